@@ -1,0 +1,39 @@
+"""fslviz: an explorer for few-shot image classification under data shift.
+
+>>> import fslviz
+>>> demo = fslviz.open("demo")
+>>> episode = demo.episode(way=5, shot=1)
+>>> result = demo.run("gpn", episode)
+>>> fslviz.episode_board(demo, episode, result)
+"""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that the command line starts without torch.
+_PUBLIC = {
+    "open": "workspace:open_workspace",
+    "Workspace": "workspace:Workspace",
+    "FslvizError": "errors:FslvizError",
+    "EpisodeSettings": "data.episodes:EpisodeSettings",
+    "evaluate": "analysis.evaluation:evaluate",
+    "accuracy_by_lam": "analysis.evaluation:accuracy_by_lam",
+    "find_method": "methods:find_method",
+    "episode_board": "figures.board:episode_board",
+    "lam_view": "figures.lam:lam_view",
+    "wordnet_paths": "figures.paths:wordnet_paths",
+    "gml_player": "figures.player:gml_player",
+    "shift_map": "figures.shift:shift_map",
+    "Selection": "figures.shift:Selection",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'fslviz' has no attribute {name!r}")
+    module, attribute = _PUBLIC[name].split(":")
+    return getattr(import_module(f"fslviz.{module}"), attribute)
+
+
+def __dir__() -> list[str]:
+    return sorted(_PUBLIC)

@@ -1,0 +1,1 @@
+"""Evaluation and projections: numbers about predictions and features, with nothing drawn."""

@@ -1,0 +1,80 @@
+"""Two-dimensional maps of feature vectors."""
+
+import threading
+
+import numpy as np
+
+from fslviz.errors import require_choice
+
+PROJECTIONS = {"tsne": "t-SNE", "umap": "UMAP", "pca": "PCA"}
+FEWEST_FOR_NEIGHBOURS = 6  # with fewer points t-SNE and UMAP have nothing to work on, and PCA stands in
+
+_umap_lock = threading.Lock()  # numba's default threading layer aborts the process if entered twice
+
+
+def project(vectors: np.ndarray, method: str, seed: int = 0) -> np.ndarray:
+    """(points, dimensions) to (points, 2)."""
+    require_choice("projection", method, PROJECTIONS)
+    count = len(vectors)
+    if method == "pca" or count < FEWEST_FOR_NEIGHBOURS:
+        return principal_components(vectors, 2)
+    reduced = principal_components(vectors, 50)
+    if method == "tsne":
+        from sklearn.manifold import TSNE
+
+        start = reduced[:, :2] / max(reduced[:, 0].std(), 1e-9) * 1e-4
+        perplexity = min(30, max(2, count / 5))
+        return TSNE(
+            perplexity=perplexity, init=start, max_iter=500, angle=0.7, random_state=seed
+        ).fit_transform(reduced)
+    with _umap_lock:
+        from umap import UMAP
+
+        mapper = UMAP(
+            n_neighbors=min(15, count - 1),
+            min_dist=0.3,
+            init="pca",
+            random_state=seed,
+            n_jobs=1,
+            compatibility_layout=True,
+        )
+        return mapper.fit_transform(reduced)
+
+
+def principal_components(vectors: np.ndarray, count: int) -> np.ndarray:
+    """Scores on at most `count` leading components, and on no fewer than two."""
+    centred = vectors - vectors.mean(0)
+    left, strengths, _ = np.linalg.svd(centred, full_matrices=False)
+    scores = (left * strengths)[:, :count]
+    scores *= np.where((scores**3).sum(0) < 0, -1, 1)  # a component's sign is otherwise arbitrary
+    return np.pad(scores, ((0, 0), (0, max(0, 2 - scores.shape[1]))))
+
+
+def class_compass(class_means: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """A linear map that puts the class means on the corners of a regular polygon, similar ones adjacent.
+
+    Being linear, it keeps a mixture of two vectors on the straight line between their images.
+    """
+    centre = class_means.mean(0)
+    flat = principal_components(class_means, 2)
+    places = np.arctan2(flat[:, 1], flat[:, 0]).argsort().argsort()
+    angles = 2 * np.pi * places / len(places) + (np.pi / 2 if len(places) > 2 else 0)
+    corners = np.column_stack([np.cos(angles), np.sin(angles)])
+    axes = np.linalg.pinv(class_means - centre, rcond=1e-4) @ corners
+    if len(places) == 2:  # Two means span one direction; the other axis shows the widest spread left.
+        rest = vectors - centre
+        along = axes[:, 0] / max(np.linalg.norm(axes[:, 0]), 1e-9)
+        rest = rest - np.outer(rest @ along, along)
+        axes[:, 1] = np.linalg.svd(rest, full_matrices=False)[2][0] * np.linalg.norm(axes[:, 0]) / 2
+    return (vectors - centre) @ axes
+
+
+def neighbour_agreement(vectors: np.ndarray, groups: np.ndarray, k: int = 5) -> tuple[float, float]:
+    """The share of each point's `k` nearest neighbours in its own group, and that share by chance."""
+    similarity = vectors @ vectors.T
+    np.fill_diagonal(similarity, -np.inf)
+    k = min(k, len(vectors) - 1)
+    nearest = np.argpartition(-similarity, k - 1, axis=1)[:, :k]
+    sizes = np.bincount(groups)
+    chance = (sizes * (sizes - 1)).sum() / (len(groups) * (len(groups) - 1))
+    return float((groups[nearest] == groups[:, None]).mean()), float(chance)

@@ -1,0 +1,1 @@
+"""Data sets as tables, their pictures, and the episodes drawn from them."""

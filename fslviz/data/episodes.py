@@ -1,0 +1,197 @@
+"""N-way K-shot episodes. Each is a pure function of (data set, settings, index)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fslviz.data.dataset import SPLITS, Dataset
+from fslviz.errors import FslvizError, require_choice, require_range
+
+MAX_EPISODE_IMAGES = 5_000
+MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class EpisodeSettings:
+    """What to draw. A domain of None mixes all domains.
+
+    `queries` counts per class. With `imbalance` = α, the `way × queries` queries are shared among the
+    classes by a draw from Dirichlet(α): the smaller α, the more uneven.
+    """
+
+    way: int = 5
+    shot: int = 1
+    queries: int = 15
+    split: str = "test"
+    support_domain: str | None = None
+    query_domain: str | None = None
+    imbalance: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_range("way", self.way, 2, MAX_EPISODE_IMAGES)
+        require_range("shot", self.shot, 1, MAX_EPISODE_IMAGES)
+        require_range("queries", self.queries, 1, MAX_EPISODE_IMAGES)
+        require_range("seed", self.seed, 0, MAX_SEED)
+        require_choice("split", self.split, SPLITS)
+        if self.imbalance is not None:
+            require_range("imbalance", self.imbalance, 0.01, 10_000)
+        if self.size > MAX_EPISODE_IMAGES:
+            raise FslvizError(f"An episode holds at most {MAX_EPISODE_IMAGES:,} images, not {self.size:,}.")
+
+    @property
+    def size(self) -> int:
+        return self.way * (self.shot + self.queries)
+
+    def describe(self) -> str:
+        support, query = self.support_domain or "mixed", self.query_domain or "mixed"
+        domains = f"{support} to {query}" if support != query else self.support_domain or "mixed domains"
+        spread = "" if self.imbalance is None else f" on average, Dirichlet({self.imbalance:g})"
+        return (
+            f"{self.way}-way {self.shot}-shot, {self.queries} queries a class{spread}, "
+            f"{domains}, {self.split} classes"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """Rows of a data set. Labels are positions in `classes`; the queries are in random order."""
+
+    classes: np.ndarray  # (ways,)
+    support: np.ndarray  # (supports,)
+    support_labels: np.ndarray
+    query: np.ndarray  # (queries,)
+    query_labels: np.ndarray
+    capped: bool = False  # a class had too few images for its Dirichlet share
+
+    @property
+    def rows(self) -> np.ndarray:
+        return np.concatenate([self.support, self.query])
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.concatenate([self.support_labels, self.query_labels])
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The most that a setting can be, and the reason in words."""
+
+    most: int
+    reason: str
+
+
+def way_limit(dataset: Dataset, split: str) -> Limit:
+    count = len(dataset.classes_in(split))
+    return Limit(count, f"the {split} split has {count} classes")
+
+
+def shot_limit(dataset: Dataset, split: str, support_domain: str | None, query_domain: str | None) -> Limit:
+    """The most support images a class that still leave one query."""
+
+    def most(class_id: int) -> int:
+        available = len(dataset.pool(class_id, support_domain))
+        if _overlap(dataset, class_id, support_domain, query_domain) < len(
+            dataset.pool(class_id, query_domain)
+        ):
+            return available
+        return max(0, _overlap(dataset, class_id, support_domain, query_domain) - 1)
+
+    scarcest = min(dataset.classes_in(split), key=most)
+    shared = most(scarcest) < len(dataset.pool(scarcest, support_domain))
+    domain = support_domain or (query_domain if shared else None)
+    return Limit(most(scarcest), _stock(dataset, scarcest, domain))
+
+
+def query_limit(
+    dataset: Dataset, split: str, support_domain: str | None, query_domain: str | None, shot: int
+) -> Limit:
+    """The most queries a class, wherever the support images happen to fall."""
+
+    def most(class_id: int) -> int:
+        taken = min(shot, _overlap(dataset, class_id, support_domain, query_domain))
+        return len(dataset.pool(class_id, query_domain)) - taken
+
+    scarcest = min(dataset.classes_in(split), key=most)
+    return Limit(most(scarcest), _stock(dataset, scarcest, query_domain))
+
+
+def _overlap(dataset: Dataset, class_id: int, support_domain: str | None, query_domain: str | None) -> int:
+    """How many images of a class could serve on either side."""
+    if support_domain and query_domain and support_domain != query_domain:
+        return 0
+    return len(dataset.pool(class_id, support_domain or query_domain))
+
+
+def _stock(dataset: Dataset, class_id: int, domain: str | None) -> str:
+    count = len(dataset.pool(class_id, domain))
+    where = f"in domain {domain!r}" if domain else "in all"
+    return f"class {dataset.labels[class_id]!r} has {count} image{'' if count == 1 else 's'} {where}"
+
+
+class EpisodeSampler:
+    """All the episodes of one setting: `sampler[index]`. Refuses a setting that any class cannot meet."""
+
+    def __init__(self, dataset: Dataset, settings: EpisodeSettings) -> None:
+        self.dataset, self.settings = dataset, settings
+        domains = (settings.support_domain, settings.query_domain)
+        for domain in filter(None, domains):
+            require_choice("domain", domain, dataset.domains)
+        _require(settings.way, "way", way_limit(dataset, settings.split))
+        _require(settings.shot, "shot", shot_limit(dataset, settings.split, *domains))
+        _require(settings.queries, "queries", query_limit(dataset, settings.split, *domains, settings.shot))
+
+    def __getitem__(self, index: int) -> Episode:
+        require_range("The episode index", index, 0, MAX_SEED)
+        dataset, settings = self.dataset, self.settings
+        # A stream for each choice, so that changing the query domain, say, keeps the classes and the support.
+        class_rng, support_rng, query_rng = (
+            np.random.default_rng([settings.seed, index, stream]) for stream in range(3)
+        )
+        classes = class_rng.permutation(dataset.classes_in(settings.split))[: settings.way]
+        support = [
+            support_rng.permutation(dataset.pool(class_id, settings.support_domain))[: settings.shot]
+            for class_id in classes
+        ]
+        candidates = []
+        for class_id, taken in zip(classes, support, strict=True):
+            pool = query_rng.permutation(dataset.pool(class_id, settings.query_domain))
+            candidates.append(pool[(pool[:, None] != taken).all(axis=1)])
+        counts, capped = self._query_counts(query_rng, np.array([len(pool) for pool in candidates]))
+        query = np.concatenate([pool[:count] for pool, count in zip(candidates, counts, strict=True)])
+        order = query_rng.permutation(len(query))
+        ways = np.arange(settings.way)
+        return Episode(
+            classes,
+            np.concatenate(support),
+            ways.repeat(settings.shot),
+            query[order],
+            ways.repeat(counts)[order],
+            capped,
+        )
+
+    def _query_counts(self, rng: np.random.Generator, available: np.ndarray) -> tuple[np.ndarray, bool]:
+        settings = self.settings
+        if settings.imbalance is None:
+            return np.full(settings.way, settings.queries), False
+        shares = rng.dirichlet(np.full(settings.way, settings.imbalance))
+        # Sainte-Laguë apportionment: each query goes to the class furthest below its share that has an
+        # image left, so the total is exact.
+        total = settings.way * settings.queries
+        seats = np.arange(total)
+        priority = shares[:, None] / (seats + 0.5)  # (ways, total)
+
+        def apportion(claims: np.ndarray) -> np.ndarray:
+            winners = np.argsort(-claims, axis=None, kind="stable")[:total] // total
+            return np.bincount(winners, minlength=settings.way)
+
+        wanted = apportion(priority)
+        if (wanted <= available).all():
+            return wanted, False
+        return apportion(np.where(seats < available[:, None], priority, -1)), True
+
+
+def _require(value: int, name: str, limit: Limit) -> None:
+    if value > limit.most:
+        way_out = f"The most that works is {name}={limit.most}." if limit.most else "Choose another domain."
+        raise FslvizError(f"Cannot draw episodes with {name}={value}: {limit.reason}. {way_out}")

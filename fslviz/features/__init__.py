@@ -1,0 +1,1 @@
+"""Backbones, the embedding of images, and the spaces that methods work in."""

@@ -1,0 +1,1 @@
+"""WordNet, and the vectors that describe its nodes."""

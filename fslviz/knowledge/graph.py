@@ -1,0 +1,66 @@
+"""The knowledge graph, and the part of it that a two-layer GCN reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import networkx as nx
+import torch
+from torch import Tensor
+
+from fslviz.knowledge.wordnet import wordnet
+
+
+@lru_cache(maxsize=4)
+def knowledge_graph(classes: tuple[str, ...]) -> nx.Graph:
+    """ImageNet's synsets (21K and 1K), `classes` and all their ancestors, joined by hypernym edges.
+
+    A class that is not a synset becomes a node with no edges.
+    """
+    nouns = wordnet()
+    own = [node for node in classes if node in nouns]
+    synsets = sorted(nouns.with_ancestors([*nouns.imagenet_21k, *nouns.imagenet_1k, *own]))
+    graph = nx.Graph((synset, parent) for synset in synsets for parent in nouns.hypernyms(synset))
+    graph.add_nodes_from(classes)
+    return nx.freeze(graph)
+
+
+@dataclass(frozen=True)
+class Field:
+    """The rows of D⁻¹A that reach some target nodes in two layers. Degrees are the whole graph's."""
+
+    nodes: list[str]  # everything within two hops
+    first: Tensor  # sparse (nodes within one hop, nodes)
+    second: Tensor  # sparse (targets, nodes within one hop)
+
+
+def two_hop_field(graph: nx.Graph, targets: Sequence[str]) -> Field:
+    near, second = _propagation(graph, targets)
+    nodes, first = _propagation(graph, near)
+    return Field(nodes, first, second)
+
+
+def _propagation(graph: nx.Graph, targets: Sequence[str]) -> tuple[list[str], Tensor]:
+    """The targets' rows of D⁻¹A, with self-loops, and the nodes that its columns stand for."""
+    columns: dict[str, int] = {}
+    places, weights = [], []
+    for row, target in enumerate(targets):
+        neighbourhood = [target, *graph[target]]
+        places += [(row, columns.setdefault(node, len(columns))) for node in neighbourhood]
+        weights += [1 / len(neighbourhood)] * len(neighbourhood)
+    size = (len(targets), len(columns))
+    matrix = torch.sparse_coo_tensor(torch.tensor(places).T, weights, size, check_invariants=True)
+    return list(columns), matrix.coalesce()
+
+
+def paths_to_nearest(graph: nx.Graph, source: str, goals: set[str], count: int) -> list[list[str]]:
+    """Shortest paths from `source` to its `count` nearest goals, nearest first."""
+    routes = {source: [source]}
+    found = []
+    for parent, node in nx.bfs_edges(graph, source):
+        routes[node] = [*routes[parent], node]
+        if node in goals:
+            found.append(routes[node])
+            if len(found) == count:
+                break
+    return found

@@ -1,0 +1,57 @@
+"""Node vectors: a sentence encoder's reading of each synset's lemmas and gloss."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from fslviz.features.cache import VectorCache
+from fslviz.features.hub import hub_file
+from fslviz.knowledge.wordnet import wordnet
+from fslviz.progress import progress
+from fslviz.storage import cache_dir, digest, key_of
+
+TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+_BATCH = 128
+
+
+def describe(node: str) -> str:
+    """The text of a synset. Any other node is its own text."""
+    nouns = wordnet()
+    return f"{', '.join(nouns.lemmas(node))}: {nouns.gloss(node)}" if node in nouns else node
+
+
+def node_vectors(nodes: Sequence[str]) -> Tensor:
+    """Unit vectors (nodes, 384), centred on ImageNet's classes so that no data set moves the origin."""
+    reference = wordnet().imagenet_1k
+    vectors = encode([describe(node) for node in [*reference, *nodes]])
+    return normalize(vectors[len(reference) :] - vectors[: len(reference)].mean(0), dim=-1)
+
+
+def encode(texts: Sequence[str]) -> Tensor:
+    """Unit vectors (texts, 384), by the model's own recipe: the mean over tokens."""
+    files = [hub_file(TEXT_MODEL, name) for name in _FILES]
+    cache = VectorCache(cache_dir() / "text" / key_of(TEXT_MODEL, digest(files[-1].read_bytes())))
+    digests = {text: digest(text.encode()) for text in texts}
+    known = cache.read(list(digests.values()))
+    missing = sorted((text for text, key in digests.items() if key not in known), key=len)
+    if missing:
+        from transformers import AutoModel, AutoTokenizer
+        from transformers.utils.logging import disable_progress_bar
+
+        disable_progress_bar()
+        tokenizer = AutoTokenizer.from_pretrained(files[0].parent)
+        model = AutoModel.from_pretrained(files[0].parent).eval()
+        fresh: dict[str, Tensor] = {}
+        with progress("Reading WordNet", len(missing), "node") as advance, torch.no_grad():
+            for start in range(0, len(missing), _BATCH):
+                batch = missing[start : start + _BATCH]
+                tokens = tokenizer(batch, padding=True, truncation=True, max_length=128, return_tensors="pt")
+                summed = (model(**tokens).last_hidden_state * tokens["attention_mask"][..., None]).sum(1)
+                fresh.update(zip((digests[text] for text in batch), normalize(summed, dim=-1), strict=True))
+                advance(len(batch))
+        cache.write(fresh)
+        known.update(fresh)
+    return torch.stack([known[digests[text]] for text in texts])

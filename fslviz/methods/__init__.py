@@ -1,0 +1,61 @@
+"""Few-shot methods: a task in, a prediction out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from fslviz.errors import FslvizError, require_choice
+from fslviz.methods import gml
+from fslviz.methods.gpn import GPN
+from fslviz.methods.protonet import ProtoNet
+from fslviz.methods.task import Method
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    about: str
+    method: Any  # a `Method` that is a dataclass of its options
+
+
+METHODS = {
+    "protonet": Entry("ProtoNet", "Each query takes the class of the nearest support mean.", ProtoNet()),
+    "gpn": Entry(
+        "GPN", "ProtoNet, with each prototype moved towards where WordNet expects the class.", GPN()
+    ),
+    "gml": Entry(
+        "GML", "Labels the queries one by one, easiest first; each label is evidence for the rest.", gml.BEST
+    ),
+    "gml-paper": Entry(
+        "GML (paper)", "GML as published: fixed centroids, and only labelled neighbours vote.", gml.GML()
+    ),
+}
+
+
+def find_method(name: str, **options: Any) -> Method:
+    """The method called `name`, with some of its options changed."""
+    require_choice("method", name, METHODS)
+    known = option_names(name)
+    for option in options:
+        if option not in known:
+            raise FslvizError(f"{name} has no option {option!r}. It has: {', '.join(known) or 'none'}.")
+    return replace(METHODS[name].method, **options)
+
+
+def find_methods(names: str | Iterable[str], **options: Any) -> dict[str, Method]:
+    """Several methods, named in a list or with commas. Each takes those of the options that it has."""
+    listed = [name.strip().lower() for name in (names.split(",") if isinstance(names, str) else names)]
+    methods = {}
+    for name in filter(None, listed):
+        require_choice("method", name, METHODS)
+        own = {
+            key: value for key, value in options.items() if value is not None and key in option_names(name)
+        }
+        methods[name] = find_method(name, **own)
+    if not methods:
+        raise FslvizError(f"Name at least one method: {', '.join(METHODS)}.")
+    return methods
+
+
+def option_names(name: str) -> list[str]:
+    return [field.name for field in fields(METHODS[name].method)]

@@ -1,0 +1,127 @@
+"""How much a feature says about a label: its confidence θ, and its sigmoid's τ and α.
+
+Every function takes cases `x` with, for each, how much it counts as a match (`positive`) and as a
+mismatch (`negative`). The last dimension runs over the cases; the others are fitted independently.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+TARGET = 10.0  # a match regresses to +10, a mismatch to −10
+ERROR_BOUND = 2.0  # δ
+_TINY = 1e-6
+
+
+@dataclass(frozen=True)
+class Line:
+    """Class-balanced least squares of ±10 on x. Fields keep a last dimension of 1, to broadcast over x."""
+
+    slope: Tensor
+    mean: Tensor  # of x; the line is zero here, because the balanced targets average to zero
+    spread: Tensor  # Sxx
+    deviation: Tensor  # s, of the residuals
+    count: Tensor  # N
+
+    def predict(self, x: Tensor) -> Tensor:
+        return self.slope * (x - self.mean)
+
+    def confidence(self, x: Tensor) -> Tensor:
+        """θ(x): the chance that the line's error at x is within δ."""
+        leverage = 1 + 1 / self.count + (x - self.mean).square() / self.spread
+        return student_within(ERROR_BOUND**2 / (self.deviation**2 * leverage), self.count - 2)
+
+
+def fit_line(x: Tensor, positive: Tensor, negative: Tensor) -> Line:
+    """Without a match, a mismatch and four cases in all, the line is flat and known to explain nothing."""
+    matches, mismatches = positive.sum(-1, keepdim=True), negative.sum(-1, keepdim=True)
+    usable = (matches > 0) & (mismatches > 0) & (matches + mismatches >= 4)
+    count = torch.where(usable, matches + mismatches, 1 / _TINY**2)
+    # Balanced: matches and mismatches each weigh one half.
+    positive, negative = (
+        positive / (2 * matches).clamp(min=_TINY),
+        negative / (2 * mismatches).clamp(min=_TINY),
+    )
+    weights = positive + negative
+    mean = (weights * x).sum(-1, keepdim=True)
+    centred = x - mean
+    variance = (weights * centred.square()).sum(-1, keepdim=True).clamp(min=_TINY)
+    covariance = usable * TARGET * ((positive - negative) * centred).sum(-1, keepdim=True)
+    slope = covariance / variance
+    residual = (TARGET**2 - slope * covariance).clamp(min=0.01) * count / (count - 2)
+    return Line(slope, mean, count * variance, residual.sqrt(), count)
+
+
+def student_within(t_squared: Tensor, freedom: Tensor) -> Tensor:
+    """2·T(t) − 1 for Student's T, which torch lacks.
+
+    Hill's normalising transform (CACM Algorithm 395): within 1e-3 at two degrees of freedom, 1e-4 at four.
+    """
+    a = freedom - 0.5
+    b = 48 * a * a
+    y = a * torch.log1p(t_squared / freedom)
+    correction = (((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y * y + 100 + b) + y + 3
+    return torch.erf((correction / b + 1) * (y / 2).sqrt())
+
+
+def support_logit(theta: Tensor) -> Tensor:
+    """logit(e) for the confidence e = (1 + θ)/2. Dempster's rule adds these."""
+    return 2 * torch.atanh(theta.clamp(max=1 - _TINY))
+
+
+@dataclass(frozen=True)
+class Sigmoid:
+    """τ·(x − α): how much x raises the log odds of a match."""
+
+    tau: Tensor
+    alpha: Tensor
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return self.tau * (x - self.alpha)
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A Gaussian belief about a sigmoid, without which a few separable cases would make τ infinite."""
+
+    tau: float
+    alpha: float
+    tau_deviation: float
+    offset_deviation: float  # of the weight at x = alpha
+
+    def sigmoid(self, like: Tensor) -> Sigmoid:
+        return Sigmoid(torch.full_like(like, self.tau), torch.full_like(like, self.alpha))
+
+
+def refit(
+    start: Sigmoid, x: Tensor, positive: Tensor, negative: Tensor, prior: Prior, ways: int, steps: int
+) -> Sigmoid:
+    """Eq. 3 for one feature: Newton steps on the log loss of the evidence, plus the prior.
+
+    A lone factor of weight w makes a match as likely as e^w / (e^w + ways − 1), and that is what is fitted.
+    """
+    weights = positive + negative
+    # The logit is τ·u + offset with u = x − prior.alpha, which makes the loss convex in (τ, offset).
+    u = x - prior.alpha
+    tau, offset = start.tau, start.tau * (prior.alpha - start.alpha)
+    tau_precision, offset_precision = prior.tau_deviation**-2, prior.offset_deviation**-2
+    for _ in range(steps):
+        p = torch.sigmoid(torch.addcmul(offset - math.log(ways - 1), tau, u))
+        error, curvature = weights * p - positive, weights * p * (1 - p)
+        d_tau = (error * u).sum(-1, keepdim=True) + tau_precision * (tau - prior.tau)
+        d_offset = error.sum(-1, keepdim=True) + offset_precision * offset
+        h_offset = curvature.sum(-1, keepdim=True) + offset_precision
+        curvature = curvature * u
+        h_both = curvature.sum(-1, keepdim=True)
+        h_tau = (curvature * u).sum(-1, keepdim=True) + tau_precision
+        determinant = h_tau * h_offset - h_both.square()
+        step_tau = (h_offset * d_tau - h_both * d_offset) / determinant
+        step_offset = (h_tau * d_offset - h_both * d_tau) / determinant
+        # Far from the optimum the curvature vanishes and a full step overshoots, so its length is capped.
+        damping = (0.5 * step_tau.abs() + step_offset.abs()).div(3).clamp(min=1)
+        tau, offset = tau - step_tau / damping, offset - step_offset / damping
+        # The feature is monotonic by definition: τ keeps its sign.
+        tau = tau.clamp(min=0.1) if prior.tau > 0 else tau.clamp(max=-0.1)
+    return Sigmoid(tau, prior.alpha - offset / tau)

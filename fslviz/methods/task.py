@@ -1,0 +1,74 @@
+"""What a method is given and what it gives back. Every tensor leads with an episode dimension."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from fslviz.errors import FslvizError
+
+
+@dataclass(frozen=True)
+class Task:
+    """A batch of episodes as a method sees them: no query labels, no domains."""
+
+    features: tuple[Tensor, ...]  # one a backbone: unit vectors (episodes, supports + queries, dimensions)
+    support_labels: Tensor  # (episodes, supports)
+    n_way: int
+    knowledge: tuple[Tensor, ...] | None = None  # one a backbone: (episodes, ways, dimensions)
+
+    @property
+    def n_support(self) -> int:
+        return self.support_labels.shape[1]
+
+    @property
+    def n_query(self) -> int:
+        return self.features[0].shape[1] - self.n_support
+
+    @property
+    def n_shot(self) -> float:
+        """Support images a class, on average."""
+        return self.n_support / self.n_way
+
+    def support_one_hot(self) -> Tensor:
+        """(episodes, supports, ways)"""
+        return one_hot(self.support_labels, self.n_way).to(self.features[0].dtype)
+
+    def queries(self) -> list[Tensor]:
+        return [features[:, self.n_support :] for features in self.features]
+
+    def support_means(self) -> list[Tensor]:
+        """One a backbone: (episodes, ways, dimensions)."""
+        members = self.support_one_hot()
+        averaging = (members / members.sum(1, keepdim=True)).mT
+        return [averaging @ features[:, : self.n_support] for features in self.features]
+
+    def grams(self) -> Tensor:
+        """Cosines of all pairs of images, (episodes, backbones, images, images)."""
+        return torch.stack([features @ features.mT for features in self.features], dim=1)
+
+    def knowledge_prototypes(self) -> tuple[Tensor, ...]:
+        if self.knowledge is None:
+            raise FslvizError("This method needs knowledge prototypes, and the task has none.")
+        return self.knowledge
+
+
+@dataclass(frozen=True)
+class Prediction:
+    labels: Tensor  # (episodes, queries)
+    probabilities: Tensor  # (episodes, queries, ways)
+
+    @classmethod
+    def from_logits(cls, logits: Tensor) -> "Prediction":
+        return cls(logits.argmax(-1), logits.softmax(-1))
+
+
+class Method(Protocol):
+    """Stateless: the same task always gets the same prediction."""
+
+    @property
+    def needs_knowledge(self) -> bool: ...
+
+    def __call__(self, task: Task) -> Prediction: ...

@@ -1,0 +1,66 @@
+"""Where fslviz keeps files, and how it writes them: versioned, atomic, never pickled."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from fslviz.errors import FslvizError
+
+FORMAT_VERSION = 1
+BUNDLED = Path(__file__).parent / "bundled"
+
+
+def cache_dir() -> Path:
+    """The folder for everything that can be computed again."""
+    home = os.environ.get("FSLVIZ_HOME")
+    return Path(home) / "cache" if home else platformdirs.user_cache_path("fslviz", appauthor=False)
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def key_of(*parts: object) -> str:
+    """A cache key for JSON-like values."""
+    return digest(json.dumps(parts, sort_keys=True).encode())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def save_tensors(path: Path, tensors: dict[str, Tensor], **about: Any) -> None:
+    """Write a safetensors file whose header carries the format version and `about` as JSON."""
+    header = json.dumps({"format_version": FORMAT_VERSION, **about}, sort_keys=True)
+    with replacing(path) as scratch:
+        scratch.write_bytes(save({name: t.contiguous() for name, t in tensors.items()}, {"fslviz": header}))
+
+
+def load_tensors(path: Path, only: list[str] | None = None) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """Read what `save_tensors` wrote: the tensors (all, or those named) and the header."""
+    try:
+        with safe_open(path, framework="pt") as file:
+            about = json.loads((file.metadata() or {})["fslviz"])
+            if about["format_version"] > FORMAT_VERSION:
+                raise FslvizError(f"{path} was written by a newer fslviz. Upgrade to open it.")
+            return {name: file.get_tensor(name) for name in (file.keys() if only is None else only)}, about
+    except (SafetensorError, KeyError, json.JSONDecodeError) as error:
+        raise FslvizError(f"{path} is damaged, or is not an fslviz file.") from error

@@ -1,0 +1,103 @@
+"""One backbone made ready for one data set: features, adapter and GCN, each computed once and kept."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from fslviz.data.dataset import Dataset
+from fslviz.data.demo import DEMO_DIR
+from fslviz.errors import FslvizError
+from fslviz.features.backbones import PREPROCESSING, Backbone
+from fslviz.features.embedding import embed
+from fslviz.features.spaces import SPACES, centre_of, to_adapted, to_raw
+from fslviz.knowledge.vectors import TEXT_MODEL
+from fslviz.storage import cache_dir, key_of, load_tensors, save_tensors
+from fslviz.training.adapter import AdapterRecipe, fit_adapter
+from fslviz.training.knowledge import KnowledgeRecipe, fit_knowledge
+
+Stage = tuple[dict[str, Tensor], dict[str, Any]]
+"""What a stage of the work leaves behind: tensors, and a summary."""
+
+STAGES = ("features", "adapter", "knowledge")
+
+
+class QuickFit:
+    """Each stage runs when it is first needed, unless the package or the cache already holds its result."""
+
+    def __init__(self, dataset: Dataset, backbone: Backbone, bundle: Path = DEMO_DIR) -> None:
+        self.dataset, self.backbone, self._bundle = dataset, backbone, bundle
+        self._adapter_recipe, self._knowledge_recipe = AdapterRecipe(), KnowledgeRecipe()
+        self._done: dict[str, Any] = {}
+        self._lock = threading.RLock()  # The app's visitors share one instance.
+
+    def features(self, space: str) -> Tensor:
+        """Unit vectors (images, dimensions)."""
+        return self._once(space, self._raw if space == "raw" else self._adapted)
+
+    def knowledge(self, space: str) -> Tensor:
+        """GPN's knowledge prototypes (classes, dimensions)."""
+        tensors, summary = self.stage("knowledge")
+        return summary["scales"][space] * tensors["directions"]
+
+    def stage(self, name: str) -> Stage:
+        return self._once(name, lambda: self._bundled(name) or self._compute(name))
+
+    def bundle_file(self, name: str) -> Path:
+        return self._bundle / f"{self.backbone.name}.{name}.safetensors"
+
+    def inputs(self, name: str) -> str:
+        """A key for all that a stage depends on, but for the weights, which may not be on this machine."""
+        parts = [
+            (self.dataset.fingerprint, self.backbone.source, self.backbone.size, PREPROCESSING),
+            asdict(self._adapter_recipe),
+            (self.dataset.classes["synset"].tolist(), TEXT_MODEL, asdict(self._knowledge_recipe)),
+        ]
+        return key_of(name, parts[: STAGES.index(name) + 1])
+
+    def _raw(self) -> Tensor:
+        features = self.stage("features")[0]["features"].float()
+        return to_raw(features, centre_of(features[self.dataset.rows_in("train")]))
+
+    def _adapted(self) -> Tensor:
+        return to_adapted(self.features("raw"), self._adapter())
+
+    def _adapter(self) -> Tensor:
+        return self.stage("adapter")[0]["adapter"].float()
+
+    def _bundled(self, name: str) -> Stage | None:
+        path = self.bundle_file(name)
+        if path.is_file() and load_tensors(path, only=[])[1]["inputs"] == self.inputs(name):
+            return load_tensors(path)
+        return None
+
+    def _compute(self, name: str) -> Stage:
+        if name == "features":  # These have a cache of their own, image by image.
+            return {"features": embed(self.dataset, self.backbone)}, {}
+        path = cache_dir() / "fits" / f"{key_of(self.inputs(name), self.backbone.key)}.safetensors"
+        with suppress(FileNotFoundError, FslvizError):  # A damaged file is fitted again.
+            return load_tensors(path)
+        tensors, summary = self._fit_adapter() if name == "adapter" else self._fit_knowledge()
+        save_tensors(path, tensors, **summary)
+        return tensors, summary
+
+    def _fit_adapter(self) -> Stage:
+        adapter, summary = fit_adapter(self.dataset, self.features("raw"), self._adapter_recipe)
+        return {"adapter": adapter.half()}, summary
+
+    def _fit_knowledge(self) -> Stage:
+        spaces = {space: self.features(space) for space in SPACES}
+        rows = self.backbone.classifier_rows()
+        fit = fit_knowledge(self.dataset, spaces, self._adapter(), rows, self._knowledge_recipe)
+        return {"directions": fit.directions, **fit.weights}, fit.summary
+
+    def _once(self, name: str, compute: Callable[[], Any]) -> Any:
+        if name not in self._done:
+            with self._lock:
+                if name not in self._done:
+                    self._done[name] = compute()
+        return self._done[name]
