@@ -1,0 +1,72 @@
+"""`/shift`: maps of the feature space."""
+
+import sys
+
+import numpy as np
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from fslviz.analysis.projections import PROJECTIONS
+from fslviz.app.component import show_widget
+from fslviz.app.link import Link
+from fslviz.app.sidebar import Scene
+from fslviz.features.spaces import SPACES
+from fslviz.figures.shift import COLOURINGS, Selection, map_points, shift_map
+from fslviz.figures.style import readable
+from fslviz.workspace import Workspace
+
+SCOPES = {"episode": "Episode", "class": "One class", "split": "Whole split"}
+
+_points = st.cache_data(
+    show_spinner=False, max_entries=64, hash_funcs={Workspace: lambda workspace: workspace.identity}
+)(map_points)
+
+
+def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
+    def switch(name: str, titles: dict[str, str]) -> str:
+        value = link.choice(name, list(titles))
+        heading.segmented_control(
+            name,
+            list(titles),
+            format_func=titles.__getitem__,
+            required=True,
+            label_visibility="collapsed",
+            **link.control(name, value),
+        )
+        return value
+
+    workspace, episode, dataset = scene.workspace, scene.episode, scene.workspace.dataset
+    scope = switch("scope", SCOPES)
+    method = switch("projection", PROJECTIONS)
+    if scope == "class":
+        labels = [
+            dataset.labels[c]
+            for c in dict.fromkeys([*episode.classes, *dataset.classes_in(scene.settings.split)])
+        ]
+        label = link.choice("class", labels)
+        heading.selectbox(
+            "Class",
+            labels,
+            format_func=readable,
+            label_visibility="collapsed",
+            width=160,
+            **link.control("class", label),
+        )
+        selection, colour = Selection.of_class(dataset, dataset.labels.index(label), episode), "domain"
+    else:
+        colour = switch("colour", {name: f"By {name}" for name in COLOURINGS})
+        whole = scope == "split"
+        selection = (
+            Selection.of_split(dataset, scene.settings.split, episode)
+            if whole
+            else Selection.of_episode(episode)
+        )
+    waiting = f"Computing {PROJECTIONS[method]} of {len(selection.rows):,} images…"
+    if method == "umap" and "umap" not in sys.modules:
+        waiting += " UMAP compiles itself first, which can take a minute."
+    with st.container(key="waiting"), st.spinner(waiting, show_time=True):
+        points: dict[str, np.ndarray] = {
+            space: _points(workspace.using(space=space), selection.rows, selection.prototype_of, method)
+            for space in SPACES
+        }
+    show_widget(shift_map(workspace, selection, method, colour, points))

@@ -1,0 +1,34 @@
+"""The `fslviz` command. Heavy imports wait inside the commands, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from fslviz.cli.app import app
+from fslviz.cli.evaluate import evaluate
+from fslviz.cli.prepare import prepare
+from fslviz.errors import FslvizError
+
+cli = typer.Typer(
+    help="Explore few-shot image classification under data shift.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (app, prepare, evaluate):
+    cli.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """A user's mistake is one plain line and exit code 2."""
+    given = sys.argv[1:] if arguments is None else arguments
+    try:
+        return cli(given or ["--help"], prog_name="fslviz", standalone_mode=False) or 0
+    except FslvizError as error:
+        message = str(error)
+    except typer.TyperException as error:
+        message = error.format_message()
+    except typer.Abort:
+        return 130
+    print(f"fslviz: {message}", file=sys.stderr)
+    return 2

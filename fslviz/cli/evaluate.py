@@ -1,0 +1,91 @@
+"""`fslviz evaluate`"""
+
+import json
+import math
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from fslviz.cli import options
+
+if TYPE_CHECKING:
+    from fslviz.analysis.evaluation import Evaluation
+
+
+def evaluate(
+    data: options.Data,
+    method: Annotated[str, Option(metavar="NAMES", help="With commas between.")] = "protonet,gpn,gml",
+    way: options.Way = 5,
+    shot: options.Shot = 1,
+    queries: options.Queries = 15,
+    episodes: options.Episodes = 1000,
+    seed: options.Seed = 0,
+    split: options.Split = "test",
+    support_domain: options.SupportDomain = None,
+    query_domain: options.QueryDomain = None,
+    imbalance: options.Imbalance = None,
+    backbone: options.Backbones = None,
+    space: options.Space = "adapted",
+    lam: options.Lam = None,
+    as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
+) -> None:
+    """Compare methods on the same episodes, with 95% intervals."""
+    from fslviz.analysis import evaluation
+    from fslviz.data.episodes import EpisodeSettings
+    from fslviz.methods import find_methods
+    from fslviz.workspace import open_workspace
+
+    drawn = asdict(EpisodeSettings(way, shot, queries, split, support_domain, query_domain, imbalance, seed))
+    methods = find_methods(method, lam=lam)
+    workspace = open_workspace(data, backbone, space)
+    result = evaluation.evaluate(workspace, methods, episodes, **drawn)
+    if result.capped:
+        print(
+            f"In {result.capped:,} of {episodes:,} episodes a class had too few images for its "
+            "Dirichlet share, and other classes made up the number.",
+            file=sys.stderr,
+        )
+    settings = {"data": data, **drawn, "episodes": episodes, "backbone": list(workspace.backbones)}
+    settings |= {"space": workspace.space, "lam": lam}
+    if as_json:
+        print(json.dumps({"settings": settings, "results": _records(result)}, indent=2))
+    else:
+        _print_table(settings, result)
+
+
+def _records(result: "Evaluation") -> list[dict[str, Any]]:
+    return [
+        {
+            "method": row.Index,
+            "accuracy": round(row.accuracy, 3),
+            "ci95": None if math.isnan(row.ci95) else round(row.ci95, 3),
+            "seconds": round(row.seconds, 4),
+        }
+        for row in result.summary().itertuples()
+    ]
+
+
+def _print_table(settings: dict[str, Any], result: "Evaluation") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    def interval(half_width: float) -> str:
+        return "" if math.isnan(half_width) else f" ± {half_width:.1f}"
+
+    summary = result.summary()
+    first = summary.index[0]
+    headings = ("accuracy %", f"against {first}", "seconds")
+    table = Table("method", *(Column(heading, justify="right") for heading in headings), box=box.SIMPLE_HEAD)
+    for row in summary.itertuples():
+        difference = "" if row.Index == first else f"{row.difference:+.1f}{interval(row.difference_ci95)}"
+        table.add_row(row.Index, f"{row.accuracy:.1f}{interval(row.ci95)}", difference, f"{row.seconds:.2f}")
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(
+        f"{settings['data']}: {settings['episodes']:,} episodes, {result.settings.describe()}", soft_wrap=True
+    )
+    console.print(f"{' + '.join(settings['backbone'])}, {settings['space']} space", soft_wrap=True)
+    console.print(table)
+    console.print("± is a 95% interval; differences are paired by episode.")

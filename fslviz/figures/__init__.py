@@ -1,0 +1,1 @@
+"""Figures, shown alike in the app and in notebooks. No Streamlit here."""

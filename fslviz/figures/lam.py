@@ -1,0 +1,59 @@
+"""GPN as λ moves: every value of λ is computed here, and the browser only replays."""
+
+import numpy as np
+import torch
+
+from fslviz.analysis.evaluation import LAMS, mean_and_interval
+from fslviz.analysis.projections import class_compass
+from fslviz.data.episodes import Episode
+from fslviz.errors import require_range
+from fslviz.figures.layout import fit_to, picture_size, spread
+from fslviz.figures.style import cast
+from fslviz.figures.widget import Widget
+from fslviz.methods import gpn
+from fslviz.workspace import Workspace
+
+CANVAS = (680, 500)
+SUPPORT_SIZE = 46
+
+
+def lam_view(
+    workspace: Workspace, episode: Episode, lam: float | None = None, many: np.ndarray | None = None
+) -> Widget:
+    """`many` is `accuracy_by_lam` over other episodes, drawn beside this episode's curve."""
+    task = workspace.task([episode], knowledge=True)
+    lam = gpn.default_lam(task.n_shot) if lam is None else lam
+    require_range("lam", lam, 0, 1)
+    ways = len(episode.classes)
+    support = workspace.vectors(episode.support)
+    means = torch.stack([support[episode.support_labels == way].mean(0) for way in range(ways)])
+    vectors = torch.cat(
+        [means, workspace.knowledge_vectors(episode.classes), workspace.vectors(episode.query)]
+    )
+    # True labels only aim the camera: they choose the plane, and GPN never sees them.
+    centres = torch.stack([workspace.vectors(workspace.dataset.pool(c)).mean(0) for c in episode.classes])
+    points = fit_to(class_compass(centres.numpy(), vectors.numpy()) * [1, -1], CANVAS, margin=40)
+    size = picture_size(len(episode.query), CANVAS, largest=32)
+    sizes = np.repeat([SUPPORT_SIZE + 6, 22, size + 4], [ways, ways, len(episode.query)])
+    pinned = np.arange(len(points)) < 2 * ways
+    points = spread(points, np.column_stack([sizes, sizes]), CANVAS, pinned).round(1)
+    data = cast(workspace.dataset, episode.classes, episode.rows) | {
+        "supports": len(episode.support),
+        "canvas": CANVAS,
+        "size": size,
+        "supportSize": SUPPORT_SIZE,
+        "means": points[:ways].tolist(),
+        "knowledge": points[ways : 2 * ways].tolist(),
+        "queries": points[2 * ways :].tolist(),
+        "labels": gpn.sweep(task, LAMS)[:, 0].tolist(),
+        "many": None,
+        "state": {"lam": lam},
+    }
+    if many is not None:
+        mean, interval = mean_and_interval(many)
+        data["many"] = {
+            "count": many.shape[1],
+            "mean": mean.round(2).tolist(),
+            "interval": np.nan_to_num(interval).round(2).tolist(),
+        }
+    return Widget("lam", data)

@@ -1,0 +1,175 @@
+"""Maps of the feature space, raw beside adapted."""
+
+import html
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from fslviz.analysis.projections import neighbour_agreement, project
+from fslviz.data.dataset import Dataset
+from fslviz.data.episodes import Episode
+from fslviz.errors import require_choice
+from fslviz.figures.layout import fit_to, spread
+from fslviz.figures.style import cast
+from fslviz.figures.widget import Widget
+from fslviz.workspace import Workspace
+
+MAX_POINTS = 1_500
+MAX_PICTURES = 110  # up to this many, each point is drawn as its picture
+CANVAS = (500, 450)
+PICTURE_SIZE = 25
+COLOURINGS = ("domain", "class")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The images to map. Tuples, so that a selection can key a cache."""
+
+    rows: tuple[int, ...]
+    classes: tuple[int, ...]  # in the order of their colours
+    available: int  # images before sampling down to MAX_POINTS
+    supports: int = 0  # this many of the first rows are support images
+    prototype_of: int | None = None  # the class whose knowledge prototype is mapped too
+
+    @classmethod
+    def of_episode(cls, episode: Episode) -> "Selection":
+        rows = tuple(episode.rows.tolist())
+        return cls(rows, tuple(episode.classes.tolist()), len(rows), supports=len(episode.support))
+
+    @classmethod
+    def of_class(cls, dataset: Dataset, class_id: int, episode: Episode | None = None) -> "Selection":
+        rows = dataset.pool(class_id)
+        return cls(_sample(rows), _coloured([class_id], episode), len(rows), prototype_of=int(class_id))
+
+    @classmethod
+    def of_split(cls, dataset: Dataset, split: str, episode: Episode | None = None) -> "Selection":
+        rows = dataset.rows_in(split)
+        return cls(_sample(rows), _coloured(dataset.classes_in(split).tolist(), episode), len(rows))
+
+
+def _sample(rows: np.ndarray) -> tuple[int, ...]:
+    return tuple(np.sort(np.random.default_rng(0).permutation(rows)[:MAX_POINTS]).tolist())
+
+
+def _coloured(classes: list[int], episode: Episode | None) -> tuple[int, ...]:
+    """An episode's classes come first, and so keep their colours."""
+    return tuple(dict.fromkeys([*([] if episode is None else episode.classes.tolist()), *classes]))
+
+
+def map_points(
+    workspace: Workspace, rows: tuple[int, ...], prototype_of: int | None, method: str
+) -> np.ndarray:
+    """Places on `CANVAS` for the rows, and last for the knowledge prototype if there is one."""
+    vectors = workspace.vectors(np.array(rows)).numpy()
+    if prototype_of is not None:
+        known = workspace.knowledge_vectors(np.array([prototype_of])).numpy()
+        vectors = np.concatenate([vectors, known / np.linalg.norm(known)])  # its direction, like every image
+    return fit_to(project(vectors, method), CANVAS, margin=26).astype(float)
+
+
+def _uncovered(points: np.ndarray, selection: Selection) -> np.ndarray:
+    """Where pictures are drawn, nudge them apart. The support and the prototype are drawn larger."""
+    if len(selection.rows) > MAX_PICTURES:
+        return points
+    sizes = np.full(points.shape, PICTURE_SIZE + 5.0)
+    sizes[: selection.supports] *= 1.45
+    sizes[len(selection.rows) :] *= 1.45
+    return spread(points, sizes, CANVAS)
+
+
+def shift_map(
+    workspace: Workspace,
+    selection: Selection | Episode,
+    method: str = "tsne",
+    colour: str = "domain",
+    points: dict[str, np.ndarray] | None = None,
+) -> Widget:
+    """`points` are `map_points` by space, for a caller that has kept them."""
+    require_choice("colouring", colour, COLOURINGS)
+    if isinstance(selection, Episode):
+        selection = Selection.of_episode(selection)
+    data = cast(workspace.dataset, selection.classes, selection.rows)
+    panels = []
+    for space in ("raw", "adapted"):
+        view = workspace.using(space=space)
+        places = points[space] if points else map_points(view, selection.rows, selection.prototype_of, method)
+        places = _uncovered(places, selection).round(1)
+        figure = _figure(data, places, colour, selection)
+        shares = _agreement(view, selection)
+        panels.append(
+            {"space": space, "figure": figure.to_plotly_json(), "points": places.tolist(), "shares": shares}
+        )
+    data |= {
+        "panels": panels,
+        "colour": colour,
+        "canvas": CANVAS,
+        "pictureSize": PICTURE_SIZE if len(selection.rows) <= MAX_PICTURES else None,
+        "supports": selection.supports,
+        "prototype": selection.prototype_of is not None,
+        "available": selection.available,
+        "lead": _lead(panels),
+    }
+    return Widget("map", data, height=720)
+
+
+def _figure(data: dict[str, Any], points: np.ndarray, colour: str, selection: Selection) -> go.Figure:
+    count = len(selection.rows)
+    groups, key = (data["domains"], "domain") if colour == "domain" else (data["classes"], "truth")
+    markers = []
+    # A trace for each pair of colour and shape: Plotly validates a scalar far faster than a list.
+    members: dict[tuple[int, int], list[int]] = {}
+    for index, image in enumerate(data["images"]):
+        members.setdefault((image[key], image["domain"]), []).append(index)
+    for (group, domain), indices in sorted(members.items()):
+        x, y = points[indices].T.tolist()
+        marker = {
+            "color": groups[group]["colour"],
+            "symbol": data["domains"][domain]["symbol"],
+            "size": 7,
+            "opacity": 0.85,
+        }
+        name = html.escape(groups[group]["name"])
+        markers.append(
+            go.Scatter(
+                x=x, y=y, customdata=indices, mode="markers", marker=marker, name=name, hoverinfo="none"
+            )
+        )
+    if selection.prototype_of is not None:
+        star = {"symbol": "star", "size": 26, "color": "#111", "line": {"color": "#fff", "width": 1.5}}
+        x, y = points[count:].T.tolist()
+        markers.append(
+            go.Scatter(x=x, y=y, mode="markers", marker=star, name="knowledge prototype", hoverinfo="skip")
+        )
+    layout = {
+        "template": "none",
+        "xaxis": {"visible": False, "range": [0, CANVAS[0]]},
+        "yaxis": {"visible": False, "range": [0, CANVAS[1]]},
+        "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "showlegend": False,
+        "dragmode": "lasso",
+        "hovermode": "closest",
+    }
+    return go.Figure(markers, layout)
+
+
+def _agreement(workspace: Workspace, selection: Selection) -> dict[str, tuple[float, float]]:
+    """For domain and class, where there is more than one: (share of neighbours alike, share by chance)."""
+    rows, dataset = np.array(selection.rows), workspace.dataset
+    vectors = workspace.vectors(rows).numpy()
+    groups = {"domain": dataset.domain_of[rows], "class": dataset.class_of[rows]}
+    shares = {name: neighbour_agreement(vectors, of) for name, of in groups.items() if len(set(of)) > 1}
+    return {name: (round(share, 2), round(chance, 2)) for name, (share, chance) in shares.items()}
+
+
+def _lead(panels: list[dict[str, Any]]) -> str:
+    raw, adapted = (panel["shares"] for panel in panels)
+    clauses = [
+        f"its {name} {raw[name][0]:.0%} of the time raw and {adapted[name][0]:.0%} adapted" for name in raw
+    ]
+    if not clauses:
+        return "These images are all of one class and one domain."
+    return f"An image's five nearest neighbours share {', and '.join(clauses)}."

@@ -1,0 +1,150 @@
+// The λ view. data.labels[i] holds GPN's answer for every query at λ = i / 100.
+
+function draw(root, data, host) {
+  const { classes, images, supports, labels } = data;
+  const queries = range(data.queries.length);
+  const last = labels.length - 1;
+  const isRight = (at, query) => labels[at][query] === images[supports + query].truth;
+  const accuracy = labels.map((_, at) => queries.filter((query) => isRight(at, query)).length / queries.length);
+  const lamText = (at) => (at / last).toFixed(2);
+
+  const slider = el("input", { type: "range", min: 0, max: last, step: 1, "aria-label": "λ", oninput: show, onchange: settle });
+  const formula = el(".fv-formula");
+  const lead = el(".fv-lead");
+  const map = prototypeMap(data);
+  const chart = accuracyChart(accuracy, data.many, { pick: (at) => ((slider.value = at), show()), settle });
+  const [fixedTray, brokenTray] = [el(".fv-tray"), el(".fv-tray")];
+  const [fixedCount, brokenCount] = [el("b", { "data-count": "fixed" }), el("b", { "data-count": "broken" })];
+  const trayTiles = queries.map((query) => tile(data, supports + query, classes[images[supports + query].truth].colour));
+
+  const end = (title, note) => el(".fv-end", {}, el("b", {}, title), el(".fv-faint", {}, note));
+  const knowledge = term("Knowledge", "Where a graph network over WordNet expects the class to lie, having seen none of its images.");
+  const support = term("Support", "The mean of the class's labelled images.");
+  const control = el(".fv-control.fv-panel", {}, end(knowledge, "λ = 0: zero-shot"), el("", {}, formula, slider), end(support, "λ = 1: ProtoNet"));
+  const changes = el(
+    ".fv-changes.fv-panel",
+    {},
+    el("", {}, el("span.fv-mark.fv-right", {}, "✓"), fixedCount, term("fixed", "Wrong under ProtoNet, right at this λ.")),
+    el("", {}, errorMark(), brokenCount, term("broken", "Right under ProtoNet, wrong at this λ.")),
+    fixedTray,
+    brokenTray,
+  );
+  root.append(el(".fv-screen", {}, lead, control, el(".fv-lam", {}, map.node, chart.node, changes)));
+
+  function show() {
+    const at = slider.valueAsNumber;
+    const fixed = queries.filter((query) => isRight(at, query) && !isRight(last, query));
+    const broken = queries.filter((query) => !isRight(at, query) && isRight(last, query));
+    slider.setAttribute("aria-valuetext", lamText(at));
+    setChildren(
+      formula,
+      el("b.fv-value", {}, `λ = ${lamText(at)}`),
+      el("span", {}, term("prototype", "The point that stands for a class. A query takes the class of the nearest one."), " = "),
+      el("span", {}, el("b", {}, lamText(last - at)), " × knowledge + ", el("b", {}, lamText(at)), " × support"),
+    );
+    lead.textContent =
+      at === last
+        ? `At λ = 1 GPN is ProtoNet, and gets ${percent(accuracy[at])} right. Drag λ to the left to mix in knowledge.`
+        : `At this λ, knowledge fixes ${plural(fixed.length, "query", "queries")} and breaks ${broken.length}: ` +
+          `GPN gets ${percent(accuracy[at])} right, where ProtoNet gets ${percent(accuracy[last])}.`;
+    fixedCount.textContent = fixed.length;
+    brokenCount.textContent = broken.length;
+    setChildren(fixedTray, fixed.map((query) => trayTiles[query]));
+    setChildren(brokenTray, broken.map((query) => trayTiles[query]));
+    map.show(at / last, labels[at], (query) => (!isRight(at, query) ? "wrong" : isRight(last, query) ? "" : "fixed"));
+    chart.show(at);
+  }
+
+  // The app hears of λ once it has come to rest, so that neither a drag nor a held key calls the server.
+  let resting;
+  function settle() {
+    clearTimeout(resting);
+    resting = setTimeout(() => host.report({ lam: slider.valueAsNumber / last }), 120);
+  }
+
+  function rightFor(query) {
+    const spans = [];
+    for (const at of range(last + 1).filter((at) => isRight(at, query))) {
+      if (spans.at(-1)?.[1] === at - 1) spans.at(-1)[1] = at;
+      else spans.push([at, at]);
+    }
+    return spans.length ? `right for λ from ${spans.map((span) => span.map(lamText).join(" to ")).join(", ")}` : "wrong for every λ";
+  }
+  tooltip(root, (index) => {
+    if (index < supports) return imageCard(data, index, "support image");
+    const [query, at] = [index - supports, slider.valueAsNumber];
+    return imageCard(data, index, `${isRight(at, query) ? "✓" : "✗"} GPN says ${classes[labels[at][query]].name}`, rightFor(query));
+  });
+
+  function restore({ lam }) {
+    slider.value = Math.round(lam * last);
+    show();
+  }
+  restore(data.state);
+  return { restore, destroy: () => (clearTimeout(resting), chart.destroy()) };
+}
+
+/** Queries as pictures, each tied to the prototype that it goes to. */
+function prototypeMap(data) {
+  const { classes, images, supports, size } = data;
+  const at = ([x, y]) => `translate(${x} ${y})`;
+  const diamond = "M0 -10 10 0 0 10 -10 0Z";
+  const picture = (index, side) => [
+    svg("rect.fv-frame", { x: -side / 2, y: -side / 2, width: side, height: side, rx: 5 }),
+    svg("image", { href: images[index].src, x: 2 - side / 2, y: 2 - side / 2, width: side - 4, height: side - 4 }),
+  ];
+  const mark = (kind, glyph) =>
+    svg(`g.fv-${kind}-mark`, { transform: at([size / 2 - 1, 1 - size / 2]) }, svg("circle", { r: Math.min(7, size / 3) }), svg("text", { y: 3.5 }, glyph));
+
+  const spokes = data.queries.map(([x1, y1]) => svg("line.fv-spoke", { x1, y1 }));
+  const pictures = data.queries.map((point, query) =>
+    svg("g.fv-query", { transform: at(point), "data-image": supports + query }, picture(supports + query, size)),
+  );
+  // A layer of their own, so that no picture covers a neighbour's mark.
+  const marks = data.queries.map((point) => svg("g.fv-marks", { transform: at(point) }, mark("wrong", "✗"), mark("fixed", "✓")));
+  arrowKeysAmong(pictures);
+  const tracks = classes.map((kind, way) => {
+    const [[x1, y1], [x2, y2]] = [data.knowledge[way], data.means[way]];
+    const own = range(supports).filter((index) => images[index].truth === way);
+    const pile = own.slice(0, 3).map((index, depth) => svg("g", { transform: at([4 * depth, -4 * depth]), "data-image": index }, picture(index, data.supportSize)));
+    return svg(
+      "g.fv-track",
+      { style: { "--c": kind.colour } },
+      svg("line", { x1, y1, x2, y2 }),
+      svg("path", { d: diamond, transform: at([x1, y1]), "data-tip": `The knowledge prototype of ${kind.name}` }),
+      svg("g", { transform: at([x2, y2]) }, pile.reverse()),
+    );
+  });
+  const prototypes = classes.map((kind) =>
+    svg("g.fv-prototype", { style: { "--c": kind.colour } }, svg("circle", { r: 11 }), svg("text", { y: -17 }, kind.name)),
+  );
+
+  const key = (shape, text) => el("span", {}, svg("svg.fv-key", { viewBox: "-12 -12 24 24" }, shape), text);
+  const plane = "A linear projection, aimed at the true class centres, with pictures nudged apart. GPN measures in all dimensions, so the nearest prototype here is not always the one chosen.";
+  const node = el(
+    ".fv-prototypes.fv-panel",
+    {},
+    svg("svg", { viewBox: `0 0 ${data.canvas.join(" ")}`, role: "group", "aria-label": "Queries and prototypes" }, spokes, pictures, tracks, marks, prototypes),
+    el(
+      ".fv-legend",
+      {},
+      key(svg("path", { d: diamond }), "knowledge"),
+      key(svg("circle", { r: 9, style: { fill: "currentColor" } }), "prototype"),
+      key(svg("rect", { x: -9, y: -9, width: 18, height: 18, rx: 3, "stroke-width": 4 }), "support mean"),
+      el("span", {}, "a query's frame is GPN's answer"),
+      term("About this map", plane),
+    ),
+  );
+
+  function show(lam, labels, statusOf) {
+    const places = data.means.map((mean, way) => mean.map((value, axis) => lam * value + (1 - lam) * data.knowledge[way][axis]));
+    prototypes.forEach((prototype, way) => prototype.setAttribute("transform", at(places[way])));
+    labels.forEach((way, query) => {
+      const style = { "--c": classes[way].colour };
+      fill(spokes[query], { x2: places[way][0], y2: places[way][1], style }, []);
+      fill(pictures[query], { "data-label": way, style }, []);
+      marks[query].dataset.status = statusOf(query);
+    });
+  }
+  return { node, show };
+}

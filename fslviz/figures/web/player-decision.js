@@ -1,0 +1,112 @@
+// The panel beside the graph: one decision, as a sum of evidence.
+
+const MOST_COLUMNS = 5;
+
+/** The classes worth a column: the label given and the likeliest others, in the episode's order. */
+function leadingClasses(step) {
+  const rank = (way) => (way === step.label ? 2 : step.probabilities[way]);
+  return range(step.probabilities.length).sort((a, b) => rank(b) - rank(a)).slice(0, MOST_COLUMNS).sort((a, b) => a - b);
+}
+
+/** A step's KNN factors, with the backbones' factors on the same pair added up. Strongest first. */
+function neighboursOf(step) {
+  const merged = new Map();
+  for (const link of step.links) merged.set(link.other, { ...link, weight: link.weight + (merged.get(link.other)?.weight ?? 0) });
+  return [...merged.values()].sort((a, b) => b.weight - a.weight);
+}
+
+function explainStep(data, step) {
+  const { classes, images } = data;
+  const truth = images[step.variable].truth;
+  const ways = leadingClasses(step);
+  const entropy = term("entropy", "Doubt about the top class, from 0 (certain) to 1 bit. GML labels the query with the least.");
+  const verdict = el(
+    ".fv-verdict",
+    {},
+    tile(data, step.variable, classes[step.label].colour),
+    el(
+      "",
+      {},
+      el(".fv-label", {}, className(classes[step.label])),
+      step.label === truth
+        ? el("", {}, el("span.fv-mark.fv-right", {}, "✓"), " right")
+        : el("", {}, errorMark(), " wrong: it is ", el("b", {}, classes[truth].name)),
+      el(".fv-faint", {}, entropy, ` ${step.entropy.toFixed(3)} bits`),
+    ),
+    el(
+      ".fv-odds",
+      {},
+      ways.map((way) => [
+        el("span", { title: classes[way].name }, classes[way].name),
+        el("i", { style: { "--c": classes[way].colour, "--share": percent(step.probabilities[way]) } }),
+        el("b", {}, percent(step.probabilities[way])),
+      ]),
+    ),
+  );
+  return [
+    verdict,
+    step.seed && el(".fv-faint", {}, "A seed: with one shot, each class first takes the query nearest to its centroid."),
+    evidenceTable(data, step, ways),
+    !step.seed && neighbourStrip(data, step),
+  ];
+}
+
+function evidenceTable(data, step, ways) {
+  const { classes, images } = data;
+  const gap = ({ weights }) => Math.max(...weights) - sum(weights) / weights.length;
+  const widest = Math.max(1e-9, ...step.terms.map(gap));
+  // A cell is shaded by how far it lifts its class above that row's average: only differences decide.
+  const cell = (weights, way) => {
+    const lift = Math.max(0, weights[way] - sum(weights) / weights.length) / widest;
+    return el("td", { style: { "--c": classes[way].colour, "--lift": percent(0.5 * lift) } }, weights[way] ? signed(weights[way]) : "·");
+  };
+  const head = ways.map((way) =>
+    el("th", { scope: "col", "aria-label": classes[way].name }, tile(data, images.findIndex((image) => image.truth === way), classes[way].colour)),
+  );
+  const rows = step.terms.map(({ kind, backbone, weights }, index) => {
+    const opens = step.terms[index - 1]?.kind !== kind;
+    const span = step.terms.filter((other) => other.kind === kind).length;
+    return el(
+      opens ? "tr.fv-opens" : "tr",
+      { "data-term": kind },
+      opens && el("th", { scope: "row", rowspan: span }, term(...data.kinds[kind])),
+      el("th.fv-backbone", { title: data.backbones[backbone] }, data.backbones.length > 1 && data.backbones[backbone]),
+      ways.map((way) => cell(weights, way)),
+    );
+  });
+  const total = term("Sum", "The probabilities above are the softmax of this row.");
+  return el(
+    "table.fv-evidence",
+    {},
+    el("thead", {}, el("tr", {}, el("th.fv-heading", { colspan: 2 }, "Evidence for"), head)),
+    el("tbody", {}, rows),
+    el("tfoot", {}, el("tr", {}, el("th", { colspan: 2 }, total), ways.map((way) => el(way === step.label ? "td.fv-chosen" : "td", { style: { "--c": classes[way].colour } }, signed(step.total[way]))))),
+  );
+}
+
+function neighbourStrip(data, step) {
+  const neighbours = neighboursOf(step);
+  const vote = ({ other, label, labelled, weight }) => {
+    const wrong = labelled && label !== data.images[other].truth;
+    return el(labelled ? ".fv-vote" : ".fv-vote.fv-soft", {}, tile(data, other, data.classes[label].colour, wrong && errorMark()), signed(weight));
+  };
+  return el(
+    "",
+    {},
+    el(".fv-heading", {}, "Neighbours' weights", neighbours.some(({ labelled }) => !labelled) && el("span.fv-symbol", {}, " · dashed: not labelled yet")),
+    neighbours.length ? el(".fv-votes", {}, neighbours.map(vote)) : el(".fv-faint", {}, "No neighbour counts as evidence here."),
+  );
+}
+
+function explainGraph() {
+  const keys = [["Space", "play or pause"], ["← →", "step back, step"], ["Home End", "start, end"], ["+ −", "speed"]];
+  return [
+    el(".fv-heading", {}, "How to read the graph"),
+    el("", {}, "Each picture is a variable: its class is to be found. Those with thick frames are the support."),
+    el("", {}, "◆ CCD factors tie a query to the classes whose centroids it is near. ■ KNN factors tie it to the images that look most like it."),
+    el("", {}, "At each step GML adds up the factors on every query, and labels the one that it is surest of."),
+    el(".fv-heading", {}, "Keys"),
+    el(".fv-keys", {}, keys.map(([key, action]) => [el("kbd", {}, key), el("span", {}, action)])),
+    el(".fv-faint", {}, "Click a picture to go to its step."),
+  ];
+}

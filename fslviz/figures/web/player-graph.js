@@ -1,0 +1,177 @@
+// vis-network draws the whole graph at fixed places. Over it we paint the factors, and then, in front of a
+// veil, the subgraph of the variable being labelled.
+
+const UNARY = new Set(["ccd", "following", "knowledge"]);
+
+function factorGraph(root, data, { hover, click }) {
+  const { graph, images, classes, supports, steps } = data;
+  const { size, nodes: places } = graph;
+  const [text, muted, line, panel, bad] = ["text", "muted", "line", "panel", "bad"].map((name) => themeColour(root, name));
+  const font = (pixels) => `600 ${pixels}px ${getComputedStyle(root).fontFamily}`;
+  const stage = el(".fv-vis", { role: "img", "aria-label": "The factor graph" });
+  const key = (glyph, ...words) => el("span", {}, el("b", {}, glyph), words);
+  const node = el(
+    ".fv-graph.fv-panel",
+    {},
+    el(".fv-stage", {}, stage),
+    el(
+      ".fv-legend",
+      {},
+      key("◆", term("CCD factor", "Class centroid distance. It favours a class by how close the image is to that class's centroid."), "image to class"),
+      key("■", term("KNN factor", "K nearest neighbours. It favours giving two similar images the same label."), "image to image"),
+      el("span", {}, "a frame is the label given"),
+      el("span", {}, errorMark(), "wrong"),
+    ),
+  );
+  const pictures = images.map(({ src }) => Object.assign(new Image(), { src, onload: () => network?.body.emitter.emit("_requestRedraw") }));
+  const variables = new vis.DataSet(places.map((place, id) => (id < images.length ? { ...place, label: undefined, image: images[id].src } : { ...place, label: undefined })));
+  let [network, stopResizing, position, labels] = [null, null, 0, []];
+
+  function paint(context) {
+    const factor = (x, y, radius, colour, turn) => {
+      context.save();
+      context.translate(x, y);
+      context.rotate(turn ? Math.PI / 4 : 0);
+      context.fillStyle = colour;
+      context.fillRect(-radius, -radius, 2 * radius, 2 * radius);
+      context.restore();
+    };
+    const wire = (from, to, colour, width, dashes = []) => {
+      Object.assign(context, { strokeStyle: colour, lineWidth: width });
+      context.setLineDash(dashes);
+      context.stroke(new Path2D(`M${from.x} ${from.y}L${to.x} ${to.y}`));
+      context.setLineDash([]);
+    };
+    const box = ({ x, y }, width, height, inside, edge, edgeWidth) => {
+      Object.assign(context, { fillStyle: inside, strokeStyle: edge, lineWidth: edgeWidth });
+      context.beginPath();
+      context.roundRect(x - width / 2, y - height / 2, width, height, 5);
+      context.fill();
+      context.stroke();
+    };
+    const write = (words, { x, y }, pixels, colour, most) => {
+      Object.assign(context, { font: font(pixels), fillStyle: colour, textAlign: "center", textBaseline: "middle" });
+      context.fillText(words, x, y + 1, most);
+    };
+    const cross = (index, side) => {
+      if (labels[index] === undefined || labels[index] === images[index].truth) return;
+      const at = { x: places[index].x + side / 2, y: places[index].y - side / 2 };
+      context.fillStyle = bad;
+      context.beginPath();
+      context.arc(at.x, at.y, Math.min(7, side / 3), 0, 2 * Math.PI);
+      context.fill();
+      write("✗", at, Math.min(10, side / 2), "#fff");
+    };
+    const picture = (index, side, edgeWidth) => {
+      box(places[index], side + edgeWidth, side + edgeWidth, "#fff", classes[labels[index]]?.colour ?? muted, edgeWidth);
+      if (pictures[index].complete) context.drawImage(pictures[index], places[index].x - side / 2, places[index].y - side / 2, side, side);
+      cross(index, side + edgeWidth);
+    };
+    const between = (from, to, share) => ({ x: from.x + share * (to.x - from.x), y: from.y + share * (to.y - from.y) });
+    return { factor, wire, box, write, cross, picture, between };
+  }
+
+  function underneath(context) {
+    const { factor, wire, between } = paint(context);
+    for (const { from, to } of graph.edges) {
+      const { x, y } = between(places[from], places[to], 0.5);
+      factor(x, y, size / 16, muted, false);
+    }
+    for (const place of places.slice(supports, images.length)) {
+      const stub = { x: place.x, y: place.y - 0.72 * size };
+      wire(place, stub, muted, 1);
+      factor(stub.x, stub.y, size / 14, muted, true);
+    }
+  }
+
+  function inFront(context) {
+    const { factor, wire, box, write, cross, picture, between } = paint(context);
+    const hubs = places.slice(images.length);
+    const step = steps[position - 1];
+    if (step) {
+      const [width, height] = graph.canvas;
+      Object.assign(context, { globalAlpha: 0.6, fillStyle: panel });
+      context.fillRect(-2 * width, -2 * height, 5 * width, 5 * height);
+      context.globalAlpha = 1;
+      range(images.length).forEach((index) => cross(index, size));
+      const here = places[step.variable];
+      const pulls = classes.map((_, way) => sum(step.terms.filter(({ kind }) => UNARY.has(kind)).map(({ weights }) => weights[way])));
+      const [weakest, strongest] = [Math.min(...pulls), Math.max(...pulls)];
+      const shown = step.terms.some(({ kind }) => UNARY.has(kind)) ? leadingClasses(step) : [];
+      for (const way of shown) wire(here, hubs[way], classes[way].colour, 1.2 + (3.5 * (pulls[way] - weakest)) / (strongest - weakest || 1), [7, 5]);
+      const neighbours = neighboursOf(step);
+      const colourOf = ({ label, labelled }) => (labelled ? classes[label].colour : muted);
+      for (const link of neighbours) wire(here, places[link.other], colourOf(link), Math.min(6, 1.5 + 3 * Math.abs(link.weight)));
+      for (const link of neighbours) picture(link.other, size, link.labelled ? 3 : 1.5);
+      for (const link of neighbours) {
+        const { x, y } = between(here, places[link.other], 0.55);
+        factor(x, y, 5.5, panel, false);
+        factor(x, y, 4, text, false);
+      }
+      for (const way of shown) {
+        const reach = Math.hypot(hubs[way].x - here.x, hubs[way].y - here.y);
+        const at = between(here, hubs[way], Math.max(0.55, 1 - 85 / reach));
+        factor(at.x, at.y, 7.5, panel, true);
+        factor(at.x, at.y, 6, classes[way].colour, true);
+        if (reach < 130) continue; // no room for the number, which the table shows anyway
+        box({ x: at.x + 31, y: at.y }, 40, 18, panel, line, 1);
+        write(signed(pulls[way], 1), { x: at.x + 31, y: at.y }, 13, text);
+      }
+      Object.assign(context, { shadowColor: "#0007", shadowBlur: 14 });
+      box(here, Math.max(40, 1.45 * size), Math.max(40, 1.45 * size), "#fff", "#fff", 4);
+      context.shadowColor = "transparent";
+      picture(step.variable, Math.max(40, 1.45 * size), 4.5);
+    }
+    hubs.forEach((hub, way) => {
+      context.font = font(15);
+      box(hub, Math.min(110, context.measureText(classes[way].name).width + 20), 26, panel, classes[way].colour, 3);
+      write(classes[way].name, hub, 15, text, 100);
+    });
+  }
+
+  function fit() {
+    const [width, height] = graph.canvas;
+    network.setSize(`${stage.clientWidth}px`, `${stage.clientHeight}px`);
+    network.redraw();
+    network.moveTo({ position: { x: width / 2, y: height / 2 }, scale: Math.min(stage.clientWidth / (width + 24), stage.clientHeight / (height + 24)) });
+  }
+
+  function start() {
+    network = new vis.Network(
+      stage,
+      { nodes: variables, edges: graph.edges },
+      {
+        physics: false,
+        autoResize: false,
+        layout: { improvedLayout: false },
+        nodes: { chosen: false, shapeProperties: { useBorderWithImage: true, interpolation: false } },
+        edges: { chosen: false, smooth: false, width: 1, color: { color: muted, opacity: Math.min(0.3, 120 / graph.edges.length + 0.04), inherit: false } },
+        interaction: { dragNodes: false, dragView: false, zoomView: false, hover: true, hoverConnectedEdges: false, selectConnectedEdges: false },
+      },
+    );
+    network.on("beforeDrawing", underneath);
+    network.on("afterDrawing", inFront);
+    network.on("hoverNode", ({ node: index, event }) => index < images.length && hover(index, { left: event.clientX, top: event.clientY }));
+    network.on("blurNode", () => hover(null));
+    network.on("click", ({ nodes }) => nodes.length && click(nodes[0]));
+    stage.network = network; // for whoever needs to ask where a node is, as the browser tests do
+    stopResizing = onResize(stage, fit);
+  }
+
+  function show(to) {
+    const before = labels;
+    position = to;
+    labels = images.map((image, index) => (index < supports ? image.truth : undefined));
+    for (const step of steps.slice(0, position)) labels[step.variable] = step.label;
+    const changed = range(images.length).filter((id) => !before.length || before[id] !== labels[id]);
+    variables.update(
+      changed.map((id) => ({
+        id,
+        borderWidth: labels[id] === undefined ? 1 : size / (id < supports ? 6 : 9),
+        color: { background: "#fff", border: classes[labels[id]]?.colour ?? muted },
+      })),
+    );
+  }
+
+  return { node, start, show, destroy: () => (stopResizing(), network.destroy(), (network = null)) };
+}

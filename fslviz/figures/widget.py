@@ -1,0 +1,75 @@
+"""A figure that plays in the browser: data from Python, and a script that draws it."""
+
+import html
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+WEB = Path(__file__).parent / "web"
+
+# Each kind of widget: its scripts in order (with a style sheet of the first one's name), and its library.
+KINDS: dict[str, tuple[tuple[str, ...], str | None]] = {
+    "board": (("board",), None),
+    "lam": (("lam", "lam-chart"), None),
+    "paths": (("paths",), None),
+    "player": (("player", "player-graph", "player-decision"), "vis"),
+    "map": (("map",), "Plotly"),
+}
+# By the global name that each defines: the copies inside the Python packages, so no CDN is ever asked.
+LIBRARIES = {
+    "vis": ("pyvis", "lib/vis-9.1.2/vis-network.min.js"),
+    "Plotly": ("plotly", "package_data/plotly.min.js"),
+}
+
+
+def library_file(name: str) -> Path:
+    package, path = LIBRARIES[name]
+    spec = find_spec(package)
+    assert spec and spec.origin
+    return Path(spec.origin).parent / path
+
+
+@cache
+def script(kind: str) -> str:
+    """JavaScript that defines `draw(root, data, host)`."""
+    return "\n".join(_read(f"{name}.js") for name in ("common", *KINDS[kind][0]))
+
+
+@cache
+def style(kind: str) -> str:
+    return _read("common.css") + _read(f"{KINDS[kind][0][0]}.css")
+
+
+def _read(name: str) -> str:
+    return (WEB / name).read_text(encoding="utf-8")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Widget:
+    """Shows itself in a notebook; `html()` is the same figure as one offline page."""
+
+    kind: str
+    data: dict[str, Any]
+    height: int = 660  # of the frame in a notebook
+
+    def html(self) -> str:
+        library = KINDS[self.kind][1]
+        return _read("page.html").format(
+            style=style(self.kind),
+            library=library_file(library).read_text(encoding="utf-8") if library else "",
+            # With no "<" left, no class name can close the script element.
+            data=json.dumps(self.data, allow_nan=False).replace("<", "\\u003c"),
+            script=script(self.kind),
+        )
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<div><iframe srcdoc="{html.escape(self.html())}" sandbox="allow-scripts" title="fslviz figure" '
+            f'style="width:100%;height:{self.height}px;border:0"></iframe></div>'
+        )
+
+    def __repr__(self) -> str:
+        return f"<fslviz figure: {self.kind}>"
