@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import fslviz
+
+
+def test_intervals_and_paired_differences_match_scipy(demo):
+    result = fslviz.evaluate(demo, "protonet,gpn", episodes=40)
+    protonet, gpn = result.accuracies["protonet"], result.accuracies["gpn"]
+    row = result.summary().loc["gpn"]
+    low, high = stats.ttest_1samp(gpn, 0).confidence_interval()
+    assert (row.accuracy - row.ci95, row.accuracy + row.ci95) == pytest.approx((low, high))
+    low, high = stats.ttest_rel(gpn, protonet).confidence_interval()
+    assert (row.difference - row.difference_ci95, row.difference + row.difference_ci95) == pytest.approx(
+        (low, high)
+    )
+
+
+def test_an_episode_of_a_run_opens_alone(demo):
+    settings = {"seed": 5, "imbalance": 2, "shot": 2}
+    result = fslviz.evaluate(demo, ["gpn", "gml"], episodes=140, **settings)
+    for method in ("gpn", "gml"):
+        assert demo.run(method, demo.episode(137, **settings)).accuracy == pytest.approx(
+            result.accuracies[method][137]
+        )
+
+
+def test_the_lam_curve_passes_through_gpn_and_protonet(demo):
+    curve = fslviz.accuracy_by_lam(demo, episodes=20)
+    result = fslviz.evaluate(demo, "gpn,protonet", episodes=20)
+    np.testing.assert_allclose(curve[[50, 100]].T, result.accuracies)
+
+
+def test_the_demo_reaches_its_targets(demo):
+    one = fslviz.evaluate(demo.using("resnet18"), "protonet,gpn").summary()
+    assert one.accuracy["protonet"] >= 63
+    assert one.difference["gpn"] >= 3
+    assert fslviz.evaluate(demo, "protonet,gml").summary().difference["gml"] >= 8

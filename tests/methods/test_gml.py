@@ -1,0 +1,164 @@
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import softmax
+from sklearn.neighbors import kneighbors_graph
+
+from fslviz.errors import FslvizError
+from fslviz.methods import METHODS, find_method
+from fslviz.methods.gml import GML
+from fslviz.methods.gml.inference import Labelling
+from tests.support import toy_task
+
+presets = pytest.mark.parametrize(
+    "preset", [name for name, entry in METHODS.items() if isinstance(entry.method, GML)]
+)
+seeds = st.integers(0, 9999)
+few = settings(max_examples=6)
+
+
+def factors_of(run):
+    """The graph as numbers: unary log potentials (ways, images) and {(backbone, i, j): weight}."""
+    unary = run.share_term[0].numpy().copy()
+    for family in run.unary:
+        sigmoid = family.sigmoid
+        for backbone, x in enumerate(family.x[0]):
+            slope = family.strength * family.theta[0, backbone] * sigmoid.tau[0, backbone]
+            unary = unary + (slope * (x - sigmoid.alpha[0, backbone])).numpy()
+    knn = run.neighbours
+    pairs = {}
+    for backbone, slot, image in knn.filled[0].nonzero().tolist():
+        ends = sorted([image, int(knn.other[0, backbone, slot, image])])
+        pairs[backbone, *ends] = float(knn.weights[0, backbone, slot, image])
+    return unary, pairs
+
+
+def log_potential(assignment, unary, pairs):
+    """Eq. 2, over every factor in the graph."""
+    agreeing = sum(weight for (_, i, j), weight in pairs.items() if assignment[i] == assignment[j])
+    return unary[assignment, range(len(assignment))].sum() + agreeing
+
+
+def assignments(run):
+    """Every way to label the unlabelled, with the evidence clamped."""
+    free = np.flatnonzero(~run.labelled[0].numpy())
+    for values in product(range(run.task.n_way), repeat=len(free)):
+        assignment = run.labels[0].numpy().copy()
+        assignment[free] = values
+        yield assignment
+
+
+@few
+@given(seeds, st.integers(1, 2))
+def test_the_papers_marginals_equal_enumeration_of_the_subgraph(seed, shot):
+    run = Labelling(toy_task(seed, episodes=1, shot=shot, queries=5 + 3 * (shot == 1))[0], GML(k=3))
+    checked = 0
+    for choice in run.choices():
+        if choice.supported is None:
+            continue
+        variable, (unary, pairs) = int(choice.variables), factors_of(run)
+        # The subgraph has the variable and the evidence: no factor reaches another unlabelled image.
+        inside = {variable, *run.labelled[0].nonzero().flatten().tolist()}
+        pairs = {key: weight for key, weight in pairs.items() if set(key[1:]) <= inside}
+        marginal = np.zeros(3)
+        for assignment in assignments(run):
+            marginal[assignment[variable]] += np.exp(log_potential(assignment, unary, pairs))
+        np.testing.assert_allclose(choice.logits.flatten().softmax(0), marginal / marginal.sum(), atol=1e-9)
+        checked += 1
+    assert checked == 5
+
+
+@few
+@given(seeds)
+def test_soft_marginals_equal_the_enumerated_mean_field_update(seed):
+    run = Labelling(toy_task(seed, episodes=1, queries=5)[0], find_method("gml", rounds=2))
+    for choice in run.choices():
+        variable, (unary, pairs) = int(choice.variables), factors_of(run)
+        beliefs = run.membership[0].numpy().copy()
+        beliefs[:, variable] = 1
+        expected = np.zeros(3)
+        for assignment in assignments(run):
+            chance = beliefs[assignment, range(len(assignment))].prod()
+            expected[assignment[variable]] += chance * log_potential(assignment, unary, pairs)
+        np.testing.assert_allclose(choice.logits.flatten().softmax(0), softmax(expected), atol=1e-9)
+
+
+@presets
+@few
+@given(seeds, st.integers(1, 3), st.sampled_from([1, 4]))
+def test_a_steps_terms_sum_to_its_decision(preset, seed, shot, labels_per_step):
+    task, _ = toy_task(seed, episodes=1, shot=shot, queries=40)
+    engine = find_method(preset, labels_per_step=labels_per_step)
+    prediction, trace = engine(task), engine.trace(task)
+    assert sorted(step.variable - task.n_support for step in trace.steps) == list(range(40))
+    for step in trace.steps:
+        query, total = step.variable - task.n_support, sum(term.weights for term in step.terms)
+        np.testing.assert_allclose(softmax(total), prediction.probabilities[0, query], atol=1e-9)
+        assert step.label == prediction.labels[0, query]
+        assert step.seed or step.label == total.argmax()
+
+
+@few
+@given(seeds, st.integers(1, 6))
+def test_knn_factors_join_scikit_learns_neighbours(seed, k):
+    task, _ = toy_task(seed, episodes=1)
+    edges = GML(k=k).trace(task).edges.tolist()
+    for backbone, features in enumerate(task.features):
+        peer = kneighbors_graph(features[0].numpy(), k, metric="cosine").nonzero()
+        assert {(i, j) for b, i, j in edges if b == backbone} == {
+            tuple(sorted(pair)) for pair in zip(*peer, strict=True)
+        }
+
+
+def test_a_support_images_own_centroid_leaves_it_out():
+    task, _ = toy_task(0, episodes=1, shot=3)
+    x, features = Labelling(task, GML()).unary[0].x[0, 0], task.features[0][0]
+    for image, centroid in (
+        (0, features[1:3].mean(0)),
+        (3, features[:3].mean(0)),
+        (12, features[:3].mean(0)),
+    ):
+        torch.testing.assert_close(x[0, image], 1 - torch.cosine_similarity(features[image], centroid, dim=0))
+
+
+def test_one_shot_starts_with_a_different_query_for_each_class():
+    task, _ = toy_task(3, episodes=1)
+    steps = GML().trace(task).steps
+    assert [step.seed for step in steps] == [True] * 3 + [False] * 9
+    assert sorted(step.label for step in steps[:3]) == [0, 1, 2]
+    cosines = task.grams()[0].mean(0)[:3, 3:]
+    assert cosines[steps[0].label, steps[0].variable - 3] == cosines.max()
+
+
+def test_each_step_narrows_by_support_then_by_entropy():
+    run = Labelling(toy_task(1, episodes=1, shot=2, queries=30)[0], GML(m=12, n=4))
+    taus = set()
+
+    def doubt(logits):
+        return logits.softmax(0).sort().values[:-1].sum()
+
+    for choice in run.choices():
+        free = np.flatnonzero(~run.labelled[0].numpy())
+        top_m = sorted(free, key=lambda v: -run.support[0, v])[:12]
+        top_n = sorted(top_m, key=lambda v: doubt(run.guesses[0, :, v]))[:4]
+        assert set(top_m) == set(np.flatnonzero(choice.supported[0]))
+        assert set(top_n) == set(np.flatnonzero(choice.promising[0]))
+        assert choice.variables.item() == min(top_n, key=lambda v: doubt(run.logits[0, :, v]))
+        taus.add(run.neighbours.sigmoid.tau[0, 0].item())
+    assert len(taus) > 20, "τ is refitted as evidence accrues"
+
+
+def test_the_default_does_not_let_one_class_swallow_shifted_queries(demo):
+    episodes = [demo.episode(index, support_domain="clipart", query_domain="sketch") for index in range(30)]
+    labels = find_method("gml")(demo.using(space="raw").task(episodes)).labels
+    assert np.mean([row.bincount().max() / 75 for row in labels]) < 0.5
+
+
+@pytest.mark.parametrize("options", [{"k": 0}, {"labels_per_step": 11}, {"ccd": 0, "knn": 0}, {"kk": 1}])
+def test_bad_options_are_refused(options):
+    with pytest.raises(FslvizError):
+        find_method("gml-paper", **options)

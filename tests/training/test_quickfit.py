@@ -1,0 +1,60 @@
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from fslviz.knowledge.wordnet import wordnet
+from fslviz.training import knowledge
+from fslviz.training.adapter import AdapterRecipe, fit_adapter
+from fslviz.training.draws import draw
+from fslviz.training.knowledge import KnowledgeRecipe, fit_knowledge
+
+
+def scrambled_test_classes(dataset, features):
+    features = features.clone()
+    features[dataset.rows_in("test")] = float("nan")
+    return features
+
+
+def test_draws_stay_in_their_split_and_class(demo):
+    draws = draw(demo.dataset, "train", episodes=50, way=10, queries=20, seed=0)
+    assert (demo.dataset.class_of[draws.rows] == draws.classes[:, None].numpy()).all()
+    assert np.isin(draws.classes, demo.dataset.classes_in("train")).all()
+    assert (draws.rows[:, 1:] != draws.rows[:, :1]).all()
+
+
+def test_the_adapter_learns_without_the_test_classes(demo):
+    raw = scrambled_test_classes(demo.dataset, demo.fits["resnet18"].features("raw"))
+    _, before = fit_adapter(demo.dataset, raw, AdapterRecipe(steps=1, validate_every=5))
+    adapter, after = fit_adapter(demo.dataset, raw, AdapterRecipe(steps=100))
+    assert adapter.isfinite().all()
+    assert after["val_accuracy"] > before["val_accuracy"] + 10
+
+
+def test_the_gcn_learns_without_the_test_classes(demo, monkeypatch):
+    dataset, fit = demo.dataset, demo.fits["dinov2"]
+    spaces = {"adapted": scrambled_test_classes(dataset, fit.features("adapted"))}
+    # Random node vectors keep this quick. The GCN can still learn the train classes by heart.
+    noise = torch.randn(5000, 64, generator=torch.Generator().manual_seed(0)) / 8
+    monkeypatch.setattr(knowledge, "node_vectors", lambda nodes: noise[: len(nodes)])
+    fitted = fit_knowledge(dataset, spaces, torch.zeros(384, 384), None, KnowledgeRecipe(steps=60))
+    train = dataset.classes_in("train")
+    means = torch.stack([spaces["adapted"][dataset.pool(c)].mean(0) for c in train])
+    assert fitted.directions.isfinite().all()
+    assert ((fitted.directions[train] @ means.T).argmax(1) == torch.arange(len(train))).float().mean() > 0.8
+
+
+def test_classifier_rows_of_held_out_classes_and_their_kinds_are_left_out(demo):
+    kept = knowledge._imagenet_targets(demo.dataset, torch.randn(1000, 4), torch.zeros(4, 4)).nodes
+    names = {wordnet().lemmas(synset)[0] for synset in kept}
+    assert names.isdisjoint({"pizza", "beagle", "electric guitar", "goldfish", "laptop"})  # test and val
+    assert {"banana", "volcano"} <= names
+
+
+def test_other_data_does_not_get_the_shipped_model(demo):
+    fit = demo.fits["resnet18"]
+    resplit = replace(
+        demo.dataset,
+        classes=demo.dataset.classes.assign(split=demo.dataset.classes["split"].to_numpy()[::-1]),
+    )
+    assert type(fit)(resplit, fit.backbone).inputs("adapter") != fit.inputs("adapter")
