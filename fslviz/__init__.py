@@ -17,6 +17,8 @@ _PUBLIC = {
     "FslvizError": "errors:FslvizError",
     "EpisodeSettings": "data.episodes:EpisodeSettings",
     "evaluate": "analysis.evaluation:evaluate",
+    "classify": "analysis.classification:classify",
+    "doubt_gallery": "figures.gallery:doubt_gallery",
     "accuracy_by_lam": "analysis.evaluation:accuracy_by_lam",
     "find_method": "methods:find_method",
     "episode_board": "figures.board:episode_board",

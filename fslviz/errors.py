@@ -11,7 +11,8 @@ def require_choice(kind: str, value: str, choices: Iterable[str]) -> None:
     """Raise unless `value` is among `choices`, and list them."""
     known = list(choices)
     if value not in known:
-        raise FslvizError(f"There is no {kind} {value!r}. Choose from: {', '.join(known)}.")
+        listed = ", ".join(known[:20]) + (f" and {len(known) - 20:,} more" if len(known) > 20 else "")
+        raise FslvizError(f"There is no {kind} {value!r}. Choose from: {listed}.")
 
 
 def require_range(name: str, value: float, low: float, high: float) -> None:

@@ -5,7 +5,7 @@ import json
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,12 @@ def cache_dir() -> Path:
     return Path(home) / "cache" if home else platformdirs.user_cache_path("fslviz", appauthor=False)
 
 
+def data_dir() -> Path:
+    """The folder for what the user made."""
+    home = os.environ.get("FSLVIZ_HOME")
+    return Path(home) / "data" if home else platformdirs.user_data_path("fslviz", appauthor=False)
+
+
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
@@ -38,13 +44,16 @@ def key_of(*parts: object) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         scratch.replace(path)
+    except OSError as error:
+        raise FslvizError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def save_tensors(path: Path, tensors: dict[str, Tensor], **about: Any) -> None:

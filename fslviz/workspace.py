@@ -1,5 +1,6 @@
 """A data set with its features and model: what the app, the command line and notebooks open."""
 
+import math
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,15 +11,19 @@ import torch
 from torch import Tensor
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.demo import load_demo
 from fslviz.data.episodes import Episode, EpisodeSampler, EpisodeSettings
+from fslviz.data.opening import NAMED, PathLike, existing, load_dataset
 from fslviz.errors import FslvizError, require_choice
-from fslviz.features.backbones import PRESETS, find_backbone
-from fslviz.features.spaces import SPACES
+from fslviz.features.sources import default_sources, find_source
+from fslviz.features.spaces import SPACES, spaces_of
+from fslviz.knowledge.glove import Glove
+from fslviz.knowledge.senses import SenseEdits, with_senses
+from fslviz.knowledge.vectors import NodeVectors, Sentences
 from fslviz.methods import METHODS, find_method
 from fslviz.methods.gml import GML, Trace
 from fslviz.methods.task import Task
 from fslviz.storage import key_of
+from fslviz.training.account import account_of_knowledge, account_of_space
 from fslviz.training.quickfit import QuickFit
 
 
@@ -42,25 +47,29 @@ class Result:
 
     @property
     def accuracy(self) -> float:
-        """In percent."""
-        return 100 * float(self.correct.mean())
+        """In percent; NaN if the truth is unknown."""
+        return 100 * float(self.correct.mean()) if self.episode.labelled else math.nan
 
     def __repr__(self) -> str:
+        if not self.episode.labelled:
+            return f"Result({self.title}: {len(self.labels)} queries)"
         return f"Result({self.title}: {self.correct.sum()} of {len(self.labels)} queries right)"
 
 
 class _Fits:
     """The quick fits of one data set, shared by every workspace derived from the same `open`."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset = dataset
+    def __init__(self, dataset: Dataset, vectors: NodeVectors) -> None:
+        self._dataset, self.vectors = dataset, vectors
         self._fits: dict[str, QuickFit] = {}
         self._lock = threading.Lock()
 
     def __getitem__(self, backbone: str) -> QuickFit:
         with self._lock:
             if backbone not in self._fits:
-                self._fits[backbone] = QuickFit(self._dataset, find_backbone(backbone, self._dataset.side))
+                self._fits[backbone] = QuickFit(
+                    self._dataset, find_source(self._dataset, backbone), self.vectors
+                )
             return self._fits[backbone]
 
 
@@ -75,6 +84,10 @@ class Workspace:
 
     def __post_init__(self) -> None:
         require_choice("space", self.space, SPACES)
+        if self.space not in self.spaces:
+            raise FslvizError(
+                f"{self.dataset.name} has too few classes to train an adapter on. Use the raw space."
+            )
         if not self.backbones:
             raise FslvizError("Name at least one backbone.")
         for backbone in self.backbones:
@@ -90,9 +103,24 @@ class Workspace:
         names = self.backbones if backbones is None else _names(backbones)
         return replace(self, backbones=names, space=space or self.space)
 
-    def prepare(self) -> None:
-        """Do now all the embedding and fitting that would otherwise wait for its first use."""
+    @property
+    def spaces(self) -> tuple[str, ...]:
+        return spaces_of(self.dataset)
+
+    def title_of(self, backbone: str) -> str:
+        return self.fits[backbone].backbone.title
+
+    def notes(self, knowledge: bool = True) -> list[str]:
+        """What is in use, where that is not what one would expect."""
+        fits = [self.fits[name] for name in self.backbones]
+        about_gpn = account_of_knowledge(self.dataset, fits, self.space) if knowledge else []
+        return account_of_space(self.dataset) + about_gpn
+
+    def prepare(self, knowledge: bool = True) -> None:
+        """Do now the embedding and fitting that would otherwise wait for its first use."""
         for backbone in self.backbones:
+            self.fits[backbone].features(self.space)
+        for backbone in self.backbones if knowledge else ():
             self.fits[backbone].stage("knowledge")
 
     def episode(self, index: int = 0, **settings: Any) -> Episode:
@@ -104,11 +132,19 @@ class Workspace:
         rows = torch.from_numpy(np.stack([episode.rows for episode in episodes]))
         classes = torch.from_numpy(np.stack([episode.classes for episode in episodes]))
         fits = [self.fits[backbone] for backbone in self.backbones]
-        return Task(
+        task = Task(
             tuple(torch.nn.functional.embedding(rows, fit.features(self.space)) for fit in fits),
             torch.from_numpy(np.stack([episode.support_labels for episode in episodes])),
             classes.shape[1],
-            tuple(fit.knowledge(self.space)[classes] for fit in fits) if knowledge else None,
+        )
+        if not knowledge:
+            return task
+        # Knowledge for only some of an episode's classes would tilt it towards them. So if any class has
+        # none, the support means stand in for all, and GPN is ProtoNet.
+        known = [fit.knowledge(self.space)[classes] for fit in fits]
+        pairs = zip(known, task.support_means(), strict=True)
+        return replace(
+            task, knowledge=tuple(torch.where(k.isnan().any((1, 2), keepdim=True), m, k) for k, m in pairs)
         )
 
     def run(self, method: str, episode: Episode, **options: Any) -> Result:
@@ -127,22 +163,43 @@ class Workspace:
 
     def vectors(self, rows: np.ndarray) -> Tensor:
         """The backbones' features side by side, at unit length: the space in which ProtoNet measures."""
-        return _joined([self.fits[name].features(self.space)[torch.tensor(rows)] for name in self.backbones])
+        return joined([self.fits[name].features(self.space)[torch.tensor(rows)] for name in self.backbones])
 
-    def knowledge_vectors(self, classes: np.ndarray) -> Tensor:
-        """Knowledge prototypes in the space of `vectors`."""
-        return _joined(
-            [self.fits[name].knowledge(self.space)[torch.tensor(classes)] for name in self.backbones]
-        )
+    def knowledge_direction(self, class_id: int) -> Tensor | None:
+        """A class's knowledge prototype in the space of `vectors`, at unit length like every image."""
+        parts = [self.fits[name].knowledge(self.space)[class_id].nan_to_num() for name in self.backbones]
+        direction = joined(parts)
+        return direction / direction.norm() if direction.any() else None
 
 
 def open_workspace(
-    data: str = "demo", backbones: str | Iterable[str] | None = None, space: str = "adapted"
+    data: PathLike = "demo",
+    backbones: str | Iterable[str] | None = None,
+    space: str | None = None,
+    classes: PathLike | None = None,
+    layout: str | None = None,
+    synthetic: str | None = None,
+    glove: PathLike | None = None,
 ) -> Workspace:
-    """Open a data set. `backbones` is a list of names, or names with commas between them."""
-    require_choice("data set", data, ["demo"])
-    dataset = load_demo()
-    return Workspace(dataset, _names(PRESETS if backbones is None else backbones), space, _Fits(dataset))
+    """Open a data set; embedding and fitting wait until they are needed. See docs/data.md."""
+    vectors = Sentences() if glove is None else Glove(existing(glove, "GloVe file"))
+    dataset = load_dataset(data, classes, layout, synthetic)
+    dataset = with_senses(dataset, checked=data == "demo" and classes is None)
+    return workspace_of(sense_edits(data).apply(dataset), backbones, space, vectors)
+
+
+def sense_edits(data: PathLike) -> SenseEdits:
+    return SenseEdits(str(data if data in NAMED else existing(data, "file or folder").resolve()))
+
+
+def workspace_of(
+    dataset: Dataset,
+    backbones: str | Iterable[str] | None = None,
+    space: str | None = None,
+    vectors: NodeVectors | None = None,
+) -> Workspace:
+    names = _names(default_sources(dataset) if backbones is None else backbones)
+    return Workspace(dataset, names, space or spaces_of(dataset)[0], _Fits(dataset, vectors or Sentences()))
 
 
 def _names(backbones: str | Iterable[str]) -> tuple[str, ...]:
@@ -150,5 +207,5 @@ def _names(backbones: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name.strip() for name in listed if name.strip()))
 
 
-def _joined(parts: list[Tensor]) -> Tensor:
-    return torch.cat(parts, dim=-1) / len(parts) ** 0.5
+def joined(parts: Sequence[Tensor]) -> Tensor:
+    return torch.cat(list(parts), dim=-1) / len(parts) ** 0.5

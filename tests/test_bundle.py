@@ -7,7 +7,7 @@ import torch
 from fslviz.features.backbones import PRESETS
 from fslviz.features.embedding import embed_rows
 from fslviz.knowledge.graph import knowledge_graph, two_hop_field
-from fslviz.knowledge.vectors import node_vectors
+from fslviz.knowledge.vectors import Sentences
 from fslviz.methods.gcn import GCN
 from fslviz.storage import BUNDLED, load_tensors
 from fslviz.training.quickfit import STAGES
@@ -52,5 +52,5 @@ def test_the_shipped_gcn_gives_the_shipped_prototypes(demo, hub, backbone):
     gcn = GCN(384, directions.shape[1], torch.Generator()).eval()
     gcn.load_state_dict(weights)
     torch.testing.assert_close(
-        gcn.on_field(field, node_vectors(field.nodes)), directions[1:3], atol=1e-3, rtol=0
+        gcn.on_field(field, Sentences()(field.nodes)), directions[1:3], atol=1e-3, rtol=0
     )

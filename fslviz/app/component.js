@@ -21,7 +21,7 @@ export default function ({ data: { id, library, figure, state }, parentElement, 
     },
     // Into the URL without a call to the server. Browsers limit how often a page may do this.
     remember(changed) {
-      mount.remembered = changed;
+      window.fslvizRemembered = { id, changed };
       clearTimeout(mount.timer);
       mount.timer = setTimeout(() => {
         const url = new URL(location);
@@ -39,12 +39,13 @@ export default function ({ data: { id, library, figure, state }, parentElement, 
   }
 
   async function redraw() {
-    const kept = mount.id === id ? mount.remembered : {}; // only the theme has changed
+    // The same figure again, after a change of theme or a visit to another page, goes on where it was.
+    const kept = window.fslvizRemembered?.id === id ? window.fslvizRemembered.changed : {};
     mount.identity = identity;
     if (library) await loadLibrary(library);
     if (mount.identity !== identity) return;
     clear();
-    Object.assign(mount, { id, identity, reported: false });
+    Object.assign(mount, { identity, reported: false });
     // A new element each time, so that no listener outlives its figure.
     mount.view = draw(root.appendChild(el("")), { ...JSON.parse(figure), state: { ...state, ...kept } }, host);
     root.dataset.figure = id;

@@ -17,9 +17,10 @@ class Link:
     def __init__(self) -> None:
         given = {name: value for name, value in st.query_params.items() if name not in BROWSER_KEPT}
         # A change of page arrives with no query string. Any other difference is a link, or the Back button.
-        self.just_opened = bool(given) and given != st.session_state.get("published")
+        published = st.session_state.get("published")
+        self.just_opened = published is None or (bool(given) and given != published)
         if self.just_opened:
-            st.session_state["wanted"] = dict(given)
+            st.session_state.update(wanted=dict(given), published=given)
         self._given = given
         self._wanted: dict[str, str] = st.session_state.setdefault("wanted", {})
         self._shown: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""What every page shares: navigation, the sidebar, and the way a user's mistake is shown."""
+"""What every page shares: navigation, the sidebar, progress, and the way a user's mistake is shown."""
 
 from functools import partial
 from importlib import import_module
@@ -7,16 +7,13 @@ from pathlib import Path
 import streamlit as st
 
 from fslviz.app.link import Link
+from fslviz.app.pages import PAGES
 from fslviz.app.text import plain
+from fslviz.app.working import working
 from fslviz.errors import FslvizError
 
 HERE = Path(__file__).parent
-PAGES = {  # module in views/: (path, title, icon, question)
-    "episode": ("", "Episode", "grid_view", "What is this episode, and who gets it right?"),
-    "gpn": ("gpn", "GPN", "tune", "What does knowledge add?"),
-    "gml": ("gml", "GML", "hub", "How does the labelling spread?"),
-    "shift": ("shift", "Shift", "scatter_plot", "How far apart are the domains?"),
-}
+_HISTORY = f"<script>{(HERE / 'history.js').read_text(encoding='utf-8')}</script>"
 
 
 def run() -> None:
@@ -25,28 +22,34 @@ def run() -> None:
     )
     st.logo(str(HERE / "wordmark.svg"), icon_image=str(HERE / "logo.svg"), size="large")
     st.html(HERE / "shell.css")
-    pages = [
-        st.Page(
+    st.container(key="scripts").html(_HISTORY, unsafe_allow_javascript=True)
+    st.session_state["pages"] = pages = {
+        view: st.Page(
             partial(_page, view),
-            title=title,
-            icon=f":material/{icon}:",
-            url_path=path or view,
-            default=not path,
-            help=question,
+            title=page.title,
+            icon=f":material/{page.icon}:",
+            url_path=view,
+            default=view == "episode",
+            help=page.question,
         )
-        for view, (path, title, icon, question) in PAGES.items()
-    ]
-    st.navigation(pages, position="top").run()
+        for view, page in PAGES.items()
+    }
+    st.navigation(list(pages.values()), position="top").run()
 
 
 def _page(view: str) -> None:
     link = Link()
     heading = st.container(horizontal=True, vertical_alignment="center", key="heading")
-    heading.subheader(PAGES[view][3], anchor=False, width="stretch")
-    try:
-        from fslviz.app.sidebar import sidebar  # torch takes seconds to import, so the frame goes out first
+    heading.subheader(PAGES[view].question, anchor=False, width="stretch")
+    # torch takes seconds to import, so the frame goes out first.
+    from fslviz.app.sidebar import sidebar
 
-        import_module(f"fslviz.app.views.{view}").show(sidebar(link), link, heading)
+    try:
+        with working():
+            scene = sidebar(link)
+            import_module(f"fslviz.app.views.{view}").show(scene, link, heading)
+            for note in scene.workspace.notes(knowledge=view in ("episode", "gpn")):
+                st.sidebar.caption(plain(note))
     except FslvizError as error:
         st.warning(plain(str(error)))
     link.publish()

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.link import Link
+from fslviz.app.shelf import OWN_PICTURES, SHELF
 from fslviz.app.text import plain
 from fslviz.data import episodes
 from fslviz.data.dataset import SPLITS, Dataset
 from fslviz.data.episodes import MAX_SEED, Episode, EpisodeSampler, EpisodeSettings, Limit
-from fslviz.features.backbones import backbone_title
-from fslviz.features.spaces import SPACES
+from fslviz.errors import FslvizError
 from fslviz.methods.gpn import default_lam
-from fslviz.workspace import Workspace, open_workspace
+from fslviz.workspace import Workspace
 
 MOST_WAY, MOST_SHOT, MOST_QUERIES = 20, 20, 1_000
 MIXED, BALANCED = "", 0.0
@@ -23,18 +24,17 @@ IMBALANCES = (BALANCED, 10.0, 5.0, 2.0, 1.0, 0.5)
 class Scene:
     """What the sidebar chose, for a page to show."""
 
+    data: str  # the name on the shelf
     workspace: Workspace
-    settings: EpisodeSettings
+    settings: EpisodeSettings | None  # None for the visitor's own pictures, which are one fixed episode
     episode: Episode
     lam: float
 
 
-@st.cache_resource(show_spinner=False)
-def _open(data: str) -> Workspace:
-    return open_workspace(data)
-
-
 def sidebar(link: Link) -> Scene:
+    own = st.session_state.get(OWN_PICTURES)
+    names = SHELF.names + [OWN_PICTURES] * bool(own)
+    data = link.choice("data", names)
     with st.sidebar:
         index = link.integer("episode", 0, 0, MAX_SEED)
         st.button(
@@ -42,112 +42,111 @@ def sidebar(link: Link) -> Scene:
             type="primary",
             icon=":material/casino:",
             width="stretch",
+            disabled=data == OWN_PICTURES,
             on_click=lambda: link.want("episode", (index + 1) % (MAX_SEED + 1)),
         )
-        left, right = st.columns(2)
-        data = link.choice("data", ["demo"])
-        left.selectbox("Data set", ["demo"], **link.control("data", data))
-        workspace = _open(data)
-        dataset = workspace.dataset
-        split = link.choice("split", [s for s in reversed(SPLITS) if len(dataset.classes_in(s)) > 1])
-        right.selectbox(
-            "Classes",
-            SPLITS[::-1],
-            help="The model was fitted on train classes and chosen on val. Only test classes are new to it.",
-            **link.control("split", split),
-        )
-        notes: list[str] = []
-        settings = _episode_controls(link, dataset, split, notes)
+        st.selectbox("Data set", names, **link.control("data", data))
+        if link.wanted("data") not in (None, data):
+            st.caption(plain(f"The link asks for {link.wanted('data')!r}, which is not open here."))
+        if own and data == OWN_PICTURES:
+            workspace, episode = _feature_controls(link, own[0]), own[1]
+            return Scene(
+                data, workspace, None, episode, _lam(link, len(episode.support) / len(episode.classes))
+            )
+        workspace = SHELF.workspace(data)
+        controls = _EpisodeControls(link, workspace.dataset)
         workspace = _feature_controls(link, workspace)
         seed = link.integer("seed", 0, 0, MAX_SEED)
         left, right = st.columns(2)
         left.number_input("Seed", 0, MAX_SEED, **link.control("seed", seed))
-        right.number_input(
-            "Episode",
-            0,
-            MAX_SEED,
-            help="Its number in the run that `fslviz evaluate` makes with these settings.",
-            **link.control("episode", index),
-        )
-        chosen = EpisodeSettings(**settings, split=split, seed=seed)
-        episode = EpisodeSampler(dataset, chosen)[index]
+        about = "Its number in the run that `fslviz evaluate` makes with these settings."
+        right.number_input("Episode", 0, MAX_SEED, help=about, **link.control("episode", index))
+        settings = controls.settings(seed)
+        episode = EpisodeSampler(workspace.dataset, settings)[index]
         if episode.capped:
-            notes.append(
-                "A class has too few images for its share here, so the queries are more even than drawn."
+            controls.notes.append(
+                "A class has too few images for its share, so the queries are more even than drawn."
             )
-        for note in notes:
+        for note in controls.notes:
             st.caption(plain(note))
-    return Scene(workspace, chosen, episode, _lam(link, chosen.shot))
+    return Scene(data, workspace, settings, episode, _lam(link, settings.shot))
 
 
-def _episode_controls(link: Link, dataset: Dataset, split: str, notes: list[str]) -> dict:
-    shape, mix, sides = st.columns(2), st.columns(2), st.columns(2)
+class _EpisodeControls:
+    """Each control is limited by those that are read before it."""
 
-    def count(
-        column: st.delta_generator.DeltaGenerator,
-        name: str,
-        default: int,
-        least: int,
-        limit: Limit,
-        about: str,
-    ) -> int:
-        most = max(least, limit.most)
-        wanted = link.integer(name, default, least, MAX_SEED)
-        value = link.integer(name, default, least, most)
-        why = f"{name.capitalize()}: at most {most}, because {limit.reason}."
-        if wanted > most:
-            notes.append(why)
-        column.selectbox(
-            name.capitalize(),
-            range(least, most + 1),
-            help=f"{about}\n\n{plain(why)}",
-            **link.control(name, value),
+    def __init__(self, link: Link, dataset: Dataset) -> None:
+        self._link, self._dataset = link, dataset
+        self.notes: list[str] = []
+        shape, mix, sides = st.columns(3, gap="xsmall"), st.columns(2), st.columns(2)
+        self._split = split = self._choose_split(mix[0])
+        self._domains = domains = self._domain(sides[0], "support"), self._domain(sides[1], "query")
+        limit = episodes.way_limit(dataset, split)
+        self._way = self._count(shape[0], "way", "Classes in the episode.", (2, 5, MOST_WAY), limit)
+        limit = episodes.shot_limit(dataset, split, *domains)
+        self._shot = self._count(shape[1], "shot", "Labelled images of each class.", (1, 1, MOST_SHOT), limit)
+        limit, bounds = (
+            episodes.query_limit(dataset, split, *domains, self._shot),
+            (1, 15, MOST_QUERIES // self._way),
         )
-        return value
+        self._queries = self._count(shape[2], "queries", "Images to classify, for each class.", bounds, limit)
+        self._imbalance = link.number("imbalance", BALANCED, 0, 10_000, digits=2)
+        mix[1].selectbox(
+            "Imbalance",
+            list(dict.fromkeys([*IMBALANCES, self._imbalance])),
+            format_func=lambda alpha: f"α = {alpha:g}" if alpha else "none",
+            help="The classes' shares of the queries follow Dirichlet(α). The smaller α, the more uneven.",
+            **link.control("imbalance", float(self._imbalance)),
+        )
 
-    def domain(column: st.delta_generator.DeltaGenerator, side: str) -> str | None:
-        classes = dataset.classes_in(split)
-        whole = [name for name in dataset.domains if all(len(dataset.pool(c, name)) > 1 for c in classes)]
-        options = [MIXED, *whole] if len(dataset.domains) > 1 else [MIXED]
-        value = link.choice(f"{side}_domain", options)
+    def settings(self, seed: int) -> EpisodeSettings:
+        shape = self._way, self._shot, self._queries
+        return EpisodeSettings(*shape, self._split, *self._domains, self._imbalance or None, seed)
+
+    def _choose_split(self, column: DeltaGenerator) -> str:
+        splits = [split for split in reversed(SPLITS) if len(self._dataset.classes_in(split)) > 1]
+        if not splits:
+            raise FslvizError(f"No split of {self._dataset.name} has two classes.")
+        split = self._link.choice("split", splits)
+        about = "The model is fitted on train classes and chosen on val. Only test classes are new to it."
+        column.selectbox("Classes", splits, help=about, **self._link.control("split", split))
+        return split
+
+    def _domain(self, column: DeltaGenerator, side: str) -> str | None:
+        dataset, classes = self._dataset, self._dataset.classes_in(self._split)
+        domains = dataset.domains if len(dataset.domains) > 1 else []
+        short = {name: c for name in domains for c in classes if len(dataset.pool(c, name)) < 2}
+        options = [MIXED, *(name for name in domains if name not in short)]
+        value = self._link.choice(f"{side}_domain", options)
         about = f"A domain is a style or source of images. Mixed draws each {side} image from any of them."
+        for name, class_id in list(short.items())[:3]:
+            about += (
+                f" {name!r} is not offered: it has fewer than two images of {dataset.labels[class_id]!r}."
+            )
         column.selectbox(
             f"{side.capitalize()} from",
             options,
-            format_func=lambda name: name or "mixed",
-            help=about,
+            format_func=lambda name: dataset.domain_title(name) or "mixed",
+            help=plain(about),
             disabled=len(options) == 1,
-            **link.control(f"{side}_domain", value),
+            **self._link.control(f"{side}_domain", value),
         )
         return value or None
 
-    def fitting(limit: Limit, most: int, reason: str) -> Limit:
-        return limit if limit.most <= most else Limit(most, reason)
-
-    domains = domain(sides[0], "support"), domain(sides[1], "query")
-    crowded = "more would not fit on the screen"
-    limit = fitting(episodes.way_limit(dataset, split), MOST_WAY, crowded)
-    way = count(shape[0], "way", 5, 2, limit, "Classes in the episode.")
-    limit = fitting(episodes.shot_limit(dataset, split, *domains), MOST_SHOT, crowded)
-    shot = count(shape[1], "shot", 1, 1, limit, "Labelled images of each class: the support.")
-    limit = fitting(episodes.query_limit(dataset, split, *domains, shot), MOST_QUERIES // way, crowded)
-    queries = count(mix[0], "queries", 15, 1, limit, "Images to classify, for each class.")
-    imbalance = link.number("imbalance", BALANCED, 0, 10_000, digits=2)
-    mix[1].selectbox(
-        "Imbalance",
-        list(dict.fromkeys([*IMBALANCES, imbalance])),
-        format_func=lambda alpha: f"α = {alpha:g}" if alpha else "none",
-        help="The classes' shares of the queries follow Dirichlet(α). The smaller α, the more uneven.",
-        **link.control("imbalance", float(imbalance)),
-    )
-    return {
-        "way": way,
-        "shot": shot,
-        "queries": queries,
-        "support_domain": domains[0],
-        "query_domain": domains[1],
-        "imbalance": imbalance or None,
-    }
+    def _count(
+        self, column: DeltaGenerator, name: str, about: str, bounds: tuple[int, int, int], limit: Limit
+    ) -> int:
+        least, default, fitting = bounds
+        if limit.most > fitting:
+            limit = Limit(fitting, "more would not fit on the screen")
+        most = max(least, limit.most)
+        why = f"{name.capitalize()}: at most {most}, because {limit.reason}."
+        if self._link.integer(name, default, least, MAX_SEED) > most:
+            self.notes.append(why)
+        value = self._link.integer(name, default, least, most)
+        options, tip = range(least, most + 1), f"{about}\n\n{plain(why)}"
+        column.selectbox(name.capitalize(), options, help=tip, **self._link.control(name, value))
+        return value
 
 
 def _feature_controls(link: Link, workspace: Workspace) -> Workspace:
@@ -158,16 +157,16 @@ def _feature_controls(link: Link, workspace: Workspace) -> Workspace:
         "Backbones",
         workspace.backbones,
         selection_mode="multi",
-        format_func=lambda name: plain(backbone_title(name)),
+        format_func=lambda name: plain(workspace.title_of(name)),
         help="The pretrained networks that turn a picture into features.",
         width="stretch",
         # Switching off the last one leaves it on.
         **link.control("backbone", backbones, encode=lambda names: ",".join(names or backbones)),
     )
-    space = link.choice("space", SPACES)
+    space = link.choice("space", workspace.spaces)
     st.segmented_control(
         "Feature space",
-        SPACES,
+        workspace.spaces,
         required=True,
         help="Raw features come straight from the backbone. "
         "Adapted ones pass through a layer trained to ignore the domain.",
@@ -177,7 +176,7 @@ def _feature_controls(link: Link, workspace: Workspace) -> Workspace:
     return workspace.using(backbones, space)
 
 
-def _lam(link: Link, shot: int) -> float:
+def _lam(link: Link, shot: float) -> float:
     """λ follows the number of shots until the user chooses one."""
     lam = link.number("lam", default_lam(shot), 0, 1, digits=2)
     if link.just_opened and lam == default_lam(shot):

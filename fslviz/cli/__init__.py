@@ -5,8 +5,10 @@ import sys
 import typer
 
 from fslviz.cli.app import app
+from fslviz.cli.classify import classify
 from fslviz.cli.evaluate import evaluate
 from fslviz.cli.prepare import prepare
+from fslviz.cli.telling import tell
 from fslviz.errors import FslvizError
 
 cli = typer.Typer(
@@ -15,7 +17,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (app, prepare, evaluate):
+for command in (app, prepare, evaluate, classify):
     cli.command()(command)
 
 
@@ -30,5 +32,5 @@ def main(arguments: list[str] | None = None) -> int:
         message = error.format_message()
     except typer.Abort:
         return 130
-    print(f"fslviz: {message}", file=sys.stderr)
+    tell(f"fslviz: {message}")
     return 2

@@ -4,11 +4,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fslviz.errors import require_choice
+from fslviz.cli import options
+from fslviz.cli.telling import tell_understood
 
 
 def app(
-    data: Annotated[list[str] | None, Argument(metavar="[DATA...]", help="The data sets: demo.")] = None,
+    data: Annotated[list[str] | None, Argument(metavar="[DATA...]", help=options.DATA_HELP)] = None,
+    backbone: options.Backbones = None,
+    classes: options.Classes = None,
+    layout: options.Layout = None,
+    synthetic: options.Synthetic = None,
+    glove: options.Glove = None,
     port: Annotated[
         int | None, Option(min=1, max=65535, help="[default: 8501, or the next free one]")
     ] = None,
@@ -16,7 +22,9 @@ def app(
 ) -> None:
     """Start the explorer, on this machine only."""
     from fslviz.app.server import serve
+    from fslviz.app.shelf import SHELF, Request
 
-    for name in data or []:
-        require_choice("data set", name, ["demo"])
+    requests = [Request(name, backbone, classes, layout, synthetic, glove) for name in data or ["demo"]]
+    for request in requests if requests != [Request("demo")] else ():
+        tell_understood(SHELF.workspace(SHELF.add(request, at_launch=True)).dataset)
     serve(port, browser)

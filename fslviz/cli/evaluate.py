@@ -2,13 +2,13 @@
 
 import json
 import math
-import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from fslviz.cli import options
+from fslviz.cli.telling import tell, tell_understood
 
 if TYPE_CHECKING:
     from fslviz.analysis.evaluation import Evaluation
@@ -27,28 +27,40 @@ def evaluate(
     query_domain: options.QueryDomain = None,
     imbalance: options.Imbalance = None,
     backbone: options.Backbones = None,
-    space: options.Space = "adapted",
+    space: options.Space = None,
     lam: options.Lam = None,
+    classes: options.Classes = None,
+    layout: options.Layout = None,
+    synthetic: options.Synthetic = None,
+    glove: options.Glove = None,
     as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
 ) -> None:
     """Compare methods on the same episodes, with 95% intervals."""
     from fslviz.analysis import evaluation
-    from fslviz.data.episodes import EpisodeSettings
+    from fslviz.data.episodes import EpisodeSampler, EpisodeSettings
     from fslviz.methods import find_methods
     from fslviz.workspace import open_workspace
 
     drawn = asdict(EpisodeSettings(way, shot, queries, split, support_domain, query_domain, imbalance, seed))
     methods = find_methods(method, lam=lam)
-    workspace = open_workspace(data, backbone, space)
+    workspace = open_workspace(data, backbone, space, classes, layout, synthetic, glove)
+    EpisodeSampler(workspace.dataset, EpisodeSettings(**drawn))  # a refusal should be the only line
+    tell_understood(workspace.dataset)
     result = evaluation.evaluate(workspace, methods, episodes, **drawn)
+    tell(*workspace.notes(knowledge=any(method.needs_knowledge for method in methods.values())))
     if result.capped:
-        print(
+        tell(
             f"In {result.capped:,} of {episodes:,} episodes a class had too few images for its "
-            "Dirichlet share, and other classes made up the number.",
-            file=sys.stderr,
+            "Dirichlet share, and other classes made up the number."
         )
     settings = {"data": data, **drawn, "episodes": episodes, "backbone": list(workspace.backbones)}
-    settings |= {"space": workspace.space, "lam": lam}
+    settings |= {
+        "space": workspace.space,
+        "lam": lam,
+        "classes": classes,
+        "synthetic": synthetic,
+        "glove": glove,
+    }
     if as_json:
         print(json.dumps({"settings": settings, "results": _records(result)}, indent=2))
     else:

@@ -4,11 +4,27 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Data = Annotated[str, Argument(metavar="DATA", help="The data set: demo.")]
+DATA_HELP = "demo, cifar100, a folder, a zip, a manifest or a features file."
+
+Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 Backbones = Annotated[
-    str | None, Option("--backbone", metavar="NAMES", help="With commas between.  [default: resnet18,dinov2]")
+    str | None,
+    Option(
+        "--backbone",
+        metavar="NAMES",
+        help="resnet18, dinov2, timm names or weights folders, with commas between.  [default: resnet18,dinov2]",
+    ),
 ]
-Space = Annotated[str, Option(metavar="adapted|raw", help="The feature space.")]
+Space = Annotated[
+    str | None, Option(metavar="adapted|raw", help="[default: adapted, if there are train classes]")
+]
+Classes = Annotated[str | None, Option(metavar="CSV", help="A table of label, and synset or split or both.")]
+Layout = Annotated[str | None, Option(metavar="LEVELS", help="What the folders mean, such as class/domain.")]
+Synthetic = Annotated[
+    str | None,
+    Option(metavar="KINDS", help="Add domains: blur, noise, greyscale, edges, each as KIND or KIND:0.3."),
+]
+Glove = Annotated[str | None, Option(metavar="FILE", help="GloVe text, as GPN's node vectors.")]
 Way = Annotated[int, Option(help="Classes in an episode.")]
 Shot = Annotated[int, Option(help="Labelled images a class.")]
 Queries = Annotated[int, Option(help="Images to classify, a class.")]

@@ -1,21 +1,28 @@
 """`fslviz prepare`"""
 
-from fslviz.cli.options import Backbones, Data
+from fslviz.cli import options
+from fslviz.cli.telling import tell, tell_understood
 
 
-def prepare(data: Data, backbone: Backbones = None) -> None:
+def prepare(
+    data: options.Data,
+    backbone: options.Backbones = None,
+    classes: options.Classes = None,
+    layout: options.Layout = None,
+    synthetic: options.Synthetic = None,
+    glove: options.Glove = None,
+) -> None:
     """Embed the images, and quick-fit the adapter and GPN. Other commands do this when needed."""
-    from fslviz.features.backbones import backbone_title
     from fslviz.workspace import open_workspace
 
-    workspace = open_workspace(data, backbone)
+    workspace = open_workspace(data, backbone, None, classes, layout, synthetic, glove)
+    tell_understood(workspace.dataset, in_full=True)
     workspace.prepare()
-    dataset = workspace.dataset
-    print(f"{dataset.name}: {len(dataset):,} images, {len(dataset.labels)} classes, ready.")
-    for name in workspace.backbones:
+    tell(*workspace.notes())
+    print(f"{workspace.dataset.describe()}. Ready.")
+    for name in workspace.backbones if workspace.dataset.trainable else ():
         fit = workspace.fits[name]
-        protonet, gpn = fit.stage("adapter")[1]["val_accuracy"], fit.stage("knowledge")[1]["val_accuracy"]
-        print(
-            f"{backbone_title(name)}, one shot on val classes: "
-            f"ProtoNet {protonet:.1f}%, GPN {gpn['adapted']:.1f}%"
-        )
+        scores = f"ProtoNet {fit.stage('adapter')[1]['val_accuracy']:.1f}%"
+        if gpn := fit.stage("knowledge")[1].get("val_accuracy"):
+            scores += f", GPN {gpn['adapted']:.1f}%"
+        print(f"{workspace.title_of(name)}, one shot on val classes: {scores}")

@@ -1,7 +1,7 @@
 """A data set: one table of images, one of classes, and a way to reach the pictures."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -13,10 +13,21 @@ from fslviz.errors import require_choice
 from fslviz.storage import digest
 
 SPLITS = ("train", "val", "test")
+ONE_DOMAIN = "all"
 THUMBNAIL_PIXELS = 96
+FEWEST_TO_TRAIN = {"train": 8, "val": 2}  # classes
 
 PictureReader = Callable[[int, int], Image.Image]
 """(row, least size in pixels) to the picture."""
+
+
+@dataclass
+class Report:
+    """What was understood while a data set was opened."""
+
+    layout: str = ""
+    notes: list[str] = field(default_factory=list)
+    skipped: list[tuple[str, str]] = field(default_factory=list)  # (file, reason)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,29 +35,50 @@ class Dataset:
     """Images are named by their row in `images`, classes by their row in `classes`."""
 
     name: str
-    images: pd.DataFrame  # name, label, domain, digest
-    classes: pd.DataFrame  # label, synset, split
-    picture: PictureReader
+    images: pd.DataFrame  # name, label ("" if unknown), domain, digest
+    classes: pd.DataFrame  # label, synset ("" if none), split, and once senses are chosen: title, sense_from
+    picture: PictureReader | None
     side: int  # the typical picture's shorter side, in pixels
+    report: Report = field(default_factory=Report)
+    features: dict[str, np.ndarray] = field(default_factory=dict)  # the user's own, by name
+    # Domains made by transforming the originals. The table then repeats the originals once for each.
+    synthetic: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.images)
 
     def __repr__(self) -> str:
-        size = f"{len(self):,} images, {len(self.labels)} classes"
-        return f"Dataset({self.name!r}: {size}, domains {self.domains})"
+        return f"Dataset({self.describe()})"
+
+    def describe(self) -> str:
+        splits = ", ".join(f"{len(rows)} {split}" for split in SPLITS if len(rows := self.classes_in(split)))
+        domains = (
+            "one domain"
+            if len(self.domains) == 1
+            else f"domains {', '.join(map(self.domain_title, self.domains))}"
+        )
+        return f"{self.name}: {len(self):,} images, {len(self.labels):,} classes ({splits}), {domains}"
+
+    def domain_title(self, domain: str) -> str:
+        return f"{domain} (synthetic)" if domain in self.synthetic else domain
 
     @cached_property
     def labels(self) -> list[str]:
         return self.classes["label"].tolist()
 
     @cached_property
+    def titles(self) -> list[str]:
+        """The classes' names as figures show them."""
+        return self.classes.get("title", self.classes["label"]).tolist()
+
+    @cached_property
     def domains(self) -> list[str]:
-        return sorted(self.images["domain"].unique())
+        names = self.images["domain"].unique()
+        return list(names) if self.synthetic else sorted(names)
 
     @cached_property
     def class_of(self) -> np.ndarray:
-        """For each image, its row in `classes`."""
+        """For each image, its row in `classes`, or −1 if its class is unknown."""
         return pd.Index(self.labels).get_indexer(self.images["label"])
 
     @cached_property
@@ -60,6 +92,16 @@ class Dataset:
         images = self.images[["digest", "label", "domain"]].to_csv(lineterminator="\n")
         return digest((images + self.classes[["label", "split"]].to_csv(lineterminator="\n")).encode())
 
+    @cached_property
+    def labelled(self) -> bool:
+        """False for pictures brought to be classified."""
+        return bool((self.class_of >= 0).all())
+
+    @property
+    def trainable(self) -> bool:
+        """There are enough classes to fit an adapter on, and to choose it with."""
+        return all(len(self.classes_in(split)) >= count for split, count in FEWEST_TO_TRAIN.items())
+
     def classes_in(self, split: str) -> np.ndarray:
         require_choice("split", split, SPLITS)
         return self._classes_by_split[split]
@@ -71,9 +113,31 @@ class Dataset:
         """The images of a class that episodes draw from, in one domain or in all."""
         return self._pools.get((class_id, domain), np.empty(0, dtype=np.int64))
 
-    def thumbnail(self, row: int) -> str:
-        """A small square picture, as a data URI."""
-        return _thumbnail(self, int(row))
+    def counts(self) -> pd.DataFrame:
+        """Images of each class (rows) in each domain (columns)."""
+        known = self.images[self.class_of >= 0]
+        return pd.crosstab(known["label"], known["domain"]).reindex(
+            index=self.labels, columns=self.domains, fill_value=0
+        )
+
+    def duplicates(self) -> pd.DataFrame:
+        """Each image that repeats an earlier one, and so never enters an episode."""
+        first = self.images.groupby("digest")[["name", "label"]].transform("first")
+        table = self.images[["name", "label"]].assign(same_as=first["name"], its_label=first["label"])
+        return table[self.images["digest"].duplicated()].reset_index(drop=True)
+
+    def thumbnail(self, row: int) -> str | None:
+        """A small square picture, as a data URI, if there are pictures."""
+        return self._thumbnail(int(row)) if self.picture else None
+
+    @cached_property
+    def _thumbnail(self) -> Callable[[int], str]:
+        """A cache of this data set's own, which goes when it does."""
+        picture = self.picture
+        assert picture
+        return lru_cache(20_000)(
+            lambda row: data_uri(square(picture(row, THUMBNAIL_PIXELS), THUMBNAIL_PIXELS))
+        )
 
     @cached_property
     def _classes_by_split(self) -> dict[str, np.ndarray]:
@@ -89,8 +153,3 @@ class Dataset:
         return {
             key: rows[found] for key, found in (mixed | table.groupby(["class", "domain"]).indices).items()
         }
-
-
-@lru_cache(maxsize=20_000)
-def _thumbnail(dataset: Dataset, row: int) -> str:
-    return data_uri(square(dataset.picture(row, THUMBNAIL_PIXELS), THUMBNAIL_PIXELS))

@@ -1,6 +1,7 @@
 """N-way K-shot episodes. Each is a pure function of (data set, settings, index)."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 
@@ -29,6 +30,9 @@ class EpisodeSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        for name in ("way", "shot", "queries", "seed"):
+            if not isinstance(getattr(self, name), Integral):
+                raise FslvizError(f"{name} must be a whole number, not {getattr(self, name)!r}.")
         require_range("way", self.way, 2, MAX_EPISODE_IMAGES)
         require_range("shot", self.shot, 1, MAX_EPISODE_IMAGES)
         require_range("queries", self.queries, 1, MAX_EPISODE_IMAGES)
@@ -61,8 +65,13 @@ class Episode:
     support: np.ndarray  # (supports,)
     support_labels: np.ndarray
     query: np.ndarray  # (queries,)
-    query_labels: np.ndarray
+    query_labels: np.ndarray  # −1 where the truth is unknown
     capped: bool = False  # a class had too few images for its Dirichlet share
+
+    @property
+    def labelled(self) -> bool:
+        """The queries' true classes are known."""
+        return bool((self.query_labels >= 0).all())
 
     @property
     def rows(self) -> np.ndarray:
@@ -90,17 +99,17 @@ def shot_limit(dataset: Dataset, split: str, support_domain: str | None, query_d
     """The most support images a class that still leave one query."""
 
     def most(class_id: int) -> int:
-        available = len(dataset.pool(class_id, support_domain))
+        available = len(_stock(dataset, class_id, support_domain))
         if _overlap(dataset, class_id, support_domain, query_domain) < len(
-            dataset.pool(class_id, query_domain)
+            _stock(dataset, class_id, query_domain)
         ):
             return available
         return max(0, _overlap(dataset, class_id, support_domain, query_domain) - 1)
 
     scarcest = min(dataset.classes_in(split), key=most)
-    shared = most(scarcest) < len(dataset.pool(scarcest, support_domain))
+    shared = most(scarcest) < len(_stock(dataset, scarcest, support_domain))
     domain = support_domain or (query_domain if shared else None)
-    return Limit(most(scarcest), _stock(dataset, scarcest, domain))
+    return Limit(most(scarcest), _stock_in_words(dataset, scarcest, domain))
 
 
 def query_limit(
@@ -110,22 +119,27 @@ def query_limit(
 
     def most(class_id: int) -> int:
         taken = min(shot, _overlap(dataset, class_id, support_domain, query_domain))
-        return len(dataset.pool(class_id, query_domain)) - taken
+        return len(_stock(dataset, class_id, query_domain)) - taken
 
     scarcest = min(dataset.classes_in(split), key=most)
-    return Limit(most(scarcest), _stock(dataset, scarcest, query_domain))
+    return Limit(most(scarcest), _stock_in_words(dataset, scarcest, query_domain))
+
+
+def _stock(dataset: Dataset, class_id: int, domain: str | None) -> np.ndarray:
+    """Synthetic domains all draw on the originals, so that no picture meets a copy of itself."""
+    return dataset.pool(class_id, dataset.domains[0] if dataset.synthetic else domain)
 
 
 def _overlap(dataset: Dataset, class_id: int, support_domain: str | None, query_domain: str | None) -> int:
     """How many images of a class could serve on either side."""
-    if support_domain and query_domain and support_domain != query_domain:
+    if support_domain and query_domain and support_domain != query_domain and not dataset.synthetic:
         return 0
-    return len(dataset.pool(class_id, support_domain or query_domain))
+    return len(_stock(dataset, class_id, support_domain or query_domain))
 
 
-def _stock(dataset: Dataset, class_id: int, domain: str | None) -> str:
-    count = len(dataset.pool(class_id, domain))
-    where = f"in domain {domain!r}" if domain else "in all"
+def _stock_in_words(dataset: Dataset, class_id: int, domain: str | None) -> str:
+    count = len(_stock(dataset, class_id, domain))
+    where = f"in domain {domain!r}" if domain and not dataset.synthetic else "in all"
     return f"class {dataset.labels[class_id]!r} has {count} image{'' if count == 1 else 's'} {where}"
 
 
@@ -150,12 +164,12 @@ class EpisodeSampler:
         )
         classes = class_rng.permutation(dataset.classes_in(settings.split))[: settings.way]
         support = [
-            support_rng.permutation(dataset.pool(class_id, settings.support_domain))[: settings.shot]
+            support_rng.permutation(_stock(dataset, class_id, settings.support_domain))[: settings.shot]
             for class_id in classes
         ]
         candidates = []
         for class_id, taken in zip(classes, support, strict=True):
-            pool = query_rng.permutation(dataset.pool(class_id, settings.query_domain))
+            pool = query_rng.permutation(_stock(dataset, class_id, settings.query_domain))
             candidates.append(pool[(pool[:, None] != taken).all(axis=1)])
         counts, capped = self._query_counts(query_rng, np.array([len(pool) for pool in candidates]))
         query = np.concatenate([pool[:count] for pool, count in zip(candidates, counts, strict=True)])
@@ -163,12 +177,20 @@ class EpisodeSampler:
         ways = np.arange(settings.way)
         return Episode(
             classes,
-            np.concatenate(support),
+            self._in_domain(np.concatenate(support), settings.support_domain, support_rng),
             ways.repeat(settings.shot),
-            query[order],
+            self._in_domain(query[order], settings.query_domain, query_rng),
             ways.repeat(counts)[order],
             capped,
         )
+
+    def _in_domain(self, rows: np.ndarray, domain: str | None, rng: np.random.Generator) -> np.ndarray:
+        """From originals to their copies in a synthetic domain."""
+        dataset = self.dataset
+        if not dataset.synthetic:
+            return rows
+        copy = dataset.domains.index(domain) if domain else rng.integers(len(dataset.domains), size=len(rows))
+        return rows + copy * (len(dataset) // len(dataset.domains))
 
     def _query_counts(self, rng: np.random.Generator, available: np.ndarray) -> tuple[np.ndarray, bool]:
         settings = self.settings
@@ -193,5 +215,9 @@ class EpisodeSampler:
 
 def _require(value: int, name: str, limit: Limit) -> None:
     if value > limit.most:
-        way_out = f"The most that works is {name}={limit.most}." if limit.most else "Choose another domain."
+        way_out = (
+            f"The most that works is {name}={limit.most}."
+            if limit.most
+            else "Choose another domain or split."
+        )
         raise FslvizError(f"Cannot draw episodes with {name}={value}: {limit.reason}. {way_out}")

@@ -2,18 +2,65 @@
 
 import base64
 import io
+import warnings
 
 import numpy as np
-from PIL import Image, ImageOps
+import pillow_heif
+from PIL import Image, ImageCms, ImageOps
+
+from fslviz.errors import FslvizError
+
+MAX_PIXELS = 170_000_000
+SMALL_PICTURE = 160  # data sets whose pictures are no larger than this are worked on at 128 px
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "HEIF", "AVIF", "PPM")
+EXTENSIONS = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
+    *(".heic", ".heif", ".avif", ".ppm", ".pgm"),
+)
+
+pillow_heif.register_heif_opener()
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit
+
+
+def is_image(name: str) -> bool:
+    return name.lower().endswith(EXTENSIONS)
 
 
 def decode(content: bytes, size: int) -> Image.Image:
     """An upright RGB picture on white. JPEGs may come back smaller, though never under `size` pixels."""
-    image: Image.Image = Image.open(io.BytesIO(content))
-    image.draft(None, (size, size))
+    return decode_with_side(content, size)[0]
+
+
+def decode_with_side(content: bytes, size: int) -> tuple[Image.Image, int]:
+    """Also the shorter side at full size. Raises FslvizError with the reason if there is no picture."""
+    try:
+        image = Image.open(io.BytesIO(content), formats=FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        side = min(image.size)
+        image.draft(None, (size, size))
+        return _as_viewed(image), side
+    except Image.DecompressionBombError as error:
+        raise FslvizError(f"more than the limit of {MAX_PIXELS // 10**6} megapixels") from error
+    except Image.UnidentifiedImageError as error:
+        raise FslvizError("not a readable image" if content else "an empty file") from error
+    except Exception as error:  # Each decoder has its own ways to fail on a damaged file.
+        raise FslvizError(f"a damaged image ({' '.join(str(error).split())})") from error
+
+
+def _as_viewed(image: Image.Image) -> Image.Image:
     ImageOps.exif_transpose(image, in_place=True)
-    if image.mode.startswith("I;16"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode.startswith("I") or image.mode == "F":  # Pillow would clip these to white
+        values = np.nan_to_num(np.asarray(image))
+        ranges = (65_535,) if image.mode.startswith("I;16") else (1, 255, 65_535)
+        white = next((top for top in ranges if values.max() <= top), values.max())
+        image = Image.fromarray((values.clip(min=0) * np.float32(255 / white)).round().astype(np.uint8))
+    elif image.mode == "CMYK" and image.info.get("icc_profile"):
+        profile = ImageCms.ImageCmsProfile(io.BytesIO(image.info["icc_profile"]))
+        image = (
+            ImageCms.profileToProfile(image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB")
+            or image
+        )
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

@@ -2,22 +2,24 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
-from fslviz.errors import require_choice
+from fslviz.data.images import SMALL_PICTURE
+from fslviz.errors import FslvizError, require_range
 from fslviz.features.hub import hub_file
 from fslviz.storage import key_of
 
 IMAGENET_CLASSES = 1000
-SMALL_PICTURE = 160
 PREPROCESSING = "upright, on white, central square, bicubic"
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -34,58 +36,114 @@ PRESETS = {
 }
 
 
-def backbone_title(name: str) -> str:
-    return PRESETS[name].title if name in PRESETS else name
-
-
 @dataclass(frozen=True)
 class Backbone:
     """A timm model at one input size. Nothing is downloaded or loaded until it is needed."""
 
     name: str
-    source: str
-    size: int
+    source: str | Path  # a hub repository, or a folder
+    chosen_size: int | None  # None: the size that it was trained at
+
+    @property
+    def title(self) -> str:
+        if self.name in PRESETS:
+            return PRESETS[self.name].title
+        return Path(self.name).name if isinstance(self.source, Path) else self.name
+
+    @property
+    def size(self) -> int:
+        return self.chosen_size or self._config["pretrained_cfg"]["input_size"][-1]
 
     @cached_property
     def key(self) -> str:
         """Covers the weights and the preprocessing."""
-        with self._file("model.safetensors").open("rb") as weights:
+        config = self._config
+        with self._file(WEIGHTS).open("rb") as weights:
             content = hashlib.file_digest(weights, "sha256").hexdigest()
-        return key_of(content, self._config, self.size, PREPROCESSING)
+        return key_of(content, config, self.size, PREPROCESSING)
 
     def network(self) -> nn.Module:
         """Maps uint8 pictures (batch, size, size, 3) to features (batch, dimensions)."""
         import timm
 
         config = self._config["pretrained_cfg"]
-        self._file("model.safetensors")  # timm reads it from the folder that holds the configuration
-        resizing = {"img_size": self.size} if config.get("fixed_input_size") else {}
-        folder = self._file("config.json").parent
-        model = timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0, **resizing)
-        return _Normalised(model, config["mean"], config["std"]).eval().to(memory_format=torch.channels_last)
+        resized = config.get("fixed_input_size") and self.size != config["input_size"][-1]
+        folder = self._file(WEIGHTS).parent
+        try:
+            options = {"img_size": self.size} if resized else {}
+            model = timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0, **options)
+            network = _Normalised(model, config["mean"], config["std"]).eval()
+            with torch.no_grad():
+                network(torch.zeros(1, self.size, self.size, 3, dtype=torch.uint8))
+        except (RuntimeError, AssertionError, KeyError, TypeError, ValueError, SafetensorError) as error:
+            reason = " ".join(str(error).split())[:200]
+            raise FslvizError(f"timm cannot run {self.name} at {self.size} px: {reason}") from error
+        return network.to(memory_format=torch.channels_last)
 
     def classifier_rows(self) -> Tensor | None:
         """The weights of the ImageNet-1K classifier, (1000, dimensions), if the model has one."""
-        if self._config["num_classes"] != IMAGENET_CLASSES:
+        if self._config.get("num_classes") != IMAGENET_CLASSES or "label_names" in self._config:
             return None
-        with safe_open(self._file("model.safetensors"), framework="pt") as weights:
-            name = f"{self._config['pretrained_cfg']['classifier']}.weight"
-            names = weights.keys()
+        with safe_open(self._file(WEIGHTS), framework="pt") as weights:
+            name, names = f"{self._config['pretrained_cfg'].get('classifier')}.weight", weights.keys()
             return weights.get_tensor(name).flatten(1).float() if name in names else None
 
     @cached_property
     def _config(self) -> dict[str, Any]:
-        return json.loads(self._file("config.json").read_bytes())
+        content = self._file(CONFIG).read_bytes()
+        try:
+            config = json.loads(content)
+            if "architecture" in config and {"input_size", "mean", "std"} <= config["pretrained_cfg"].keys():
+                return config
+        except (ValueError, KeyError, TypeError, AttributeError):
+            pass
+        raise FslvizError(
+            f"The {CONFIG} of {self.name} is not timm's: it needs architecture and pretrained_cfg."
+        )
 
     def _file(self, filename: str) -> Path:
-        return hub_file(self.source, filename)
+        return self.source / filename if isinstance(self.source, Path) else hub_file(self.source, filename)
 
 
 def find_backbone(name: str, side: int) -> Backbone:
-    """The backbone called `name`, sized for pictures of about `side` pixels."""
-    require_choice("backbone", name, PRESETS)
-    preset = PRESETS[name]
-    return Backbone(name, preset.repo, preset.small_size if side <= SMALL_PICTURE else preset.size)
+    """A preset, a timm model's name, a hub repository or a folder, with an optional `@pixels`.
+
+    Presets are sized for pictures of about `side` pixels.
+    """
+    match = re.fullmatch(r"(.+)@(\d+)", name)
+    base, size = (match[1], int(match[2])) if match else (name, None)
+    if size is not None:
+        require_range(f"The input size of {base}", size, 28, 1024)
+    if base in PRESETS:
+        preset = PRESETS[base]
+        return Backbone(
+            name, preset.repo, size or (preset.small_size if side <= SMALL_PICTURE else preset.size)
+        )
+    folder = Path(base).expanduser()
+    if folder.exists() or folder.is_absolute() or base.startswith("."):
+        if not all((folder / file).is_file() for file in (CONFIG, WEIGHTS)):
+            raise FslvizError(
+                f"{base} must be a folder with {CONFIG} and {WEIGHTS}, as timm saves them. "
+                "Pickled weights (.pth, .bin) are never loaded."
+            )
+        return Backbone(name, folder.resolve(), size)
+    repo = base.removeprefix("hf-hub:")
+    return Backbone(name, repo if re.fullmatch(r"[\w.-]+/[\w.-]+", repo) else _timm_repo(base), size)
+
+
+def _timm_repo(name: str) -> str:
+    import timm
+
+    try:
+        repo = timm.get_pretrained_cfg(name, allow_unregistered=False).hf_hub_id
+    except RuntimeError:
+        repo = None
+    if not repo:
+        raise FslvizError(
+            f"There is no backbone {name!r}. Name {', '.join(PRESETS)}, a pretrained timm model "
+            "such as resnet50.a1_in1k, or a folder of weights."
+        )
+    return repo
 
 
 class _Normalised(nn.Module):

@@ -10,12 +10,13 @@ from torch import Tensor
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.images import square
-from fslviz.features.backbones import Backbone, backbone_title
+from fslviz.features.backbones import Backbone
 from fslviz.features.cache import VectorCache
 from fslviz.progress import progress
 from fslviz.storage import cache_dir
 
 BATCH = 32
+_PIXELS_PER_BATCH = BATCH * 224**2
 SECONDS_PER_SHARD = 20
 
 
@@ -52,14 +53,17 @@ def embed_rows(
     """Batches of (rows, features), with no cache. The next batch is decoded while this one runs."""
     if not rows:
         return
+    picture, size = dataset.picture, backbone.size
+    assert picture
     device = best_device()
     network = backbone.network().to(device)
-    batches = [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
+    count = max(1, min(BATCH, _PIXELS_PER_BATCH // size**2))
+    batches = [rows[start : start + count] for start in range(0, len(rows), count)]
 
     def pixels(row: int) -> np.ndarray:
-        return np.asarray(square(dataset.picture(row, backbone.size), backbone.size))
+        return np.asarray(square(picture(row, size), size))
 
-    title = f"Embedding with {backbone_title(backbone.name)}"
+    title = f"Embedding with {backbone.title}"
     decoders = 1 if device.type == "cpu" else min(8, torch.get_num_threads())
     with ThreadPoolExecutor(decoders) as pool, progress(title, len(rows), "image") as advance:
         upcoming = pool.map(pixels, batches[0])

@@ -3,7 +3,14 @@
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from fslviz.data.dataset import Dataset
+
 SPACES = ("adapted", "raw")
+
+
+def spaces_of(dataset: Dataset) -> tuple[str, ...]:
+    """The spaces that a data set can have, the default first."""
+    return SPACES if dataset.trainable else ("raw",)
 
 
 def centre_of(features: Tensor) -> Tensor:

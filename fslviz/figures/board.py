@@ -1,10 +1,13 @@
 """The episode in pictures, and how each method sorted its queries."""
 
+from collections import Counter
 from collections.abc import Sequence
+
+import numpy as np
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes import Episode
-from fslviz.figures.style import cast
+from fslviz.figures.style import cast, count_of
 from fslviz.figures.widget import Widget
 from fslviz.methods import METHODS
 from fslviz.workspace import Result, Workspace
@@ -40,23 +43,30 @@ def _lead(dataset: Dataset, episode: Episode, results: Sequence[Result]) -> str:
         return (
             f"{total} queries are to be sorted into {len(episode.classes)} classes, from the support alone."
         )
+    if not episode.labelled:
+        agreed = (np.array([result.labels for result in results]) == results[0].labels).all(0).sum()
+        return f"The true classes are unknown. The methods agree on {agreed} of {total} queries."
     most = max(result.correct.sum() for result in results)
     best = [result.title for result in results if result.correct.sum() == most]
     if len(results) == 1:
         lead = f"{best[0]} gets {most} of {total} right"
     else:
-        lead = f"{best[0]} leads" if len(best) == 1 else f"{' and '.join(best)} tie at {most} of {total}"
+        lead = f"{' and '.join(best)} {'leads with' if len(best) == 1 else 'tie at'} {most} of {total}"
     first = results[0]
-    wrong = ~first.correct
-    if len(dataset.domains) == 1 or not wrong.any():
+    if first.correct.all():
         return lead + "."
     shown = set(zip(episode.support_labels, dataset.domain_of[episode.support], strict=True))
     queries = list(zip(episode.query_labels, dataset.domain_of[episode.query], strict=True))
     familiar = first.correct[[query in shown for query in queries]]
     foreign = first.correct[[query not in shown for query in queries]]
     if not len(familiar) or not len(foreign):
-        return lead + "."
+        mistakes = Counter(
+            zip(episode.query_labels[~first.correct], first.labels[~first.correct], strict=True)
+        )
+        pair, count = mistakes.most_common(1)[0]
+        truth, chosen = (dataset.titles[episode.classes[way]] for way in pair)
+        return f"{lead}. {first.title}'s commonest mistake is to take “{truth}” for “{chosen}”: {count_of(count, 'time')}."
     return (
-        f"{lead}. {first.title} is right on {familiar.sum()} of the {len(familiar)} queries that share their "
-        f"support's domain, and on {foreign.sum()} of the other {len(foreign)}."
+        f"{lead}. {first.title} gets {familiar.sum()} of the {len(familiar)} queries that share their "
+        f"support's domain, and {foreign.sum()} of the other {len(foreign)}."
     )

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from fslviz.figures.layout import fit_to, picture_size
 
 CANVAS = (700, 560)
-HUB = (96, 34)
+HUB = (116, 34)
 
 
 def factor_graph(labels: np.ndarray, edges: np.ndarray, classes: list[dict[str, str]]) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def factor_graph(labels: np.ndarray, edges: np.ndarray, classes: list[dict[str, 
     graph = nx.Graph()
     graph.add_nodes_from(range(count + ways))
     graph.add_edges_from(edges[:, 1:].tolist())
-    size = picture_size(count, CANVAS, largest=48) * 0.84
+    size = picture_size(count, CANVAS, largest=48) * 0.78
     points = _layout(graph, labels, ways, size)
     # Directed only because pyvis otherwise compares each new edge with every earlier one.
     network = Network(directed=True)
@@ -45,7 +45,7 @@ def _layout(graph: nx.Graph, labels: np.ndarray, ways: int, size: float) -> np.n
     ring = np.column_stack([np.cos(angles), np.sin(angles)])
     ring /= np.linalg.norm(ring, ord=4, axis=1, keepdims=True)  # squarish, to use the canvas's corners
     hubs = fit_to(ring, CANVAS, margin=np.array(HUB) / 2)
-    spacing = 1.55 * size  # wide enough for a factor's square between two neighbours
+    spacing = 1.72 * size  # wide enough for a factor's square between two neighbours
     radii = 0.5 * spacing * np.sqrt(np.bincount(labels, minlength=ways))[:, None]
     centres = hubs + (middle - hubs) * (
         0.7 * radii / np.linalg.norm(middle - hubs, axis=1, keepdims=True)

@@ -11,7 +11,7 @@ from fslviz.figures.layout import fit_to, picture_size, spread
 from fslviz.figures.style import cast
 from fslviz.figures.widget import Widget
 from fslviz.methods import gpn
-from fslviz.workspace import Workspace
+from fslviz.workspace import Workspace, joined
 
 CANVAS = (680, 500)
 SUPPORT_SIZE = 46
@@ -25,13 +25,18 @@ def lam_view(
     lam = gpn.default_lam(task.n_shot) if lam is None else lam
     require_range("lam", lam, 0, 1)
     ways = len(episode.classes)
-    support = workspace.vectors(episode.support)
-    means = torch.stack([support[episode.support_labels == way].mean(0) for way in range(ways)])
-    vectors = torch.cat(
-        [means, workspace.knowledge_vectors(episode.classes), workspace.vectors(episode.query)]
-    )
+    parts = task.support_means(), task.knowledge_prototypes(), task.queries()
+    means, known, queries = (joined(part)[0] for part in parts)
+    vectors = torch.cat([means, known, queries])
     # True labels only aim the camera: they choose the plane, and GPN never sees them.
-    centres = torch.stack([workspace.vectors(workspace.dataset.pool(c)).mean(0) for c in episode.classes])
+    if episode.labelled:
+        members = [workspace.dataset.pool(class_id)[:500] for class_id in episode.classes]
+    else:
+        guessed = workspace.run("protonet", episode).labels
+        members = [
+            episode.rows[np.concatenate([episode.support_labels, guessed]) == way] for way in range(ways)
+        ]
+    centres = torch.stack([workspace.vectors(rows).mean(0) for rows in members])
     points = fit_to(class_compass(centres.numpy(), vectors.numpy()) * [1, -1], CANVAS, margin=40)
     size = picture_size(len(episode.query), CANVAS, largest=32)
     sizes = np.repeat([SUPPORT_SIZE + 6, 22, size + 4], [ways, ways, len(episode.query)])
@@ -46,6 +51,7 @@ def lam_view(
         "knowledge": points[ways : 2 * ways].tolist(),
         "queries": points[2 * ways :].tolist(),
         "labels": gpn.sweep(task, LAMS)[:, 0].tolist(),
+        "knowledgeless": torch.equal(means, known),
         "many": None,
         "state": {"lam": lam},
     }

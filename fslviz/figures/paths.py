@@ -4,38 +4,55 @@ from itertools import pairwise
 from typing import Any
 
 from fslviz.data.episodes import Episode
-from fslviz.figures.style import class_styles, count_of, readable
+from fslviz.figures.style import class_styles, count_of, picture_of
 from fslviz.figures.widget import Widget
 from fslviz.knowledge.graph import knowledge_graph, paths_to_nearest
+from fslviz.knowledge.senses import nodes_of
 from fslviz.knowledge.wordnet import wordnet
+from fslviz.training.knowledge import imagenet_teachers, learns_from_classes
 from fslviz.workspace import Workspace
 
 PATHS_PER_CLASS = 2
 
 
 def wordnet_paths(workspace: Workspace, episode: Episode) -> Widget:
-    dataset = workspace.dataset
-    synsets: list[str] = dataset.classes["synset"].tolist()
-    graph = knowledge_graph(tuple(synsets))
-    train = {synsets[class_id]: class_id for class_id in dataset.classes_in("train")}
+    """With no train classes, the paths lead to the ImageNet classes that the GCN learnt from instead."""
+    dataset, nodes = workspace.dataset, nodes_of(workspace.dataset)
+    graph = knowledge_graph(tuple(filter(None, nodes)))
+    train = {nodes[c]: c for c in dataset.classes_in("train")} if learns_from_classes(dataset) else {}
+    goals = set(filter(None, train)) or set(imagenet_teachers(dataset))
     trees, nearest = [], []
     for way, style in enumerate(class_styles(dataset, episode.classes)):
-        synset = synsets[episode.classes[way]]
-        paths = paths_to_nearest(graph, synset, set(train), PATHS_PER_CLASS)
-        tree = _tree(synset, paths)
+        root = nodes[episode.classes[way]] or ""
+        paths = paths_to_nearest(graph, root, goals, PATHS_PER_CLASS) if root else []
+        tree = _tree(root, paths)
         for node in tree.keys() & train.keys():
-            example = dataset.thumbnail(dataset.pool(train[node])[0])
-            tree[node] |= {"name": readable(dataset.labels[train[node]]), "src": example}
-        tree[synset] |= style | {"src": dataset.thumbnail(episode.support[episode.support_labels == way][0])}
+            tree[node] |= {
+                "name": dataset.titles[train[node]],
+                "src": picture_of(dataset, dataset.pool(train[node])[0]),
+            }
+        example = episode.support[episode.support_labels == way][0]
+        tree[root] |= style | {"src": picture_of(dataset, example, style["colour"])}
         trees.append(list(tree.values()))
         nearest += [(len(path) - 1, style["name"], tree[path[-1]]["name"]) for path in paths[:1]]
-    return Widget("paths", {"trees": trees, "lead": _lead(nearest)}, height=130 + 84 * len(trees))
+    summaries = {name: workspace.fits[name].stage("knowledge")[1] for name in workspace.backbones}
+    with_rows = [
+        workspace.title_of(name) for name, summary in summaries.items() if summary["classifier_rows"]
+    ]
+    legend = ["Paths end at train classes." if train else "Paths end at ImageNet classes."]
+    if train and with_rows:
+        legend.append(f"On {' and '.join(with_rows)}, the GCN also learnt from ImageNet's other classes.")
+    lead = (
+        _lead(nearest, "train" if train else "ImageNet") if train or with_rows else "No GCN was fitted here."
+    )
+    return Widget("paths", {"trees": trees, "lead": lead, "legend": legend}, height=130 + 84 * len(trees))
 
 
 def _tree(root: str, paths: list[list[str]]) -> dict[str, dict[str, Any]]:
     """The paths merged. Each runs in a lane of its own from where it leaves the earlier ones."""
     nouns = wordnet()
-    tree: dict[str, dict[str, Any]] = {root: {"hops": 0, "lane": 0, "gloss": nouns.gloss(root)}}
+    gloss = nouns.gloss(root) if root in nouns else "not in WordNet"
+    tree: dict[str, dict[str, Any]] = {root: {"hops": 0, "lane": 0, "gloss": gloss}}
     for lane, path in enumerate(paths):
         for hops, (previous, node) in enumerate(pairwise(path), start=1):
             tree.setdefault(
@@ -52,10 +69,12 @@ def _tree(root: str, paths: list[list[str]]) -> dict[str, dict[str, Any]]:
     return tree
 
 
-def _lead(nearest: list[tuple[int, str, str]]) -> str:
+def _lead(nearest: list[tuple[int, str, str]], teachers: str) -> str:
     """`nearest` holds (hops, class, train class)."""
     if not nearest:
-        return "WordNet joins none of these classes to a train class."
+        return f"WordNet joins none of these classes to the {teachers} classes."
     (hops, name, goal), (most_hops, furthest, _) = min(nearest), max(nearest)
-    lead = f"The GCN learns from train classes, and “{name}” is {count_of(hops, 'hop')} from one, “{goal}”"
+    lead = (
+        f"The GCN learns from {teachers} classes, and “{name}” is {count_of(hops, 'hop')} from one, “{goal}”"
+    )
     return f"{lead}; “{furthest}” is the furthest, at {most_hops}." if most_hops > hops else f"{lead}."

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from fslviz.data.episodes import Episode
-from fslviz.features.backbones import backbone_title
 from fslviz.figures.factor_graph import factor_graph
 from fslviz.figures.style import cast
 from fslviz.figures.widget import Widget
@@ -28,8 +27,10 @@ KINDS = {
 }
 
 
-def gml_player(workspace: Workspace, episode: Episode, trace: Trace | None = None, step: int = 1) -> Widget:
-    """Replays `trace`, by default that of `gml`, and opens at `step`."""
+def gml_player(
+    workspace: Workspace, episode: Episode, trace: Trace | None = None, step: int | None = None
+) -> Widget:
+    """Replays `trace`, by default that of `gml`, from `step` or from the first."""
     trace = trace or workspace.trace("gml", episode)
     data = cast(workspace.dataset, episode.classes, episode.rows)
     labels = np.concatenate([episode.support_labels, np.zeros(len(episode.query), dtype=int)])
@@ -38,10 +39,11 @@ def gml_player(workspace: Workspace, episode: Episode, trace: Trace | None = Non
     data |= {
         "supports": len(episode.support),
         "graph": factor_graph(labels, trace.edges, data["classes"]),
-        "backbones": [backbone_title(name) for name in workspace.backbones],
+        "backbones": [workspace.title_of(name) for name in workspace.backbones],
         "kinds": KINDS,
+        "soft": any(term.kind in ("following", "soft knn") for term in trace.steps[-1].terms),
         "steps": [_step(each) for each in trace.steps],
-        "state": {"step": step},
+        "state": {} if step is None else {"step": step},
     }
     return Widget("player", data, height=720)
 

@@ -12,7 +12,7 @@ from fslviz.data.dataset import Dataset
 from fslviz.data.episodes import Episode
 from fslviz.errors import require_choice
 from fslviz.figures.layout import fit_to, spread
-from fslviz.figures.style import cast
+from fslviz.figures.style import GREY, cast
 from fslviz.figures.widget import Widget
 from fslviz.workspace import Workspace
 
@@ -39,7 +39,9 @@ class Selection:
         return cls(rows, tuple(episode.classes.tolist()), len(rows), supports=len(episode.support))
 
     @classmethod
-    def of_class(cls, dataset: Dataset, class_id: int, episode: Episode | None = None) -> "Selection":
+    def of_class(cls, dataset: Dataset, label: str, episode: Episode | None = None) -> "Selection":
+        require_choice("class", label, dataset.labels)
+        class_id = dataset.labels.index(label)
         rows = dataset.pool(class_id)
         return cls(_sample(rows), _coloured([class_id], episode), len(rows), prototype_of=int(class_id))
 
@@ -63,9 +65,9 @@ def map_points(
 ) -> np.ndarray:
     """Places on `CANVAS` for the rows, and last for the knowledge prototype if there is one."""
     vectors = workspace.vectors(np.array(rows)).numpy()
-    if prototype_of is not None:
-        known = workspace.knowledge_vectors(np.array([prototype_of])).numpy()
-        vectors = np.concatenate([vectors, known / np.linalg.norm(known)])  # its direction, like every image
+    known = None if prototype_of is None else workspace.knowledge_direction(prototype_of)
+    if known is not None:
+        vectors = np.concatenate([vectors, known.numpy()[None]])
     return fit_to(project(vectors, method), CANVAS, margin=26).astype(float)
 
 
@@ -92,7 +94,7 @@ def shift_map(
         selection = Selection.of_episode(selection)
     data = cast(workspace.dataset, selection.classes, selection.rows)
     panels = []
-    for space in ("raw", "adapted"):
+    for space in reversed(workspace.spaces):
         view = workspace.using(space=space)
         places = points[space] if points else map_points(view, selection.rows, selection.prototype_of, method)
         places = _uncovered(places, selection).round(1)
@@ -107,7 +109,7 @@ def shift_map(
         "canvas": CANVAS,
         "pictureSize": PICTURE_SIZE if len(selection.rows) <= MAX_PICTURES else None,
         "supports": selection.supports,
-        "prototype": selection.prototype_of is not None,
+        "prototype": len(places) > len(selection.rows),
         "available": selection.available,
         "lead": _lead(panels),
     }
@@ -117,11 +119,12 @@ def shift_map(
 def _figure(data: dict[str, Any], points: np.ndarray, colour: str, selection: Selection) -> go.Figure:
     count = len(selection.rows)
     groups, key = (data["domains"], "domain") if colour == "domain" else (data["classes"], "truth")
+    groups = [*groups, {"name": "unknown", "colour": GREY}]
     markers = []
     # A trace for each pair of colour and shape: Plotly validates a scalar far faster than a list.
     members: dict[tuple[int, int], list[int]] = {}
     for index, image in enumerate(data["images"]):
-        members.setdefault((image[key], image["domain"]), []).append(index)
+        members.setdefault((-1 if image[key] is None else image[key], image["domain"]), []).append(index)
     for (group, domain), indices in sorted(members.items()):
         x, y = points[indices].T.tolist()
         marker = {
@@ -136,7 +139,7 @@ def _figure(data: dict[str, Any], points: np.ndarray, colour: str, selection: Se
                 x=x, y=y, customdata=indices, mode="markers", marker=marker, name=name, hoverinfo="none"
             )
         )
-    if selection.prototype_of is not None:
+    if len(points) > count:
         star = {"symbol": "star", "size": 26, "color": "#111", "line": {"color": "#fff", "width": 1.5}}
         x, y = points[count:].T.tolist()
         markers.append(
@@ -161,15 +164,20 @@ def _agreement(workspace: Workspace, selection: Selection) -> dict[str, tuple[fl
     rows, dataset = np.array(selection.rows), workspace.dataset
     vectors = workspace.vectors(rows).numpy()
     groups = {"domain": dataset.domain_of[rows], "class": dataset.class_of[rows]}
-    shares = {name: neighbour_agreement(vectors, of) for name, of in groups.items() if len(set(of)) > 1}
+    shares = {
+        name: neighbour_agreement(vectors, of)
+        for name, of in groups.items()
+        if len(set(of)) > 1 and of.min() >= 0
+    }
     return {name: (round(share, 2), round(chance, 2)) for name, (share, chance) in shares.items()}
 
 
 def _lead(panels: list[dict[str, Any]]) -> str:
-    raw, adapted = (panel["shares"] for panel in panels)
-    clauses = [
-        f"its {name} {raw[name][0]:.0%} of the time raw and {adapted[name][0]:.0%} adapted" for name in raw
-    ]
+    def shares(name: str) -> str:
+        first, *others = (f"{panel['shares'][name][0]:.0%}" for panel in panels)
+        return f"{first} of the time raw and {others[0]} adapted" if others else f"{first} of the time"
+
+    clauses = [f"its {name} {shares(name)}" for name in panels[0]["shares"]]
     if not clauses:
-        return "These images are all of one class and one domain."
+        return "Images that lie close together look alike to the backbones."
     return f"An image's five nearest neighbours share {', and '.join(clauses)}."

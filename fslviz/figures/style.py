@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import quote
 
 from fslviz.data.dataset import Dataset
 
@@ -11,21 +12,24 @@ CLASS_COLOURS = (
     *("#AA4499", "#8C6D46", "#DDCC77", "#117733", "#EE8866", "#77AADD", "#882255", "#BBCC33", "#FFAABB"),
     *("#5A6ACF", "#8A8F98"),
 )
-DOMAIN_COLOURS = ("#8455D6", "#12A5A5", "#C9A227", "#E0607E", "#5B8DEF", "#6B8E23", "#A0522D", "#8A8F98")
-DOMAIN_SHAPES = (
-    *(("circle", "●"), ("square", "■"), ("triangle-up", "▲"), ("diamond", "◆")),
-    *(("triangle-down", "▼"), ("cross", "✚"), ("pentagon", "⬟"), ("triangle-left", "◀")),
+GREY = "#8A8F98"
+DOMAIN_COLOURS = ("#8455D6", "#12A5A5", "#C9A227", "#E0607E", "#5B8DEF", "#6B8E23", "#A0522D", GREY)
+DOMAIN_SHAPES = (  # Plotly's name, a character, and an SVG path
+    ("circle", "●", "M0-6a6 6 0 1 0 .01 0"),
+    ("square", "■", "M-5.5-5.5h11v11h-11"),
+    ("triangle-up", "▲", "M0-6.5 7 5.5H-7"),
+    ("diamond", "◆", "M0-7 7 0 0 7-7 0"),
+    ("triangle-down", "▼", "M0 6.5 7-5.5H-7"),
+    ("cross", "✚", "M-2-7h4v5h5v4h-5v5h-4v-5h-5v-4h5"),
+    ("pentagon", "⬟", "M0-7 6.7-2 4 6H-4L-6.7-2"),
+    ("triangle-left", "◀", "M-6.5 0 5.5 7V-7"),
 )
-
-
-def readable(label: str) -> str:
-    return label.replace("_", " ")
 
 
 def class_styles(dataset: Dataset, classes: Iterable[int]) -> list[dict[str, str]]:
     """Colours go by position, so list an episode's classes first to keep theirs."""
     return [
-        {"name": readable(dataset.labels[class_id]), "colour": CLASS_COLOURS[place % len(CLASS_COLOURS)]}
+        {"name": dataset.titles[class_id], "colour": CLASS_COLOURS[place % len(CLASS_COLOURS)]}
         for place, class_id in enumerate(classes)
     ]
 
@@ -33,26 +37,40 @@ def class_styles(dataset: Dataset, classes: Iterable[int]) -> list[dict[str, str
 def domain_styles(dataset: Dataset) -> list[dict[str, str]]:
     styles = []
     for place, name in enumerate(dataset.domains):
-        symbol, glyph = DOMAIN_SHAPES[place % len(DOMAIN_SHAPES)]
+        symbol, glyph, _ = DOMAIN_SHAPES[place % len(DOMAIN_SHAPES)]
         colour = DOMAIN_COLOURS[place % len(DOMAIN_COLOURS)]
-        styles.append({"name": name, "symbol": symbol, "glyph": glyph, "colour": colour})
+        styles.append(
+            {"name": dataset.domain_title(name), "symbol": symbol, "glyph": glyph, "colour": colour}
+        )
     return styles
 
 
+def picture_of(dataset: Dataset, row: int, colour: str = GREY) -> str:
+    """A data URI: the thumbnail, or without pictures a marker in the shape of the image's domain."""
+    path = DOMAIN_SHAPES[dataset.domain_of[row] % len(DOMAIN_SHAPES)][2]
+    box = "xmlns='http://www.w3.org/2000/svg' width='96' height='96' viewBox='-10 -10 20 20'"
+    return dataset.thumbnail(row) or "data:image/svg+xml," + quote(
+        f"<svg {box}><path d='{path}z' fill='{colour}'/></svg>"
+    )
+
+
 def cast(dataset: Dataset, classes: Iterable[int], rows: Iterable[int]) -> dict[str, Any]:
-    """The classes, domains and images of a figure, as `common.js` reads them."""
+    """The classes, domains and images of a figure, as `common.js` reads them. An unknown truth is None."""
     place = {int(class_id): position for position, class_id in enumerate(classes)}
-    names = dataset.images["name"].array
-    images = [
-        {
-            "src": dataset.thumbnail(row),
-            "name": names[row],
-            "truth": place[dataset.class_of[row]],
-            "domain": int(dataset.domain_of[row]),
-        }
-        for row in rows
-    ]
-    return {"classes": class_styles(dataset, place), "domains": domain_styles(dataset), "images": images}
+    styles, names = class_styles(dataset, place), dataset.images["name"].array
+    images = []
+    for row in rows:
+        truth = place.get(dataset.class_of[row])
+        source = picture_of(dataset, row, GREY if truth is None else styles[truth]["colour"])
+        images.append(
+            {"src": source, "name": names[row], "truth": truth, "domain": int(dataset.domain_of[row])}
+        )
+    return {
+        "classes": styles,
+        "domains": domain_styles(dataset),
+        "images": images,
+        "labelled": dataset.labelled,
+    }
 
 
 def count_of(count: int, singular: str, plural: str | None = None) -> str:

@@ -16,6 +16,7 @@ KINDS: dict[str, tuple[tuple[str, ...], str | None]] = {
     "lam": (("lam", "lam-chart"), None),
     "paths": (("paths",), None),
     "player": (("player", "player-graph", "player-decision"), "vis"),
+    "gallery": (("gallery",), None),
     "map": (("map",), "Plotly"),
 }
 # By the global name that each defines: the copies inside the Python packages, so no CDN is ever asked.

@@ -8,6 +8,7 @@ from torch.nn.functional import normalize
 
 from fslviz.features.cache import VectorCache
 from fslviz.features.hub import hub_file
+from fslviz.knowledge.glove import Glove
 from fslviz.knowledge.wordnet import wordnet
 from fslviz.progress import progress
 from fslviz.storage import cache_dir, digest, key_of
@@ -23,16 +24,23 @@ def describe(node: str) -> str:
     return f"{', '.join(nouns.lemmas(node))}: {nouns.gloss(node)}" if node in nouns else node
 
 
-def node_vectors(nodes: Sequence[str]) -> Tensor:
-    """Unit vectors (nodes, 384), centred on ImageNet's classes so that no data set moves the origin."""
-    reference = wordnet().imagenet_1k
-    vectors = encode([describe(node) for node in [*reference, *nodes]])
-    return normalize(vectors[len(reference) :] - vectors[: len(reference)].mean(0), dim=-1)
+class Sentences:
+    title = TEXT_MODEL.partition("/")[2]
+    key = TEXT_MODEL
+
+    def __call__(self, nodes: Sequence[str]) -> Tensor:
+        """Unit vectors (nodes, 384), centred on ImageNet's classes so that no data set moves the origin."""
+        reference = wordnet().imagenet_1k
+        vectors = encode([describe(node) for node in [*reference, *nodes]])
+        return normalize(vectors[len(reference) :] - vectors[: len(reference)].mean(0), dim=-1)
+
+
+NodeVectors = Sentences | Glove
 
 
 def encode(texts: Sequence[str]) -> Tensor:
     """Unit vectors (texts, 384), by the model's own recipe: the mean over tokens."""
-    files = [hub_file(TEXT_MODEL, name) for name in _FILES]
+    files = [hub_file(TEXT_MODEL, name, "give GPN word vectors with --glove") for name in _FILES]
     cache = VectorCache(cache_dir() / "text" / key_of(TEXT_MODEL, digest(files[-1].read_bytes())))
     digests = {text: digest(text.encode()) for text in texts}
     known = cache.read(list(digests.values()))
@@ -45,13 +53,19 @@ def encode(texts: Sequence[str]) -> Tensor:
         tokenizer = AutoTokenizer.from_pretrained(files[0].parent)
         model = AutoModel.from_pretrained(files[0].parent).eval()
         fresh: dict[str, Tensor] = {}
-        with progress("Reading WordNet", len(missing), "node") as advance, torch.no_grad():
-            for start in range(0, len(missing), _BATCH):
-                batch = missing[start : start + _BATCH]
-                tokens = tokenizer(batch, padding=True, truncation=True, max_length=128, return_tensors="pt")
-                summed = (model(**tokens).last_hidden_state * tokens["attention_mask"][..., None]).sum(1)
-                fresh.update(zip((digests[text] for text in batch), normalize(summed, dim=-1), strict=True))
-                advance(len(batch))
-        cache.write(fresh)
+        try:
+            with progress("Reading WordNet", len(missing), "node") as advance, torch.no_grad():
+                for start in range(0, len(missing), _BATCH):
+                    batch = missing[start : start + _BATCH]
+                    tokens = tokenizer(
+                        batch, padding=True, truncation=True, max_length=128, return_tensors="pt"
+                    )
+                    summed = (model(**tokens).last_hidden_state * tokens["attention_mask"][..., None]).sum(1)
+                    fresh.update(
+                        zip((digests[text] for text in batch), normalize(summed, dim=-1), strict=True)
+                    )
+                    advance(len(batch))
+        finally:
+            cache.write(fresh)
         known.update(fresh)
     return torch.stack([known[digests[text]] for text in texts])

@@ -16,6 +16,7 @@ class Entry:
     title: str
     about: str
     method: Any  # a `Method` that is a dataclass of its options
+    transductive: bool = False  # a query's answer depends on the other queries
 
 
 METHODS = {
@@ -24,10 +25,16 @@ METHODS = {
         "GPN", "ProtoNet, with each prototype moved towards where WordNet expects the class.", GPN()
     ),
     "gml": Entry(
-        "GML", "Labels the queries one by one, easiest first; each label is evidence for the rest.", gml.BEST
+        "GML",
+        "Labels the queries one by one, easiest first; each label is evidence for the rest.",
+        gml.BEST,
+        True,
     ),
     "gml-paper": Entry(
-        "GML (paper)", "GML as published: fixed centroids, and only labelled neighbours vote.", gml.GML()
+        "GML (paper)",
+        "GML as published: fixed centroids, and only labelled neighbours vote.",
+        gml.GML(),
+        True,
     ),
 }
 

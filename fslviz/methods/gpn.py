@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fslviz.errors import require_range
-from fslviz.methods.protonet import TEMPERATURE, closeness
+from fslviz.methods.protonet import TEMPERATURE, closeness, shot_allowance
 from fslviz.methods.task import Prediction, Task
 
 
@@ -35,7 +35,8 @@ class GPN:
 
     def __call__(self, task: Task) -> Prediction:
         lam = default_lam(task.n_shot) if self.lam is None else self.lam
-        return Prediction.from_logits(TEMPERATURE * closeness(task.queries(), prototypes(task, lam)))
+        nearness = closeness(task.queries(), prototypes(task, lam)) + lam**2 * shot_allowance(task)
+        return Prediction.from_logits(TEMPERATURE * nearness)
 
 
 def sweep(task: Task, lams: Tensor) -> Tensor:
@@ -48,4 +49,5 @@ def sweep(task: Task, lams: Tensor) -> Tensor:
     gap = torch.stack([(m - k).square().sum(-1) for m, k in zip(means, known, strict=True)]).mean(0)
     at_one, at_zero = closeness(task.queries(), means), closeness(task.queries(), known)
     lam = lams.view(-1, 1, 1, 1)
-    return (lam * at_one + (1 - lam) * at_zero + lam * (1 - lam) * gap.unsqueeze(1)).argmax(-1)
+    bend = lam * (1 - lam) * gap.unsqueeze(1) + lam**2 * shot_allowance(task)
+    return (lam * at_one + (1 - lam) * at_zero + bend).argmax(-1)

@@ -22,6 +22,20 @@ def closeness(queries: Sequence[Tensor], prototypes: Sequence[Tensor]) -> Tensor
     return torch.stack(each).mean(0)
 
 
+def shot_allowance(task: Task) -> Tensor:
+    """What to add to closeness, (episodes, 1, ways), when classes differ in their number of examples.
+
+    The mean of n examples lies (1 − w)/n further from its own class, in squared distance, than the true
+    centre does, where w is the cosine between two members. Left in, that sends nearly every query to the
+    class with the most examples. With equal shots the allowance is zero.
+    """
+    shots = task.support_one_hot().sum(1)
+    lengths = torch.stack([mean.square().sum(-1) for mean in task.support_means()]).mean(0)
+    several = shots > 1
+    within = ((shots * lengths - 1) / (shots - 1).clamp(min=1) * several).sum(1) / several.sum(1).clamp(min=1)
+    return ((1 - within).unsqueeze(1) * (1 / shots - 1 / shots.amax(1, keepdim=True))).unsqueeze(1)
+
+
 @dataclass(frozen=True)
 class ProtoNet:
     """Each query takes the class of the nearest support mean."""
@@ -29,4 +43,5 @@ class ProtoNet:
     needs_knowledge: ClassVar[bool] = False
 
     def __call__(self, task: Task) -> Prediction:
-        return Prediction.from_logits(TEMPERATURE * closeness(task.queries(), task.support_means()))
+        nearness = closeness(task.queries(), task.support_means()) + shot_allowance(task)
+        return Prediction.from_logits(TEMPERATURE * nearness)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from fslviz.data.episodes import MAX_EPISODE_IMAGES
 from fslviz.errors import FslvizError
 
 
@@ -47,6 +48,12 @@ class Task:
 
     def grams(self) -> Tensor:
         """Cosines of all pairs of images, (episodes, backbones, images, images)."""
+        images = self.n_support + self.n_query
+        if images > MAX_EPISODE_IMAGES:
+            raise FslvizError(
+                f"This method compares all pairs of images, so it takes at most {MAX_EPISODE_IMAGES:,}, "
+                f"not {images:,}. protonet and gpn take any number."
+            )
         return torch.stack([features @ features.mT for features in self.features], dim=1)
 
     def knowledge_prototypes(self) -> tuple[Tensor, ...]:

@@ -10,17 +10,21 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from fslviz.data.dataset import Dataset
+from fslviz.data.dataset import FEWEST_TO_TRAIN, Dataset
 from fslviz.features.spaces import to_adapted
 from fslviz.knowledge.graph import knowledge_graph, two_hop_field
-from fslviz.knowledge.vectors import node_vectors
+from fslviz.knowledge.senses import nodes_of
+from fslviz.knowledge.vectors import NodeVectors
 from fslviz.knowledge.wordnet import wordnet
 from fslviz.methods.gcn import GCN
 from fslviz.methods.gpn import GPN
+from fslviz.methods.protonet import ProtoNet
 from fslviz.progress import progress
 from fslviz.training.draws import validation_draws
 
 SCALES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0, 1.25, 1.5, 2.0, 2.5, 3.0)
+# With no val classes to choose on. A name outside WordNet may be nonsense, and a short vector does no harm.
+UNTUNED_SCALE, DOUBTFUL_SCALE = 1.0, 0.3
 
 
 @dataclass(frozen=True)
@@ -34,35 +38,57 @@ class KnowledgeRecipe:
 @dataclass(frozen=True)
 class KnowledgeFit:
     weights: dict[str, Tensor]  # the GCN's, in half precision
-    directions: Tensor  # (classes, dimensions), unit length
-    summary: dict[str, Any]  # "scales" and "val_accuracy" by space, and "classifier_rows"
+    directions: Tensor  # (classes, dimensions), unit length; NaN where there is no knowledge
+    summary: dict[str, Any]  # "classifier_rows", and by space "scales" and any "val_accuracy"
+
+
+def learns_from_classes(dataset: Dataset) -> bool:
+    """There are train classes, and enough of their names mean something."""
+    nodes = nodes_of(dataset)
+    named = sum(nodes[class_id] is not None for class_id in dataset.classes_in("train"))
+    return dataset.trainable and named >= FEWEST_TO_TRAIN["train"]
 
 
 def fit_knowledge(
     dataset: Dataset,
     spaces: dict[str, Tensor],
-    adapter: Tensor,
+    adapter: Tensor | None,
     classifier_rows: Tensor | None,
+    vectors: NodeVectors,
     recipe: KnowledgeRecipe,
 ) -> KnowledgeFit:
-    """Fit on the train classes' mean directions, with and without classifier rows; val picks between them."""
-    nodes = dataset.classes["synset"].tolist()
-    train = dataset.classes_in("train")
-    means = torch.stack([spaces["adapted"][dataset.pool(class_id)].mean(0) for class_id in train])
-    own = _Targets([nodes[class_id] for class_id in train], normalize(means, dim=-1))
-    options = [[own]]
-    if classifier_rows is not None:
-        options.append([own, _imagenet_targets(dataset, classifier_rows, adapter)])
-    validation = validation_draws(dataset, recipe.seed)
+    """Fit on the train classes' mean directions, with and without classifier rows; val picks between them.
+
+    `spaces` holds the features in each space, the one to fit in first.
+    """
+    nodes, (main, features) = nodes_of(dataset), next(iter(spaces.items()))
+    named = [class_id for class_id, node in enumerate(nodes) if node]
+    directions = torch.full((len(nodes), features.shape[1]), torch.nan)
+    own = [_class_targets(dataset, nodes, features)] if learns_from_classes(dataset) else []
+    options = [own] if own else []
+    if named and classifier_rows is not None and classifier_rows.shape[1] == features.shape[1]:
+        options.append([*own, _imagenet_targets(dataset, classifier_rows, adapter)])
     fits = []
     for targets in options:
-        weights, directions = _regress(nodes, targets, recipe)
-        summary: dict[str, Any] = {"classifier_rows": len(targets) > 1, "scales": {}, "val_accuracy": {}}
-        for space, features in spaces.items():
-            best = max((validation.accuracy(GPN(), features, scale * directions), scale) for scale in SCALES)
-            summary["val_accuracy"][space], summary["scales"][space] = best
-        fits.append(KnowledgeFit(weights, directions, summary))
-    return max(fits, key=lambda fit: fit.summary["val_accuracy"]["adapted"])
+        weights, found = _regress(list(filter(None, nodes)), targets, vectors, recipe)
+        placed = directions.index_copy(0, torch.tensor(named), found)
+        summary = {"classifier_rows": len(targets) > len(own)} | _scales(dataset, spaces, placed, recipe.seed)
+        fits.append(KnowledgeFit(weights, placed, summary))
+    nothing = KnowledgeFit({}, directions, {"classifier_rows": False, "scales": dict.fromkeys(spaces, 1.0)})
+    return max(fits, key=lambda fit: fit.summary.get("val_accuracy", {}).get(main, 0), default=nothing)
+
+
+def _scales(dataset: Dataset, spaces: dict[str, Tensor], directions: Tensor, seed: int) -> dict[str, Any]:
+    if not dataset.trainable or directions[dataset.classes_in("val")].isnan().any():
+        doubtful = any(node and node not in wordnet() for node in nodes_of(dataset))
+        return {"scales": dict.fromkeys(spaces, DOUBTFUL_SCALE if doubtful else UNTUNED_SCALE)}
+    validation = validation_draws(dataset, seed)
+    summary: dict[str, Any] = {"scales": {}, "val_accuracy": {}, "val_protonet": {}}
+    for space, features in spaces.items():
+        best = max((validation.accuracy(GPN(), features, scale * directions), scale) for scale in SCALES)
+        summary["val_accuracy"][space], summary["scales"][space] = best
+        summary["val_protonet"][space] = validation.accuracy(ProtoNet(), features)
+    return summary
 
 
 @dataclass(frozen=True)
@@ -71,23 +97,33 @@ class _Targets:
     directions: Tensor
 
 
-def _imagenet_targets(dataset: Dataset, classifier_rows: Tensor, adapter: Tensor) -> _Targets:
-    """The classifier's rows, less those that would give away a val or test class."""
+def _class_targets(dataset: Dataset, nodes: list[str | None], features: Tensor) -> _Targets:
+    train = {class_id: node for class_id in dataset.classes_in("train") if (node := nodes[class_id])}
+    means = torch.stack([features[dataset.pool(class_id)].mean(0) for class_id in train])
+    return _Targets(list(train.values()), normalize(means, dim=-1))
+
+
+def imagenet_teachers(dataset: Dataset) -> dict[str, int]:
+    """ImageNet's classes with their classifier rows, less those that would give away a val or test class."""
     nouns = wordnet()
     held_out = set(dataset.classes.loc[dataset.classes["split"] != "train", "synset"])
-    synsets = nouns.imagenet_1k
-    kept = [row for row, synset in enumerate(synsets) if held_out.isdisjoint(nouns.with_ancestors([synset]))]
-    rows = normalize(classifier_rows - classifier_rows.mean(0), dim=-1)
-    return _Targets([synsets[row] for row in kept], to_adapted(rows[kept], adapter))
+    rows = enumerate(nouns.imagenet_1k)
+    return {synset: row for row, synset in rows if held_out.isdisjoint(nouns.with_ancestors([synset]))}
+
+
+def _imagenet_targets(dataset: Dataset, classifier_rows: Tensor, adapter: Tensor | None) -> _Targets:
+    kept = imagenet_teachers(dataset)
+    rows = normalize(classifier_rows - classifier_rows.mean(0), dim=-1)[list(kept.values())]
+    return _Targets(list(kept), rows if adapter is None else to_adapted(rows, adapter))
 
 
 def _regress(
-    classes: list[str], targets: list[_Targets], recipe: KnowledgeRecipe
+    classes: list[str], targets: list[_Targets], vectors: NodeVectors, recipe: KnowledgeRecipe
 ) -> tuple[dict[str, Tensor], Tensor]:
     """Minimise the cosine loss, each group of targets weighing the same. Returns weights and directions."""
     groups = [classes, *(group.nodes for group in targets)]
     field = two_hop_field(knowledge_graph(tuple(classes)), [node for nodes in groups for node in nodes])
-    averaged = field.first @ node_vectors(field.nodes)
+    averaged = field.first @ vectors(field.nodes)
     of_classes, *of_targets = field.second.to_dense().split([len(nodes) for nodes in groups])
     generator = torch.Generator().manual_seed(recipe.seed)
     gcn = GCN(averaged.shape[1], targets[0].directions.shape[1], generator)

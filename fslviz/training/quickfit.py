@@ -7,15 +7,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.demo import DEMO_DIR
 from fslviz.errors import FslvizError
-from fslviz.features.backbones import PREPROCESSING, Backbone
-from fslviz.features.embedding import embed
-from fslviz.features.spaces import SPACES, centre_of, to_adapted, to_raw
-from fslviz.knowledge.vectors import TEXT_MODEL
+from fslviz.features.backbones import PREPROCESSING, PRESETS
+from fslviz.features.sources import FeatureSource, features_of
+from fslviz.features.spaces import centre_of, spaces_of, to_adapted, to_raw
+from fslviz.knowledge.senses import nodes_of
+from fslviz.knowledge.vectors import NodeVectors
 from fslviz.storage import cache_dir, key_of, load_tensors, save_tensors
 from fslviz.training.adapter import AdapterRecipe, fit_adapter
 from fslviz.training.knowledge import KnowledgeRecipe, fit_knowledge
@@ -29,8 +31,10 @@ STAGES = ("features", "adapter", "knowledge")
 class QuickFit:
     """Each stage runs when it is first needed, unless the package or the cache already holds its result."""
 
-    def __init__(self, dataset: Dataset, backbone: Backbone, bundle: Path = DEMO_DIR) -> None:
-        self.dataset, self.backbone, self._bundle = dataset, backbone, bundle
+    def __init__(
+        self, dataset: Dataset, backbone: FeatureSource, vectors: NodeVectors, bundle: Path = DEMO_DIR
+    ) -> None:
+        self.dataset, self.backbone, self.vectors, self._bundle = dataset, backbone, vectors, bundle
         self._adapter_recipe, self._knowledge_recipe = AdapterRecipe(), KnowledgeRecipe()
         self._done: dict[str, Any] = {}
         self._lock = threading.RLock()  # The app's visitors share one instance.
@@ -40,12 +44,24 @@ class QuickFit:
         return self._once(space, self._raw if space == "raw" else self._adapted)
 
     def knowledge(self, space: str) -> Tensor:
-        """GPN's knowledge prototypes (classes, dimensions)."""
+        """GPN's knowledge prototypes (classes, dimensions). A class without one has NaN."""
         tensors, summary = self.stage("knowledge")
-        return summary["scales"][space] * tensors["directions"]
+        prototypes = summary["scales"][space] * tensors["directions"]
+        if self.dataset.labelled:
+            return prototypes
+        # These features are not centred, so the directions start from the middle of the classes.
+        features = self.features(space)
+        middle = torch.stack(
+            [features[self.dataset.class_of == c].mean(0) for c in range(len(prototypes))]
+        ).mean(0)
+        return middle + (1 - middle.square().sum()).sqrt() * prototypes
 
     def stage(self, name: str) -> Stage:
         return self._once(name, lambda: self._bundled(name) or self._compute(name))
+
+    def has(self, name: str) -> bool:
+        """The stage is in memory already."""
+        return name in self._done
 
     def bundle_file(self, name: str) -> Path:
         return self._bundle / f"{self.backbone.name}.{name}.safetensors"
@@ -53,15 +69,20 @@ class QuickFit:
     def inputs(self, name: str) -> str:
         """A key for all that a stage depends on, but for the weights, which may not be on this machine."""
         parts = [
-            (self.dataset.fingerprint, self.backbone.source, self.backbone.size, PREPROCESSING),
+            (self.dataset.fingerprint, str(self.backbone.source), self.backbone.chosen_size, PREPROCESSING),
             asdict(self._adapter_recipe),
-            (self.dataset.classes["synset"].tolist(), TEXT_MODEL, asdict(self._knowledge_recipe)),
+            (nodes_of(self.dataset), self.vectors.key, asdict(self._knowledge_recipe)),
         ]
         return key_of(name, parts[: STAGES.index(name) + 1])
 
     def _raw(self) -> Tensor:
-        features = self.stage("features")[0]["features"].float()
-        return to_raw(features, centre_of(features[self.dataset.rows_in("train")]))
+        dataset, features = self.dataset, self.stage("features")[0]["features"].float()
+        if not dataset.labelled:
+            # New pictures: a centre from the queries would tie each answer to the others, and one from a
+            # few support images costs accuracy.
+            return to_raw(features, torch.zeros(()))
+        train = dataset.rows_in("train")
+        return to_raw(features, centre_of(features[train] if dataset.trainable else features))
 
     def _adapted(self) -> Tensor:
         return to_adapted(self.features("raw"), self._adapter())
@@ -70,6 +91,8 @@ class QuickFit:
         return self.stage("adapter")[0]["adapter"].float()
 
     def _bundled(self, name: str) -> Stage | None:
+        if self.backbone.name not in PRESETS:
+            return None
         path = self.bundle_file(name)
         if path.is_file() and load_tensors(path, only=[])[1]["inputs"] == self.inputs(name):
             return load_tensors(path)
@@ -77,22 +100,29 @@ class QuickFit:
 
     def _compute(self, name: str) -> Stage:
         if name == "features":  # These have a cache of their own, image by image.
-            return {"features": embed(self.dataset, self.backbone)}, {}
-        path = cache_dir() / "fits" / f"{key_of(self.inputs(name), self.backbone.key)}.safetensors"
-        with suppress(FileNotFoundError, FslvizError):  # A damaged file is fitted again.
+            return {"features": features_of(self.dataset, self.backbone)}, {}
+        # Without train classes the GCN depends on the names alone, and serves any pictures of them.
+        inputs = self.inputs(name) if self.dataset.trainable else self._inputs_but_images()
+        path = cache_dir() / "fits" / f"{key_of(inputs, self.backbone.key)}.safetensors"
+        with suppress(OSError, FslvizError):  # A missing or damaged file is fitted again.
             return load_tensors(path)
         tensors, summary = self._fit_adapter() if name == "adapter" else self._fit_knowledge()
         save_tensors(path, tensors, **summary)
         return tensors, summary
+
+    def _inputs_but_images(self) -> str:
+        names = nodes_of(self.dataset), self.dataset.classes["split"].tolist()
+        return key_of(names, self.features("raw").shape[1], self.vectors.key, asdict(self._knowledge_recipe))
 
     def _fit_adapter(self) -> Stage:
         adapter, summary = fit_adapter(self.dataset, self.features("raw"), self._adapter_recipe)
         return {"adapter": adapter.half()}, summary
 
     def _fit_knowledge(self) -> Stage:
-        spaces = {space: self.features(space) for space in SPACES}
+        spaces = {space: self.features(space) for space in spaces_of(self.dataset)}
+        adapter = self._adapter() if "adapted" in spaces else None
         rows = self.backbone.classifier_rows()
-        fit = fit_knowledge(self.dataset, spaces, self._adapter(), rows, self._knowledge_recipe)
+        fit = fit_knowledge(self.dataset, spaces, adapter, rows, self.vectors, self._knowledge_recipe)
         return {"directions": fit.directions, **fit.weights}, fit.summary
 
     def _once(self, name: str, compute: Callable[[], Any]) -> Any:

@@ -15,7 +15,7 @@ class Counting:
 
     key: str
     stop_after: float = float("inf")
-    name: str = "counting"
+    title: str = "counting"
     size: int = 8
     seen: list = field(default_factory=list)
 

@@ -21,7 +21,9 @@ def test_a_figure_opens_offline_and_names_stay_text(page, demo, tmp_path, kind):
     episode, dataset = demo.episode(), demo.dataset
     renaming = {"label": {dataset.labels[episode.classes[0]]: NAME}}
     renamed = replace(
-        dataset, images=dataset.images.replace(renaming), classes=dataset.classes.replace(renaming)
+        dataset,
+        images=dataset.images.replace(renaming),
+        classes=dataset.classes.replace(renaming).drop(columns="title"),
     )
     path = tmp_path / "figure.html"
     path.write_text(FIGURES[kind](replace(demo, dataset=renamed), episode).html(), encoding="utf-8")

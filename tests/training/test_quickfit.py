@@ -4,10 +4,9 @@ import numpy as np
 import torch
 
 from fslviz.knowledge.wordnet import wordnet
-from fslviz.training import knowledge
 from fslviz.training.adapter import AdapterRecipe, fit_adapter
 from fslviz.training.draws import draw
-from fslviz.training.knowledge import KnowledgeRecipe, fit_knowledge
+from fslviz.training.knowledge import KnowledgeRecipe, fit_knowledge, imagenet_teachers
 
 
 def scrambled_test_classes(dataset, features):
@@ -31,13 +30,14 @@ def test_the_adapter_learns_without_the_test_classes(demo):
     assert after["val_accuracy"] > before["val_accuracy"] + 10
 
 
-def test_the_gcn_learns_without_the_test_classes(demo, monkeypatch):
+def test_the_gcn_learns_without_the_test_classes(demo):
     dataset, fit = demo.dataset, demo.fits["dinov2"]
     spaces = {"adapted": scrambled_test_classes(dataset, fit.features("adapted"))}
     # Random node vectors keep this quick. The GCN can still learn the train classes by heart.
     noise = torch.randn(5000, 64, generator=torch.Generator().manual_seed(0)) / 8
-    monkeypatch.setattr(knowledge, "node_vectors", lambda nodes: noise[: len(nodes)])
-    fitted = fit_knowledge(dataset, spaces, torch.zeros(384, 384), None, KnowledgeRecipe(steps=60))
+    fitted = fit_knowledge(
+        dataset, spaces, None, None, lambda nodes: noise[: len(nodes)], KnowledgeRecipe(steps=60)
+    )
     train = dataset.classes_in("train")
     means = torch.stack([spaces["adapted"][dataset.pool(c)].mean(0) for c in train])
     assert fitted.directions.isfinite().all()
@@ -45,7 +45,7 @@ def test_the_gcn_learns_without_the_test_classes(demo, monkeypatch):
 
 
 def test_classifier_rows_of_held_out_classes_and_their_kinds_are_left_out(demo):
-    kept = knowledge._imagenet_targets(demo.dataset, torch.randn(1000, 4), torch.zeros(4, 4)).nodes
+    kept = imagenet_teachers(demo.dataset)
     names = {wordnet().lemmas(synset)[0] for synset in kept}
     assert names.isdisjoint({"pizza", "beagle", "electric guitar", "goldfish", "laptop"})  # test and val
     assert {"banana", "volcano"} <= names
@@ -57,4 +57,4 @@ def test_other_data_does_not_get_the_shipped_model(demo):
         demo.dataset,
         classes=demo.dataset.classes.assign(split=demo.dataset.classes["split"].to_numpy()[::-1]),
     )
-    assert type(fit)(resplit, fit.backbone).inputs("adapter") != fit.inputs("adapter")
+    assert type(fit)(resplit, fit.backbone, fit.vectors).inputs("adapter") != fit.inputs("adapter")

@@ -24,4 +24,6 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     )
     trace = scene.workspace.trace(preset, scene.episode)
     step = st.query_params.get("step", "") if link.just_opened else ""
-    show_widget(gml_player(scene.workspace, scene.episode, trace, int(step[:9]) if step.isdecimal() else 1))
+    show_widget(
+        gml_player(scene.workspace, scene.episode, trace, int(step[:9]) if step.isdecimal() else None)
+    )

@@ -27,7 +27,10 @@ def _many(workspace: Workspace, settings: EpisodeSettings) -> np.ndarray:
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     workspace, episode = scene.workspace, scene.episode
-    view = lam_view(workspace, episode, scene.lam, _many(workspace, scene.settings))
+    workspace.prepare()  # a cached function may not draw the progress bar
+    view = lam_view(
+        workspace, episode, scene.lam, _many(workspace, scene.settings) if scene.settings else None
+    )
     show_widget(view, on_report=lambda state: link.want("lam", state["lam"]))
     st.subheader("Where does the knowledge come from?", anchor=False)
     show_widget(wordnet_paths(workspace, episode))

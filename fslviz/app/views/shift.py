@@ -10,9 +10,7 @@ from fslviz.analysis.projections import PROJECTIONS
 from fslviz.app.component import show_widget
 from fslviz.app.link import Link
 from fslviz.app.sidebar import Scene
-from fslviz.features.spaces import SPACES
 from fslviz.figures.shift import COLOURINGS, Selection, map_points, shift_map
-from fslviz.figures.style import readable
 from fslviz.workspace import Workspace
 
 SCOPES = {"episode": "Episode", "class": "One class", "split": "Whole split"}
@@ -36,37 +34,40 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
         return value
 
     workspace, episode, dataset = scene.workspace, scene.episode, scene.workspace.dataset
-    scope = switch("scope", SCOPES)
+    split = scene.settings.split if scene.settings else None
+    scope = switch("scope", SCOPES) if split else "episode"
     method = switch("projection", PROJECTIONS)
-    if scope == "class":
-        labels = [
-            dataset.labels[c]
-            for c in dict.fromkeys([*episode.classes, *dataset.classes_in(scene.settings.split)])
-        ]
-        label = link.choice("class", labels)
+    colour = "domain" if len(dataset.domains) > 1 else "class"
+    if split and scope == "class":
+        titles = {
+            dataset.labels[c]: dataset.titles[c] for c in [*episode.classes, *dataset.classes_in(split)]
+        }
+        label = link.choice("class", list(titles))
         heading.selectbox(
             "Class",
-            labels,
-            format_func=readable,
+            list(titles),
+            format_func=titles.__getitem__,
             label_visibility="collapsed",
             width=160,
             **link.control("class", label),
         )
-        selection, colour = Selection.of_class(dataset, dataset.labels.index(label), episode), "domain"
+        selection = Selection.of_class(dataset, label, episode)
     else:
-        colour = switch("colour", {name: f"By {name}" for name in COLOURINGS})
-        whole = scope == "split"
+        if len(dataset.domains) > 1:
+            colour = switch("colour", {name: f"By {name}" for name in COLOURINGS})
         selection = (
-            Selection.of_split(dataset, scene.settings.split, episode)
-            if whole
+            Selection.of_split(dataset, split, episode)
+            if split and scope == "split"
             else Selection.of_episode(episode)
         )
+    # A cached function may not draw the progress bar.
+    workspace.using(space=workspace.spaces[0]).prepare(knowledge=scope == "class")
     waiting = f"Computing {PROJECTIONS[method]} of {len(selection.rows):,} images…"
     if method == "umap" and "umap" not in sys.modules:
         waiting += " UMAP compiles itself first, which can take a minute."
     with st.container(key="waiting"), st.spinner(waiting, show_time=True):
         points: dict[str, np.ndarray] = {
             space: _points(workspace.using(space=space), selection.rows, selection.prototype_of, method)
-            for space in SPACES
+            for space in workspace.spaces
         }
     show_widget(shift_map(workspace, selection, method, colour, points))

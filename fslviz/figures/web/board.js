@@ -21,7 +21,7 @@ function draw(root, data) {
   });
 
   function rowTitle(row) {
-    if (!row.sure) return el(".fv-row-title", {}, el("b", {}, row.title));
+    if (!row.sure || !data.labelled) return el(".fv-row-title", {}, el("b", {}, row.title));
     const right = queries.filter((query) => row.labels[query] === truth(query)).length;
     return el(
       ".fv-row-title",
@@ -36,11 +36,11 @@ function draw(root, data) {
   const sorted = rows.map((row) => classes.map((_, way) => queries.filter((query) => row.labels[query] === way)));
   const cells = sorted.map((bins) =>
     bins.map((members, way) => {
-      const wrong = members.filter((query) => truth(query) !== way).sort((a, b) => truth(a) - truth(b));
+      const wrong = members.filter((query) => isMistake(data, supports + query, way)).sort((a, b) => truth(a) - truth(b));
       return el(
         ".fv-bin.fv-tiles",
         { style: { "--c": classes[way].colour } },
-        members.filter((query) => truth(query) === way).map((query) => tile(data, supports + query)),
+        members.filter((query) => !wrong.includes(query)).map((query) => tile(data, supports + query)),
         wrong.map((query) => tile(data, supports + query, classes[truth(query)].colour, errorMark())),
       );
     }),
@@ -58,7 +58,7 @@ function draw(root, data) {
     ".fv-legend",
     {},
     el("span", {}, "Each", term("query", "An unlabelled image that the method must classify."), "stands under the class that the method chose."),
-    el("span", {}, errorMark(), "wrong, and framed in its true class's colour"),
+    data.labelled && el("span", {}, errorMark(), "wrong, and framed in its true class's colour"),
   );
   const screen = el(".fv-screen", {}, el(".fv-lead", {}, data.lead), grid, rows[0].sure && legend);
   root.append(screen);
@@ -67,7 +67,7 @@ function draw(root, data) {
     const query = index - supports;
     if (query < 0) return imageCard(data, index, "support image");
     const verdict = (row) =>
-      `${row.labels[query] === truth(query) ? "✓" : "✗"} ${row.title}: ${classes[row.labels[query]].name}, ${percent(row.sure[query])}`;
+      `${verdictMark(data, index, row.labels[query])}${row.title}: ${classes[row.labels[query]].name}, ${percent(row.sure[query])}`;
     return imageCard(data, index, rows.filter((row) => row.sure).map(verdict));
   });
   const tiles = [...grid.querySelectorAll(".fv-tile")];

@@ -49,10 +49,14 @@ const className = (kind) => el("span.fv-class", { style: { "--c": kind.colour } 
 const domainName = (domain) => `${domain.glyph} ${domain.name}`;
 const errorMark = () => el("span.fv-mark.fv-wrong", { "aria-label": "wrong" }, "✗");
 
+/** Never true while the image's class is unknown. */
+const isMistake = (data, index, label) => data.images[index].truth !== null && data.images[index].truth !== label;
+const verdictMark = (data, index, label) => (data.images[index].truth === null ? "" : isMistake(data, index, label) ? "✗ " : "✓ ");
+
 /** A picture in a frame of `colour`. */
 function tile(data, index, colour, ...marks) {
   const image = data.images[index];
-  const picture = el("img", { src: image.src, alt: data.classes[image.truth].name, draggable: "false" });
+  const picture = el("img", { src: image.src, alt: data.classes[image.truth]?.name ?? image.name, draggable: "false" });
   return el("span.fv-tile", { "data-image": index, style: colour ? { "--c": colour } : {} }, picture, marks);
 }
 
@@ -68,7 +72,7 @@ function imageCard(data, index, ...lines) {
     el(
       "",
       {},
-      el("b", {}, className(data.classes[image.truth])),
+      image.truth !== null && el("b", {}, className(data.classes[image.truth])),
       data.domains.length > 1 && el("", {}, domainName(data.domains[image.domain])),
       lines.flat().map((line) => line && el("", {}, line)),
       el(".fv-faint", {}, image.name),

@@ -1,5 +1,5 @@
 /** Accuracy against λ, for this episode and averaged over many. Dragging on it moves λ too. */
-function accuracyChart(accuracy, many, { pick, settle }) {
+function accuracyChart(title, accuracy, many, { pick, settle }) {
   const last = accuracy.length - 1;
   const own = accuracy.map((share) => 100 * share);
   const band = many ? [-1, 1].map((side) => many.mean.map((mean, at) => mean + side * many.interval[at])) : [];
@@ -8,7 +8,7 @@ function accuracyChart(accuracy, many, { pick, settle }) {
   const low = Math.max(0, Math.min(high - 20, 10 * Math.floor(Math.min(...values) / 10)));
   const margin = { left: 38, right: 12, top: 10, bottom: 22 };
 
-  const plot = svg("svg", { role: "img", "aria-label": "Accuracy against λ" });
+  const plot = svg("svg", { role: "img", "aria-label": `${title} against λ` });
   const area = el(".fv-plot", {}, plot);
   const cursor = svg("line.fv-cursor");
   const dots = [svg("circle.fv-own", { r: 5 }), many && svg("circle.fv-many", { r: 5 })];
@@ -17,7 +17,7 @@ function accuracyChart(accuracy, many, { pick, settle }) {
   const node = el(
     ".fv-chart.fv-panel",
     {},
-    el(".fv-heading", {}, "Accuracy against ", el("span.fv-symbol", {}, "λ")),
+    el(".fv-heading", {}, `${title} against `, el("span.fv-symbol", {}, "λ")),
     area,
     el(".fv-reading", {}, el("i.fv-own"), "this episode", readings[0]),
     many && el(".fv-reading", {}, el("i.fv-many"), term(`mean of ${many.count} episodes`, "Drawn with the same settings. The band is a 95% interval."), readings[1]),

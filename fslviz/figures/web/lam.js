@@ -4,18 +4,22 @@ function draw(root, data, host) {
   const { classes, images, supports, labels } = data;
   const queries = range(data.queries.length);
   const last = labels.length - 1;
-  const isRight = (at, query) => labels[at][query] === images[supports + query].truth;
+  // Where the truth is unknown, ProtoNet's answer is the yardstick.
+  const isRight = (at, query) => labels[at][query] === (images[supports + query].truth ?? labels[last][query]);
   const accuracy = labels.map((_, at) => queries.filter((query) => isRight(at, query)).length / queries.length);
   const lamText = (at) => (at / last).toFixed(2);
 
-  const slider = el("input", { type: "range", min: 0, max: last, step: 1, "aria-label": "λ", oninput: show, onchange: settle });
+  const slider = el("input", { type: "range", min: 0, max: last, step: 1, "aria-label": "λ", oninput: show, onchange: settle, onpointerup: report });
   const formula = el(".fv-formula");
   const lead = el(".fv-lead");
   const map = prototypeMap(data);
-  const chart = accuracyChart(accuracy, data.many, { pick: (at) => ((slider.value = at), show()), settle });
+  const chart = accuracyChart(data.labelled ? "Accuracy" : "Agreement with ProtoNet", accuracy, data.many, {
+    pick: (at) => ((slider.value = at), show()),
+    settle: report,
+  });
   const [fixedTray, brokenTray] = [el(".fv-tray"), el(".fv-tray")];
   const [fixedCount, brokenCount] = [el("b", { "data-count": "fixed" }), el("b", { "data-count": "broken" })];
-  const trayTiles = queries.map((query) => tile(data, supports + query, classes[images[supports + query].truth].colour));
+  const trayTiles = queries.map((query) => tile(data, supports + query));
 
   const end = (title, note) => el(".fv-end", {}, el("b", {}, title), el(".fv-faint", {}, note));
   const knowledge = term("Knowledge", "Where a graph network over WordNet expects the class to lie, having seen none of its images.");
@@ -24,9 +28,13 @@ function draw(root, data, host) {
   const changes = el(
     ".fv-changes.fv-panel",
     {},
-    el("", {}, el("span.fv-mark.fv-right", {}, "✓"), fixedCount, term("fixed", "Wrong under ProtoNet, right at this λ.")),
-    el("", {}, errorMark(), brokenCount, term("broken", "Right under ProtoNet, wrong at this λ.")),
-    fixedTray,
+    data.labelled
+      ? [
+          el("", {}, el("span.fv-mark.fv-right", {}, "✓"), fixedCount, term("fixed", "Wrong under ProtoNet, right at this λ.")),
+          fixedTray,
+          el("", {}, errorMark(), brokenCount, term("broken", "Right under ProtoNet, wrong at this λ.")),
+        ]
+      : el("", {}, brokenCount, term("changed", "Given another class than under ProtoNet.")),
     brokenTray,
   );
   root.append(el(".fv-screen", {}, lead, control, el(".fv-lam", {}, map.node, chart.node, changes)));
@@ -42,24 +50,34 @@ function draw(root, data, host) {
       el("span", {}, term("prototype", "The point that stands for a class. A query takes the class of the nearest one."), " = "),
       el("span", {}, el("b", {}, lamText(last - at)), " × knowledge + ", el("b", {}, lamText(at)), " × support"),
     );
-    lead.textContent =
-      at === last
-        ? `At λ = 1 GPN is ProtoNet, and gets ${percent(accuracy[at])} right. Drag λ to the left to mix in knowledge.`
-        : `At this λ, knowledge fixes ${plural(fixed.length, "query", "queries")} and breaks ${broken.length}: ` +
-          `GPN gets ${percent(accuracy[at])} right, where ProtoNet gets ${percent(accuracy[last])}.`;
+    lead.textContent = summary(at, fixed.length, broken.length);
     fixedCount.textContent = fixed.length;
     brokenCount.textContent = broken.length;
+    trayTiles.forEach((picture, query) => picture.style.setProperty("--c", classes[labels[at][query]].colour));
     setChildren(fixedTray, fixed.map((query) => trayTiles[query]));
     setChildren(brokenTray, broken.map((query) => trayTiles[query]));
-    map.show(at / last, labels[at], (query) => (!isRight(at, query) ? "wrong" : isRight(last, query) ? "" : "fixed"));
+    map.show(at / last, labels[at], (query) => (isMistake(data, supports + query, labels[at][query]) ? "wrong" : isRight(last, query) ? "" : "fixed"));
     chart.show(at);
   }
 
+  function summary(at, fixed, broken) {
+    if (data.knowledgeless) return "There is no knowledge prototype for these classes, so GPN is ProtoNet at every λ.";
+    if (at === last) return `At λ = 1 GPN is ProtoNet${data.labelled ? `, and gets ${percent(accuracy[at])} right` : ""}. Drag λ to the left to mix in knowledge.`;
+    if (!data.labelled) return `At this λ, knowledge changes the class of ${broken} of ${plural(queries.length, "query", "queries")}.`;
+    const scores = `GPN gets ${percent(accuracy[at])} right, where ProtoNet gets ${percent(accuracy[last])}`;
+    return `At this λ, knowledge fixes ${plural(fixed, "query", "queries")} and breaks ${broken}: ${scores}.`;
+  }
+
   // The app hears of λ once it has come to rest, so that neither a drag nor a held key calls the server.
-  let resting;
+  let [resting, reported] = [null, null];
   function settle() {
     clearTimeout(resting);
-    resting = setTimeout(() => host.report({ lam: slider.valueAsNumber / last }), 120);
+    resting = setTimeout(report, 150);
+  }
+
+  function report() {
+    const lam = slider.valueAsNumber / last;
+    if (lam !== reported) host.report({ lam: (reported = lam) });
   }
 
   function rightFor(query) {
@@ -73,10 +91,11 @@ function draw(root, data, host) {
   tooltip(root, (index) => {
     if (index < supports) return imageCard(data, index, "support image");
     const [query, at] = [index - supports, slider.valueAsNumber];
-    return imageCard(data, index, `${isRight(at, query) ? "✓" : "✗"} GPN says ${classes[labels[at][query]].name}`, rightFor(query));
+    return imageCard(data, index, `${verdictMark(data, index, labels[at][query])}GPN says ${classes[labels[at][query]].name}`, data.labelled && rightFor(query));
   });
 
   function restore({ lam }) {
+    reported = lam;
     slider.value = Math.round(lam * last);
     show();
   }
@@ -120,7 +139,7 @@ function prototypeMap(data) {
   );
 
   const key = (shape, text) => el("span", {}, svg("svg.fv-key", { viewBox: "-12 -12 24 24" }, shape), text);
-  const plane = "A linear projection, aimed at the true class centres, with pictures nudged apart. GPN measures in all dimensions, so the nearest prototype here is not always the one chosen.";
+  const plane = "A linear projection, aimed at the centres of the classes, with pictures nudged apart. GPN measures in all dimensions, so the nearest prototype here is not always the one chosen.";
   const node = el(
     ".fv-prototypes.fv-panel",
     {},

@@ -8,7 +8,7 @@ const SPACES = {
 
 function draw(root, data) {
   const { images, pictureSize } = data;
-  const groupOf = (image) => (data.colour === "domain" ? data.domains[image.domain] : data.classes[image.truth]);
+  const groupOf = (image) => (data.colour === "domain" ? data.domains[image.domain] : (data.classes[image.truth] ?? { colour: "var(--fv-line)" }));
   const tray = el(".fv-selected.fv-panel");
   const panels = data.panels.map(mapPanel);
 
@@ -20,6 +20,7 @@ function draw(root, data) {
     {},
     data.domains.length > 1 && present(data.domains, "domain").map(domainKey),
     data.colour === "class" && present(data.classes, "truth").map((kind) => el("span", {}, className(kind))),
+    !data.labelled && el("span", {}, "Pictures without a coloured frame have no label."),
     data.prototype && el("span", {}, "★", term("knowledge prototype", "Where the GCN expects this class to lie, from WordNet alone.")),
     pictureSize && data.supports > 0 && el("span", {}, "Larger pictures are the support."),
     data.available > images.length && el("span", {}, `A sample of ${images.length.toLocaleString("en")} of ${plural(data.available, "image")}.`),

@@ -44,7 +44,7 @@ function draw(root, data) {
         pills,
       ),
     ),
-    el(".fv-legend", {}, ["↑ a broader term", "↓ a narrower term", "Pictures on the right are train classes."].map((text) => el("span", {}, text))),
+    el(".fv-legend", {}, ["↑ a broader term", "↓ a narrower term", ...data.legend].map((text) => el("span", {}, text))),
   );
   tooltip(root);
 }

@@ -28,9 +28,8 @@ function explainStep(data, step) {
       "",
       {},
       el(".fv-label", {}, className(classes[step.label])),
-      step.label === truth
-        ? el("", {}, el("span.fv-mark.fv-right", {}, "✓"), " right")
-        : el("", {}, errorMark(), " wrong: it is ", el("b", {}, classes[truth].name)),
+      step.label === truth && el("", {}, el("span.fv-mark.fv-right", {}, "✓"), " right"),
+      isMistake(data, step.variable, step.label) && el("", {}, errorMark(), " wrong: it is ", el("b", {}, classes[truth].name)),
       el(".fv-faint", {}, entropy, ` ${step.entropy.toFixed(3)} bits`),
     ),
     el(
@@ -87,7 +86,7 @@ function evidenceTable(data, step, ways) {
 function neighbourStrip(data, step) {
   const neighbours = neighboursOf(step);
   const vote = ({ other, label, labelled, weight }) => {
-    const wrong = labelled && label !== data.images[other].truth;
+    const wrong = labelled && isMistake(data, other, label);
     return el(labelled ? ".fv-vote" : ".fv-vote.fv-soft", {}, tile(data, other, data.classes[label].colour, wrong && errorMark()), signed(weight));
   };
   return el(
@@ -98,13 +97,14 @@ function neighbourStrip(data, step) {
   );
 }
 
-function explainGraph() {
+function explainGraph(data) {
   const keys = [["Space", "play or pause"], ["← →", "step back, step"], ["Home End", "start, end"], ["+ −", "speed"]];
   return [
     el(".fv-heading", {}, "How to read the graph"),
     el("", {}, "Each picture is a variable: its class is to be found. Those with thick frames are the support."),
     el("", {}, "◆ CCD factors tie a query to the classes whose centroids it is near. ■ KNN factors tie it to the images that look most like it."),
     el("", {}, "At each step GML adds up the factors on every query, and labels the one that it is surest of."),
+    data.soft && el("", {}, "In this preset the unlabelled queries count too, by their probabilities, so the classes take shape before their labels are fixed."),
     el(".fv-heading", {}, "Keys"),
     el(".fv-keys", {}, keys.map(([key, action]) => [el("kbd", {}, key), el("span", {}, action)])),
     el(".fv-faint", {}, "Click a picture to go to its step."),

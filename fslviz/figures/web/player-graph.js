@@ -6,7 +6,7 @@ const UNARY = new Set(["ccd", "following", "knowledge"]);
 function factorGraph(root, data, { hover, click }) {
   const { graph, images, classes, supports, steps } = data;
   const { size, nodes: places } = graph;
-  const [text, muted, line, panel, bad] = ["text", "muted", "line", "panel", "bad"].map((name) => themeColour(root, name));
+  const [text, muted, panel, bad] = ["text", "muted", "panel", "bad"].map((name) => themeColour(root, name));
   const font = (pixels) => `600 ${pixels}px ${getComputedStyle(root).fontFamily}`;
   const stage = el(".fv-vis", { role: "img", "aria-label": "The factor graph" });
   const key = (glyph, ...words) => el("span", {}, el("b", {}, glyph), words);
@@ -20,7 +20,7 @@ function factorGraph(root, data, { hover, click }) {
       key("◆", term("CCD factor", "Class centroid distance. It favours a class by how close the image is to that class's centroid."), "image to class"),
       key("■", term("KNN factor", "K nearest neighbours. It favours giving two similar images the same label."), "image to image"),
       el("span", {}, "a frame is the label given"),
-      el("span", {}, errorMark(), "wrong"),
+      data.labelled && el("span", {}, errorMark(), "wrong"),
     ),
   );
   const pictures = images.map(({ src }) => Object.assign(new Image(), { src, onload: () => network?.body.emitter.emit("_requestRedraw") }));
@@ -54,7 +54,7 @@ function factorGraph(root, data, { hover, click }) {
       context.fillText(words, x, y + 1, most);
     };
     const cross = (index, side) => {
-      if (labels[index] === undefined || labels[index] === images[index].truth) return;
+      if (labels[index] === undefined || !isMistake(data, index, labels[index])) return;
       const at = { x: places[index].x + side / 2, y: places[index].y - side / 2 };
       context.fillStyle = bad;
       context.beginPath();
@@ -88,6 +88,7 @@ function factorGraph(root, data, { hover, click }) {
     const { factor, wire, box, write, cross, picture, between } = paint(context);
     const hubs = places.slice(images.length);
     const step = steps[position - 1];
+    const captions = classes.map((kind) => kind.name);
     if (step) {
       const [width, height] = graph.canvas;
       Object.assign(context, { globalAlpha: 0.6, fillStyle: panel });
@@ -102,30 +103,33 @@ function factorGraph(root, data, { hover, click }) {
       const neighbours = neighboursOf(step);
       const colourOf = ({ label, labelled }) => (labelled ? classes[label].colour : muted);
       for (const link of neighbours) wire(here, places[link.other], colourOf(link), Math.min(6, 1.5 + 3 * Math.abs(link.weight)));
-      for (const link of neighbours) picture(link.other, size, link.labelled ? 3 : 1.5);
+      for (const link of neighbours) picture(link.other, 0.9 * size, link.labelled ? 3 : 1.5);
       for (const link of neighbours) {
-        const { x, y } = between(here, places[link.other], 0.55);
+        const { x, y } = between(here, places[link.other], 0.54);
         factor(x, y, 5.5, panel, false);
         factor(x, y, 4, text, false);
       }
       for (const way of shown) {
-        const reach = Math.hypot(hubs[way].x - here.x, hubs[way].y - here.y);
-        const at = between(here, hubs[way], Math.max(0.55, 1 - 85 / reach));
+        // On the longest clear stretch of its line, so that it covers no picture that matters.
+        const spots = range(13).map((index) => between(here, hubs[way], 0.2 + 0.05 * index));
+        const obstacles = [here, hubs[way], ...neighbours.map((link) => places[link.other])];
+        const room = (spot) => Math.min(1.5 * size, ...obstacles.map(({ x, y }) => Math.max(Math.abs(x - spot.x), Math.abs(y - spot.y))));
+        const at = spots.reduce((best, spot) => (room(spot) >= room(best) ? spot : best));
         factor(at.x, at.y, 7.5, panel, true);
         factor(at.x, at.y, 6, classes[way].colour, true);
-        if (reach < 130) continue; // no room for the number, which the table shows anyway
-        box({ x: at.x + 31, y: at.y }, 40, 18, panel, line, 1);
-        write(signed(pulls[way], 1), { x: at.x + 31, y: at.y }, 13, text);
+        captions[way] += ` ◆ ${signed(pulls[way], 1)}`;
       }
       Object.assign(context, { shadowColor: "#0007", shadowBlur: 14 });
-      box(here, Math.max(40, 1.45 * size), Math.max(40, 1.45 * size), "#fff", "#fff", 4);
+      box(here, Math.max(34, 1.15 * size), Math.max(34, 1.15 * size), "#fff", "#fff", 4);
       context.shadowColor = "transparent";
-      picture(step.variable, Math.max(40, 1.45 * size), 4.5);
+      picture(step.variable, Math.max(34, 1.15 * size), 4.5);
     }
     hubs.forEach((hub, way) => {
       context.font = font(15);
-      box(hub, Math.min(110, context.measureText(classes[way].name).width + 20), 26, panel, classes[way].colour, 3);
-      write(classes[way].name, hub, 15, text, 100);
+      const width = Math.min(150, context.measureText(captions[way]).width + 16);
+      const at = { x: Math.max(width / 2 - 8, Math.min(graph.canvas[0] + 8 - width / 2, hub.x)), y: hub.y };
+      box(at, width, 26, panel, classes[way].colour, way === step?.label ? 5 : 2.5);
+      write(captions[way], at, 15, text, width - 10);
     });
   }
 

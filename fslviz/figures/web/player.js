@@ -12,8 +12,8 @@ const ICONS = {
 const icon = (name) => svg("svg", { viewBox: "0 0 16 16", "aria-hidden": true }, svg("path", { d: ICONS[name] }));
 
 function draw(root, data, host) {
-  const { steps, images, classes, supports } = data;
-  const isWrong = (step) => step.label !== images[step.variable].truth;
+  const { steps, classes, supports } = data;
+  const isWrong = (step) => isMistake(data, step.variable, step.label);
   const positionOf = new Map(steps.map((step, index) => [step.variable, index + 1]));
   let [position, speed, timer] = [0, 1, null];
 
@@ -57,16 +57,19 @@ function draw(root, data, host) {
 
   function show(to) {
     position = Math.max(0, Math.min(steps.length, to));
-    const done = steps.slice(0, position);
-    const mistakes = done.filter(isWrong).length;
     scrubber.value = position;
     counter.textContent = `${position} / ${steps.length}`;
-    lead.textContent = position
-      ? `After ${plural(position, "step")}, ${position - mistakes} of the labels ${position - mistakes === 1 ? "is" : "are"} right and ${mistakes} wrong. ` +
-        (position < steps.length ? "Each is evidence for the next, right or not." : `GML ends at ${percent(1 - mistakes / position)}.`)
-      : `${plural(supports, "support image")} are the only evidence, and ${plural(steps.length, "query", "queries")} wait for a label.`;
+    lead.textContent = summary();
     graph.show(position);
     setChildren(decision, position ? explainStep(data, steps[position - 1]) : explainGraph(data));
+  }
+
+  function summary() {
+    if (!position) return `Only the ${supports} support images have labels, and ${plural(steps.length, "query waits", "queries wait")} for one.`;
+    if (!data.labelled) return `${position} of ${plural(steps.length, "query", "queries")} labelled. Each label is evidence for the next, right or not.`;
+    const mistakes = steps.slice(0, position).filter(isWrong).length;
+    const tally = `After ${plural(position, "step")}, ${position - mistakes} of the labels ${position - mistakes === 1 ? "is" : "are"} right and ${mistakes} wrong.`;
+    return `${tally} ${position < steps.length ? "Each is evidence for the next, right or not." : `GML ends at ${percent(1 - mistakes / position)}.`}`;
   }
 
   function seek(to) {
@@ -107,23 +110,31 @@ function draw(root, data, host) {
     "=": () => setSpeed(speed + 1),
     "-": () => setSpeed(speed - 1),
   };
-  // On the document, so that the keys work without a click first. A focused control keeps its own keys.
+  // On the document, so that the keys work without a click first. A control keeps its own keys if it was
+  // reached with Tab or is being typed in, but not merely because it was the last thing clicked.
+  let tabbing = Boolean(document.activeElement?.matches(":not(input):focus-visible"));
   function onKey(event) {
     const { key, target } = event;
-    if (!shortcuts[key] || event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
-    if (target !== scrubber && target.closest("input, select, textarea, [role=radio], [role=listbox]")) return;
-    if (key === " " && target.closest("button, a, summary")) return;
+    if (key === "Tab") tabbing = true;
+    if (!shortcuts[key] || event.ctrlKey || event.metaKey || event.altKey) return;
+    const typing = target.closest("textarea, [role=listbox], [aria-expanded=true], input:not([type=range], [type=radio], [role=combobox])");
+    const control = target.closest(key === " " ? "button, a, summary, select, input" : "input, select, [role=radio], [role=toolbar]");
+    if (typing || (tabbing && control && target !== scrubber)) return;
+    if (!tabbing) target.blur?.();
     event.preventDefault();
+    event.stopPropagation();
     shortcuts[key]();
   }
-  document.addEventListener("keydown", onKey);
+  const listening = new AbortController();
+  document.addEventListener("keydown", onKey, { capture: true, signal: listening.signal });
+  document.addEventListener("pointerdown", () => (tabbing = false), { capture: true, signal: listening.signal });
 
   setSpeed(speed);
-  seek(data.state.step);
+  seek(data.state.step ?? 1);
   return {
     destroy() {
       clearInterval(timer);
-      document.removeEventListener("keydown", onKey);
+      listening.abort();
       graph.destroy();
     },
   };

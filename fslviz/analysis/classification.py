@@ -1,0 +1,93 @@
+"""Classify new pictures from a few labelled examples."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fslviz.data.episodes import Episode
+from fslviz.data.files import Files, Folder, open_files
+from fslviz.data.images import is_image
+from fslviz.data.opening import PathLike, existing
+from fslviz.data.tables import to_csv
+from fslviz.data.unlabelled import load_unlabelled
+from fslviz.errors import FslvizError
+from fslviz.knowledge.senses import with_senses
+from fslviz.methods import find_method
+from fslviz.workspace import Result, Workspace, workspace_of
+
+# Each query is judged alone, so a single query, or a thousand of one class, get the same answers as a mix.
+DEFAULT_METHOD = "protonet"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Classification:
+    """`workspace` and `episode` open in every figure."""
+
+    workspace: Workspace
+    episode: Episode
+    result: Result
+
+    @property
+    def skipped(self) -> list[tuple[str, str]]:
+        """(file, reason)"""
+        return self.workspace.dataset.report.skipped
+
+    def table(self) -> pd.DataFrame:
+        """A row for each query: its label and probability, the runner-up's, and every class's."""
+        dataset, result = self.workspace.dataset, self.result
+        names, rows = np.array(dataset.labels, dtype=object), np.arange(len(result.labels))
+        probabilities = result.probabilities.astype(float).round(4)
+        second = np.where(np.arange(len(names)) == result.labels[:, None], -1, result.probabilities).argmax(1)
+        columns = {
+            "file": dataset.images["name"].to_numpy()[self.episode.query],
+            "label": names[result.labels],
+            "probability": probabilities[rows, result.labels],
+            "second_label": names[second],
+            "second_probability": probabilities[rows, second],
+        }
+        return pd.DataFrame(columns | {f"p({name})": probabilities[:, way] for way, name in enumerate(names)})
+
+    def csv(self) -> str:
+        return to_csv(self.table())
+
+    def __repr__(self) -> str:
+        return repr(self.table().iloc[:, :5])
+
+    def _repr_html_(self) -> str:
+        return self.table().iloc[:, :5]._repr_html_()
+
+
+def classify(
+    support: PathLike,
+    queries: PathLike,
+    method: str = DEFAULT_METHOD,
+    backbones: str | Iterable[str] | None = None,
+    **options: Any,
+) -> Classification:
+    """`support` is a folder or zip with a folder for each class; `queries` a folder, a zip or one picture."""
+    find_method(method, **options)  # a mistake here should not wait for the embedding
+    examples, unknown = existing(support, "folder of examples"), existing(queries, "folder of queries")
+    if unknown.is_file() and is_image(unknown.name):
+        workspace, episode = open_unlabelled(
+            _files(examples), Folder(unknown.parent), backbones, only=unknown.name
+        )
+    else:
+        workspace, episode = open_unlabelled(_files(examples), _files(unknown), backbones)
+    return Classification(workspace, episode, workspace.run(method, episode, **options))
+
+
+def open_unlabelled(
+    support: Files, queries: Files, backbones: str | Iterable[str] | None = None, only: str | None = None
+) -> tuple[Workspace, Episode]:
+    dataset, episode = load_unlabelled(support, queries, only)
+    return workspace_of(with_senses(dataset), backbones), episode
+
+
+def _files(path: Path) -> Files:
+    if not path.is_dir() and path.suffix.lower() != ".zip":
+        raise FslvizError(f"{path.name} is neither a folder nor a zip.")
+    return open_files(path)

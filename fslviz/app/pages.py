@@ -1,0 +1,31 @@
+"""The pages, and moving between them."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    icon: str
+    question: str
+
+
+PAGES = {  # by path, which is also the module in views/. The first is at `/`.
+    "episode": Page("Episode", "grid_view", "What is this episode, and who gets it right?"),
+    "gpn": Page("GPN", "tune", "What does knowledge add?"),
+    "gml": Page("GML", "hub", "How does the labelling spread?"),
+    "shift": Page("Shift", "scatter_plot", "How far apart are the domains?"),
+    "data": Page("Data", "folder_open", "What is in this data set?"),
+    "classify": Page("Classify", "label", "What is in my pictures?"),
+}
+
+
+def go_to(view: str) -> None:
+    st.switch_page(st.session_state["pages"][view])
+
+
+def on_this_machine() -> bool:
+    """Only then may a visitor name the server's files, or change what is stored there."""
+    return st.get_option("server.address") in ("127.0.0.1", "localhost", "::1")

@@ -1,0 +1,107 @@
+"""`/classify`: label new pictures from a few examples."""
+
+from dataclasses import replace
+
+import numpy as np
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from fslviz.analysis.classification import DEFAULT_METHOD, Classification, open_unlabelled
+from fslviz.app.component import show_widget
+from fslviz.app.link import Link
+from fslviz.app.pages import go_to
+from fslviz.app.shelf import OWN_PICTURES
+from fslviz.app.sidebar import MOST_QUERIES, MOST_SHOT, MOST_WAY, Scene
+from fslviz.app.text import plain
+from fslviz.app.uploads import upload_form
+from fslviz.data.demo import sample_files
+from fslviz.data.files import Files
+from fslviz.figures.gallery import PAGE, by_doubt, doubt_gallery
+from fslviz.methods import METHODS, option_names
+
+
+def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
+    if "pictures to classify" in st.session_state:
+        _results(scene, link, heading)
+        return
+    if heading.button("Try sample pictures", icon=":material/photo_library:"):
+        _begin(*sample_files())
+    with st.container(key="form"):
+        if uploaded := upload_form():
+            _begin(*uploaded)
+
+
+def _begin(support: Files, queries: Files) -> None:
+    st.session_state["pictures to classify"] = open_unlabelled(support, queries)
+    st.rerun()
+
+
+def _start_again(link: Link) -> None:
+    for key in ("pictures to classify", OWN_PICTURES):
+        st.session_state.pop(key, None)
+    if link.wanted("data") == OWN_PICTURES:
+        link.want("data", None)
+
+
+def _results(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
+    workspace, episode = st.session_state["pictures to classify"]
+    heading.button("Other pictures", icon=":material/restart_alt:", on_click=_start_again, args=(link,))
+    if scene.data == OWN_PICTURES:
+        workspace = scene.workspace
+    row = st.container(horizontal=True, vertical_alignment="center")
+    method = link.choice("classifier", list(METHODS), DEFAULT_METHOD)
+    titles = {name: entry.title for name, entry in METHODS.items()}
+    row.selectbox(
+        "Method",
+        list(METHODS),
+        format_func=titles.__getitem__,
+        label_visibility="collapsed",
+        width=170,
+        **link.control("classifier", method),
+    )
+    result = workspace.run(method, episode, **({"lam": scene.lam} if "lam" in option_names(method) else {}))
+    done = Classification(workspace, episode, result)
+    content = done.csv().encode("utf-8-sig")  # with the mark by which spreadsheets know UTF-8
+    row.download_button(
+        "Download CSV",
+        content,
+        "labels.csv",
+        "text/csv",
+        type="primary",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+
+    if len(episode.support) <= MOST_WAY * MOST_SHOT:
+        shown = np.sort(by_doubt(result)[:MOST_QUERIES])
+        first_time = OWN_PICTURES not in st.session_state
+        part = replace(episode, query=episode.query[shown], query_labels=episode.query_labels[shown])
+        st.session_state[OWN_PICTURES] = st.session_state["pictures to classify"][0], part
+        if first_time:
+            link.want("data", OWN_PICTURES)
+            st.rerun()
+        about = (
+            f"With the {MOST_QUERIES:,} most doubtful pictures." if len(shown) < len(episode.query) else None
+        )
+        for view, label, icon in (
+            ("gpn", "Open in the λ view", "tune"),
+            ("gml", "Open in the GML player", "hub"),
+        ):
+            if row.button(label, icon=f":material/{icon}:", help=about):
+                link.want("data", OWN_PICTURES)
+                go_to(view)
+    else:
+        row.caption(f"The λ view and the GML player take up to {MOST_WAY * MOST_SHOT} examples.")
+
+    pages = -(-len(episode.query) // PAGE)
+    page = (
+        row.number_input("Page", 1, pages, width=130, label_visibility="collapsed", help="Page")
+        if pages > 1
+        else 1
+    )
+    if METHODS[method].transductive:
+        st.caption("This method uses the other pictures too, and suffers when nearly all are of one class.")
+    if done.skipped:
+        with st.expander(f"Skipped ({len(done.skipped):,})"):
+            st.write("\n".join(f"- {plain(f'{name}: {reason}')}" for name, reason in done.skipped[:200]))
+    show_widget(doubt_gallery(workspace, result, page - 1))

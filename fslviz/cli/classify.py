@@ -1,0 +1,56 @@
+"""`fslviz classify`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fslviz.cli import options
+from fslviz.cli.telling import tell, tell_skipped
+from fslviz.errors import FslvizError
+
+_HEADER = b"file,label,probability,second_label"
+
+
+def classify(
+    support: Annotated[
+        str, Argument(metavar="SUPPORT_DIR", help="A folder or zip with a folder for each class.")
+    ],
+    queries: Annotated[
+        str, Argument(metavar="QUERY_DIR", help="A folder or zip of pictures, or one picture.")
+    ],
+    out: Annotated[Path | None, Option(metavar="CSV", help="[default: standard output]")] = None,
+    method: Annotated[str, Option(metavar="NAME", help="The default judges each query alone.")] = "protonet",
+    backbone: options.Backbones = None,
+    lam: options.Lam = None,
+) -> None:
+    """Label new pictures from a few examples of each class."""
+    from fslviz.analysis import classification
+    from fslviz.methods import find_method
+    from fslviz.storage import replacing
+
+    if out is not None:
+        _require_replaceable(out)
+    method = method.strip().lower()
+    done = classification.classify(
+        support, queries, method, backbone, **({} if lam is None else {"lam": lam})
+    )
+    tell_skipped(done.skipped)
+    tell(*done.workspace.notes(find_method(method).needs_knowledge))
+    if out is None:
+        sys.stdout.buffer.write(done.csv().encode())
+        return
+    with replacing(out) as scratch:
+        scratch.write_bytes(done.csv().encode())
+    tell(f"Wrote {len(done.episode.query):,} labels to {out}.")
+
+
+def _require_replaceable(out: Path) -> None:
+    """An earlier run's output may go. Any other file is the user's."""
+    if out.is_file():
+        with out.open("rb") as file:
+            if file.read(len(_HEADER)) in (b"", _HEADER):
+                return
+    if out.exists():
+        raise FslvizError(f"{out} exists, and is not an earlier output of classify. Give --out another name.")

@@ -1,0 +1,32 @@
+"""Remarks on standard error, which leave standard output to the result."""
+
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fslviz.data.dataset import Dataset
+
+_MOST_LISTED = 10
+
+
+def tell(*lines: str) -> None:
+    for line in lines:
+        # A file's name must not be able to steer the terminal.
+        print("".join(c if c.isprintable() else repr(c)[1:-1] for c in line), file=sys.stderr)
+
+
+def tell_skipped(skipped: list[tuple[str, str]], most: int | None = None) -> None:
+    """Broken images come before files that were never images."""
+    ordered = sorted(skipped, key=lambda entry: entry[1] == "not an image file")
+    tell(*(f"Skipped {name}: {reason}." for name, reason in ordered[:most]))
+    if most is not None and len(skipped) > most:
+        tell(f"Skipped {len(skipped) - most:,} more. `fslviz prepare` and the app's Data page list them all.")
+
+
+def tell_understood(dataset: "Dataset", in_full: bool = False) -> None:
+    if dataset.name == "demo" and not dataset.report.notes:
+        return
+    tell(f"{dataset.describe()}. Read as {dataset.report.layout}.", *dataset.report.notes)
+    tell_skipped(dataset.report.skipped, None if in_full else _MOST_LISTED)
+    if repeats := int(dataset.images["digest"].duplicated().sum()):
+        tell(f"Images that repeat another, and stay out of episodes: {repeats:,}.")

@@ -1,0 +1,127 @@
+"""The class table: which classes are for training, and any senses that came with the data."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from fslviz.data.dataset import FEWEST_TO_TRAIN, Report
+from fslviz.data.names import name_key, some
+from fslviz.data.tables import read_table
+from fslviz.errors import FslvizError
+from fslviz.storage import key_of
+
+FEWEST_TO_SPLIT = 20
+# The proportions of Office-Home's 38, 12 and 15 classes.
+_VAL_SHARE, _TEST_SHARE, _FEWEST_HELD_OUT = 12 / 65, 15 / 65, 5
+
+
+def class_table(images: pd.DataFrame, report: Report, given: Path | None) -> pd.DataFrame:
+    """`label, synset, split`, sorted by label. A table that gives splits leaves out the classes it omits."""
+    classes = pd.DataFrame(
+        {"synset": "", "split": ""}, pd.Index(sorted(images["label"].unique()), name="label")
+    )
+    table = pd.DataFrame() if given is None else _read(given, classes.index, report)
+    if "synset" in images:
+        classes.update(_one_each(images, "synset", "The manifest"))
+    if "split" in table:
+        omitted = classes.index.difference(table.index).tolist()
+        if omitted:
+            report.notes.append(f"Left out, because the class table does not list them: {some(omitted)}.")
+        classes = classes.drop(index=omitted)
+    elif "split" in images and not _splits_images(images, report):
+        classes.update(_one_each(images, "split", "The data"))
+    classes.update(table)
+    classes["split"] = _completed(classes["split"], report)
+    return classes.reset_index()
+
+
+def _read(path: Path, labels: pd.Index, report: Report) -> pd.DataFrame:
+    table = read_table(path.read_bytes(), path.name, required=("label",))
+    if table is None or not {"synset", "split"} & set(table.columns):
+        raise FslvizError(f"{path.name} needs the column label, and synset or split or both.")
+    spellings = {name_key(label): label for label in labels} | {label: label for label in labels}
+    # A spreadsheet drops the zeros from "007", and our own export guards "=x" with an apostrophe.
+    spellings = {label.lstrip("0"): label for label in labels if label.isdecimal() and int(label)} | spellings
+
+    def match(label: str) -> str | None:
+        return (
+            spellings.get(label) or spellings.get(name_key(label)) or spellings.get(label.removeprefix("'"))
+        )
+
+    matched = table["label"].map(match)
+    unknown = table["label"][matched.isna()]
+    if len(unknown):
+        unlisted = labels.difference(matched.dropna()).tolist()
+        if unlisted:
+            raise FslvizError(
+                f"{path.name}, line {unknown.index[0]}: the data has no class {unknown.iloc[0]!r}. "
+                f"Its unlisted classes are {some(unlisted)}."
+            )
+        report.notes.append(f"{path.name} also lists {some(unknown.tolist())}, which the data lacks.")
+    table = table.assign(label=matched).dropna()
+    columns = {
+        column: _one_each(table, column, path.name) for column in ("synset", "split") if column in table
+    }
+    return pd.DataFrame(columns, pd.Index(table["label"].unique()))
+
+
+def _one_each(table: pd.DataFrame, column: str, source: str) -> pd.Series:
+    """The value of `column` for each class that has one."""
+    pairs = table.loc[table[column] != "", ["label", column]]
+    pairs = pairs.assign(**{column: pairs[column].str.lower()}).drop_duplicates()
+    torn = pairs["label"][pairs["label"].duplicated()]
+    if len(torn):
+        values = " and ".join(sorted(pairs[column][pairs["label"] == torn.iloc[0]]))
+        raise FslvizError(
+            f"{source} gives class {torn.iloc[0]!r} more than one {column}: {values}. Keep one."
+        )
+    return pairs.set_index("label")[column]
+
+
+def _splits_images(images: pd.DataFrame, report: Report) -> bool:
+    """An ordinary train/test split shares out each class's images. Few-shot learning must share out classes."""
+    splits = images[images["split"] != ""].groupby("label")["split"].nunique()
+    if (splits > 1).mean() < 0.5:
+        return False
+    report.notes.append("The same classes are in more than one split, so the splits' images are pooled.")
+    return True
+
+
+def _completed(splits: pd.Series, report: Report) -> pd.Series:
+    blank = splits.index[splits == ""].tolist()
+    if 0 < len(blank) < len(splits):
+        raise FslvizError(f"Some classes have a split, but not {some(blank)}. Give all of them one, or none.")
+    splits = splits.copy()
+    if blank and _is_cub(blank):
+        report.notes.append("CUB's usual split: odd classes train, and the even ones alternate val and test.")
+        return splits.index.to_series().map(
+            lambda label: ("test", "train", "val", "train")[int(label[:3]) % 4]
+        )
+    if blank:
+        splits[:] = "train" if len(splits) >= FEWEST_TO_SPLIT else "test"
+    if set(splits) == {"train", "val"}:
+        report.notes.append("There are no test classes, so the val classes serve as those.")
+        splits = splits.replace("val", "test")
+    # By a hash of the name, so that every machine draws alike and a new class moves few of the others.
+    train = sorted(splits.index[splits == "train"], key=lambda label: key_of(name_key(label)))
+    shares = {
+        split: share
+        for split, share in (("test", _TEST_SHARE), ("val", _VAL_SHARE))
+        if split not in set(splits)
+    }
+    counts = {split: max(_FEWEST_HELD_OUT, round(share * len(splits))) for split, share in shares.items()}
+    if counts and len(train) - sum(counts.values()) >= FEWEST_TO_TRAIN["train"]:
+        for split, count in counts.items():
+            splits[train[:count]], train = split, train[count:]
+        report.notes.append(
+            f"The {' and '.join(counts)} classes were drawn with a fixed seed. --classes sets your own."
+        )
+    elif "test" in counts:
+        splits[:] = "test"
+    return splits
+
+
+def _is_cub(labels: list[str]) -> bool:
+    numbered = all(re.match(r"\d{3}\.", label) for label in labels)
+    return len(labels) == 200 and numbered and labels[0] == "001.Black_footed_Albatross"

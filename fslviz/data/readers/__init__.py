@@ -1,0 +1,20 @@
+"""One file for each way in which data sets come. Each gives a `Listing`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from fslviz.data.dataset import PictureReader, Report
+
+
+@dataclass
+class Listing:
+    """Images as a reader found them, before classes are sorted out."""
+
+    images: pd.DataFrame  # name, label, digest, side, and any of domain, split, synset
+    report: Report
+    # Given the rows that are kept, with the index that they have here, the way to their pictures.
+    pictures: Callable[[pd.DataFrame], PictureReader | None]
+    features: dict[str, np.ndarray] = field(default_factory=dict)  # rows follow the index of `images`

@@ -1,0 +1,43 @@
+"""A data set's classes as one table: sample pictures, counts by domain, split and sense."""
+
+import pandas as pd
+
+from fslviz.data.dataset import Dataset
+from fslviz.knowledge.senses import NOTHING
+from fslviz.knowledge.wordnet import wordnet
+
+SAMPLES = 3
+MOST_PICTURED = 250  # classes
+
+
+def class_inventory(dataset: Dataset) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The table, and a heading for each column. Headings are apart because a domain may have any name."""
+    columns: dict[str, tuple[str, object]] = {"label": ("class", dataset.labels)}
+    domains = dataset.domains[:5] if len(dataset.domains) > 1 else [None] * SAMPLES
+    for place, domain in enumerate(domains if dataset.picture else []):
+        pools = [dataset.pool(c, domain)[0 if domain else place :] for c in range(len(dataset.labels))]
+        pictures = [
+            dataset.thumbnail(pool[0]) if len(pool) and c < MOST_PICTURED else None
+            for c, pool in enumerate(pools)
+        ]
+        columns[f"picture {place}"] = "", pictures
+    for place, (domain, counts) in enumerate(dataset.counts().items()):
+        columns[f"count {place}"] = (
+            dataset.domain_title(domain) if len(dataset.domains) > 1 else "images",
+            counts.tolist(),
+        )
+    nouns, classes = wordnet(), dataset.classes
+    senses = [
+        f"{nouns.lemmas(synset)[0]}: {nouns.gloss(synset)}"
+        if synset
+        else "none" + " (GPN is ProtoNet)" * (origin == NOTHING)
+        for synset, origin in zip(classes["synset"], classes["sense_from"], strict=True)
+    ]
+    columns |= {
+        "split": ("split", classes["split"].tolist()),
+        "sense": ("WordNet sense", senses),
+        "origin": ("sense from", classes["sense_from"].tolist()),
+    }
+    return pd.DataFrame({key: values for key, (_, values) in columns.items()}), {
+        k: h for k, (h, _) in columns.items()
+    }

@@ -1,0 +1,142 @@
+"""Each class's place in WordNet: given with the data, chosen from its name, or changed by the user."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from fslviz.data.dataset import Dataset
+from fslviz.data.names import name_key
+from fslviz.errors import FslvizError
+from fslviz.knowledge.disambiguation import choose_senses
+from fslviz.knowledge.lookup import meaningless, synset_in, words_of
+from fslviz.knowledge.wordnet import wordnet
+from fslviz.storage import BUNDLED, FORMAT_VERSION, data_dir, key_of, replacing
+
+# Values of the column `sense_from`. The last two have no synset.
+GIVEN, CHOSEN, EDITED, TEXT, NOTHING = "the data", "the name", "you", "text alone", "meaningless name"
+NO_SENSE = "none"  # in a class table, or as an edit: use the name's text alone
+_OFFICE_HOME = BUNDLED / "office-home-senses.csv"
+
+
+def with_senses(dataset: Dataset, checked: bool = False) -> Dataset:
+    """Fill in `synset`, `sense_from` and `title`. `checked` senses are taken on trust, without loading WordNet."""
+    labels, given = dataset.labels, dataset.classes["synset"].tolist()
+    if checked:
+        senses = {label: (synset, GIVEN) for label, synset in zip(labels, given, strict=True)}
+    else:
+        senses = _senses(labels, given)
+    synsets, origins = zip(*(senses[label] for label in labels), strict=True)
+    return replace(
+        dataset, classes=dataset.classes.assign(synset=synsets, sense_from=origins, title=_titles(labels))
+    )
+
+
+def nodes_of(dataset: Dataset) -> list[str | None]:
+    """Each class's node in the knowledge graph: its synset, else its name's words, else None."""
+    rows = zip(dataset.labels, dataset.classes["synset"], dataset.classes["sense_from"], strict=True)
+    return [
+        synset or (None if origin == NOTHING else " ".join(words_of(label))) for label, synset, origin in rows
+    ]
+
+
+def checked_synset(text: str, label: str) -> str:
+    synset = synset_in(text.strip())
+    if synset is None:
+        raise FslvizError(
+            f"Class {label!r} has the synset {text!r}, which is not a noun of WordNet 3.0. "
+            "Write it as n02084071 or dog.n.01, or leave it blank."
+        )
+    return synset
+
+
+def _senses(labels: list[str], given: list[str]) -> dict[str, tuple[str, str]]:
+    office_home = {name_key(label): synset for label, synset in pd.read_csv(_OFFICE_HOME).to_numpy()}
+    if set(office_home) != set(map(name_key, labels)):
+        office_home = {}
+    empty = meaningless(labels)
+    senses = {}
+    for label, text in zip(labels, given, strict=True):
+        if text and text != NO_SENSE:
+            senses[label] = checked_synset(text, label), GIVEN
+        elif not text and (synset := synset_in(label) or office_home.get(name_key(label))):
+            senses[label] = synset, GIVEN
+        elif text or label in empty:
+            senses[label] = "", NOTHING if label in empty else TEXT
+    undecided = [label for label in labels if label not in senses]
+    if undecided:
+        chosen = choose_senses(undecided, [synset for synset, _ in senses.values() if synset])
+        senses |= {
+            label: (synset, CHOSEN) if synset else ("", TEXT)
+            for label, synset in zip(undecided, chosen, strict=True)
+        }
+    return senses
+
+
+def _titles(labels: list[str]) -> list[str]:
+    """Names fit for a figure: no ids, no numbering, no underscores. Where two would be alike, the labels stay."""
+
+    def title(label: str) -> str:
+        if re.fullmatch(r"n\d{8}", label) and label in wordnet():
+            return wordnet().lemmas(label)[0]
+        return re.sub(r"^(\d{3}\.|n\d{8}-)(?=[^\W\d])", "", label).replace("_", " ").strip() or label
+
+    titles = pd.Series([title(label) for label in labels])
+    return titles.where(~titles.duplicated(keep=False), labels).tolist()
+
+
+class SenseEdits:
+    """The senses that the user changed for one data set. They are kept, and apply wherever it is opened."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+
+    @property
+    def path(self) -> Path:
+        return data_dir() / "senses" / f"{key_of(self.source)}.json"
+
+    def apply(self, dataset: Dataset) -> Dataset:
+        """An edit lapses when the data comes to give that class another sense than the one it replaced."""
+        edits, classes = self._load(), dataset.classes.copy()
+        for row, (label, synset, origin) in (
+            classes[["label", "synset", "sense_from"]].iterrows() if edits else ()
+        ):
+            if label in edits and (origin != GIVEN or synset == edits[label]["replaces"]):
+                chosen = edits[label]["synset"]
+                no_sense = NOTHING if meaningless([label]) else TEXT
+                classes.loc[row, ["synset", "sense_from"]] = (
+                    ("", no_sense) if chosen == NO_SENSE else (chosen, EDITED)
+                )
+        return replace(dataset, classes=classes) if edits else dataset
+
+    def labels(self) -> list[str]:
+        return list(self._load())
+
+    def set(self, label: str, synset: str | None, replaces: str) -> None:
+        """None undoes the edit."""
+        edits = self._load()
+        replaces = edits.pop(label, {}).get("replaces", replaces)  # what the data gave, not an earlier edit
+        if synset is not None:
+            edits[label] = {
+                "synset": synset if synset == NO_SENSE else checked_synset(synset, label),
+                "replaces": replaces,
+            }
+        with replacing(self.path) as scratch:
+            stored = {"format_version": FORMAT_VERSION, "data": self.source, "senses": edits}
+            scratch.write_text(json.dumps(stored, indent=1), encoding="utf-8")
+
+    def _load(self) -> dict[str, dict[str, str]]:
+        try:
+            stored = json.loads(self.path.read_bytes())
+            version, edits = stored["format_version"], stored["senses"]
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except (ValueError, KeyError, TypeError) as error:
+            raise FslvizError(
+                f"Your changed senses in {self.path} are damaged. Mend or delete that file."
+            ) from error
+        if version > FORMAT_VERSION:
+            raise FslvizError(f"{self.path} was written by a newer fslviz. Upgrade to open it.")
+        return edits
