@@ -16,7 +16,7 @@ from tests.support import missing
 
 ROOT = Path(__file__).parent.parent
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=45_000)
 
 
 @contextmanager

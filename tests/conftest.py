@@ -1,11 +1,14 @@
+import numpy as np
 import pytest
 from hypothesis import settings
 
 import fslviz
+from fslviz.data.demo import load_demo
 from fslviz.errors import FslvizError
 from fslviz.features.backbones import PRESETS
 from fslviz.features.hub import hub_file
 from fslviz.knowledge.vectors import TEXT_MODEL
+from fslviz.knowledge.wordnet import wordnet
 from tests.browser import browser, page  # noqa: F401 (fixtures)
 from tests.support import missing
 
@@ -35,3 +38,18 @@ def hub():
             hub_file(repo, "model.safetensors")
     except FslvizError as error:
         missing(str(error))
+
+
+@pytest.fixture(scope="session")
+def glove(tmp_path_factory):
+    """Random vectors for the words of ImageNet's classes and the demo's: a GCN can fit on them in seconds."""
+    nouns, path = wordnet(), tmp_path_factory.mktemp("glove") / "glove.txt"
+    synsets = nouns.with_ancestors([*nouns.imagenet_1k, *load_demo().classes["synset"]])
+    words = sorted(
+        {word for synset in synsets for lemma in nouns.lemmas(synset) for word in lemma.lower().split()}
+    )
+    vectors = np.random.default_rng(0).normal(size=(len(words), 16)).round(3)
+    path.write_text(
+        "".join(f"{word} {' '.join(map(str, row))}\n" for word, row in zip(words, vectors, strict=True))
+    )
+    return path

@@ -1,6 +1,7 @@
 """Small data sets and tasks that tests make for themselves."""
 
 import os
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -52,3 +53,46 @@ def toy_task(seed, episodes=2, way=3, shot=1, queries=12, backbones=2, noise=0.3
         features.append(normalize(members + noise * gaussian(labels.shape[1]), dim=-1))
         knowledge.append(0.7 * normalize(centres + noise / 2 * gaussian(way), dim=-1))
     return Task(tuple(features), support, way, tuple(knowledge)), truth
+
+
+def write_pictures(root, *paths):
+    """A different tiny picture at each path."""
+    for path in paths:
+        seed = list(str(path).encode(errors="replace"))
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.random.default_rng(seed).integers(0, 256, (8, 8, 3), dtype=np.uint8)).save(
+            root / path, "PNG"
+        )
+    return root
+
+
+def write_tree(root, *levels, count=2):
+    """Pictures in every combination of the levels' folder names."""
+    return write_pictures(
+        root, *("/".join([*parts, f"{n}.png"]) for parts in product(*levels) for n in range(count))
+    )
+
+
+def write_demo_classes(root, demo, labels, count, names=None):
+    """Real pictures: `count` of each class's cliparts, in a folder for each class."""
+    dataset = demo.dataset
+    for label, name in zip(labels, names or labels, strict=True):
+        (root / name).mkdir(parents=True)
+        for row in dataset.pool(dataset.labels.index(label), "clipart")[:count]:
+            dataset.picture(row, 128).save(root / name / f"{row}.png")
+    return root
+
+
+def write_features(path, demo, labels=None, names=None, **arrays):
+    """The demo's DINOv2 features of some classes, as a user's own."""
+    dataset = demo.dataset
+    rows = np.flatnonzero(dataset.images["label"].isin(labels or dataset.labels))
+    images = dataset.images.iloc[rows].replace({"label": dict(zip(labels or [], names or [], strict=False))})
+    features = demo.fits["dinov2"].stage("features")[0]["features"].numpy()[rows]
+    columns = {
+        "features": features,
+        "labels": images["label"].to_numpy(str),
+        "domains": images["domain"].to_numpy(str),
+    }
+    np.savez(path, **columns | arrays)
+    return path

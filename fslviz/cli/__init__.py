@@ -1,5 +1,6 @@
 """The `fslviz` command. Heavy imports wait inside the commands, so that `--help` is instant."""
 
+import io
 import sys
 
 import typer
@@ -23,6 +24,10 @@ for command in (app, prepare, evaluate, classify):
 
 def main(arguments: list[str] | None = None) -> int:
     """A user's mistake is one plain line and exit code 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # a class's name may not fit the terminal's encoding
     given = sys.argv[1:] if arguments is None else arguments
     try:
         return cli(given or ["--help"], prog_name="fslviz", standalone_mode=False) or 0

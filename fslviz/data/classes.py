@@ -115,7 +115,7 @@ def _completed(splits: pd.Series, report: Report) -> pd.Series:
         for split, count in counts.items():
             splits[train[:count]], train = split, train[count:]
         report.notes.append(
-            f"The {' and '.join(counts)} classes were drawn with a fixed seed. --classes sets your own."
+            f"The {' and '.join(counts)} classes were drawn with a fixed seed. A class table sets your own."
         )
     elif "test" in counts:
         splits[:] = "test"

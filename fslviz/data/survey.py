@@ -54,7 +54,7 @@ def survey(files: Files, images: pd.DataFrame, report: Report) -> pd.DataFrame:
     finally:
         if index and len(known) > unchanged:
             _save(index, known)
-    whole = images[[name in known for name in images["name"]]]
+    whole = images[images["name"].isin(known.keys())]
     return whole.assign(
         digest=[known[n][1] for n in whole["name"]], side=[known[n][2] for n in whole["name"]]
     )

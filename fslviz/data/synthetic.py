@@ -50,13 +50,13 @@ def with_synthetic_domains(dataset: Dataset, strengths: dict[str, float]) -> Dat
         digests = [key_of(digest, kind, strength, side) for digest in dataset.images["digest"]]
         parts.append(dataset.images.assign(domain=kind, digest=digests))
     images = pd.concat(parts, ignore_index=True)
-    seeds = [int(digest[:8], 16) for digest in images["digest"]]
 
     def picture(row: int, size: int) -> Image.Image:
         if row < count:
             return original(row, size)
         kind = kinds[row // count - 1]
-        return transform(square(original(row % count, side), side), kind, strengths[kind], seeds[row])
+        seed = int(images["digest"].iat[row][:8], 16)
+        return transform(square(original(row % count, side), side), kind, strengths[kind], seed)
 
     made = ", ".join(f"{kind} at strength {strength:g}" for kind, strength in strengths.items())
     report = replace(dataset.report, notes=[*dataset.report.notes, f"Synthetic domains: {made}."])

@@ -70,7 +70,7 @@ def _from_csv(text: str, name: str, required: Sequence[str]) -> pd.DataFrame | N
     headers = [
         (len(places), -line, separator, cells)
         for separator in SEPARATORS
-        for line, cells in _rows(start, separator, name)
+        for line, cells in _rows(start, separator)
         if set(required) <= (places := _columns(cells)).keys()
     ]
     if not headers:
@@ -78,8 +78,10 @@ def _from_csv(text: str, name: str, required: Sequence[str]) -> pd.DataFrame | N
     _, negative_line, separator, header = max(headers, key=lambda found: found[:2])
     places = _columns(header, name)
     rows = {}
-    for line, cells in _rows(text, separator, name, strict_from=-negative_line):
+    for line, cells in _rows(text, separator):
         if line > -negative_line and cells != header:
+            if cells and "\n" in cells[-1] and (cells[-1].endswith("\n") or text.count('"') % 2):
+                raise FslvizError(f"{name}, line {line}: a double quote opens a cell and never closes it.")
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise FslvizError(
                     f"{name}, line {line}: more cells than the header has. "
@@ -89,26 +91,16 @@ def _from_csv(text: str, name: str, required: Sequence[str]) -> pd.DataFrame | N
     return pd.DataFrame(list(rows.values()), list(rows), list(places), dtype=str)
 
 
-def _rows(
-    text: str, separator: str, name: str, strict_from: int | None = None
-) -> Iterator[tuple[int, list[str]]]:
-    """(line, cells). Past line `strict_from` a cell may not run over a line's end: no name does."""
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """(the line that a row starts on, its cells)"""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
-            if (
-                strict_from
-                and line > strict_from
-                and cells
-                and cells[-1].count("\n") > 1
-                and text.count('"') % 2
-            ):
-                raise csv.Error
             yield line, cells
             line = reader.line_num + 1
-    except csv.Error as error:
-        raise FslvizError(f"{name}, line {line}: a double quote opens a cell and never closes it.") from error
+    except csv.Error:  # a cell too long to be one, which is what an open quote makes of a large file
+        yield line, ["\n\n"]
 
 
 def _columns(header: list[str], name: str | None = None) -> dict[str, int]:

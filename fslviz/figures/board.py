@@ -65,7 +65,8 @@ def _lead(dataset: Dataset, episode: Episode, results: Sequence[Result]) -> str:
         )
         pair, count = mistakes.most_common(1)[0]
         truth, chosen = (dataset.titles[episode.classes[way]] for way in pair)
-        return f"{lead}. {first.title}'s commonest mistake is to take “{truth}” for “{chosen}”: {count_of(count, 'time')}."
+        times = count_of(count, "time")
+        return f"{lead}. {first.title}'s commonest mistake is to take “{truth}” for “{chosen}”: {times}."
     return (
         f"{lead}. {first.title} gets {familiar.sum()} of the {len(familiar)} queries that share their "
         f"support's domain, and {foreign.sum()} of the other {len(foreign)}."

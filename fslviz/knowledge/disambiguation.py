@@ -20,10 +20,10 @@ _IN_IMAGENET = 1.2
 _PER_LOG_RANK = 0.8
 _PER_LOG_KINDS = 0.45  # a sense with many kinds is a basic-level category
 _OWN_WORDS = 8.0
-_RESEMBLANCE = 14.0
-_COMPANY = 0.5
+_RESEMBLANCE = 10.0
+_COMPANY = 0.7
 _MOST_KINDS = 10
-_CLOSEST = 5  # other classes that a sense is compared with
+_CLOSEST = 2  # other classes that a sense is compared with
 _MOST_CONTEXT = 500  # classes; more would add time and nothing else
 
 

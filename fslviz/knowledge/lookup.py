@@ -98,7 +98,7 @@ def _kinds_of(heads: dict[str, float], words: list[str]) -> dict[str, float]:
 
 
 def meaningless(labels: list[str]) -> set[str]:
-    """The names that say nothing about a class: `class_3`, `7`, `B`, `sku0042`, or a script the text model cannot read."""
+    """Names that say nothing of a class: `class_3`, `7`, `B`, `sku0042`, or any in a non-Latin script."""
     stems = {
         label: tuple(w for w in words_of(label) if len(w) > 1 and w not in _PLACEHOLDERS) for label in labels
     }

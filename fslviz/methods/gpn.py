@@ -22,6 +22,14 @@ def prototypes(task: Task, lam: float) -> list[Tensor]:
     return [lam * mean + (1 - lam) * known for mean, known in pairs]
 
 
+def _allowance(task: Task, lam: float | Tensor) -> Tensor:
+    """A prototype carries λ² of its support mean's noise, or all of it where that mean stands in for knowledge."""
+    pairs = zip(task.support_means(), task.knowledge_prototypes(), strict=True)
+    stands_in = torch.stack([(mean == known).all((1, 2), keepdim=True) for mean, known in pairs])
+    allowance = shot_allowance(task)
+    return (lam**2 * allowance * ~stands_in + allowance * stands_in).mean(-4)
+
+
 @dataclass(frozen=True)
 class GPN:
     """ProtoNet on prototypes λ · support mean + (1 − λ) · knowledge prototype."""
@@ -35,7 +43,7 @@ class GPN:
 
     def __call__(self, task: Task) -> Prediction:
         lam = default_lam(task.n_shot) if self.lam is None else self.lam
-        nearness = closeness(task.queries(), prototypes(task, lam)) + lam**2 * shot_allowance(task)
+        nearness = closeness(task.queries(), prototypes(task, lam)) + _allowance(task, lam)
         return Prediction.from_logits(TEMPERATURE * nearness)
 
 
@@ -49,5 +57,5 @@ def sweep(task: Task, lams: Tensor) -> Tensor:
     gap = torch.stack([(m - k).square().sum(-1) for m, k in zip(means, known, strict=True)]).mean(0)
     at_one, at_zero = closeness(task.queries(), means), closeness(task.queries(), known)
     lam = lams.view(-1, 1, 1, 1)
-    bend = lam * (1 - lam) * gap.unsqueeze(1) + lam**2 * shot_allowance(task)
+    bend = lam * (1 - lam) * gap.unsqueeze(1) + _allowance(task, lam.unsqueeze(1))
     return (lam * at_one + (1 - lam) * at_zero + bend).argmax(-1)

@@ -23,17 +23,18 @@ def closeness(queries: Sequence[Tensor], prototypes: Sequence[Tensor]) -> Tensor
 
 
 def shot_allowance(task: Task) -> Tensor:
-    """What to add to closeness, (episodes, 1, ways), when classes differ in their number of examples.
+    """What to add to closeness, (backbones, episodes, 1, ways), when classes differ in their shots.
 
     The mean of n examples lies (1 − w)/n further from its own class, in squared distance, than the true
     centre does, where w is the cosine between two members. Left in, that sends nearly every query to the
     class with the most examples. With equal shots the allowance is zero.
     """
     shots = task.support_one_hot().sum(1)
-    lengths = torch.stack([mean.square().sum(-1) for mean in task.support_means()]).mean(0)
+    lengths = torch.stack([mean.square().sum(-1) for mean in task.support_means()])
     several = shots > 1
-    within = ((shots * lengths - 1) / (shots - 1).clamp(min=1) * several).sum(1) / several.sum(1).clamp(min=1)
-    return ((1 - within).unsqueeze(1) * (1 / shots - 1 / shots.amax(1, keepdim=True))).unsqueeze(1)
+    pairs = (shots * lengths - 1) / (shots - 1).clamp(min=1) * several
+    within = pairs.sum(-1, keepdim=True) / several.sum(-1, keepdim=True).clamp(min=1)
+    return ((1 - within) * (1 / shots - 1 / shots.amax(1, keepdim=True))).unsqueeze(2)
 
 
 @dataclass(frozen=True)
@@ -43,5 +44,5 @@ class ProtoNet:
     needs_knowledge: ClassVar[bool] = False
 
     def __call__(self, task: Task) -> Prediction:
-        nearness = closeness(task.queries(), task.support_means()) + shot_allowance(task)
+        nearness = closeness(task.queries(), task.support_means()) + shot_allowance(task).mean(0)
         return Prediction.from_logits(TEMPERATURE * nearness)

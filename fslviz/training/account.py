@@ -2,7 +2,7 @@
 
 from fslviz.data.dataset import FEWEST_TO_TRAIN, Dataset
 from fslviz.data.names import some
-from fslviz.knowledge.senses import NOTHING
+from fslviz.knowledge.senses import NOTHING, TEXT
 from fslviz.training.knowledge import learns_from_classes
 from fslviz.training.quickfit import QuickFit
 
@@ -27,6 +27,14 @@ def account_of_knowledge(dataset: Dataset, fits: list[QuickFit], space: str) -> 
         notes.append(
             f"WordNet can make nothing of {some(nameless)}. In episodes with such a class, GPN is ProtoNet."
         )
+    unknown = dataset.classes["label"][dataset.classes["sense_from"] == TEXT].tolist()
+    if unknown:
+        effect = (
+            ""
+            if dataset.trainable
+            else " With no val classes to check that on, knowledge gets little weight."
+        )
+        notes.append(f"With no WordNet sense for {some(unknown)}, GPN goes by the name's text alone.{effect}")
     for fit in (fit for fit in fits if fit.has("knowledge")):
         (tensors, summary), title = fit.stage("knowledge"), fit.backbone.title
         if tensors["directions"].isnan().all():

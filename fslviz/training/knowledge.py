@@ -24,7 +24,7 @@ from fslviz.training.draws import validation_draws
 
 SCALES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0, 1.25, 1.5, 2.0, 2.5, 3.0)
 # With no val classes to choose on. A name outside WordNet may be nonsense, and a short vector does no harm.
-UNTUNED_SCALE, DOUBTFUL_SCALE = 1.0, 0.3
+UNTUNED_SCALE, DOUBTFUL_SCALE = 1.25, 0.1
 
 
 @dataclass(frozen=True)

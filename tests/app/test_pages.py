@@ -170,3 +170,34 @@ def test_every_page_fits_a_projector_whatever_the_link(page, app, path, query):
     visit(page, f"{app}/{path}?{query}")
     box = page.locator(".fv-screen").bounding_box()
     assert box["y"] + box["height"] <= 768 and box["x"] + box["width"] <= 1366
+
+
+def test_the_players_keys_work_after_any_click(page, app):
+    visit(page, app)
+    page.get_by_role("link", name="GML").click()
+    counter = page.locator(".fv-counter")
+    for click in (
+        page.get_by_role("button", name="New episode").click,
+        page.get_by_role("radio", name="raw").click,
+        lambda: choose(page, "Shot", "2"),
+    ):
+        expect(counter).to_be_visible()
+        figure = page.locator(".fv").get_attribute("data-figure")
+        click()
+        expect(page.locator(".fv")).not_to_have_attribute("data-figure", figure)
+        settle(page)
+        page.keyboard.press("Space")
+        expect(page.get_by_role("button", name="Pause")).to_be_visible()
+        page.keyboard.press("End")
+        expect(counter).to_have_text("75 / 75")
+    assert query_of(page)["episode"] == "1"
+
+    for link, figure in (("GPN", ".fv-lam"), ("Shift", ".fv-maps")):
+        page.get_by_role("link", name=link).click()
+        expect(page.locator(figure)).to_be_visible()
+        settle(page)
+    page.go_back()
+    expect(page.locator(".fv-lam")).to_be_visible()
+    settle(page)
+    page.go_back()
+    expect(counter).to_have_text("75 / 75")

@@ -41,6 +41,7 @@ def test_one_episode_has_no_interval(capsys):
         ("evaluate", "DATA"),
         ("prepare nowhere", "nowhere"),
         ("app nowhere", "nowhere"),
+        ("classify nowhere .", "nowhere"),
     ],
 )
 def test_a_mistake_is_one_line_and_exit_code_2(capsys, arguments, cause):

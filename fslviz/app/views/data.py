@@ -83,7 +83,7 @@ def _open_form(link: Link) -> None:
                 name: st.text_input(label, placeholder=example, width=320).strip() or None
                 for name, (label, example) in _OPTIONS.items()
             }
-        submitted = st.form_submit_button("Open", icon=":material/folder_open:")
+        submitted = st.form_submit_button("Open data", icon=":material/folder_open:")
     if submitted and path.strip():
         _open(Request(path.strip(), **options), link)
 

@@ -1,0 +1,84 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from fslviz.data import images
+from fslviz.data.images import decode
+from fslviz.errors import FslvizError
+
+# Four flat quarters: a turn, a flip or a wrong channel order all show.
+COLOURS = np.array([[[200, 40, 40], [40, 160, 40]], [[40, 40, 200], [255, 255, 255]]], dtype=np.uint8)
+PICTURE = Image.fromarray(COLOURS.repeat(32, 0).repeat(48, 1))
+
+
+def saved(image, kind, **options):
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def quarters(content):
+    image = decode(content, 64)
+    assert (image.mode, image.size) == ("RGB", (96, 64))
+    return np.asarray(image)[16::32, 24::48].astype(int)
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"),
+    [("RGB", kind) for kind in ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "HEIF", "AVIF")]
+    + [("CMYK", "JPEG"), ("CMYK", "TIFF"), ("P", "PNG")],
+)
+def test_every_format_gives_the_same_picture(mode, kind):
+    image = PICTURE.quantize() if mode == "P" else PICTURE.convert(mode)
+    np.testing.assert_allclose(quarters(saved(image, kind)), COLOURS, atol=6)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF"])
+def test_exif_rotation_is_applied_once(kind):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # turn a quarter clockwise to view
+    sideways = PICTURE.transpose(Image.Transpose.ROTATE_90)
+    np.testing.assert_allclose(quarters(saved(sideways, kind, exif=exif.tobytes())), COLOURS, atol=6)
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"), [("RGBA", "PNG"), ("RGBA", "WEBP"), ("RGBA", "GIF"), ("LA", "PNG")]
+)
+def test_transparency_is_white(mode, kind):
+    pixels = np.asarray(PICTURE.convert("RGBA")).copy()
+    pixels[32:, 48:] = 0
+    found = quarters(saved(Image.fromarray(pixels).convert(mode), kind))
+    assert found[1, 1].min() > 250 and found[1, 0].min() < 100
+
+
+@pytest.mark.parametrize(
+    ("dtype", "white", "kind"),
+    [
+        ("uint8", 255, "PNG"),
+        ("uint16", 65535, "PNG"),
+        ("uint16", 65535, "TIFF"),
+        (">u2", 65535, "TIFF"),
+        ("float32", 1, "TIFF"),
+    ],
+)
+def test_grey_of_any_depth(dtype, white, kind):
+    shades = np.array([[0, 0.25], [0.5, 1]])
+    image = Image.fromarray((shades * white).astype(dtype).repeat(32, 0).repeat(48, 1))
+    np.testing.assert_allclose(quarters(saved(image, kind))[..., 0], 255 * shades, atol=1)
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [(b"", "empty"), (b"<html>", "not a readable"), (saved(PICTURE, "JPEG")[:-150], "damaged")],
+)
+def test_a_broken_image_says_how(content, reason):
+    with pytest.raises(FslvizError, match=reason):
+        decode(content, 8)
+
+
+def test_too_many_pixels_are_refused(monkeypatch):
+    monkeypatch.setattr(images, "MAX_PIXELS", 96 * 64 - 1)
+    with pytest.raises(FslvizError, match="limit"):
+        decode(saved(PICTURE, "PNG"), 8)
