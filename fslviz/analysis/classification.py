@@ -17,7 +17,7 @@ from fslviz.data.unlabelled import load_unlabelled
 from fslviz.errors import FslvizError
 from fslviz.knowledge.senses import with_senses
 from fslviz.methods import find_method
-from fslviz.workspace import Result, Workspace, workspace_of
+from fslviz.workspace import Result, Workspace, sense_edits, workspace_of
 
 # Each query is judged alone, so a single query, or a thousand of one class, get the same answers as a mix.
 DEFAULT_METHOD = "protonet"
@@ -66,28 +66,26 @@ def classify(
     queries: PathLike,
     method: str = DEFAULT_METHOD,
     backbones: str | Iterable[str] | None = None,
+    layout: str | None = None,
     **options: Any,
 ) -> Classification:
     """`support` is a folder or zip with a folder for each class; `queries` a folder, a zip or one picture."""
     find_method(method, **options)  # a mistake here should not wait for the embedding
     examples, unknown = existing(support, "folder of examples"), existing(queries, "folder of queries")
-    if unknown.is_file() and is_image(unknown.name):
-        workspace, episode = open_unlabelled(
-            _files(examples), Folder(unknown.parent), backbones, only=unknown.name
-        )
-    else:
-        workspace, episode = open_unlabelled(_files(examples), _files(unknown), backbones)
+    # Pictures to sort are often kept beside the class folders, and are not a class.
+    labelled = _files(examples, without=unknown)
+    only = unknown.name if unknown.is_file() and is_image(unknown.name) else None
+    dataset, episode = load_unlabelled(labelled, Folder(unknown.parent) if only else _files(unknown), only, layout)
+    workspace = workspace_of(sense_edits(examples).apply(with_senses(dataset)), backbones)
     return Classification(workspace, episode, workspace.run(method, episode, **options))
 
 
-def open_unlabelled(
-    support: Files, queries: Files, backbones: str | Iterable[str] | None = None, only: str | None = None
-) -> tuple[Workspace, Episode]:
-    dataset, episode = load_unlabelled(support, queries, only)
-    return workspace_of(with_senses(dataset), backbones), episode
+def open_unlabelled(support: Files, queries: Files) -> tuple[Workspace, Episode]:
+    dataset, episode = load_unlabelled(support, queries)
+    return workspace_of(with_senses(dataset)), episode
 
 
-def _files(path: Path) -> Files:
+def _files(path: Path, without: Path | None = None) -> Files:
     if not path.is_dir() and path.suffix.lower() != ".zip":
         raise FslvizError(f"{path.name} is neither a folder nor a zip.")
-    return open_files(path)
+    return open_files(path, without)

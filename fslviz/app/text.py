@@ -2,12 +2,10 @@
 
 import re
 
+# Streamlit finds these even in escaped text: emoji codes and colours, links, addresses, and arrows.
+_LIVE = re.compile(r"(?i)(?<=:)(?=[\w/+-])|(?<=www)(?=\.)|(?=@)|(?<= [<>~-])(?=[-=>]>? )")
+
 
 def plain(text: str) -> str:
-    """Markdown that shows `text` as it is.
-
-    Streamlit finds emoji codes, links and arrows even in escaped text, so invisible word joiners
-    go around the marks that make them.
-    """
-    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
-    return re.sub(r"(\\[:@<>=.-])(?=\S)", "\u2060\\1\u2060", escaped)
+    """Markdown that shows `text` as it is. An invisible word joiner breaks up what escaping cannot."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", _LIVE.sub("\u2060", " ".join(text.split())))

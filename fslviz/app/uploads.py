@@ -37,7 +37,7 @@ def upload_form() -> tuple[Files, Files] | None:
             groups = [
                 (
                     "",
-                    st.file_uploader("A zip with a folder for each class", "zip", accept_multiple_files=True),
+                    st.file_uploader("One zip of class folders, or one zip for each class", "zip", accept_multiple_files=True),
                 )
             ]
     with right:
@@ -48,6 +48,8 @@ def upload_form() -> tuple[Files, Files] | None:
             return None
     if way_in == WAYS_IN[0]:
         _require_named(groups)
+    elif way_in == WAYS_IN[2] and len(groups[0][1]) > 1:
+        groups = [(upload.name[: -len(".zip")], [upload]) for upload in groups[0][1]]
     return _gathered(groups, "the examples"), _gathered([("", queries)], "the pictures to classify")
 
 

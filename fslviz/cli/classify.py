@@ -24,6 +24,7 @@ def classify(
     method: Annotated[str, Option(metavar="NAME", help="The default judges each query alone.")] = "protonet",
     backbone: options.Backbones = None,
     lam: options.Lam = None,
+    layout: options.Layout = None,
 ) -> None:
     """Label new pictures from a few examples of each class."""
     from fslviz.analysis import classification
@@ -34,8 +35,10 @@ def classify(
         _require_replaceable(out)
     method = method.strip().lower()
     done = classification.classify(
-        support, queries, method, backbone, **({} if lam is None else {"lam": lam})
+        support, queries, method, backbone, layout, **({} if lam is None else {"lam": lam})
     )
+    examples = done.workspace.dataset.counts().sum(axis=1)
+    tell("Examples: " + ", ".join(f"{label} ({count})" for label, count in examples.items()) + ".")
     tell_skipped(done.skipped)
     tell(*done.workspace.notes(find_method(method).needs_knowledge))
     if out is None:

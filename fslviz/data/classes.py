@@ -21,7 +21,7 @@ def class_table(images: pd.DataFrame, report: Report, given: Path | None) -> pd.
     classes = pd.DataFrame(
         {"synset": "", "split": ""}, pd.Index(sorted(images["label"].unique()), name="label")
     )
-    table = pd.DataFrame() if given is None else _read(given, classes.index, report)
+    table = pd.DataFrame() if given is None else _read(given, images, report)
     if "synset" in images:
         classes.update(_one_each(images, "synset", "The manifest"))
     if "split" in table:
@@ -36,13 +36,16 @@ def class_table(images: pd.DataFrame, report: Report, given: Path | None) -> pd.
     return classes.reset_index()
 
 
-def _read(path: Path, labels: pd.Index, report: Report) -> pd.DataFrame:
+def _read(path: Path, images: pd.DataFrame, report: Report) -> pd.DataFrame:
+    labels = pd.Index(images["label"].unique())
     table = read_table(path.read_bytes(), path.name, required=("label",))
     if table is None or not {"synset", "split"} & set(table.columns):
         raise FslvizError(f"{path.name} needs the column label, and synset or split or both.")
     spellings = {name_key(label): label for label in labels} | {label: label for label in labels}
     # A spreadsheet drops the zeros from "007", and our own export guards "=x" with an apostrophe.
     spellings = {label.lstrip("0"): label for label in labels if label.isdecimal() and int(label)} | spellings
+    if "number" in images:  # the manifest's own labels, for which the folders gave names
+        spellings = dict(zip(images["number"], images["label"], strict=True)) | spellings
 
     def match(label: str) -> str | None:
         return (

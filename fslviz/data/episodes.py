@@ -151,9 +151,12 @@ class EpisodeSampler:
         domains = (settings.support_domain, settings.query_domain)
         for domain in filter(None, domains):
             require_choice("domain", domain, dataset.domains)
-        _require(settings.way, "way", way_limit(dataset, settings.split))
-        _require(settings.shot, "shot", shot_limit(dataset, settings.split, *domains))
-        _require(settings.queries, "queries", query_limit(dataset, settings.split, *domains, settings.shot))
+        limits = {"way": way_limit(dataset, settings.split)}
+        if limits["way"].most:
+            limits["shot"] = shot_limit(dataset, settings.split, *domains)
+            shot = min(settings.shot, limits["shot"].most)
+            limits["queries"] = query_limit(dataset, settings.split, *domains, shot)
+        _require(settings, {name: limit for name, limit in limits.items() if getattr(settings, name) > limit.most})
 
     def __getitem__(self, index: int) -> Episode:
         require_range("The episode index", index, 0, MAX_SEED)
@@ -213,11 +216,13 @@ class EpisodeSampler:
         return apportion(np.where(seats < available[:, None], priority, -1)), True
 
 
-def _require(value: int, name: str, limit: Limit) -> None:
-    if value > limit.most:
-        way_out = (
-            f"The most that works is {name}={limit.most}."
-            if limit.most
-            else "Choose another domain or split."
-        )
-        raise FslvizError(f"Cannot draw episodes with {name}={value}: {limit.reason}. {way_out}")
+def _require(settings: EpisodeSettings, exceeded: dict[str, Limit]) -> None:
+    """All that is wrong at once, so that the next try works."""
+    if not exceeded:
+        return
+    asked = ", ".join(f"{name}={getattr(settings, name)}" for name in exceeded)
+    reasons = ", and ".join(dict.fromkeys(limit.reason for limit in exceeded.values()))
+    most = ", ".join(f"{name}={limit.most}" for name, limit in exceeded.items())
+    possible = all(limit.most > (name == "way") for name, limit in exceeded.items())
+    way_out = f"The most that works is {most}." if possible else "Choose another domain or split."
+    raise FslvizError(f"Cannot draw episodes with {asked}: {reasons}. {way_out}")

@@ -40,6 +40,11 @@ class Files(ABC):
     def read(self, name: str) -> bytes:
         """Raises FslvizError with the reason if it cannot."""
 
+    @property
+    def folders(self) -> set[str]:
+        """Empty ones too, where the source has such a thing."""
+        return {name.rpartition("/")[0] for name in self.names}
+
     def stamp(self, name: str) -> str:
         """Changes when the file does."""
         return ""
@@ -56,7 +61,9 @@ class Files(ABC):
 
 
 class Folder(Files):
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, without: Path | None = None) -> None:
+        self._without = without and without.resolve()
+        self._folders: set[str] = set()
         self.root = root.resolve()
         self.title, self.location = self.root.name, str(self.root)
         self._entries: dict[Path, dict[str, str]] = {}
@@ -73,11 +80,17 @@ class Folder(Files):
                 here.resolve(),
                 *(parent.resolve() for parent in here.parents),
             }  # a link to one is a loop
+            above |= {self._without} if self._without else set()
             children[:] = [c for c in children if not is_clutter(c) and (here / c).resolve() not in above]
             prefix = "".join(f"{part}/" for part in here.relative_to(self.root).parts)
+            self._folders.add(prefix.removesuffix("/"))
             found += [prefix + file for file in files if not is_clutter(file)]
             _require_few(len(found), self.title)
         return sorted(found)
+
+    @property
+    def folders(self) -> set[str]:
+        return super().folders | self._folders
 
     def read(self, name: str) -> bytes:
         path = self.root / name
@@ -163,9 +176,9 @@ class Uploads(Files):
         return self._contents[name]
 
 
-def open_files(path: Path) -> Files:
-    """A folder or a zip."""
-    return Folder(path) if path.is_dir() else Archive(path, path.name)
+def open_files(path: Path, without: Path | None = None) -> Files:
+    """A folder, less any subfolder `without`, or a zip."""
+    return Folder(path, without) if path.is_dir() else Archive(path, path.name)
 
 
 def open_zip(source: Path | BinaryIO, title: str) -> zipfile.ZipFile:

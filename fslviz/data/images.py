@@ -52,9 +52,10 @@ def _as_viewed(image: Image.Image) -> Image.Image:
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I") or image.mode == "F":  # Pillow would clip these to white
         values = np.nan_to_num(np.asarray(image))
+        # Other modes state no range. Resampling overshoots a little, and that must not pick the next one.
         ranges = (65_535,) if image.mode.startswith("I;16") else (1, 255, 65_535)
-        white = next((top for top in ranges if values.max() <= top), values.max())
-        image = Image.fromarray((values.clip(min=0) * np.float32(255 / white)).round().astype(np.uint8))
+        white = next((top for top in ranges if values.max() <= 1.5 * top), values.max())
+        image = Image.fromarray((values * np.float32(255 / white)).clip(0, 255).round().astype(np.uint8))
     elif image.mode == "CMYK" and image.info.get("icc_profile"):
         profile = ImageCms.ImageCmsProfile(io.BytesIO(image.info["icc_profile"]))
         image = (

@@ -12,7 +12,9 @@ from fslviz.data.demo import sample_table
 from fslviz.methods import find_method
 from fslviz.methods.gpn import GPN, sweep
 from tests.browser import ROOT
-from tests.support import toy_task
+from tests.support import toy_task, write_pictures, write_tree
+from fslviz.data.files import Folder
+from fslviz.data.unlabelled import load_unlabelled
 
 SAMPLES = ROOT / "assets" / "classify"
 TRUTH = pd.read_csv(SAMPLES / "credits.csv").set_index("file")["label"]
@@ -98,3 +100,18 @@ def test_a_class_never_vanishes_quietly(tmp_path):
     shutil.copy(next((support / "cat").iterdir()), guitar)
     with pytest.raises(fslviz.FslvizError, match="same picture in two classes"):
         fslviz.classify(support, SAMPLES / "queries")
+
+
+def test_how_the_support_folder_is_read(tmp_path):
+    def labels(support, queries=SAMPLES / "queries", **options):
+        return load_unlabelled(Folder(support, without=queries), Folder(queries), **options)[0].counts()["all"].to_dict()
+
+    root = write_pictures(tmp_path / "a", "mug/1.png", "keys/from phone/1.png", "keys/2.png", "unsorted/1.png")
+    assert labels(root, root / "unsorted") == {"keys": 2, "mug": 1}
+    (root / "bike").mkdir()
+    with pytest.raises(fslviz.FslvizError, match="'bike' holds no picture"):
+        labels(root)
+    root = write_tree(tmp_path / "b", ["bike", "mug"], ["front", "side"])
+    with pytest.raises(fslviz.FslvizError, match="could be the classes"):
+        labels(root)
+    assert labels(root, layout="class/*") == {"bike": 4, "mug": 4}

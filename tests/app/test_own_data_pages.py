@@ -8,7 +8,7 @@ from tests.browser import ROOT, choose, query_of, serving, settle, visit
 from tests.support import write_demo_classes, write_features
 
 SAMPLES = ROOT / "assets" / "classify"
-ODD = "<b>*é猫* :red[x] $a$ :smile: www.b.c"
+ODD = "<b>*é猫* :red[x] $a$ :smile: www.b.c a@b.cd -> http://b.c"
 
 
 @pytest.fixture(scope="module")

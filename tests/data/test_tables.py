@@ -78,6 +78,8 @@ def test_missing_files_and_labels_are_listed_by_line(root):
     ("text", "cause"),
     [
         ("a,b\n1,2\n", "neither the columns path and label"),
+        ("art/NA/0.png 0 1\n", "line 1.*use a CSV"),
+        ("art/NA/0 0\nart/NA/1.png 0\n", "line 1"),
         ("path,label\n", "lists no images"),
         ("path,label\nart/NA/0.png,\n", "two or more classes.*no label"),
         ("path,label\nelsewhere/1.png,cat\n", "None of the files.*elsewhere"),

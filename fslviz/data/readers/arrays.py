@@ -42,7 +42,9 @@ def read_features(path: Path) -> Listing:
     report = Report(
         "features: " + ", ".join(f"{name} ({a.shape[1]} dimensions)" for name, a in features.items())
     )
-    report.skipped += [(name, "no label") for name in images["name"][images["label"] == ""]]
+    for column in images.columns.intersection(["label", "domain"]):
+        report.skipped += [(name, f"no {column}") for name in images["name"][images[column] == ""]]
+        images = images[images[column] != ""]
     files = Folder(path.parent)
 
     def pictures(kept: pd.DataFrame) -> PictureReader | None:
@@ -58,7 +60,7 @@ def read_features(path: Path) -> Listing:
             return None
         return picture_reader(files, list(filter(None, names)), None)
 
-    return Listing(images[images["label"] != ""].assign(side=0), report, pictures, features)
+    return Listing(images.assign(side=0), report, pictures, features)
 
 
 def _load(path: Path) -> dict[str, np.ndarray]:

@@ -10,7 +10,7 @@ from fslviz.data.files import Files
 from fslviz.data.images import is_image
 from fslviz.data.names import name_key, some
 from fslviz.data.readers import Listing
-from fslviz.data.readers.layouts import has_class_folders, read_layout
+from fslviz.data.readers.layouts import folders_of, has_class_folders, read_layout
 from fslviz.data.readers.manifests import SUFFIXES, content_of, read_manifests, split_of_file
 from fslviz.data.survey import picture_reader, survey
 from fslviz.errors import FslvizError
@@ -22,11 +22,12 @@ def read_files(files: Files, layout: str | None = None) -> Listing:
     others = [name for name, _ in report.skipped]
     split_tables = [name for name in others if split_of_file(name)]
     tables = split_tables or [name for name in others if name.lower().endswith((".csv", ".tsv", ".parquet"))]
-    if has_class_folders(names):
+    manifest = None if layout or split_tables else next((t for t in tables if _relabels(files, t, names)), None)
+    if manifest:
+        tables = [manifest]
+    if not manifest and (has_class_folders(names) or (layout and any(map(folders_of, names)))):
         images = read_layout(names, files.title, report, layout)
-        used = (
-            split_tables if "split" not in images and _add_splits(images, files, split_tables, report) else []
-        )
+        used = split_tables if "split" not in images and _add_splits(images, files, split_tables, report) else []
     elif split_tables or len(tables) == 1:
         images, used = read_manifests(files, tables, report), tables
         listed = {*images["name"], *(name for name, _ in report.skipped)}
@@ -44,6 +45,19 @@ def read_files(files: Files, layout: str | None = None) -> Listing:
         )
     report.skipped = [(name, reason) for name, reason in report.skipped if name not in used]
     return surveyed(files, images, report)
+
+
+def _relabels(files: Files, table: str, names: list[str]) -> bool:
+    """The table is a manifest of most of the images, and says more than their folders do."""
+    try:
+        listed = read_manifests(files, [table], Report())
+    except FslvizError:
+        return False
+    if 2 * listed["name"].nunique() <= len(names):
+        return False
+    rows = zip(listed["name"], listed["label"], strict=True)
+    agrees = all(name_key(label) in map(name_key, folders_of(name)[-1:]) for name, label in rows)
+    return not agrees or not {"domain", "split", "synset"}.isdisjoint(listed.columns)
 
 
 def read_manifest(files: Files, name: str) -> Listing:

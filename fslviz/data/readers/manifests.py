@@ -28,7 +28,7 @@ def read_manifests(files: Files, names: list[str], report: Report) -> pd.DataFra
         tables.append(_located(files, name, table, report))
     images = pd.concat(tables, ignore_index=True).fillna("")
     report.layout = f"the images listed in {', '.join(map(posixpath.basename, names))}"
-    return _with_folder_names(images)
+    return _with_folder_names(images, report)
 
 
 def split_of_file(name: str) -> str | None:
@@ -67,9 +67,12 @@ def _image_list(text: str, name: str) -> pd.DataFrame | None:
         return None
     first = min(rows)
     for number, line in lines.items():
-        if number > first and number not in rows and not line.startswith("#"):
+        title = number < first and not re.search(r"[/\\]\S+\s+\S", line)
+        numbers = number in rows and re.fullmatch(r"\d+(\s+\d+)+", rows[number][1])  # more columns, not a name
+        if numbers or not (number in rows or title or line.startswith("#")):
             raise FslvizError(
-                f"{name}, line {number}: {line[:80]!r} is not an image's path and then its label."
+                f"{name}, line {number}: {line[:80]!r} is not an image's path and then its label. "
+                "For more columns, use a CSV with a header."
             )
     return pd.DataFrame(list(rows.values()), list(rows), ["path", "label"])
 
@@ -105,7 +108,7 @@ def _located(files: Files, manifest: str, table: pd.DataFrame, report: Report) -
     return table[usable].drop(columns="path")
 
 
-def _with_folder_names(images: pd.DataFrame) -> pd.DataFrame:
+def _with_folder_names(images: pd.DataFrame, report: Report) -> pd.DataFrame:
     """Where labels are numbers and each has a folder to itself, the folders name the classes and domains."""
     if not images["label"].str.isdecimal().all():
         return images
@@ -113,7 +116,8 @@ def _with_folder_names(images: pd.DataFrame) -> pd.DataFrame:
     pairs = len(set(zip(images["label"], folder, strict=True)))
     if not 1 < pairs == images["label"].nunique() == folder.nunique():
         return images
-    images = images.assign(label=folder)
+    images = images.assign(label=folder, number=images["label"])
+    report.notes.append("The labels are numbers, so the classes take their folders' names.")
     with suppress(FslvizError):  # The labels are settled; folders that are unclear only give no domains.
         layout = read_layout(images["name"].unique().tolist(), "", Report())
         if "domain" in layout and "domain" not in images and len(layout) == images["name"].nunique():
