@@ -13,7 +13,7 @@ from torch import Tensor
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes import Episode, EpisodeSampler, EpisodeSettings
 from fslviz.data.opening import NAMED, PathLike, existing, load_dataset
-from fslviz.errors import FslvizError, require_choice
+from fslviz.errors import FslvizError, require_choice, require_range
 from fslviz.features.sources import default_sources, find_source
 from fslviz.features.spaces import SPACES, spaces_of
 from fslviz.knowledge.glove import Glove
@@ -21,7 +21,7 @@ from fslviz.knowledge.senses import SenseEdits, with_senses
 from fslviz.knowledge.vectors import NodeVectors, Sentences
 from fslviz.methods import METHODS, find_method
 from fslviz.methods.gml import GML, Trace
-from fslviz.methods.task import Task
+from fslviz.methods.task import Task, joined
 from fslviz.storage import key_of
 from fslviz.training.account import account_of_knowledge, account_of_space
 from fslviz.training.quickfit import QuickFit
@@ -154,12 +154,21 @@ class Workspace:
         labels, probabilities = prediction.labels[0].numpy(), prediction.probabilities[0].numpy()
         return Result(method, episode, labels, probabilities, options)
 
-    def trace(self, method: str, episode: Episode, **options: Any) -> Trace:
-        """Run a GML preset on one episode and record every step."""
+    def trace(self, method: str, episode: Episode, corrected: Sequence[int] = (), **options: Any) -> Trace:
+        """Run a GML preset on one episode and record every step.
+
+        The queries at the positions `corrected` get their true labels when their turn comes: a what-if.
+        """
         engine = find_method(method, **options)
         if not isinstance(engine, GML):
             raise FslvizError(f"Only GML's presets label step by step, and {method} is not one of them.")
-        return engine.trace(self.task([episode], engine.needs_knowledge))
+        corrections = torch.full((1, len(episode.query)), -1)
+        for query in corrected:
+            require_range("A corrected query's position", query, 0, len(episode.query) - 1)
+            corrections[0, query] = int(episode.query_labels[query])
+        return engine.trace(
+            self.task([episode], engine.needs_knowledge), corrections if len(corrected) else None
+        )
 
     def vectors(self, rows: np.ndarray) -> Tensor:
         """The backbones' features side by side, at unit length: the space in which ProtoNet measures."""
@@ -205,7 +214,3 @@ def workspace_of(
 def _names(backbones: str | Iterable[str]) -> tuple[str, ...]:
     listed = backbones.split(",") if isinstance(backbones, str) else backbones
     return tuple(dict.fromkeys(name.strip() for name in listed if name.strip()))
-
-
-def joined(parts: Sequence[Tensor]) -> Tensor:
-    return torch.cat(list(parts), dim=-1) / len(parts) ** 0.5

@@ -75,7 +75,9 @@ def classify(
     # Pictures to sort are often kept beside the class folders, and are not a class.
     labelled = _files(examples, without=unknown)
     only = unknown.name if unknown.is_file() and is_image(unknown.name) else None
-    dataset, episode = load_unlabelled(labelled, Folder(unknown.parent) if only else _files(unknown), only, layout)
+    dataset, episode = load_unlabelled(
+        labelled, Folder(unknown.parent) if only else _files(unknown), only, layout
+    )
     workspace = workspace_of(sense_edits(examples).apply(with_senses(dataset)), backbones)
     return Classification(workspace, episode, workspace.run(method, episode, **options))
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,20 @@ import pandas as pd
 import torch
 from scipy.special import stdtrit
 
+from fslviz.data.dataset import Dataset
 from fslviz.data.episodes import Episode, EpisodeSampler, EpisodeSettings
-from fslviz.errors import require_range
+from fslviz.errors import FslvizError, require_range
 from fslviz.methods import find_methods, gpn
 from fslviz.methods.task import Method
 from fslviz.progress import progress
 from fslviz.workspace import Workspace
 
 MAX_EPISODES = 1_000_000
+MAX_KEPT_ANSWERS = 50_000_000  # episodes × queries × methods
+CALIBRATION_BINS = 15
 LAMS = torch.arange(101) / 100
-_PAIRS_PER_CHUNK = 800_000  # about 128 ordinary episodes, whose similarities fit in the CPU's cache
+_PAIRS_PER_CHUNK = 1_600_000  # 250 ordinary episodes: enough to hide Python's overhead, and some 200 MB
+_MOST_PER_CHUNK = 250
 
 
 def mean_and_interval(values: np.ndarray) -> tuple[Any, Any]:
@@ -30,26 +34,79 @@ def mean_and_interval(values: np.ndarray) -> tuple[Any, Any]:
     return values.mean(-1), stdtrit(count - 1, 0.975) * values.std(-1, ddof=1) / count**0.5
 
 
-@dataclass(frozen=True)
+@dataclass
+class _Tally:
+    """One method's results so far, a chunk of episodes to each entry of a list."""
+
+    accuracies: list[np.ndarray] = field(default_factory=list)
+    answers: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)  # class rows, probabilities
+    overconfidence: np.ndarray = field(default_factory=lambda: np.zeros(CALIBRATION_BINS))
+    seconds: float = 0.0
+
+    def add(self, correct: np.ndarray, probabilities: np.ndarray) -> None:
+        self.accuracies.append(100 * correct.mean(1))
+        bins = np.minimum((probabilities * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+        self.overconfidence += np.bincount(bins.ravel(), (probabilities - correct).ravel(), CALIBRATION_BINS)
+
+
+@dataclass(frozen=True, eq=False)
 class Evaluation:
     settings: EpisodeSettings
-    accuracies: pd.DataFrame  # percent: a row for each episode index, a column for each method
-    seconds: dict[str, float]  # in each method's predictions
     capped: int  # episodes in which a class had too few images for its Dirichlet share
+    _dataset: Dataset
+    _tallies: dict[str, _Tally]
+    _queries: list[np.ndarray]  # their rows in the data set, if they were kept
+
+    @property
+    def accuracies(self) -> pd.DataFrame:
+        """Percent: a row for each episode index, a column for each method."""
+        columns = {name: np.concatenate(tally.accuracies) for name, tally in self._tallies.items()}
+        return pd.DataFrame(columns).rename_axis("episode")
 
     def summary(self) -> pd.DataFrame:
-        """A row for each method. `difference` is paired, against the first method."""
+        """A row for each method. `difference` is paired, against the first method.
+
+        `calibration_error` is the gap between a label's probability and how often such labels are right, in
+        points, averaged over 15 bins of equal width.
+        """
         scores = self.accuracies.to_numpy().T
-        accuracy, ci95 = mean_and_interval(scores)
-        difference, difference_ci95 = mean_and_interval(scores - scores[0])
-        columns = {
-            "accuracy": accuracy,
-            "ci95": ci95,
-            "difference": difference,
-            "difference_ci95": difference_ci95,
-        }
+        answers = scores.shape[1] * self.settings.way * self.settings.queries
+        table = pd.DataFrame(index=pd.Index(self._tallies, name="method"))
+        table["accuracy"], table["ci95"] = mean_and_interval(scores)
+        table["difference"], table["difference_ci95"] = mean_and_interval(scores - scores[0])
+        table["calibration_error"] = [
+            100 * np.abs(t.overconfidence).sum() / answers for t in self._tallies.values()
+        ]
+        table["seconds"] = [tally.seconds for tally in self._tallies.values()]
+        return table
+
+    def per_episode(self) -> pd.DataFrame:
+        """`episode, method, accuracy`"""
+        return self.accuracies.reset_index().melt("episode", var_name="method", value_name="accuracy")
+
+    def per_query(self) -> pd.DataFrame:
+        """`episode, method, file, domain, truth, label, probability, correct`. Needs `keep_queries=True`."""
+        if not self._queries:
+            raise FslvizError("Each query's answer is kept only by evaluate(..., keep_queries=True).")
+        dataset, rows, tallies = self._dataset, np.concatenate(self._queries), self._tallies.values()
+        labels, probabilities = (
+            np.concatenate([answer[part] for tally in tallies for answer in tally.answers]).ravel()
+            for part in (0, 1)
+        )
+        episodes = np.tile(np.arange(len(rows)).repeat(rows.shape[1]), len(tallies))
+        methods = np.arange(len(tallies)).repeat(rows.size)
+        rows = np.tile(rows.ravel(), len(tallies))
         return pd.DataFrame(
-            columns | {"seconds": self.seconds.values()}, self.accuracies.columns.rename("method")
+            {  # as categories, or each of millions of rows would hold its own strings
+                "episode": episodes,
+                "method": pd.Categorical.from_codes(methods, list(self._tallies)),
+                "file": pd.Categorical(dataset.images["name"])[rows],
+                "domain": pd.Categorical.from_codes(dataset.domain_of[rows], dataset.domains),
+                "truth": pd.Categorical.from_codes(dataset.class_of[rows], dataset.labels),
+                "label": pd.Categorical.from_codes(labels, dataset.labels),
+                "probability": probabilities,
+                "correct": labels == dataset.class_of[rows],
+            }
         )
 
     def __repr__(self) -> str:
@@ -63,7 +120,7 @@ def episode_chunks(workspace: Workspace, settings: EpisodeSettings, count: int) 
     """Episodes 0 to `count` − 1, a few at a time, so that memory does not grow with their number."""
     require_range("episodes", count, 1, MAX_EPISODES)
     sampler = EpisodeSampler(workspace.dataset, settings)
-    size = min(128, max(1, _PAIRS_PER_CHUNK // settings.size**2))
+    size = min(_MOST_PER_CHUNK, max(1, _PAIRS_PER_CHUNK // settings.size**2))
     return ([sampler[i] for i in range(start, min(start + size, count))] for start in range(0, count, size))
 
 
@@ -71,30 +128,43 @@ def evaluate(
     workspace: Workspace,
     methods: str | Sequence[str] | Mapping[str, Method],
     episodes: int = 1000,
+    keep_queries: bool = False,
     **settings: Any,
 ) -> Evaluation:
     """`methods` are names, or a mapping from names to methods. `settings` are `EpisodeSettings`."""
     classifiers = methods if isinstance(methods, Mapping) else find_methods(methods)
     chosen = EpisodeSettings(**settings)
     chunks = episode_chunks(workspace, chosen, episodes)
+    if keep_queries:
+        answers = episodes * chosen.way * chosen.queries * len(classifiers)
+        require_range(
+            "The number of answers to keep (episodes × queries × methods)", answers, 0, MAX_KEPT_ANSWERS
+        )
     knowledge = any(method.needs_knowledge for method in classifiers.values())
-    workspace.task([workspace.episode(**settings)], knowledge)  # any fitting comes before the clock starts
-    scores: dict[str, list[np.ndarray]] = {name: [] for name in classifiers}
-    seconds = dict.fromkeys(classifiers, 0.0)
-    capped = 0
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    workspace.prepare(knowledge)
+    tallies, kept, capped = {name: _Tally() for name in classifiers}, [], 0
     with progress("Evaluating", episodes, "episode") as advance:
         for chunk in chunks:
-            task = workspace.task(chunk, knowledge)
+            task = workspace.task(chunk, knowledge).to(device)
             truth = np.stack([episode.query_labels for episode in chunk])
+            classes = np.stack([episode.classes for episode in chunk]).astype(np.int32)
             for name, method in classifiers.items():
                 start = time.perf_counter()
-                labels = method(task).labels.numpy()
-                seconds[name] += time.perf_counter() - start
-                scores[name].append(100 * (labels == truth).mean(1))
+                prediction = method(task)
+                labels = prediction.labels.numpy(force=True)  # which waits for a GPU to finish
+                tallies[name].seconds += time.perf_counter() - start
+                probabilities = np.take_along_axis(
+                    prediction.probabilities.numpy(force=True), labels[..., None], 2
+                )[..., 0]
+                tallies[name].add(labels == truth, probabilities)
+                if keep_queries:
+                    tallies[name].answers.append((np.take_along_axis(classes, labels, 1), probabilities))
+            if keep_queries:
+                kept.append(np.stack([episode.query for episode in chunk]))
             capped += sum(episode.capped for episode in chunk)
             advance(len(chunk))
-    table = pd.DataFrame({name: np.concatenate(parts) for name, parts in scores.items()})
-    return Evaluation(chosen, table.rename_axis("episode"), seconds, capped)
+    return Evaluation(chosen, capped, workspace.dataset, tallies, kept)
 
 
 def accuracy_by_lam(workspace: Workspace, episodes: int = 200, **settings: Any) -> np.ndarray:

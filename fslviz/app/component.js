@@ -20,12 +20,12 @@ export default function ({ data: { id, library, figure, state }, parentElement, 
       setTriggerValue("state", changed);
     },
     // Into the URL without a call to the server. Browsers limit how often a page may do this.
-    remember(changed) {
-      window.fslvizRemembered = { id, changed };
+    remember(state, names) {
+      window.fslvizRemembered = { id, state };
       clearTimeout(mount.timer);
       mount.timer = setTimeout(() => {
         const url = new URL(location);
-        for (const [name, value] of Object.entries(changed)) url.searchParams.set(name, value);
+        for (const name of names) url.searchParams.set(name, state[name]);
         history.replaceState(history.state, "", url);
       }, 300);
     },
@@ -40,7 +40,9 @@ export default function ({ data: { id, library, figure, state }, parentElement, 
 
   async function redraw() {
     // The same figure again, after a change of theme or a visit to another page, goes on where it was.
-    const kept = window.fslvizRemembered?.id === id ? window.fslvizRemembered.changed : {};
+    // Another one keeps all but the step: a truth that is hidden stays hidden.
+    const { step, ...habits } = window.fslvizRemembered?.state ?? {};
+    const kept = window.fslvizRemembered?.id === id && state.step === undefined ? { step, ...habits } : habits;
     mount.identity = identity;
     if (library) await loadLibrary(library);
     if (mount.identity !== identity) return;

@@ -10,7 +10,7 @@ from typing import Any
 
 import streamlit as st
 
-BROWSER_KEPT = {"step"}  # written into the URL by a figure's script, with no call to the server
+BROWSER_KEPT = {"step", "truth"}  # written into the URL by a figure's script, with no call to the server
 
 
 class Link:
@@ -58,11 +58,19 @@ class Link:
         self.show(name, value)
         return value
 
-    def control(self, name: str, value: object, encode: Callable[[Any], object] = str) -> dict[str, Any]:
-        """Arguments that make a widget show `value` and write its changes to `name`."""
+    def control(
+        self, name: str, value: object, encode: Callable[[Any], object] = str, resets: Sequence[str] = ()
+    ) -> dict[str, Any]:
+        """Arguments that make a widget show `value` and write its changes to `name`, clearing `resets`."""
         key = f"control.{name}"
         st.session_state[key] = value
-        return {"key": key, "on_change": lambda: self.want(name, encode(st.session_state[key]))}
+
+        def changed() -> None:
+            self.want(name, encode(st.session_state[key]))
+            for other in resets:
+                self.want(other, None)
+
+        return {"key": key, "on_change": changed}
 
     def publish(self) -> None:
         st.session_state["published"] = dict(self._shown)

@@ -37,7 +37,11 @@ def upload_form() -> tuple[Files, Files] | None:
             groups = [
                 (
                     "",
-                    st.file_uploader("One zip of class folders, or one zip for each class", "zip", accept_multiple_files=True),
+                    st.file_uploader(
+                        "One zip of class folders, or one zip for each class",
+                        "zip",
+                        accept_multiple_files=True,
+                    ),
                 )
             ]
     with right:

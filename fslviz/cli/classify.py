@@ -7,10 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fslviz.cli import options
+from fslviz.cli.outputs import require_writable, write_table
 from fslviz.cli.telling import tell, tell_skipped
-from fslviz.errors import FslvizError
-
-_HEADER = b"file,label,probability,second_label"
 
 
 def classify(
@@ -29,10 +27,9 @@ def classify(
     """Label new pictures from a few examples of each class."""
     from fslviz.analysis import classification
     from fslviz.methods import find_method
-    from fslviz.storage import replacing
 
     if out is not None:
-        _require_replaceable(out)
+        require_writable(out, ["file", "label", "probability", "second_label"])
     method = method.strip().lower()
     done = classification.classify(
         support, queries, method, backbone, layout, **({} if lam is None else {"lam": lam})
@@ -44,16 +41,5 @@ def classify(
     if out is None:
         sys.stdout.buffer.write(done.csv().encode())
         return
-    with replacing(out) as scratch:
-        scratch.write_bytes(done.csv().encode())
+    write_table(done.table(), out)
     tell(f"Wrote {len(done.episode.query):,} labels to {out}.")
-
-
-def _require_replaceable(out: Path) -> None:
-    """An earlier run's output may go. Any other file is the user's."""
-    if out.is_file():
-        with out.open("rb") as file:
-            if file.read(len(_HEADER)) in (b"", _HEADER):
-                return
-    if out.exists():
-        raise FslvizError(f"{out} exists, and is not an earlier output of classify. Give --out another name.")

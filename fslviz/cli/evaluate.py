@@ -3,12 +3,15 @@
 import json
 import math
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from fslviz.cli import options
+from fslviz.cli.outputs import require_writable, write_table
 from fslviz.cli.telling import tell, tell_understood
+from fslviz.errors import FslvizError
 
 if TYPE_CHECKING:
     from fslviz.analysis.evaluation import Evaluation
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
 
 def evaluate(
     data: options.Data,
-    method: Annotated[str, Option(metavar="NAMES", help="With commas between.")] = "protonet,gpn,gml",
+    method: Annotated[str, Option(metavar="NAMES", help="With commas between, or all.")] = "protonet,gpn,gml",
     way: options.Way = 5,
     shot: options.Shot = 1,
     queries: options.Queries = 15,
@@ -33,6 +36,12 @@ def evaluate(
     layout: options.Layout = None,
     synthetic: options.Synthetic = None,
     glove: options.Glove = None,
+    per_episode: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each episode's accuracy: .csv or .parquet.")
+    ] = None,
+    per_query: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each query's answer: .csv or .parquet.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
 ) -> None:
     """Compare methods on the same episodes, with 95% intervals."""
@@ -42,11 +51,20 @@ def evaluate(
     from fslviz.workspace import open_workspace
 
     drawn = asdict(EpisodeSettings(way, shot, queries, split, support_domain, query_domain, imbalance, seed))
+    if per_episode and per_query and per_episode.resolve() == per_query.resolve():
+        raise FslvizError("--per-episode and --per-query need a file each.")
+    for path, third_column in ((per_episode, "accuracy"), (per_query, "file")):
+        if path:
+            require_writable(path, ["episode", "method", third_column])
     methods = find_methods(method, lam=lam)
     workspace = open_workspace(data, backbone, space, classes, layout, synthetic, glove)
     EpisodeSampler(workspace.dataset, EpisodeSettings(**drawn))  # a refusal should be the only line
     tell_understood(workspace.dataset)
-    result = evaluation.evaluate(workspace, methods, episodes, **drawn)
+    result = evaluation.evaluate(workspace, methods, episodes, keep_queries=bool(per_query), **drawn)
+    if per_episode:
+        write_table(result.per_episode(), per_episode)
+    if per_query:
+        write_table(result.per_query(), per_query)
     tell(*workspace.notes(knowledge=any(method.needs_knowledge for method in methods.values())))
     if result.capped:
         tell(
@@ -89,11 +107,17 @@ def _print_table(settings: dict[str, Any], result: "Evaluation") -> None:
 
     summary = result.summary()
     first = summary.index[0]
-    headings = ("accuracy %", f"against {first}", "seconds")
+    headings = ("accuracy %", f"against {first}", "calibration error", "seconds")
     table = Table("method", *(Column(heading, justify="right") for heading in headings), box=box.SIMPLE_HEAD)
     for row in summary.itertuples():
         difference = "" if row.Index == first else f"{row.difference:+.1f}{interval(row.difference_ci95)}"
-        table.add_row(row.Index, f"{row.accuracy:.1f}{interval(row.ci95)}", difference, f"{row.seconds:.2f}")
+        table.add_row(
+            row.Index,
+            f"{row.accuracy:.1f}{interval(row.ci95)}",
+            difference,
+            f"{row.calibration_error:.1f}",
+            f"{row.seconds:.2f}",
+        )
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(
         f"{settings['data']}: {settings['episodes']:,} episodes, {result.settings.describe()}", soft_wrap=True

@@ -156,7 +156,9 @@ class EpisodeSampler:
             limits["shot"] = shot_limit(dataset, settings.split, *domains)
             shot = min(settings.shot, limits["shot"].most)
             limits["queries"] = query_limit(dataset, settings.split, *domains, shot)
-        _require(settings, {name: limit for name, limit in limits.items() if getattr(settings, name) > limit.most})
+        _require(
+            settings, {name: limit for name, limit in limits.items() if getattr(settings, name) > limit.most}
+        )
 
     def __getitem__(self, index: int) -> Episode:
         require_range("The episode index", index, 0, MAX_SEED)

@@ -116,10 +116,13 @@ def _columns(header: list[str], name: str | None = None) -> dict[str, int]:
     return places
 
 
-def to_csv(table: pd.DataFrame) -> str:
+def to_csv(table: pd.DataFrame, header: bool = True) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
 
     def as_text(cell: object) -> object:
         return re.sub(r"^(?=[=+\-@\t\r])", "'", cell) if isinstance(cell, str) else cell
 
-    return table.map(as_text).rename(columns=as_text).to_csv(index=False, lineterminator="\n")
+    texts = {name: table[name].map(as_text) for name in table.select_dtypes(exclude=["number", "bool"])}
+    return (
+        table.assign(**texts).rename(columns=as_text).to_csv(index=False, header=header, lineterminator="\n")
+    )

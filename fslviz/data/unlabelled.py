@@ -22,7 +22,11 @@ def load_unlabelled(
     """`support` has a folder for each class. Every image in `queries`, or the one called `only`, is a query."""
     report = Report()
     found = image_names(support, report)
-    labelled = read_layout(found, support.title, report, layout) if layout else _by_top_folder(support, found, report)
+    labelled = (
+        read_layout(found, support.title, report, layout)
+        if layout
+        else _by_top_folder(support, found, report)
+    )
     listing = surveyed(support, labelled, report)
     examples = _examples(listing.images, labelled, report, support.title)
     names = [only] if only else image_names(queries, report)
@@ -60,7 +64,10 @@ def _by_top_folder(support: Files, names: list[str], report: Report) -> pd.DataF
     if not tops:
         raise FslvizError(f"{support.title} needs two or more class folders, each with a picture.")
     kept = {name: parts for name, parts in paths.items() if len(parts) > level}
-    inner = [{"/".join(folders_of(n)[-1:]) for n, parts in kept.items() if parts[level] == top} - {top} for top in tops]
+    inner = [
+        {"/".join(folders_of(n)[-1:]) for n, parts in kept.items() if parts[level] == top} - {top}
+        for top in tops
+    ]
     if len(shared := set.intersection(*inner)) > 1:
         raise FslvizError(
             f"In {support.title}, either {some(sorted(tops))} or {some(sorted(shared))} could be the classes. "
@@ -69,7 +76,9 @@ def _by_top_folder(support: Files, names: list[str], report: Report) -> pd.DataF
     wrapper = next(iter(kept.values()))[:level]
     for parts in (folder.split("/") for folder in sorted(support.folders) if folder):
         if parts[:level] == wrapper and len(parts) > level and parts[level] not in tops:
-            raise FslvizError(f"The class folder {parts[level]!r} holds no picture. Add one, or remove the folder.")
+            raise FslvizError(
+                f"The class folder {parts[level]!r} holds no picture. Add one, or remove the folder."
+            )
     report.skipped += [(name, "not inside a class's folder") for name in names if name not in kept]
     report.layout = "folders <class>/"
     return pd.DataFrame({"name": list(kept), "label": [parts[level] for parts in kept.values()]})
@@ -86,7 +95,9 @@ def _examples(images: pd.DataFrame, listed: pd.DataFrame, report: Report, title:
         )
     # A class that lost every example must not vanish quietly: its queries would all be mislabelled.
     for name, label in listed.loc[~listed["label"].isin(images["label"]), ["name", "label"]].to_numpy():
-        raise FslvizError(f"The class {label!r} has no usable example: {name} is {dict(report.skipped)[name]}.")
+        raise FslvizError(
+            f"The class {label!r} has no usable example: {name} is {dict(report.skipped)[name]}."
+        )
     if examples["label"].nunique() < 2:
         raise FslvizError(f"{title} needs two or more class folders, each with a picture.")
     return examples

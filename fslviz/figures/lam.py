@@ -11,7 +11,8 @@ from fslviz.figures.layout import fit_to, picture_size, spread
 from fslviz.figures.style import cast
 from fslviz.figures.widget import Widget
 from fslviz.methods import gpn
-from fslviz.workspace import Workspace, joined
+from fslviz.methods.task import joined
+from fslviz.workspace import Workspace
 
 CANVAS = (680, 500)
 SUPPORT_SIZE = 46

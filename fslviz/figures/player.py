@@ -3,12 +3,15 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
+from fslviz.analysis.mistakes import swayed_by_mistakes
 from fslviz.data.episodes import Episode
 from fslviz.figures.factor_graph import factor_graph
 from fslviz.figures.style import cast
 from fslviz.figures.widget import Widget
-from fslviz.methods.gml.trace import Step, Trace
+from fslviz.methods.gml import GML
+from fslviz.methods.gml.trace import Fit, Step, Trace
 from fslviz.workspace import Workspace
 
 KINDS = {
@@ -25,45 +28,80 @@ KINDS = {
     ),
     "shares": ("Class shares", "A pull towards the classes that hold few queries so far."),
 }
+MOST_POINTS = 600  # in one sigmoid's plot; a larger episode shows a fixed sample
 
 
 def gml_player(
-    workspace: Workspace, episode: Episode, trace: Trace | None = None, step: int | None = None
+    workspace: Workspace,
+    episode: Episode,
+    trace: Trace | None = None,
+    step: int | None = None,
+    hide_truth: bool = False,
 ) -> Widget:
     """Replays `trace`, by default that of `gml`, from `step` or from the first."""
     trace = trace or workspace.trace("gml", episode)
+    engine, supports = GML(**vars(trace.options)), len(episode.support)
     data = cast(workspace.dataset, episode.classes, episode.rows)
-    labels = np.concatenate([episode.support_labels, np.zeros(len(episode.query), dtype=int)])
-    for each in trace.steps:
-        labels[each.variable] = each.label
+    fits = {id(each.fits): each.fits for each in trace.steps if each.fits}
+    places = {key: place for place, key in enumerate(fits)}
+    # A what-if keeps the real run's layout, so that nothing jumps when one is tried.
+    real = (
+        engine(workspace.task([episode], engine.needs_knowledge)).labels[0].numpy()
+        if trace.uses_true_labels
+        else trace.labels
+    )
+    swayed = swayed_by_mistakes(workspace, episode, engine, trace)
     data |= {
-        "supports": len(episode.support),
-        "graph": factor_graph(labels, trace.edges, data["classes"]),
+        "supports": supports,
+        "graph": factor_graph(np.concatenate([episode.support_labels, real]), trace.edges, data["classes"]),
         "backbones": [workspace.title_of(name) for name in workspace.backbones],
         "kinds": KINDS,
-        "soft": any(term.kind in ("following", "soft knn") for term in trace.steps[-1].terms),
-        "steps": [_step(each) for each in trace.steps],
-        "state": {} if step is None else {"step": step},
+        "soft": engine.soft,
+        "even": trace.even,
+        "trust": None if trace.trust is None else _rounded(trace.trust, 2),
+        "steps": [_step(each, trace.trust) | {"fit": places.get(id(each.fits))} for each in trace.steps],
+        "swayed": {
+            supports + query: [[supports + q, label] for q, label in changes.items()]
+            for query, changes in swayed.items()
+        },
+        "uncorrected": int((real == episode.query_labels).sum()) if trace.uses_true_labels else None,
+        "state": {"truth": "hidden" if hide_truth else "shown"} | ({} if step is None else {"step": step}),
     }
-    return Widget("player", data, height=720)
+    data |= _sigmoids(list(fits.values()), trace, len(episode.classes))
+    return Widget("player", data, height=760)
 
 
-def _step(step: Step) -> dict[str, Any]:
+def _alone(step: Step, trust: np.ndarray | None) -> list[tuple[int, float]]:
+    """What each backbone's terms would decide at this step, if they had all the weight."""
+    backbones = len({term.backbone for term in step.terms} - {None})
+    logits = np.zeros((backbones, len(step.probabilities)))
+    for term in step.terms:
+        if term.backbone is not None:
+            equal = term.kind == "knowledge" or step.seed
+            logits[term.backbone] += term.weights / (
+                1 / backbones if equal or trust is None else trust[term.backbone]
+            )
+    return [(int(row.argmax()), round(float(row.max()), 2)) for row in softmax(logits, axis=1)]
+
+
+def _step(step: Step, trust: np.ndarray | None) -> dict[str, Any]:
     return {
         "variable": step.variable,
         "label": step.label,
         "seed": step.seed,
+        "corrected": step.corrected,
         "probabilities": _rounded(step.probabilities),
         "entropy": round(step.entropy, 4),
         "terms": [
-            {"kind": t.kind, "backbone": t.backbone, "weights": _rounded(t.weights)} for t in step.terms
+            {"kind": t.kind, "backbone": t.backbone, "weights": _rounded(t.weights, 3)} for t in step.terms
         ],
         "total": _rounded(np.sum([term.weights for term in step.terms], axis=0)),
+        "alone": _alone(step, trust),
+        "supported": step.supported.tolist(),
+        "promising": step.promising.tolist(),
         "links": [
             {
                 "other": link.other,
-                "backbone": link.backbone,
-                "similarity": round(link.similarity, 2),
                 "weight": round(link.weight, 3),
                 "labelled": link.labelled,
                 "label": int(link.membership.argmax()),
@@ -74,5 +112,32 @@ def _step(step: Step) -> dict[str, Any]:
     }
 
 
-def _rounded(values: np.ndarray) -> list[float]:
-    return values.astype(float).round(4).tolist()
+def _sigmoids(history: list[list[Fit]], trace: Trace, ways: int) -> dict[str, Any]:
+    """Each refit's curves, and the x of their evidence. An x that has not moved is sent once."""
+    tables: list[Any] = []
+    latest: dict[str, tuple[np.ndarray, int]] = {}
+
+    def table_of(fit: Fit) -> int | None:
+        if fit.x is None:
+            return None
+        x = fit.x[..., : max(1, MOST_POINTS // ways)]  # the support, and some of the shuffled queries
+        if fit.kind not in latest or not np.array_equal(latest[fit.kind][0], x):
+            latest[fit.kind] = x, len(tables)
+            tables.append(_rounded(x, 2))
+        return latest[fit.kind][1]
+
+    fits = [
+        [
+            {"kind": fit.kind, "table": table_of(fit)}
+            | {name: _rounded(getattr(fit, name), 3) for name in ("tau", "alpha", "theta")}
+            for fit in refit
+        ]
+        for refit in history
+    ]
+    every = max(1, len(trace.edges) // (2 * MOST_POINTS))
+    edges = zip(trace.edges[::every].tolist(), _rounded(trace.similarities[::every], 2), strict=True)
+    return {"fits": fits, "tables": tables, "pairs": [[*edge, x] for edge, x in edges]}
+
+
+def _rounded(values: np.ndarray, digits: int = 4) -> list[Any]:
+    return values.astype(float).round(digits).tolist()

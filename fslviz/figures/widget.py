@@ -10,12 +10,13 @@ from typing import Any
 
 WEB = Path(__file__).parent / "web"
 
+_PLAYER_PARTS = ("graph", "decision", "funnel", "sigmoids", "timeline", "mistake", "keys")
 # Each kind of widget: its scripts in order (with a style sheet of the first one's name), and its library.
 KINDS: dict[str, tuple[tuple[str, ...], str | None]] = {
     "board": (("board",), None),
     "lam": (("lam", "lam-chart"), None),
     "paths": (("paths",), None),
-    "player": (("player", "player-graph", "player-decision"), "vis"),
+    "player": (("player", *(f"player-{part}" for part in _PLAYER_PARTS)), "vis"),
     "gallery": (("gallery",), None),
     "map": (("map",), "Plotly"),
 }

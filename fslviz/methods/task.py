@@ -1,14 +1,19 @@
 """What a method is given and what it gives back. Every tensor leads with an episode dimension."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
+from torch.nn.functional import one_hot, pad
 
 from fslviz.data.episodes import MAX_EPISODE_IMAGES
 from fslviz.errors import FslvizError
+
+
+def joined(parts: Sequence[Tensor]) -> Tensor:
+    return parts[0] if len(parts) == 1 else torch.cat(list(parts), dim=-1) / len(parts) ** 0.5
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,24 @@ class Task:
                 f"not {images:,}. protonet and gpn take any number."
             )
         return torch.stack([features @ features.mT for features in self.features], dim=1)
+
+    def joined(self) -> Tensor:
+        """The backbones side by side, at unit length: (episodes, images, dimensions)."""
+        return joined(self.features)
+
+    def gram(self) -> Tensor:
+        """Cosines between the `joined` features, (episodes, images, images)."""
+        return self.grams().mean(1)
+
+    def support_members(self) -> Tensor:
+        """(episodes, ways, images): one where an image is a support of the class, and zero for every query."""
+        return pad(self.support_one_hot().mT, (0, self.n_query))
+
+    def to(self, device: torch.device) -> "Task":
+        knowledge = self.knowledge and tuple(known.to(device) for known in self.knowledge)
+        return Task(
+            tuple(f.to(device) for f in self.features), self.support_labels.to(device), self.n_way, knowledge
+        )
 
     def knowledge_prototypes(self) -> tuple[Tensor, ...]:
         if self.knowledge is None:

@@ -9,12 +9,12 @@ import torch
 import fslviz
 from fslviz.cli import main
 from fslviz.data.demo import sample_table
+from fslviz.data.files import Folder
+from fslviz.data.unlabelled import load_unlabelled
 from fslviz.methods import find_method
 from fslviz.methods.gpn import GPN, sweep
 from tests.browser import ROOT
 from tests.support import toy_task, write_pictures, write_tree
-from fslviz.data.files import Folder
-from fslviz.data.unlabelled import load_unlabelled
 
 SAMPLES = ROOT / "assets" / "classify"
 TRUTH = pd.read_csv(SAMPLES / "credits.csv").set_index("file")["label"]
@@ -104,9 +104,15 @@ def test_a_class_never_vanishes_quietly(tmp_path):
 
 def test_how_the_support_folder_is_read(tmp_path):
     def labels(support, queries=SAMPLES / "queries", **options):
-        return load_unlabelled(Folder(support, without=queries), Folder(queries), **options)[0].counts()["all"].to_dict()
+        return (
+            load_unlabelled(Folder(support, without=queries), Folder(queries), **options)[0]
+            .counts()["all"]
+            .to_dict()
+        )
 
-    root = write_pictures(tmp_path / "a", "mug/1.png", "keys/from phone/1.png", "keys/2.png", "unsorted/1.png")
+    root = write_pictures(
+        tmp_path / "a", "mug/1.png", "keys/from phone/1.png", "keys/2.png", "unsorted/1.png"
+    )
     assert labels(root, root / "unsorted") == {"keys": 2, "mug": 1}
     (root / "bike").mkdir()
     with pytest.raises(fslviz.FslvizError, match="'bike' holds no picture"):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -37,3 +38,24 @@ def test_the_demo_reaches_its_targets(demo):
     assert one.accuracy["protonet"] >= 63
     assert one.difference["gpn"] >= 3
     assert fslviz.evaluate(demo, "protonet,gml").summary().difference["gml"] >= 8
+
+
+def test_per_query_rows_add_up_to_the_summary(demo):
+    result = fslviz.evaluate(demo, "protonet,gml", episodes=260, keep_queries=True, queries=4)
+    table = result.per_query()
+    np.testing.assert_allclose(
+        100 * table.pivot_table("correct", "episode", "method", observed=True), result.accuracies
+    )
+    last, episode = table.tail(20), demo.episode(259, queries=4)
+    assert last["file"].tolist() == demo.dataset.images["name"][episode.query].tolist()
+    assert last["label"].tolist() == [
+        demo.dataset.labels[c] for c in episode.classes[demo.run("gml", episode).labels]
+    ]
+    assert (table["file"].str.split("/").str[1] == table["truth"].astype(str)).all()
+
+    ours = table[table["method"] == "gml"]
+    bins = ours.groupby(pd.cut(ours["probability"], np.linspace(0, 1, 16)), observed=True)
+    gaps = (bins["probability"].mean() - bins["correct"].mean()).abs()
+    assert result.summary().calibration_error["gml"] == pytest.approx(
+        100 * np.average(gaps, weights=bins.size()), abs=0.01
+    )

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 import fslviz
@@ -63,3 +64,23 @@ def test_help_needs_no_torch():
         "evaluate"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     )
+
+
+def test_results_are_written_as_csv_or_parquet(tmp_path, capsys):
+    episodes, queries = tmp_path / "new" / "episodes.csv", tmp_path / "queries.parquet"
+    command = [
+        *["evaluate", "demo", "--method", "all", "--episodes", "3"],
+        "--per-episode",
+        str(episodes),
+        "--per-query",
+        str(queries),
+    ]
+    assert main(command) == main(command) == 0
+    by_query = 100 * pd.read_parquet(queries).groupby(["method", "episode"], observed=True)["correct"].mean()
+    assert (
+        by_query.tolist() == pytest.approx(pd.read_csv(episodes)["accuracy"].tolist())
+        and len(by_query) == 3 * 12
+    )
+    pd.DataFrame({"path": ["mine"]}).to_parquet(queries)
+    assert main(command) == 2
+    assert "not an earlier output" in capsys.readouterr().err

@@ -243,7 +243,9 @@ def test_cifar_100_goes_through_torchvision_and_its_checksums(tmp_path, monkeypa
 
 def test_a_manifest_inside_overrules_folders_that_are_not_classes(tmp_path):
     root = write_tree(tmp_path / "set", ["batch1", "batch2"])
-    (root / "manifest.csv").write_text("path,label\n" + "".join(f"batch{b}/{n}.png,{CLASSES[n]}\n" for b in (1, 2) for n in (0, 1)))
+    (root / "manifest.csv").write_text(
+        "path,label\n" + "".join(f"batch{b}/{n}.png,{CLASSES[n]}\n" for b in (1, 2) for n in (0, 1))
+    )
     assert load_dataset(shutil.make_archive(root, "zip", root)).labels == CLASSES[:2]
     assert load_dataset(root, layout="class").labels == ["batch1", "batch2"]
 

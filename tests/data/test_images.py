@@ -60,7 +60,8 @@ def test_transparency_is_white(mode, kind):
         ("uint16", 65535, "PNG"),
         ("uint16", 65535, "TIFF"),
         (">u2", 65535, "TIFF"),
-        ("float32", 1, "TIFF"), ("float32", 1.004, "TIFF"),
+        ("float32", 1, "TIFF"),
+        ("float32", 1.004, "TIFF"),
     ],
 )
 def test_grey_of_any_depth(dtype, white, kind):

@@ -87,3 +87,11 @@ def test_any_shape_gives_probabilities_and_leaves_the_task_alone(
 def test_clear_clusters_are_sorted(name):
     task, truth = toy_task(0, episodes=4, shot=2, queries=90, noise=0.08)
     assert (find_method(name)(task).labels == truth).float().mean() > 0.9
+
+
+def test_it_computes_on_the_tasks_device(name):
+    """Any tensor made on the default device would land on "meta" here, as it would on the CPU beside a GPU."""
+    task, _ = toy_task(0)
+    expected = find_method(name)(task)
+    with torch.device("meta"):
+        assert torch.equal(find_method(name)(task).probabilities, expected.probabilities)

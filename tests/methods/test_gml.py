@@ -1,4 +1,5 @@
-from itertools import product
+from dataclasses import replace
+from itertools import islice, product
 
 import numpy as np
 import pytest
@@ -7,11 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn.neighbors import kneighbors_graph
+from sklearn.preprocessing import normalize
 
 from fslviz.errors import FslvizError
 from fslviz.methods import METHODS, find_method
 from fslviz.methods.gml import GML
 from fslviz.methods.gml.inference import Labelling
+from fslviz.methods.gml.options import FACTORS
+from fslviz.methods.gml.shares import evening
 from tests.support import toy_task
 
 presets = pytest.mark.parametrize(
@@ -27,7 +31,7 @@ def factors_of(run):
     for family in run.unary:
         sigmoid = family.sigmoid
         for backbone, x in enumerate(family.x[0]):
-            slope = family.strength * family.theta[0, backbone] * sigmoid.tau[0, backbone]
+            slope = family.strength[0, backbone] * family.theta[0, backbone] * sigmoid.tau[0, backbone]
             unary = unary + (slope * (x - sigmoid.alpha[0, backbone])).numpy()
     knn = run.neighbours
     pairs = {}
@@ -75,8 +79,9 @@ def test_the_papers_marginals_equal_enumeration_of_the_subgraph(seed, shot):
 @few
 @given(seeds)
 def test_soft_marginals_equal_the_enumerated_mean_field_update(seed):
-    run = Labelling(toy_task(seed, episodes=1, queries=5)[0], find_method("gml", rounds=2))
-    for choice in run.choices():
+    run = Labelling(toy_task(seed, episodes=1, queries=5)[0], find_method("gml", rounds=3, k=3))
+    # In the first round the unlabelled have no probabilities yet. The second has a step after a label, too.
+    for choice in islice(run.choices(), 2, None):
         variable, (unary, pairs) = int(choice.variables), factors_of(run)
         beliefs = run.membership[0].numpy().copy()
         beliefs[:, variable] = 1
@@ -162,3 +167,59 @@ def test_the_default_does_not_let_one_class_swallow_shifted_queries(demo):
 def test_bad_options_are_refused(options):
     with pytest.raises(FslvizError):
         find_method("gml-paper", **options)
+
+
+def test_the_moving_centroid_by_hand():
+    task, _ = toy_task(5, episodes=1, queries=10)
+    run = Labelling(task, GML(following=1, smoothing=0.5, support_weight=2, k=3, ccd=0, seeds=False))
+    near = kneighbors_graph(task.joined()[0].numpy(), 3, metric="cosine").toarray()
+    blend = np.eye(13) + 0.5 * near * near.T * task.gram()[0].numpy().clip(min=0)
+    blended = normalize(blend @ task.features[1][0].numpy())
+    members = np.random.default_rng(0).random((3, 13))
+    run.unary[0].observe(torch.tensor(members)[None])
+    others = members[2] * np.r_[[2] * 3, [1] * 10] * (np.arange(13) != 7)
+    assert run.unary[0].x[0, 1, 2, 7].item() == pytest.approx(
+        1 - np.average(blended @ blended[7], weights=others)
+    )
+
+
+def test_evening_gives_every_class_an_equal_share():
+    logits = torch.randn(2, 4, 30, generator=torch.Generator().manual_seed(0)) + torch.arange(4.0)[:, None]
+    free, taken, term = torch.arange(30) >= 6, torch.tensor([[3.0], [2], [1], [0]]), torch.zeros(2, 4, 1)
+    for _ in range(10):
+        term = evening(term, logits, free, taken)
+    torch.testing.assert_close(
+        ((logits + term).softmax(1) * free).sum(2, keepdim=True) + taken, torch.full((2, 4, 1), 7.5)
+    )
+
+
+def test_the_rehearsal_tells_even_from_uneven_and_signal_from_noise(demo):
+    def outlook(task):
+        return Labelling(task, find_method("gml")).outlook
+
+    even, uneven = (
+        demo.task([demo.episode(i, split="val", imbalance=alpha) for i in range(40)]) for alpha in (None, 0.5)
+    )
+    assert outlook(even).even.float().mean() > 0.6 and outlook(uneven).even.float().mean() < 0.15
+    noise = torch.nn.functional.normalize(
+        torch.randn(even.features[0].shape, generator=torch.Generator().manual_seed(0)), dim=-1
+    )
+    assert outlook(replace(even, features=(noise, even.features[1]))).trust[:, 0].mean() < 0.1
+
+
+def test_early_labels_are_right_more_often_than_late_ones(demo):
+    right = np.array(
+        [
+            [s.label == e.labels[s.variable] for s in demo.trace("gml", e).steps]
+            for e in map(demo.episode, range(15))
+        ]
+    )
+    assert right[:, :25].mean() > right[:, 50:].mean() + 0.1
+
+
+@pytest.mark.parametrize("factor", FACTORS)
+def test_each_kind_of_factor_can_be_switched_off(factor):
+    trace = find_method("gpn+gml", **{factor: 0}).trace(toy_task(0, episodes=1)[0])
+    assert {term.kind.removeprefix("soft ") for step in trace.steps for term in step.terms} == set(
+        FACTORS
+    ) - {factor}

@@ -1,5 +1,7 @@
 """`/gml`: the labelling, step by step."""
 
+from typing import Any
+
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -8,7 +10,23 @@ from fslviz.app.link import Link
 from fslviz.app.sidebar import Scene
 from fslviz.figures.player import gml_player
 from fslviz.methods import METHODS
-from fslviz.methods.gml import GML
+from fslviz.methods.gml import GML, WITH_KNOWLEDGE
+from fslviz.methods.gml.options import FACTORS
+from fslviz.storage import key_of
+
+NUMBERS = {  # option: (label, most, meaning)
+    "k": ("k", 30, "Neighbours of an image, for each backbone."),
+    "m": ("m", 1000, "Candidates kept by evidential support."),
+    "n": ("n", 1000, "Of those, candidates kept by approximate entropy."),
+    "labels_per_step": ("Labels per step", 1000, "At most m and n."),
+}
+FACTOR_TITLES = dict(
+    zip(
+        FACTORS,
+        ("Support centroid", "Neighbours", "Moving centroid", "Knowledge", "Class shares"),
+        strict=True,
+    )
+)
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
@@ -20,10 +38,59 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
         format_func=lambda name: METHODS[name].title,
         required=True,
         label_visibility="collapsed",
-        **link.control("preset", preset),
+        **link.control("preset", preset, resets=[*NUMBERS, "factors"]),
     )
-    trace = scene.workspace.trace(preset, scene.episode)
-    step = st.query_params.get("step", "") if link.just_opened else ""
-    show_widget(
-        gml_player(scene.workspace, scene.episode, trace, int(step[:9]) if step.isdecimal() else None)
+    with heading.popover("Options", icon=":material/settings:"):
+        options = _options(link, METHODS[preset].method)
+    workspace, episode = scene.workspace, scene.episode
+    # Corrections belong to one episode, and lapse with it.
+    tag = key_of(workspace.dataset.fingerprint, episode.rows.tolist())[:6]
+    owner, _, listed = (link.wanted("what_if") or "").partition(":")
+    queries = (
+        {str(query): query for query in range(len(episode.query))}
+        if owner == tag and episode.labelled
+        else {}
     )
+    corrected = sorted({queries[text] for text in listed.split(",") if text in queries})
+    if corrected:
+        link.show("what_if", f"{tag}:{','.join(map(str, corrected))}")
+
+    def on_report(state: dict[str, Any]) -> None:
+        wanted = [] if state["correct"] is None else [*corrected, state["correct"]]
+        link.want("what_if", f"{tag}:{','.join(map(str, wanted))}")
+        st.session_state["replay from"] = state["step"]
+
+    step = st.session_state.pop("replay from", None)
+    if link.just_opened and st.query_params.get("step", "").isdecimal():
+        step = int(st.query_params["step"][:9])
+    hidden = link.just_opened and st.query_params.get("truth") == "hidden"
+    trace = workspace.trace(preset, episode, corrected, **options)
+    show_widget(gml_player(workspace, episode, trace, step, hidden), on_report)
+
+
+def _options(link: Link, preset: GML) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    with st.container(horizontal=True, width=520):
+        for name, (label, most, meaning) in NUMBERS.items():
+            most = min(options["m"], options["n"]) if name == "labels_per_step" else most
+            options[name] = link.integer(name, getattr(preset, name), 1, most)
+            st.number_input(label, 1, most, help=meaning, width=118, **link.control(name, options[name]))
+    wanted = (link.wanted("factors") or "").split(",")
+    factors = [name for name in FACTORS if name in wanted]
+    if not set(factors) - {"shares"}:  # which alone cannot tell one class from another
+        factors = [name for name in FACTORS if getattr(preset, name)]
+    link.show("factors", ",".join(factors))
+    st.pills(
+        "Factors",
+        FACTORS,
+        selection_mode="multi",
+        format_func=FACTOR_TITLES.__getitem__,
+        **link.control(
+            "factors", factors, encode=lambda names: ",".join(names if set(names) - {"shares"} else factors)
+        ),
+    )
+    st.caption("Switch a backbone off in the sidebar to run on the other alone.")
+    # A factor that the preset lacks comes in at the strength that it has in our best one.
+    return options | {
+        name: (getattr(preset, name) or getattr(WITH_KNOWLEDGE, name)) * (name in factors) for name in FACTORS
+    }

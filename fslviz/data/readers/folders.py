@@ -22,12 +22,16 @@ def read_files(files: Files, layout: str | None = None) -> Listing:
     others = [name for name, _ in report.skipped]
     split_tables = [name for name in others if split_of_file(name)]
     tables = split_tables or [name for name in others if name.lower().endswith((".csv", ".tsv", ".parquet"))]
-    manifest = None if layout or split_tables else next((t for t in tables if _relabels(files, t, names)), None)
+    manifest = (
+        None if layout or split_tables else next((t for t in tables if _relabels(files, t, names)), None)
+    )
     if manifest:
         tables = [manifest]
     if not manifest and (has_class_folders(names) or (layout and any(map(folders_of, names)))):
         images = read_layout(names, files.title, report, layout)
-        used = split_tables if "split" not in images and _add_splits(images, files, split_tables, report) else []
+        used = (
+            split_tables if "split" not in images and _add_splits(images, files, split_tables, report) else []
+        )
     elif split_tables or len(tables) == 1:
         images, used = read_manifests(files, tables, report), tables
         listed = {*images["name"], *(name for name, _ in report.skipped)}

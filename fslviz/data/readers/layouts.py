@@ -23,7 +23,10 @@ def folders_of(name: str) -> tuple[str, ...]:
 def has_class_folders(names: list[str]) -> bool:
     """Apart from splits, the images are spread over more than one folder."""
     folders = {folders_of(name) for name in names} - {()}
-    return any(len(level) > 1 and not all(map(split_named, level)) for level in map(set, zip(*map(reversed, folders), strict=False)))
+    return any(
+        len(level) > 1 and not all(map(split_named, level))
+        for level in map(set, zip(*map(reversed, folders), strict=False))
+    )
 
 
 def read_layout(names: list[str], title: str, report: Report, layout: str | None = None) -> pd.DataFrame:

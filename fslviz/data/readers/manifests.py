@@ -68,7 +68,9 @@ def _image_list(text: str, name: str) -> pd.DataFrame | None:
     first = min(rows)
     for number, line in lines.items():
         title = number < first and not re.search(r"[/\\]\S+\s+\S", line)
-        numbers = number in rows and re.fullmatch(r"\d+(\s+\d+)+", rows[number][1])  # more columns, not a name
+        numbers = number in rows and re.fullmatch(
+            r"\d+(\s+\d+)+", rows[number][1]
+        )  # more columns, not a name
         if numbers or not (number in rows or title or line.startswith("#")):
             raise FslvizError(
                 f"{name}, line {number}: {line[:80]!r} is not an image's path and then its label. "

@@ -1,8 +1,8 @@
 // Shared by every figure. A figure's script defines draw(root, data, host), which may return
 // { restore(state), destroy() }. Names reach the page only as text nodes and attributes, never as markup.
-
-/** What a figure may ask of the page around it. The app has its own; on an offline page there is nothing to ask. */
-const standaloneHost = { report() {}, remember() {} };
+//
+// In the app, host.report(change) tells the server and host.remember(state, namesForTheUrl) keeps state without it.
+// An offline page has neither.
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {

@@ -77,7 +77,7 @@ function draw(root, data, host) {
 
   function report() {
     const lam = slider.valueAsNumber / last;
-    if (lam !== reported) host.report({ lam: (reported = lam) });
+    if (lam !== reported) host.report?.({ lam: (reported = lam) });
   }
 
   function rightFor(query) {

@@ -15,12 +15,12 @@ function neighboursOf(step) {
   return [...merged.values()].sort((a, b) => b.weight - a.weight);
 }
 
-function explainStep(data, step) {
+function stepVerdict(data, step) {
   const { classes, images } = data;
   const truth = images[step.variable].truth;
   const ways = leadingClasses(step);
   const entropy = term("entropy", "Doubt about the top class, from 0 (certain) to 1 bit. GML labels the query with the least.");
-  const verdict = el(
+  return el(
     ".fv-verdict",
     {},
     tile(data, step.variable, classes[step.label].colour),
@@ -28,7 +28,8 @@ function explainStep(data, step) {
       "",
       {},
       el(".fv-label", {}, className(classes[step.label])),
-      step.label === truth && el("", {}, el("span.fv-mark.fv-right", {}, "✓"), " right"),
+      step.corrected && el("", {}, "given, not inferred"),
+      !step.corrected && step.label === truth && el("", {}, el("span.fv-mark.fv-right", {}, "✓"), " right"),
       isMistake(data, step.variable, step.label) && el("", {}, errorMark(), " wrong: it is ", el("b", {}, classes[truth].name)),
       el(".fv-faint", {}, entropy, ` ${step.entropy.toFixed(3)} bits`),
     ),
@@ -42,11 +43,21 @@ function explainStep(data, step) {
       ]),
     ),
   );
+}
+
+function stepEvidence(data, step) {
+  const alone = ([way, sure], backbone) => el("span", {}, `${data.backbones[backbone]} alone:`, className(data.classes[way]), percent(sure));
+  const rehearsal = "Before labelling, GML roughly clusters the queries twice, with free and with even shares. It keeps only two findings: whether even shares fit about as well, and which backbone separates the classes better.";
+  const findings = [
+    data.even !== null && (data.even ? "even classes" : "uneven classes"),
+    data.trust?.length > 1 && `${data.trust.map((share, backbone) => `${data.backbones[backbone]} ${percent(share)}`).join(" : ")}`,
+  ].filter(Boolean);
   return [
-    verdict,
     step.seed && el(".fv-faint", {}, "A seed: with one shot, each class first takes the query nearest to its centroid."),
-    evidenceTable(data, step, ways),
+    evidenceTable(data, step, leadingClasses(step)),
+    step.alone.length > 1 && el(".fv-legend.fv-alone", {}, step.alone.map(alone)),
     !step.seed && neighbourStrip(data, step),
+    findings.length > 0 && el(".fv-faint", {}, term("Rehearsal", rehearsal), `: ${findings.join("; ")}.`),
   ];
 }
 
@@ -98,7 +109,7 @@ function neighbourStrip(data, step) {
 }
 
 function explainGraph(data) {
-  const keys = [["Space", "play or pause"], ["← →", "step back, step"], ["Home End", "start, end"], ["+ −", "speed"]];
+  const keys = [["Space", "play or pause"], ["← →", "step back, step"], ["Home End", "start, end"], ["+ −", "speed"], ["M", "next mistake"], ["H", "hide or show the truth"]];
   return [
     el(".fv-heading", {}, "How to read the graph"),
     el("", {}, "Each picture is a variable: its class is to be found. Those with thick frames are the support."),

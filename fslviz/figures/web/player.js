@@ -2,6 +2,7 @@
 
 const SPEEDS = [0.5, 1, 2, 4, 8];
 const MILLISECONDS_PER_STEP = 1000;
+const TABS = ["Evidence", "Funnel", "Sigmoids"];
 const ICONS = {
   first: "M2 2h2v12H2zM14 2v12L5 8z",
   back: "M12 2v12L3 8z",
@@ -11,24 +12,54 @@ const ICONS = {
 };
 const icon = (name) => svg("svg", { viewBox: "0 0 16 16", "aria-hidden": true }, svg("path", { d: ICONS[name] }));
 
+/** The same data as if nobody knew the queries' classes. File names would give them away too. */
+const withoutTruth = (data) => ({
+  ...data,
+  labelled: false,
+  images: data.images.map((image, index) => (index < data.supports ? image : { ...image, truth: null, name: "" })),
+});
+
 function draw(root, data, host) {
+  const state = { step: 1, tab: TABS[0], speed: 1, ...data.state };
+  let player;
+  function start() {
+    player?.destroy();
+    const hidden = data.labelled && state.truth === "hidden";
+    const toggleTruth = () => {
+      state.truth = hidden ? "shown" : "hidden";
+      start();
+      root.querySelector(".fv-truth").focus();
+    };
+    setChildren(root, el(""));
+    player = mountPlayer(root.firstChild, hidden ? withoutTruth(data) : data, state, host, data.labelled && toggleTruth);
+  }
+  start();
+  return { destroy: () => player.destroy() };
+}
+
+function mountPlayer(root, data, state, host, toggleTruth) {
   const { steps, classes, supports } = data;
   const isWrong = (step) => isMistake(data, step.variable, step.label);
   const positionOf = new Map(steps.map((step, index) => [step.variable, index + 1]));
-  let [position, speed, timer] = [0, 1, null];
+  const mistakes = range(steps.length + 1).filter((position) => position && isWrong(steps[position - 1]));
+  let timer = null;
 
   const tip = tooltip(root, describe);
-  const graph = factorGraph(root, data, {
-    hover: (index, at) => (index === null ? tip.hide() : tip.show(describe(index), at)),
-    click: (index) => positionOf.has(index) && seek(positionOf.get(index)),
-  });
-  const decision = el(".fv-decision.fv-panel");
-  const lead = el(".fv-lead");
-  const counter = el("span.fv-counter");
+  const goTo = (index) => positionOf.has(index) && (tip.hide(), seek(positionOf.get(index)));
+  const graph = factorGraph(root, data, { hover: (index, at) => (index === null ? tip.hide() : tip.show(describe(index), at)), click: goTo });
   const scrubber = el("input", { type: "range", min: 0, max: steps.length, "aria-label": "Step", oninput: () => seek(scrubber.valueAsNumber) });
-  const button = (label, key, content, onclick) => el("button.fv-button", { "aria-label": label, title: `${label} (${key})`, onclick }, content);
+  const line = timeline(data, scrubber);
+  const [lead, counter, verdict, details] = [el(".fv-lead"), el("span.fv-counter"), el(".fv-outcome"), el(".fv-details", { role: "tabpanel" })];
+  const tabs = TABS.map((name) => el("button", { role: "tab", onclick: () => ((state.tab = name), seek(state.step)) }, name));
+  const tabList = el(".fv-tabs", { role: "tablist" }, tabs);
+  const decision = el(".fv-decision.fv-panel", { onclick: ({ target }) => goTo(Number(target.closest("[data-image]")?.dataset.image)) }, verdict, tabList, details);
+
+  const button = (label, key, content, onclick) => el("button.fv-button", { "aria-label": label, title: `${label} (${key})`, onclick }, content ?? label);
   const playButton = button("Play", "Space", null, togglePlay);
+  const truthButton = toggleTruth && button(data.labelled ? "Hide truth" : "Show truth", "H", null, toggleTruth);
+  const mistakeButton = data.labelled && button("Next mistake", "M", [errorMark(), "Next mistake"], nextMistake);
   playButton.classList.add("fv-primary");
+  truthButton?.classList?.add("fv-truth");
   const speedMenu = el(
     "select.fv-button",
     { "aria-label": "Speed", title: "Speed (+ and −)", onchange: () => setSpeed(speedMenu.selectedIndex) },
@@ -39,37 +70,48 @@ function draw(root, data, host) {
     {},
     playButton,
     button("To the start", "Home", icon("first"), () => seek(0)),
-    button("Step back", "←", icon("back"), () => seek(position - 1)),
-    button("Step", "→", icon("forward"), () => seek(position + 1)),
+    button("Step back", "←", icon("back"), () => seek(state.step - 1)),
+    button("Step", "→", icon("forward"), () => seek(state.step + 1)),
     button("To the end", "End", icon("last"), () => seek(steps.length)),
-    scrubber,
     counter,
     speedMenu,
+    el("span.fv-spacer"),
+    mistakeButton,
+    truthButton,
   );
-  root.append(el(".fv-screen", {}, lead, controls, el(".fv-player", {}, graph.node, decision)));
+  const heading = data.uncorrected === null ? lead : whatIfBanner(data, state, host);
+  root.append(el(".fv-screen", {}, heading, el(".fv-player", {}, el(".fv-left", {}, controls, line.node, graph.node), decision)));
   graph.start();
 
   function describe(index) {
     if (index < supports) return imageCard(data, index, "support image");
     const at = positionOf.get(index);
-    return imageCard(data, index, at <= position ? `labelled ${classes[steps[at - 1].label].name} at step ${at}` : "not labelled yet");
+    return imageCard(data, index, at <= state.step ? `labelled ${classes[steps[at - 1].label].name} at step ${at}` : "not labelled yet");
   }
 
   function show(to) {
-    position = Math.max(0, Math.min(steps.length, to));
+    const position = (state.step = Math.max(0, Math.min(steps.length, to)));
+    const step = steps[position - 1];
+    const correct = host.report && ((variable) => host.report({ correct: variable - supports, step: position }));
     scrubber.value = position;
     counter.textContent = `${position} / ${steps.length}`;
-    lead.textContent = summary();
+    lead.textContent = summary(position);
+    if (mistakeButton) mistakeButton.setAttribute("aria-disabled", !mistakes.length);
     graph.show(position);
-    setChildren(decision, position ? explainStep(data, steps[position - 1]) : explainGraph(data));
+    line.show(position);
+    tabList.hidden = !step;
+    tabs.forEach((tab) => tab.setAttribute("aria-selected", tab.textContent === state.tab));
+    setChildren(verdict, step && [stepVerdict(data, step), isWrong(step) && mistakeNote(data, position, { seek, correct })]);
+    const panel = { Evidence: () => stepEvidence(data, step), Funnel: () => funnel(data, position), Sigmoids: () => sigmoids(data, position) };
+    setChildren(details, step ? panel[state.tab]() : explainGraph(data));
   }
 
-  function summary() {
+  function summary(position) {
     if (!position) return `Only the ${supports} support images have labels, and ${plural(steps.length, "query waits", "queries wait")} for one.`;
     if (!data.labelled) return `${position} of ${plural(steps.length, "query", "queries")} labelled. Each label is evidence for the next, right or not.`;
-    const mistakes = steps.slice(0, position).filter(isWrong).length;
-    const tally = `After ${plural(position, "step")}, ${position - mistakes} of the labels ${position - mistakes === 1 ? "is" : "are"} right and ${mistakes} wrong.`;
-    return `${tally} ${position < steps.length ? "Each is evidence for the next, right or not." : `GML ends at ${percent(1 - mistakes / position)}.`}`;
+    const wrong = mistakes.filter((at) => at <= position).length;
+    const tally = `After ${plural(position, "step")}: ${position - wrong} right and ${wrong} wrong.`;
+    return `${tally} ${position < steps.length ? "Each label is evidence for the next, right or not." : `GML ends at ${percent(1 - wrong / position)}.`}`;
   }
 
   function seek(to) {
@@ -77,65 +119,58 @@ function draw(root, data, host) {
     setPlaying(false);
   }
 
+  function nextMistake() {
+    if (mistakes.length) seek(mistakes.find((at) => at > state.step) ?? mistakes[0]);
+  }
+
   function setPlaying(playing) {
     clearInterval(timer);
-    timer = playing ? setInterval(advance, MILLISECONDS_PER_STEP / SPEEDS[speed]) : null;
+    timer = playing ? setInterval(advance, MILLISECONDS_PER_STEP / SPEEDS[state.speed]) : null;
     const label = playing ? "Pause" : "Play";
     setChildren(fill(playButton, { "aria-label": label, title: `${label} (Space)` }, []), icon(playing ? "pause" : "forward"), label);
-    if (!playing) host.remember({ step: position });
+    if (!playing) host.remember?.(state, ["step", "truth"]);
   }
 
   function advance() {
-    show(position + 1);
-    if (position === steps.length) setPlaying(false);
+    show(state.step + 1);
+    if (state.step === steps.length) setPlaying(false);
   }
 
   function togglePlay() {
-    if (!timer && position === steps.length) show(0);
+    if (!timer && state.step === steps.length) show(0);
     setPlaying(!timer);
   }
 
   function setSpeed(index) {
-    speed = speedMenu.selectedIndex = Math.max(0, Math.min(SPEEDS.length - 1, index));
+    state.speed = speedMenu.selectedIndex = Math.max(0, Math.min(SPEEDS.length - 1, index));
     if (timer) setPlaying(true);
   }
 
-  const shortcuts = {
+  const stopListening = pageKeys(scrubber, {
     " ": togglePlay,
-    ArrowRight: () => seek(position + 1),
-    ArrowLeft: () => seek(position - 1),
-    Home: () => seek(0),
-    End: () => seek(steps.length),
-    "+": () => setSpeed(speed + 1),
-    "=": () => setSpeed(speed + 1),
-    "-": () => setSpeed(speed - 1),
-  };
-  // On the document, so that the keys work without a click first. A control keeps its own keys if it was
-  // reached with Tab or is being typed in, but not merely because it was the last thing clicked.
-  let tabbing = Boolean(document.activeElement?.matches(":not(input):focus-visible"));
-  function onKey(event) {
-    const { key, target } = event;
-    if (key === "Tab") tabbing = true;
-    if (!shortcuts[key] || event.ctrlKey || event.metaKey || event.altKey) return;
-    const typing = target.closest("textarea, [role=listbox], [aria-expanded=true], input:not([type=range], [type=radio], [role=combobox])");
-    const control = target.closest(key === " " ? "button, a, summary, select, input" : "input, select, [role=radio], [role=toolbar]");
-    if (typing || (tabbing && control && target !== scrubber)) return;
-    if (!tabbing) target.blur?.();
-    event.preventDefault();
-    event.stopPropagation();
-    shortcuts[key]();
-  }
-  const listening = new AbortController();
-  document.addEventListener("keydown", onKey, { capture: true, signal: listening.signal });
-  document.addEventListener("pointerdown", () => (tabbing = false), { capture: true, signal: listening.signal });
+    arrowright: () => seek(state.step + 1),
+    arrowleft: () => seek(state.step - 1),
+    home: () => seek(0),
+    end: () => seek(steps.length),
+    "+": () => setSpeed(state.speed + 1),
+    "=": () => setSpeed(state.speed + 1),
+    "-": () => setSpeed(state.speed - 1),
+    m: nextMistake,
+    h: toggleTruth,
+  });
+  setSpeed(state.speed);
+  seek(state.step);
+  return { destroy: () => (clearInterval(timer), stopListening(), graph.destroy()) };
+}
 
-  setSpeed(speed);
-  seek(data.state.step ?? 1);
-  return {
-    destroy() {
-      clearInterval(timer);
-      listening.abort();
-      graph.destroy();
-    },
-  };
+function whatIfBanner(data, state, host) {
+  const given = data.steps.filter((step) => step.corrected).length;
+  const right = data.steps.filter((step) => !isMistake(data, step.variable, step.label)).length;
+  const outcome = data.labelled ? ` It ends with ${right} of ${data.steps.length} right, where GML alone has ${data.uncorrected}.` : "";
+  return el(
+    ".fv-what-if",
+    { role: "status" },
+    el("span", {}, el("b", {}, "What if. "), `This run was given ${plural(given, "true label")}, so it does not measure GML.`, outcome),
+    host.report && el("button.fv-button", { onclick: () => host.report({ correct: null, step: state.step }) }, "Back to the real run"),
+  );
 }

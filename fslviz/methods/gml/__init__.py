@@ -1,6 +1,9 @@
 """Gradual machine learning: "Few-shot Image Classification based on Gradual Machine Learning"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
 
 from fslviz.methods.gml.inference import Labelling
 from fslviz.methods.gml.options import Options
@@ -17,26 +20,40 @@ class GML(Options):
         return self.knowledge > 0
 
     def __call__(self, task: Task) -> Prediction:
-        run = Labelling(task, self)
+        return self.what_if(task, None)
+
+    @torch.inference_mode()
+    def what_if(self, task: Task, corrections: Tensor | None) -> Prediction:
+        """The run in which some queries, when their turn comes, get the label in `corrections` (else −1)."""
+        run = Labelling(task, self, corrections)
         for _ in run.choices():
             pass
         return run.prediction()
 
-    def trace(self, task: Task) -> Trace:
+    @torch.inference_mode()
+    def trace(self, task: Task, corrections: Tensor | None = None) -> Trace:
         """The same run, with the first episode's steps recorded."""
-        return record(Labelling(task, self))
+        return record(Labelling(task, self, corrections))
 
 
+PAPER = GML()
 BEST = GML(
-    ccd=1,
-    knn=0.6,
-    following=3,
-    prior_width=0.5,
-    shares=0.8,
+    k=8,
+    ccd=0.6,
+    ccd_growth=0.5,
+    knn=0.3,
+    following=2.5,
+    shares=0.27,
     soft=True,
+    sharpening=1.2,
     mutual=True,
-    smoothing=0.4,
+    smoothing=0.7,
+    support_weight=1.8,
     seeds=False,
-    warm_up=8,
+    prior_width=1.0,
     rounds=15,
+    refit_every=4,
+    even_within=0.2,
+    trust=6.0,
 )
+WITH_KNOWLEDGE = replace(BEST, knowledge=1.2)

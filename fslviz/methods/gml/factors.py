@@ -6,7 +6,7 @@ probabilities, or zeros when it does not count. Images come last in every shape 
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import embedding_bag, normalize
 
 from fslviz.methods.gml.influence import Prior, fit_line, refit, support_logit
 from fslviz.methods.gml.options import Options
@@ -15,50 +15,51 @@ from fslviz.methods.task import Task
 NEWTON_STEPS = 2
 
 
-def centroid_prior(options: Options) -> Prior:
-    return Prior(tau=-15.0, alpha=0.85, tau_deviation=options.prior_width, offset_deviation=3.0)
-
-
-def neighbour_prior(options: Options) -> Prior:
-    return Prior(
-        tau=8.0, alpha=0.2, tau_deviation=options.prior_width, offset_deviation=options.prior_width / 4
-    )
-
-
 class Family:
-    """One kind of factor, with a feature for each backbone. `fit` sets three tensors shaped like x."""
+    """One kind of factor, with a feature for each backbone. `fit` sets the tensors below, shaped like x."""
 
+    theta: Tensor
     weights: Tensor  # what the factors add to the logits
     guesses: Tensor  # what the regression lines predict
     supports: Tensor  # logit(e), for Dempster's rule
 
-    def __init__(self, kind: str, x: Tensor, strength: float, prior: Prior) -> None:
+    def __init__(self, kind: str, x: Tensor, options: Options, prior: Prior) -> None:
         self.kind, self.x, self.prior = kind, x, prior
-        self.strength = strength / x.shape[1]
         self.sigmoid = prior.sigmoid(like=x[:, :, 0, :1])
+        self.strength = torch.full_like(x[:, :, :1, :1], getattr(options, kind) / x.shape[1])
 
     def cases(self, membership: Tensor) -> tuple[Tensor, Tensor]:
         """How much each x counts as a match, and as a mismatch."""
         raise NotImplementedError
 
+    def observe(self, membership: Tensor) -> None:
+        """Take in the evidence as it now stands."""
+
     def fit(self, membership: Tensor) -> None:
         positive, negative = (part.flatten(2) for part in self.cases(membership))
         x = self.x.flatten(2)  # (episodes, backbones, cases)
-        line = fit_line(x, positive, negative)
+        self.line = fit_line(x, positive, negative)
         self.sigmoid = refit(
             self.sigmoid, x, positive, negative, self.prior, membership.shape[1], NEWTON_STEPS
         )
-        self.theta = line.confidence(x).view_as(self.x)
-        self.weights = self.theta * (self.strength * self.sigmoid(x)).view_as(self.x)
-        self.guesses = (self.strength * line.predict(x)).view_as(self.x)
+        self.theta = self._confidence(x)
         self.supports = support_logit(self.theta)
+        self.weigh()
+
+    def weigh(self) -> None:
+        x = self.x.flatten(2)
+        self.weights = self.strength * self.theta * self.sigmoid(x).view_as(self.x)
+        self.guesses = self.strength * self.line.predict(x).view_as(self.x)
+
+    def _confidence(self, x: Tensor) -> Tensor:
+        return self.line.confidence(x).view_as(self.x)
 
 
 class Unary(Family):
     """x is an image's distance to each class, (episodes, backbones, ways, images)."""
 
     def __init__(self, kind: str, x: Tensor, options: Options, measured: Tensor | None = None) -> None:
-        super().__init__(kind, x, getattr(options, kind), centroid_prior(options))
+        super().__init__(kind, x, options, Prior(-15.0, 0.85, options.prior_width, offset_deviation=3.0))
         self.measured = measured  # False where leaving an image out leaves its class with no centroid
 
     def cases(self, membership: Tensor) -> tuple[Tensor, Tensor]:
@@ -74,19 +75,23 @@ class Following(Unary):
     one class from swallowing the others.
     """
 
-    def __init__(self, similarities: Tensor, membership: Tensor, options: Options) -> None:
-        self.similarities = similarities * (1 - torch.eye(similarities.shape[-1], device=membership.device))
-        self.measure(membership)
-        super().__init__("following", self.x, options, self.measured)
+    def __init__(self, task: Task, grams: Tensor, options: Options) -> None:
+        self.similarities = _smoothed(grams, options) if options.smoothing else grams.clone()
+        self.similarities.diagonal(dim1=2, dim2=3).zero_()
+        self.counts_for = grams.new_ones(grams.shape[-1])
+        self.counts_for[: task.n_support] = options.support_weight
+        super().__init__("following", grams[:, :, : task.n_way], options)
+        self.observe(task.support_members())
 
-    def measure(self, membership: Tensor) -> None:
-        others = membership.sum(-1, keepdim=True) - membership
-        self.measured = others > 1e-3
-        self.x = 1 - (membership.unsqueeze(1) @ self.similarities) / others.clamp(min=1e-3).unsqueeze(1)
+    def cosines(self, membership: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean cosines, and where there was any other member to measure against."""
+        members = membership * self.counts_for
+        others = members.sum(-1, keepdim=True) - members
+        return (members.unsqueeze(1) @ self.similarities) / others.clamp(min=1e-3).unsqueeze(1), others > 1e-3
 
-    def fit(self, membership: Tensor) -> None:
-        self.measure(membership)
-        super().fit(membership)
+    def observe(self, membership: Tensor) -> None:
+        cosines, self.measured = self.cosines(membership)
+        self.x = 1 - cosines
 
 
 class Neighbours(Family):
@@ -96,20 +101,19 @@ class Neighbours(Family):
     """
 
     def __init__(self, grams: Tensor, options: Options) -> None:
-        images = grams.shape[-1]
-        others = grams - 4 * torch.eye(images, device=grams.device)
-        kth = others.topk(min(options.k, images - 1), dim=-2, sorted=False).values.amin(-2, keepdim=True)
-        near = others >= kth
-        self.linked = near & near.mT if options.mutual else near | near.mT
-        slots = max(1, int(self.linked.sum(-2).max()))
-        x, self.other = others.masked_fill(~self.linked, -4).topk(slots, dim=-2)
-        self.filled = (x > -2).to(x.dtype)
-        super().__init__("knn", x * self.filled, options.knn, neighbour_prior(options))
+        x, other, filled = (table.mT.contiguous() for table in _nearest(grams, options.k, options.mutual))
+        self.other, self.filled = other, filled.to(x.dtype)
+        super().__init__(
+            "knn", x * self.filled, options, Prior(8.0, 0.2, options.prior_width, options.prior_width / 4)
+        )
 
     def at_other_end(self, values: Tensor) -> Tensor:
         """(episodes, ways, images) to (episodes, ways, backbones, slots, images)."""
         index = self.other.flatten(1).unsqueeze(1).expand(-1, values.shape[1], -1)
         return values.gather(2, index).unflatten(2, self.other.shape[1:])
+
+    def observe(self, membership: Tensor) -> None:
+        self.theirs = self.at_other_end(membership)
 
     def cases(self, membership: Tensor) -> tuple[Tensor, Tensor]:
         own = membership[:, :, None, None, :]
@@ -117,37 +121,33 @@ class Neighbours(Family):
         same = (self.theirs * own).sum(1)
         return half * same, half * (self.theirs.sum(1) * own.sum(1) - same).clamp(min=0)
 
-    def fit(self, membership: Tensor) -> None:
-        self.theirs = self.at_other_end(membership)
-        super().fit(membership)
-        self.weights, self.guesses, self.supports = (
-            self.filled * values for values in (self.weights, self.guesses, self.supports)
-        )
+    def weigh(self) -> None:
+        super().weigh()
+        self.guesses *= self.filled
 
     def votes(self, values: Tensor) -> Tensor:
         """Each factor's value, credited to the neighbour's class: (episodes, ways, images)."""
-        return (self.theirs * values.unsqueeze(1)).sum((2, 3))
+        return (self.theirs * values.unsqueeze(1)).flatten(2, 3).sum(2)
+
+    def _confidence(self, x: Tensor) -> Tensor:
+        return super()._confidence(x) * self.filled
 
 
-def build_factors(task: Task, membership: Tensor, options: Options) -> tuple[list[Unary], Neighbours]:
+def build_factors(task: Task, options: Options) -> tuple[list[Unary], Neighbours | None]:
     grams = task.grams()
-    neighbours = Neighbours(grams, options)
     unary = [support_distances(task, grams, options)] if options.ccd else []
     if options.following:
-        similarities = _smoothed(grams, neighbours.linked, options.smoothing) if options.smoothing else grams
-        unary.append(Following(similarities, membership, options))
+        unary.append(Following(task, grams, options))
     if options.knowledge:
         pairs = zip(task.knowledge_prototypes(), task.features, strict=True)
         cosines = torch.stack([normalize(known, dim=-1) @ features.mT for known, features in pairs], dim=1)
         unary.append(Unary("knowledge", 1 - cosines, options))
-    return unary, neighbours
+    return unary, Neighbours(grams, options) if options.knn else None
 
 
 def support_distances(task: Task, grams: Tensor, options: Options) -> Unary:
     """CCD: 1 − the cosine to each support centroid. A support image's own leaves that image out."""
-    members = torch.nn.functional.pad(
-        task.support_one_hot().mT, (0, task.n_query)
-    )  # (episodes, ways, images)
+    members = task.support_members()
     own = members.unsqueeze(1)
     dots = own[..., : task.n_support] @ grams[:, :, : task.n_support]
     squared_lengths = (dots * own).sum(-1, keepdim=True) - 2 * own * dots + own
@@ -156,9 +156,32 @@ def support_distances(task: Task, grams: Tensor, options: Options) -> Unary:
     return Unary("ccd", 1 - cosines, options, measured)
 
 
-def _smoothed(grams: Tensor, linked: Tensor, share: float) -> Tensor:
-    """The cosines after each image has taken in `share` × cosine of each of its neighbours."""
-    blend = share * linked * grams.clamp(min=0) + torch.eye(grams.shape[-1], device=grams.device)
-    products = blend @ grams @ blend
-    scales = products.diagonal(dim1=-2, dim2=-1).clamp(min=1e-6).rsqrt()
-    return products * scales.unsqueeze(-1) * scales.unsqueeze(-2)
+def _nearest(grams: Tensor, k: int, mutual: bool) -> tuple[Tensor, Tensor, Tensor]:
+    """Each image's neighbours, as tables (..., images, slots): the cosine, the neighbour, and slot in use."""
+    others = grams.clone()
+    others.diagonal(dim1=-2, dim2=-1).fill_(-4)
+    x, other = others.topk(min(k, grams.shape[-1] - 1), sorted=False)
+    near = torch.zeros_like(others, dtype=torch.bool).scatter_(-1, other, True)
+    if mutual:
+        return x, other, near.mT.gather(-1, other)
+    linked = near | near.mT
+    x, other = others.masked_fill_(~linked, -4).topk(int(linked.sum(-1).max()))
+    return x, other, x > -2
+
+
+def _smoothed(grams: Tensor, options: Options) -> Tensor:
+    """The cosines after each image has taken in a share of its mutual neighbours, which all backbones choose."""
+    episodes, backbones, images, _ = grams.shape
+    x, other, filled = _nearest(grams.mean(1, keepdim=True), options.k, mutual=True)
+    first_rows = images * torch.arange(episodes * backbones, device=grams.device).view(
+        episodes, backbones, 1, 1
+    )
+    rows = (other + first_rows).flatten(0, 2)
+    shares = (options.smoothing * x.clamp(min=0) * filled).expand(-1, backbones, -1, -1).flatten(0, 2)
+    for _ in range(2):  # rows, then columns. Sparse sums: a matrix product would grow as the cube.
+        taken = embedding_bag(
+            rows, grams.reshape(-1, images), per_sample_weights=shares.contiguous(), mode="sum"
+        )
+        grams = (grams + taken.view_as(grams)).mT.contiguous()
+    scales = grams.diagonal(dim1=2, dim2=3).clamp(min=1e-6).rsqrt()
+    return grams.mul_(scales.unsqueeze(2)).mul_(scales.unsqueeze(3))

@@ -1,14 +1,16 @@
 """Algorithm 1: label the queries one by one, easiest first, each from the evidence before it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot, pad
+from torch.nn.functional import pad
 
-from fslviz.methods.gml.factors import build_factors, support_distances
+from fslviz.methods.gml.factors import Family, Following, Neighbours, build_factors, support_distances
 from fslviz.methods.gml.options import Options
+from fslviz.methods.gml.rehearsal import rehearse
+from fslviz.methods.gml.shares import evening, weak_pull
 from fslviz.methods.task import Prediction, Task
 
 # Beliefs move only halfway each round: all of them changing at once would otherwise swing back and forth.
@@ -32,23 +34,35 @@ def certainty(logits: Tensor) -> Tensor:
     It orders variables as their entropy does, and keeps them apart where probabilities round to one.
     """
     below = logits - logits.amax(1, keepdim=True)
-    top = below == 0
-    return -(below.exp().masked_fill(top, 0).sum(1) + (top.sum(1) - 1)).clamp(min=1e-37).log()
+    others = below.sign()  # −1, and 0 for the likeliest
+    ties = others.sum(1) + (logits.shape[1] - 1)
+    return (ties - below.clamp_(min=-80).exp_().mul_(others).sum(1)).log_().neg_()
 
 
 class Labelling:
-    """A batch of episodes while they are being labelled. `choices()` runs it."""
+    """A batch of episodes while they are being labelled. `choices()` runs it.
 
-    def __init__(self, task: Task, options: Options) -> None:
+    `corrections` is (episodes, queries): the label to give a query in place of its own, or −1.
+    """
+
+    def __init__(self, task: Task, options: Options, corrections: Tensor | None = None) -> None:
+        options = replace(options, ccd=min(100, options.ccd * task.n_shot**options.ccd_growth), ccd_growth=0)
         self.task, self.options = task, options
-        self.membership = pad(task.support_one_hot().mT, (0, task.n_query))  # (episodes, ways, images)
+        self.corrections = None if corrections is None else pad(corrections, (task.n_support, 0), value=-1)
+        self.membership = task.support_members()  # (episodes, ways, images)
         self.labelled = self.membership.sum(1) > 0
         self.labels = pad(task.support_labels, (0, task.n_query))
         self.decided = torch.zeros_like(self.membership)  # each query's logits when it was labelled
-        self.unary, self.neighbours = build_factors(task, self.membership, options)
+        self.unary, self.neighbours = build_factors(task, options)
+        self.families: list[Family] = [*self.unary, *([self.neighbours] if self.neighbours else [])]
+        self.outlook = rehearse(task, self.unary, options)
+        for family in self.families:
+            if self.outlook and family.kind != "knowledge":
+                family.strength = getattr(options, family.kind) * self.outlook.trust
         self.remaining = task.n_query
-        self.round = 0
-        # Every variable's sums, which `_refit` sets: by the factors, by the lines, and of evidential support.
+        self.round = self.refits = 0
+        self.share_term = self._even_term = torch.zeros_like(self.membership[..., :1])
+        # Every variable's sums, which `_sum_afresh` sets: by the factors, by the lines, and of evidential support.
         self.logits: Tensor
         self.guesses: Tensor
         self.support: Tensor
@@ -58,18 +72,14 @@ class Labelling:
         options = self.options
         if options.seeds and self.task.n_shot == 1:
             yield from self._seeds()
-        for _ in range(options.warm_up):
-            self._refit()
         steps = -(-self.remaining // options.labels_per_step)
         steps_per_round = -(-steps // (options.rounds or steps or 1))
         for step in range(steps):
             if step % steps_per_round == 0:
-                self._refit()
+                self._sum_afresh()
             choice = self._choose(min(options.labels_per_step, self.remaining))
             yield choice
-            if (step + 1) % steps_per_round:
-                self._tell_neighbours(choice)
-            self._label(choice)
+            self._label(choice, tell_neighbours=(step + 1) % steps_per_round > 0)
 
     def prediction(self) -> Prediction:
         queries = slice(self.task.n_support, None)
@@ -81,40 +91,66 @@ class Labelling:
         # Nothing can be fitted yet, so the probabilities reported for a seed come from the prior.
         self.seed_weights = ccd.prior.tau * (ccd.x - ccd.prior.alpha) / ccd.x.shape[1]
         logits = self.seed_weights.sum(1)
+        seeded = torch.zeros_like(logits[..., :1], dtype=torch.bool)
         for _ in range(min(self.task.n_way, self.task.n_query)):
-            closed = self.labelled.unsqueeze(1) | (self.membership.sum(-1, keepdim=True) > 1)
-            best = logits.masked_fill(closed, -torch.inf).flatten(1).argmax(1, keepdim=True)
-            variables = best % logits.shape[-1]
-            choice = Choice(variables, best // logits.shape[-1], _columns(logits, variables))
+            best = (
+                logits.masked_fill(self.labelled.unsqueeze(1) | seeded, -torch.inf)
+                .flatten(1)
+                .argmax(1, keepdim=True)
+            )
+            variables, labels = best % logits.shape[-1], best // logits.shape[-1]
+            seeded.scatter_(1, labels.unsqueeze(2), True)
+            choice = Choice(variables, self._corrected(variables, labels), _columns(logits, variables))
             yield choice
-            self._label(choice)
+            self._label(choice, tell_neighbours=False)
 
-    def _refit(self) -> None:
-        """Fit every feature to the evidence, and sum the factors on every variable afresh."""
+    def _sum_afresh(self) -> None:
+        """One round: update the beliefs, refit the features if that is due, and sum every variable's factors."""
         options, neighbours = self.options, self.neighbours
         if options.soft and self.round:
-            beliefs = self.logits.softmax(1)
-            if self.round > 1:
-                beliefs = torch.lerp(beliefs, self.membership, DAMPING)
-            self.membership = torch.where(self.labelled.unsqueeze(1), self.membership, beliefs)
+            movement = (~self.labelled).unsqueeze(1).to(self.logits.dtype) * (
+                1 if self.round == 1 else 1 - DAMPING
+            )
+            self.membership = self.membership.lerp((options.sharpening * self.logits).softmax(1), movement)
+        # The first two rounds both refit, because the first may have had only the support to go on.
+        due = self.round == 0 or (self.round - 1) % options.refit_every == 0
         self.round += 1
-        held = self.membership[..., self.task.n_support :].sum(-1, keepdim=True) + 1
-        self.share_term = -options.shares * (held / held.mean(1, keepdim=True)).log()
-        self.logits = self.share_term.expand_as(self.membership).clone()
-        self.guesses = self.logits.clone()
-        self.support = torch.zeros_like(self.logits[:, 0])
+        self.refits += due
+        for family in self.families:
+            family.observe(self.membership)
+            if due:
+                family.fit(self.membership)
+            elif isinstance(family, Following):
+                family.weigh()
+        self.logits, self.guesses = torch.zeros_like(self.membership), torch.zeros_like(self.membership)
+        if due:
+            self._unary_support = sum(
+                (f.supports.sum((1, 2)) for f in self.unary), torch.zeros_like(self.logits[:, 0])
+            )
+        self.support = self._unary_support.clone()
         for family in self.unary:
-            family.fit(self.membership)
             self.logits += family.weights.sum(1)
             self.guesses += family.guesses.sum(1)
-            self.support += family.supports.sum((1, 2))
-        if options.knn:
-            neighbours.fit(self.membership)
+        if neighbours:
             self.logits += neighbours.votes(neighbours.weights)
             self.guesses += neighbours.votes(neighbours.guesses)
-            self.support += (
-                neighbours.supports * neighbours.at_other_end(self.labelled.unsqueeze(1))[:, 0]
-            ).sum((1, 2))
+            known = neighbours.at_other_end(self.labelled.unsqueeze(1).to(self.logits.dtype))[:, 0]
+            self.support += (neighbours.supports * known).flatten(1, 2).sum(1)
+        if options.shares:
+            self.share_term = self._shares()
+            self.logits += self.share_term
+            self.guesses += self.share_term
+
+    def _shares(self) -> Tensor:
+        queries = slice(self.task.n_support, None)
+        membership, labelled = self.membership[..., queries], self.labelled[:, None, queries]
+        weak = weak_pull(membership, self.options.shares)
+        if self.outlook is None:
+            return weak
+        sharpening = self.options.sharpening
+        taken = (membership * labelled).sum(-1, keepdim=True)
+        self._even_term = evening(self._even_term, sharpening * self.logits[..., queries], ~labelled, taken)
+        return torch.where(self.outlook.even, self._even_term / sharpening, weak)
 
     def _choose(self, count: int) -> Choice:
         """Top m by evidential support, top n of those by approximate entropy, then the least entropy.
@@ -122,44 +158,54 @@ class Labelling:
         With its neighbours clamped a variable's marginal is the softmax of `logits`: nothing is sampled.
         """
         supported = self._top(self.support, ~self.labelled, self.options.m)
-        promising = self._top(certainty(self.guesses), supported, self.options.n)
-        variables = certainty(self.logits).masked_fill(~promising, -torch.inf).topk(count).indices
+        promising = (
+            supported
+            if self.options.n >= self.remaining
+            else self._top(certainty(self.guesses), supported, self.options.n)
+        )
+        sureness = certainty(self.logits).masked_fill_(~promising, -torch.inf)
+        variables = sureness.argmax(1, keepdim=True) if count == 1 else sureness.topk(count).indices
         logits = _columns(self.logits, variables)
-        return Choice(variables, logits.argmax(1), logits, supported, promising)
+        return Choice(variables, self._corrected(variables, logits.argmax(1)), logits, supported, promising)
 
     def _top(self, scores: Tensor, among: Tensor, count: int) -> Tensor:
         """Ties all stay, so that the order of the queries never decides."""
         if count >= self.remaining:
             return among
         scores = scores.masked_fill(~among, -torch.inf)
-        return among & (scores >= scores.topk(count, sorted=False).values.amin(-1, keepdim=True))
+        return among & (scores >= scores.kthvalue(scores.shape[1] - count + 1, keepdim=True).values)
 
-    def _tell_neighbours(self, choice: Choice) -> None:
-        """Between refits, a new label changes the sums of its neighbours alone."""
-        if not self.options.knn:
-            return
-        neighbours = self.neighbours
-        change = one_hot(choice.labels, self.task.n_way).mT - _columns(self.membership, choice.variables)
+    def _corrected(self, variables: Tensor, labels: Tensor) -> Tensor:
+        if self.corrections is None:
+            return labels
+        given = self.corrections.gather(1, variables)
+        return torch.where(given < 0, labels, given)
+
+    def _label(self, choice: Choice, tell_neighbours: bool) -> None:
+        """From here on the variables are evidence, with their predicted labels."""
+        one_hot = torch.zeros_like(choice.logits).scatter_(1, choice.labels.unsqueeze(1), 1)
+        if tell_neighbours and self.neighbours:
+            self._tell(
+                self.neighbours, choice.variables, one_hot - _columns(self.membership, choice.variables)
+            )
+        columns = choice.variables.unsqueeze(1).expand_as(choice.logits)
+        self.membership.scatter_(2, columns, one_hot)
+        self.decided.scatter_(2, columns, choice.logits)
+        self.labels.scatter_(1, choice.variables, choice.labels)
+        self.labelled.scatter_(1, choice.variables, True)
+        self.remaining -= choice.variables.shape[1]
+
+    def _tell(self, neighbours: Neighbours, variables: Tensor, change: Tensor) -> None:
+        """Within a round, a new label changes the sums of its neighbours alone."""
 
         def of_chosen(table: Tensor) -> Tensor:
-            return _columns(table.flatten(1, 2), choice.variables)  # (episodes, backbones × slots, chosen)
+            return _columns(table.flatten(1, 2), variables)  # (episodes, backbones × slots, chosen)
 
         others = of_chosen(neighbours.other).flatten(1)
         self.support.scatter_add_(1, others, of_chosen(neighbours.supports).flatten(1))
         others = others.unsqueeze(1).expand(-1, self.task.n_way, -1)
         for sums, values in ((self.logits, neighbours.weights), (self.guesses, neighbours.guesses)):
             sums.scatter_add_(2, others, (change.unsqueeze(2) * of_chosen(values).unsqueeze(1)).flatten(2))
-
-    def _label(self, choice: Choice) -> None:
-        """From here on the variables are evidence, with their predicted labels."""
-        columns = choice.variables.unsqueeze(1).expand_as(choice.logits)
-        self.membership.scatter_(
-            2, columns, one_hot(choice.labels, self.task.n_way).mT.to(self.membership.dtype)
-        )
-        self.decided.scatter_(2, columns, choice.logits)
-        self.labels.scatter_(1, choice.variables, choice.labels)
-        self.labelled.scatter_(1, choice.variables, True)
-        self.remaining -= choice.variables.shape[1]
 
 
 def _columns(table: Tensor, variables: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fslviz.errors import FslvizError, require_range
 
 _MOST = 10_000
+FACTORS = ("ccd", "knn", "following", "knowledge", "shares")
 
 
 @dataclass(frozen=True)
@@ -21,21 +22,29 @@ class Options:
     knowledge: float = 0.0  # distance to GPN's knowledge prototype
     shares: float = 0.0  # a pull towards classes that hold few queries
 
-    prior_width: float = 4.0  # the prior's standard deviation of τ: how far evidence may move it
+    ccd_growth: float = 0.0  # `ccd` is multiplied by this power of the shots
     soft: bool = False  # unlabelled queries count as evidence, by their probabilities
+    sharpening: float = 1.0  # those probabilities are from this multiple of the logits
     mutual: bool = False  # neighbours must each be among the other's k nearest
     smoothing: float = 0.0  # `following` sees each image blended with this much of each neighbour
+    support_weight: float = 1.0  # in `following`, how many queries a support image counts for
     seeds: bool = True  # with one shot, start from the query nearest to each centroid
-    warm_up: int = 0  # rounds before the first label
-    rounds: int | None = None  # refits while labelling; None is one before every step
+    prior_width: float = 4.0  # the prior's standard deviation of τ: how far evidence may move it
+    rounds: int | None = None  # how often all the sums are made afresh; None is before every step
+    refit_every: int = 1  # rounds
+
+    # Two things that a quick rehearsal of the episode settles first. Both need `following`.
+    even_within: float = 0.0  # hold the shares even if that costs fewer nats a query than this
+    trust: float = 0.0  # a backbone's weight grows as this power of how well it separates the classes
 
     def __post_init__(self) -> None:
-        for name in ("k", "m", "n"):
+        for name in ("k", "m", "n", "refit_every"):
             require_range(name, getattr(self, name), 1, _MOST)
         require_range("labels_per_step", self.labels_per_step, 1, min(self.m, self.n))
-        for name in ("ccd", "knn", "following", "knowledge", "shares", "smoothing", "warm_up"):
+        for name in (*FACTORS, "smoothing", "even_within", "trust", "ccd_growth"):
             require_range(name, getattr(self, name), 0, 100)
-        require_range("prior_width", self.prior_width, 0.001, 100)
+        for name in ("prior_width", "support_weight", "sharpening"):
+            require_range(name, getattr(self, name), 0.01, 100)
         if self.rounds is not None:
             require_range("rounds", self.rounds, 1, _MOST)
         if not (self.ccd or self.knn or self.following or self.knowledge):

@@ -1,0 +1,43 @@
+"""What the benchmarks share: the data sets named on the command line, and episodes as ready tasks."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from fslviz.analysis.evaluation import episode_chunks
+from fslviz.data.episodes import EpisodeSettings
+from fslviz.methods.task import Task
+from fslviz.workspace import Workspace, open_workspace
+
+Batches = list[tuple[Task, torch.Tensor]]  # with the queries' true labels
+
+
+def parser_for(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "data", nargs="+", help="DATA. A table NAME-classes.csv beside it is used as --classes."
+    )
+    return parser
+
+
+def open_data(data: str) -> Workspace:
+    table = Path(data).with_name(f"{Path(data).stem}-classes.csv")
+    return open_workspace(data, classes=table if table.exists() else None)
+
+
+def batches(workspace: Workspace, episodes: int, knowledge: bool = False, **settings: Any) -> Batches:
+    return [
+        (workspace.task(chunk, knowledge), torch.from_numpy(np.stack([e.query_labels for e in chunk])))
+        for chunk in episode_chunks(workspace, EpisodeSettings(**settings), episodes)
+    ]
+
+
+def print_table(headings: list[str], rows: list[list[str]]) -> None:
+    for cells in [headings, ["---"] * len(headings), *rows]:
+        print(f"| {' | '.join(cells)} |".replace(" -0", " −0").replace("(-", "(−"))
+    print(flush=True)

@@ -1,0 +1,29 @@
+// How a step found its query: unlabelled, then the top m, then the top n, then one.
+
+const MOST_IN_STAGE = 80;
+
+function funnel(data, position) {
+  const step = data.steps[position - 1];
+  const unlabelled = data.steps.slice(position - 1).map((later) => later.variable).sort((a, b) => a - b);
+  const stages = [
+    [unlabelled, "unlabelled", "The queries that still wait for a label."],
+    !step.seed && [step.supported, "with most evidential support", "The top m: those whose factors rest on the most evidence, chiefly labelled neighbours."],
+    !step.seed && [step.promising, "with least rough entropy", "The top n of those: the ones that the features' regression lines find clearest."],
+    [[step.variable], step.seed ? "nearest to a centroid" : "with least entropy", "The one that is labelled."],
+  ].filter(Boolean);
+  const sizes = [17, 21, 32, 44].slice(-stages.length);
+  return el(
+    ".fv-funnel",
+    {},
+    stages.map(([members, title, meaning], stage) => {
+      const next = new Set(stages[stage + 1]?.[0] ?? members);
+      const picture = (index) => fill(tile(data, index), { "data-dropped": !next.has(index) }, []);
+      return el(
+        "",
+        { "data-stage": stage, style: { "--size": `${members.length > 12 ? Math.min(21, sizes[stage]) : Math.max(32, sizes[stage])}px` } },
+        el("", {}, stage > 0 && "↓ ", el("b", {}, members.length.toLocaleString("en")), " ", term(title, meaning)),
+        el(".fv-stage-pictures", {}, members.slice(0, MOST_IN_STAGE).map(picture), members.length > MOST_IN_STAGE && "…"),
+      );
+    }),
+  );
+}

@@ -1,0 +1,25 @@
+"""The factor on how the queries are shared among the classes. It adds one number to each class."""
+
+import torch
+from torch import Tensor
+
+_EVENING_STEPS = 3
+
+
+def weak_pull(query_membership: Tensor, strength: float) -> Tensor:
+    """Against each class by the log of its share so far: (episodes, ways, 1)."""
+    held = query_membership.sum(-1, keepdim=True) + 1
+    return -strength * (held / held.mean(1, keepdim=True)).log()
+
+
+def evening(term: Tensor, logits: Tensor, free: Tensor | float = 1.0, taken: Tensor | float = 0.0) -> Tensor:
+    """Move `term` towards where every class expects an equal share, by a few of Sinkhorn's steps.
+
+    `free` marks the queries that are still unlabelled, and `taken` counts each class's labelled ones.
+    """
+    odds = logits.softmax(1) + 1e-30
+    for _ in range(_EVENING_STEPS):
+        scales = term.softmax(1)
+        held = taken + scales * (odds @ (free / (scales.mT @ odds)).mT) + 1e-6
+        term = term - (held / held.mean(1, keepdim=True)).log()
+    return torch.clamp(term - term.mean(1, keepdim=True), -20, 20)

@@ -1,0 +1,36 @@
+"""Geometry from an episode's Gram matrix alone, which is far smaller than its features.
+
+A prototype is a weighted sum of the episode's images, so it is held as its weights: (episodes, ways, images).
+"""
+
+import torch
+from torch import Tensor
+
+
+def averaged(members: Tensor) -> Tensor:
+    return members / members.sum(-1, keepdim=True)
+
+
+def with_queries(support_members: Tensor, query_weights: Tensor) -> Tensor:
+    return torch.cat([support_members[..., : -query_weights.shape[-1]], query_weights], dim=-1)
+
+
+def closeness(gram: Tensor, prototypes: Tensor) -> Tensor:
+    """Negative squared distances (episodes, ways, images), but for each image's own length."""
+    dots = prototypes @ gram
+    return 2 * dots - (dots * prototypes).sum(-1, keepdim=True)
+
+
+def cosines(gram: Tensor, prototypes: Tensor) -> Tensor:
+    """(episodes, ways, images)"""
+    dots = prototypes @ gram
+    squared_lengths = (dots * prototypes).sum(-1, keepdim=True) * gram.diagonal(dim1=1, dim2=2).unsqueeze(1)
+    return dots * squared_lengths.clamp(min=1e-12).rsqrt()
+
+
+def centred(gram: Tensor) -> Tensor:
+    """After subtracting the episode's mean from every image, and normalising again."""
+    means = gram.mean(-1, keepdim=True)
+    gram = gram - means - (means - means.mean(1, keepdim=True)).mT
+    scales = gram.diagonal(dim1=1, dim2=2).clamp(min=1e-6).rsqrt()
+    return gram * scales.unsqueeze(1) * scales.unsqueeze(2)
