@@ -85,7 +85,7 @@ def floor(workspaces: list[Workspace], episodes: int) -> None:
                     dataset, "test", settings.get("support_domain"), settings.get("query_domain"), shot
                 )
                 queries = settings.get("queries", min(15, limit.most))
-                count = episodes * 15 // max(15, 2 * queries if queries > 15 else 15)
+                count = episodes if queries <= 15 else episodes // 5
                 drawn: dict[str, Any] = settings | {"shot": shot, "queries": queries}
                 table = evaluate(workspace, "protonet,gml", count, **drawn).accuracies
                 cells.append(f"{table['gml'].mean():.1f} ({interval(table['gml'] - table['protonet'], '+')})")

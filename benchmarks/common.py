@@ -1,6 +1,7 @@
 """What the benchmarks share: the data sets named on the command line, and episodes as ready tasks."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import Any
 
@@ -39,5 +40,5 @@ def batches(workspace: Workspace, episodes: int, knowledge: bool = False, **sett
 
 def print_table(headings: list[str], rows: list[list[str]]) -> None:
     for cells in [headings, ["---"] * len(headings), *rows]:
-        print(f"| {' | '.join(cells)} |".replace(" -0", " −0").replace("(-", "(−"))
+        print(re.sub(r"(?<=[ (])-(?=\d)", "−", f"| {' | '.join(cells)} |"))
     print(flush=True)

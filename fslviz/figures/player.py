@@ -26,7 +26,10 @@ KINDS = {
         "Other neighbours",
         "KNN factors: each unlabelled neighbour splits its weight by its probabilities.",
     ),
-    "shares": ("Class shares", "A pull towards the classes that hold few queries so far."),
+    "shares": (
+        "Class shares",
+        "If the classes look even, what keeps them so. Otherwise a slight lean by their sizes so far.",
+    ),
 }
 MOST_POINTS = 600  # in one sigmoid's plot; a larger episode shows a fixed sample
 

@@ -78,6 +78,8 @@ class Following(Unary):
     def __init__(self, task: Task, grams: Tensor, options: Options) -> None:
         self.similarities = _smoothed(grams, options) if options.smoothing else grams.clone()
         self.similarities.diagonal(dim1=2, dim2=3).zero_()
+        # At one shot a tight class cannot be told from a small one.
+        self.cohesion = options.cohesion * (1 - 1 / task.n_shot)
         self.counts_for = grams.new_ones(grams.shape[-1])
         self.counts_for[: task.n_support] = options.support_weight
         super().__init__("following", grams[:, :, : task.n_way], options)
@@ -87,7 +89,17 @@ class Following(Unary):
         """The mean cosines, and where there was any other member to measure against."""
         members = membership * self.counts_for
         others = members.sum(-1, keepdim=True) - members
-        return (members.unsqueeze(1) @ self.similarities) / others.clamp(min=1e-3).unsqueeze(1), others > 1e-3
+        sums = members.unsqueeze(1) @ self.similarities
+        cosines = sums / others.clamp(min=1e-3).unsqueeze(1)
+        if not self.cohesion:
+            return cosines, others > 1e-3
+        pairs = (members * others).sum(-1, keepdim=True).unsqueeze(1)
+        # The mean cosine between two members. A class of one has no pair, and takes the others' average.
+        within = (sums * members.unsqueeze(1)).sum(-1, keepdim=True)
+        tightness = (within + within.sum(2, keepdim=True) / pairs.sum(2, keepdim=True).clamp(min=1e-3)) / (
+            pairs + 1
+        )
+        return cosines - self.cohesion * tightness, others > 1e-3
 
     def observe(self, membership: Tensor) -> None:
         cosines, self.measured = self.cosines(membership)

@@ -1,7 +1,7 @@
 """Algorithm 1: label the queries one by one, easiest first, each from the evidence before it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -46,7 +46,7 @@ class Labelling:
     """
 
     def __init__(self, task: Task, options: Options, corrections: Tensor | None = None) -> None:
-        options = replace(options, ccd=min(100, options.ccd * task.n_shot**options.ccd_growth), ccd_growth=0)
+        options = options.at(task.n_shot)
         self.task, self.options = task, options
         self.corrections = None if corrections is None else pad(corrections, (task.n_support, 0), value=-1)
         self.membership = task.support_members()  # (episodes, ways, images)
@@ -144,7 +144,8 @@ class Labelling:
     def _shares(self) -> Tensor:
         queries = slice(self.task.n_support, None)
         membership, labelled = self.membership[..., queries], self.labelled[:, None, queries]
-        weak = weak_pull(membership, self.options.shares)
+        # One shot needs a guard against a class that swallows the rest. With more, large classes are believed.
+        weak = weak_pull(membership, self.options.shares * (1.25 / self.task.n_shot - 1))
         if self.outlook is None:
             return weak
         sharpening = self.options.sharpening

@@ -7,7 +7,7 @@ _EVENING_STEPS = 3
 
 
 def weak_pull(query_membership: Tensor, strength: float) -> Tensor:
-    """Against each class by the log of its share so far: (episodes, ways, 1)."""
+    """Against each class by the log of its share so far (for it, if negative): (episodes, ways, 1)."""
     held = query_membership.sum(-1, keepdim=True) + 1
     return -strength * (held / held.mean(1, keepdim=True)).log()
 
