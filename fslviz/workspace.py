@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fslviz.data import episode_files
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes import Episode, EpisodeSampler, EpisodeSettings
 from fslviz.data.opening import NAMED, PathLike, existing, load_dataset
@@ -19,9 +20,9 @@ from fslviz.features.spaces import SPACES, spaces_of
 from fslviz.knowledge.glove import Glove
 from fslviz.knowledge.senses import SenseEdits, with_senses
 from fslviz.knowledge.vectors import NodeVectors, Sentences
-from fslviz.methods import METHODS, find_method
+from fslviz.methods import find_method, title_of
 from fslviz.methods.gml import GML, Trace
-from fslviz.methods.task import Task, joined
+from fslviz.methods.task import Method, Prediction, Task, joined
 from fslviz.storage import key_of
 from fslviz.training.account import account_of_knowledge, account_of_space
 from fslviz.training.quickfit import QuickFit
@@ -37,9 +38,15 @@ class Result:
     probabilities: np.ndarray  # (queries, ways)
     options: dict[str, Any]  # those that were changed from the method's defaults
 
+    @classmethod
+    def of(cls, method: str, episode: Episode, prediction: Prediction, **options: Any) -> "Result":
+        return cls(
+            method, episode, prediction.labels[0].numpy(), prediction.probabilities[0].numpy(), options
+        )
+
     @property
     def title(self) -> str:
-        return METHODS[self.method].title
+        return title_of(self.method)
 
     @property
     def correct(self) -> np.ndarray:
@@ -53,7 +60,8 @@ class Result:
     def __repr__(self) -> str:
         if not self.episode.labelled:
             return f"Result({self.title}: {len(self.labels)} queries)"
-        return f"Result({self.title}: {self.correct.sum()} of {len(self.labels)} queries right)"
+        edited = ", on an edited episode" if self.episode.edited else ""
+        return f"Result({self.title}: {self.correct.sum()} of {len(self.labels)} queries right{edited})"
 
 
 class _Fits:
@@ -150,9 +158,21 @@ class Workspace:
     def run(self, method: str, episode: Episode, **options: Any) -> Result:
         """Run a method on one episode: `run("gpn", episode, lam=0.3)`."""
         classifier = find_method(method, **options)
-        prediction = classifier(self.task([episode], classifier.needs_knowledge))
-        labels, probabilities = prediction.labels[0].numpy(), prediction.probabilities[0].numpy()
-        return Result(method, episode, labels, probabilities, options)
+        return Result.of(
+            method, episode, classifier(self.task([episode], classifier.needs_knowledge)), **options
+        )
+
+    def labels(self, method: Method, episodes: Sequence[Episode]) -> np.ndarray:
+        """(episodes, queries)"""
+        return method(self.task(episodes, method.needs_knowledge)).labels.numpy()
+
+    def save_episode(self, episode: Episode, path: PathLike) -> None:
+        """As a small JSON file, edits included."""
+        episode_files.save_episode(self.dataset, episode, path)
+
+    def load_episode(self, path: PathLike) -> Episode:
+        """Refuses if any of its images is no longer in the data as it was."""
+        return episode_files.load_episode(self.dataset, path)
 
     def trace(self, method: str, episode: Episode, corrected: Sequence[int] = (), **options: Any) -> Trace:
         """Run a GML preset on one episode and record every step.

@@ -55,7 +55,7 @@ class Evaluation:
     capped: int  # episodes in which a class had too few images for its Dirichlet share
     _dataset: Dataset
     _tallies: dict[str, _Tally]
-    _queries: list[np.ndarray]  # their rows in the data set, if they were kept
+    _rows: list[np.ndarray]  # of each episode's images, if the answers were kept
 
     @property
     def accuracies(self) -> pd.DataFrame:
@@ -80,19 +80,30 @@ class Evaluation:
         table["seconds"] = [tally.seconds for tally in self._tallies.values()]
         return table
 
+    def support_rows(self) -> np.ndarray:
+        return self._kept_rows()[:, : self.settings.way * self.settings.shot]
+
+    def query_rows(self) -> np.ndarray:
+        return self._kept_rows()[:, self.settings.way * self.settings.shot :]
+
+    def answers(self, method: str) -> tuple[np.ndarray, np.ndarray]:
+        """(episodes, queries) twice: the class rows given, and their probabilities."""
+        labels, probabilities = zip(*self._tallies[method].answers, strict=True)
+        return np.concatenate(labels), np.concatenate(probabilities)
+
+    def _kept_rows(self) -> np.ndarray:
+        if not self._rows:
+            raise FslvizError("Each query's answer is kept only by evaluate(..., keep_queries=True).")
+        return np.concatenate(self._rows)
+
     def per_episode(self) -> pd.DataFrame:
         """`episode, method, accuracy`"""
         return self.accuracies.reset_index().melt("episode", var_name="method", value_name="accuracy")
 
     def per_query(self) -> pd.DataFrame:
         """`episode, method, file, domain, truth, label, probability, correct`. Needs `keep_queries=True`."""
-        if not self._queries:
-            raise FslvizError("Each query's answer is kept only by evaluate(..., keep_queries=True).")
-        dataset, rows, tallies = self._dataset, np.concatenate(self._queries), self._tallies.values()
-        labels, probabilities = (
-            np.concatenate([answer[part] for tally in tallies for answer in tally.answers]).ravel()
-            for part in (0, 1)
-        )
+        dataset, rows, tallies = self._dataset, self.query_rows(), self._tallies
+        labels, probabilities = (np.ravel(part) for part in zip(*map(self.answers, tallies), strict=True))
         episodes = np.tile(np.arange(len(rows)).repeat(rows.shape[1]), len(tallies))
         methods = np.arange(len(tallies)).repeat(rows.size)
         rows = np.tile(rows.ravel(), len(tallies))
@@ -161,7 +172,7 @@ def evaluate(
                 if keep_queries:
                     tallies[name].answers.append((np.take_along_axis(classes, labels, 1), probabilities))
             if keep_queries:
-                kept.append(np.stack([episode.query for episode in chunk]))
+                kept.append(np.stack([episode.rows for episode in chunk]))
             capped += sum(episode.capped for episode in chunk)
             advance(len(chunk))
     return Evaluation(chosen, capped, workspace.dataset, tallies, kept)

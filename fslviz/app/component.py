@@ -24,9 +24,11 @@ _COMPONENTS = {
 }
 
 
-def show_widget(widget: Widget, on_report: Callable[[dict[str, Any]], None] | None = None) -> None:
+def show_widget(
+    widget: Widget, on_report: Callable[[dict[str, Any]], None] | None = None, key: str = ""
+) -> None:
     """The browser draws the figure anew only when its data changes, not when its state does."""
-    key = f"figure-{widget.kind}"
+    key = f"figure-{widget.kind}{key}"
     figure = json.dumps(
         {name: value for name, value in widget.data.items() if name != "state"}, allow_nan=False
     )

@@ -23,7 +23,7 @@ class Link:
             st.session_state.update(wanted=dict(given), published=given)
         self._given = given
         self._wanted: dict[str, str] = st.session_state.setdefault("wanted", {})
-        self._shown: dict[str, str] = {}
+        self.shown: dict[str, str] = {}
 
     def want(self, name: str, value: object) -> None:
         """Set a value for the next run; None returns it to its default."""
@@ -36,7 +36,7 @@ class Link:
         return self._wanted.get(name)
 
     def show(self, name: str, value: object) -> None:
-        self._shown[name] = str(value)
+        self.shown[name] = str(value)
 
     def number(self, name: str, default: float, low: float, high: float, digits: int = 0) -> float:
         """The wanted value brought into range, or the default if it is no number."""
@@ -73,6 +73,6 @@ class Link:
         return {"key": key, "on_change": changed}
 
     def publish(self) -> None:
-        st.session_state["published"] = dict(self._shown)
-        if self._shown != self._given:
-            st.query_params.from_dict(self._shown)
+        st.session_state["published"] = dict(self.shown)
+        if self.shown != self._given:
+            st.query_params.from_dict(self.shown)

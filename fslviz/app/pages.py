@@ -17,6 +17,7 @@ PAGES = {  # by path, which is also the module in views/. The first is at `/`.
     "gpn": Page("GPN", "tune", "What does knowledge add?"),
     "gml": Page("GML", "hub", "How does the labelling spread?"),
     "shift": Page("Shift", "scatter_plot", "How far apart are the domains?"),
+    "diagnose": Page("Diagnose", "troubleshoot", "Where does it fail, and why?"),
     "data": Page("Data", "folder_open", "What is in this data set?"),
     "classify": Page("Classify", "label", "What is in my pictures?"),
 }

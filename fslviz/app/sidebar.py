@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from fslviz.app.editing import edited
 from fslviz.app.link import Link
 from fslviz.app.shelf import OWN_PICTURES, SHELF
 from fslviz.app.text import plain
@@ -29,6 +30,8 @@ class Scene:
     settings: EpisodeSettings | None  # None for the visitor's own pictures, which are one fixed episode
     episode: Episode
     lam: float
+    drawn: Episode  # before any edits
+    all_backbones: tuple[str, ...]
 
 
 def sidebar(link: Link) -> Scene:
@@ -51,9 +54,19 @@ def sidebar(link: Link) -> Scene:
         if own and data == OWN_PICTURES:
             workspace, episode = _feature_controls(link, own[0]), own[1]
             return Scene(
-                data, workspace, None, episode, _lam(link, len(episode.support) / len(episode.classes))
+                data,
+                workspace,
+                None,
+                episode,
+                _lam(link, len(episode.support) / len(episode.classes)),
+                episode,
+                own[0].backbones,
             )
         workspace = SHELF.workspace(data)
+        top, version = st.container(), workspace.dataset.fingerprint[:6]
+        if link.just_opened and link.wanted("data") == data and link.wanted("version") not in (None, version):
+            top.warning("The data has changed since this link was made, so it shows other images now.")
+        link.show("version", version)
         controls = _EpisodeControls(link, workspace.dataset)
         workspace = _feature_controls(link, workspace)
         seed = link.integer("seed", 0, 0, MAX_SEED)
@@ -69,7 +82,11 @@ def sidebar(link: Link) -> Scene:
             )
         for note in controls.notes:
             st.caption(plain(note))
-    return Scene(data, workspace, settings, episode, _lam(link, settings.shot))
+        with top:
+            shown = edited(link, workspace.dataset, episode)
+    return Scene(
+        data, workspace, settings, shown, _lam(link, settings.shot), episode, SHELF.workspace(data).backbones
+    )
 
 
 class _EpisodeControls:

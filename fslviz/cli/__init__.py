@@ -7,6 +7,7 @@ import typer
 
 from fslviz.cli.app import app
 from fslviz.cli.classify import classify
+from fslviz.cli.diagnose import diagnose
 from fslviz.cli.evaluate import evaluate
 from fslviz.cli.prepare import prepare
 from fslviz.cli.telling import tell
@@ -18,7 +19,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (app, prepare, evaluate, classify):
+for command in (app, prepare, evaluate, diagnose, classify):
     cli.command()(command)
 
 

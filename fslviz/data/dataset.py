@@ -113,6 +113,10 @@ class Dataset:
         """The images of a class that episodes draw from, in one domain or in all."""
         return self._pools.get((class_id, domain), np.empty(0, dtype=np.int64))
 
+    def original_of(self, rows: np.ndarray) -> np.ndarray:
+        """The rows that synthetic copies were made from. Any other row is its own."""
+        return rows % (len(self) // (1 + len(self.synthetic)))
+
     def counts(self) -> pd.DataFrame:
         """Images of each class (rows) in each domain (columns)."""
         known = self.images[self.class_of >= 0]

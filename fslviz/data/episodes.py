@@ -67,6 +67,7 @@ class Episode:
     query: np.ndarray  # (queries,)
     query_labels: np.ndarray  # −1 where the truth is unknown
     capped: bool = False  # a class had too few images for its Dirichlet share
+    edited: bool = False  # changed after it was drawn, so that its results measure nothing
 
     @property
     def labelled(self) -> bool:

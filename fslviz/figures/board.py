@@ -19,7 +19,7 @@ def episode_board(workspace: Workspace, episode: Episode, *results: Result) -> W
     rows = [
         {
             "title": result.title,
-            "about": METHODS[result.method].about,
+            "about": METHODS[result.method].about if result.method in METHODS else None,
             "note": f"λ = {result.options['lam']:g}" if "lam" in result.options else "",
             "labels": result.labels.tolist(),
             "sure": [
@@ -32,7 +32,7 @@ def episode_board(workspace: Workspace, episode: Episode, *results: Result) -> W
     data = cast(dataset, episode.classes, episode.rows) | {
         "supports": len(episode.support),
         "rows": rows or [{"title": "Queries", "labels": episode.query_labels.tolist()}],
-        "lead": _lead(dataset, episode, results),
+        "lead": "Edited episode. " * episode.edited + _lead(dataset, episode, results),
     }
     return Widget("board", data, height=220 + 150 * max(1, len(results)))
 

@@ -2,6 +2,7 @@
 
 import html
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -18,6 +19,8 @@ KINDS: dict[str, tuple[tuple[str, ...], str | None]] = {
     "paths": (("paths",), None),
     "player": (("player", *(f"player-{part}" for part in _PLAYER_PARTS)), "vis"),
     "gallery": (("gallery",), None),
+    "chart": (("chart",), "Plotly"),
+    **{kind: ((kind,), None) for kind in ("grid", "episodes", "strip", "causes", "compare")},
     "map": (("map",), "Plotly"),
 }
 # By the global name that each defines: the copies inside the Python packages, so no CDN is ever asked.
@@ -58,14 +61,7 @@ class Widget:
     height: int = 660  # of the frame in a notebook
 
     def html(self) -> str:
-        library = KINDS[self.kind][1]
-        return _read("page.html").format(
-            style=style(self.kind),
-            library=library_file(library).read_text(encoding="utf-8") if library else "",
-            # With no "<" left, no class name can close the script element.
-            data=json.dumps(self.data, allow_nan=False).replace("<", "\\u003c"),
-            script=script(self.kind),
-        )
+        return page([self])
 
     def _repr_html_(self) -> str:
         return (
@@ -75,3 +71,32 @@ class Widget:
 
     def __repr__(self) -> str:
         return f"<fslviz figure: {self.kind}>"
+
+
+Part = Widget | tuple[str, str]  # a figure, or an HTML tag and its text
+
+
+def page(parts: Sequence[Part], title: str | None = None) -> str:
+    """One offline page. Each script and library is in it once."""
+    kinds = list(dict.fromkeys(part.kind for part in parts if isinstance(part, Widget)))
+    libraries = sorted(set(filter(None, (KINDS[kind][1] for kind in kinds))))
+
+    def markup(part: Part) -> str:
+        if not isinstance(part, Widget):
+            return f"<{part[0]}>{html.escape(part[1])}</{part[0]}>"
+        # With no "<" left, no class name can close the script element.
+        data = json.dumps(part.data, allow_nan=False).replace("<", "\\u003c")
+        return (
+            f'<div class="fv" data-kind="{part.kind}"></div><script type="application/json">{data}</script>'
+        )
+
+    body = "\n".join(map(markup, parts))
+    return _read("page.html").format(
+        title=html.escape(title or "fslviz"),
+        style="".join(map(style, kinds)),
+        body=f'<main class="fv-report">{markup(("h1", title))}{body}</main>' if title else body,
+        libraries="".join(
+            f"<script>{library_file(name).read_text(encoding='utf-8')}</script>" for name in libraries
+        ),
+        scripts=", ".join(f"{kind}: (() => {{\n{script(kind)}\nreturn draw; }})()" for kind in kinds),
+    )

@@ -90,5 +90,10 @@ def find_methods(names: str | Iterable[str], **options: Any) -> dict[str, Method
     return methods
 
 
+def title_of(name: str) -> str:
+    """A method of the user's own goes by the name that they gave it."""
+    return METHODS[name].title if name in METHODS else name
+
+
 def option_names(name: str) -> list[str]:
     return [field.name for field in fields(METHODS[name].method)]

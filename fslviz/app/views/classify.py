@@ -8,6 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.analysis.classification import DEFAULT_METHOD, Classification, open_unlabelled
 from fslviz.app.component import show_widget
+from fslviz.app.controls import menu
 from fslviz.app.link import Link
 from fslviz.app.pages import go_to
 from fslviz.app.shelf import OWN_PICTURES
@@ -17,7 +18,7 @@ from fslviz.app.uploads import upload_form
 from fslviz.data.demo import sample_files
 from fslviz.data.files import Files
 from fslviz.figures.gallery import PAGE, by_doubt, doubt_gallery
-from fslviz.methods import METHODS, option_names
+from fslviz.methods import METHODS, option_names, title_of
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
@@ -49,16 +50,7 @@ def _results(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     if scene.data == OWN_PICTURES:
         workspace = scene.workspace
     row = st.container(horizontal=True, vertical_alignment="center")
-    method = link.choice("classifier", list(METHODS), DEFAULT_METHOD)
-    titles = {name: entry.title for name, entry in METHODS.items()}
-    row.selectbox(
-        "Method",
-        list(METHODS),
-        format_func=titles.__getitem__,
-        label_visibility="collapsed",
-        width=170,
-        **link.control("classifier", method),
-    )
+    method = menu(row, link, "classifier", {name: title_of(name) for name in METHODS}, default=DEFAULT_METHOD)
     result = workspace.run(method, episode, **({"lam": scene.lam} if "lam" in option_names(method) else {}))
     done = Classification(workspace, episode, result)
     content = done.csv().encode("utf-8-sig")  # with the mark by which spreadsheets know UTF-8

@@ -4,6 +4,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.component import show_widget
+from fslviz.app.controls import method_picker
 from fslviz.app.link import Link
 from fslviz.app.sidebar import Scene
 from fslviz.app.text import plain
@@ -11,21 +12,9 @@ from fslviz.errors import FslvizError
 from fslviz.figures.board import episode_board
 from fslviz.methods import METHODS, option_names
 
-DEFAULT_METHODS = ["protonet", "gpn", "gml"]
-
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
-    wanted = (link.wanted("methods") or "").split(",")
-    methods = [name for name in METHODS if name in wanted] or DEFAULT_METHODS
-    link.show("methods", ",".join(methods))
-    heading.popover("Methods", icon=":material/checklist:").pills(
-        "Methods to compare",
-        list(METHODS),
-        selection_mode="multi",
-        format_func=lambda name: METHODS[name].title,
-        width=420,
-        **link.control("methods", methods, encode=lambda names: ",".join(names or methods)),
-    )
+    methods = method_picker(heading.popover("Methods", icon=":material/checklist:"), link)
     workspace, episode = scene.workspace, scene.episode
     workspace.prepare(knowledge=False)
     results = []

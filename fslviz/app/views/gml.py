@@ -6,13 +6,14 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.component import show_widget
+from fslviz.app.controls import switch
+from fslviz.app.editing import tag_of
 from fslviz.app.link import Link
 from fslviz.app.sidebar import Scene
 from fslviz.figures.player import gml_player
-from fslviz.methods import METHODS
+from fslviz.methods import METHODS, title_of
 from fslviz.methods.gml import GML, WITH_KNOWLEDGE
 from fslviz.methods.gml.options import FACTORS
-from fslviz.storage import key_of
 
 NUMBERS = {  # option: (label, most, meaning)
     "k": ("k", 30, "Neighbours of an image, for each backbone."),
@@ -31,20 +32,14 @@ FACTOR_TITLES = dict(
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     presets = [name for name, entry in METHODS.items() if isinstance(entry.method, GML)]
-    preset = link.choice("preset", presets)
-    heading.segmented_control(
-        "Preset",
-        presets,
-        format_func=lambda name: METHODS[name].title,
-        required=True,
-        label_visibility="collapsed",
-        **link.control("preset", preset, resets=[*NUMBERS, "factors"]),
+    preset = switch(
+        heading, link, "preset", {name: title_of(name) for name in presets}, resets=[*NUMBERS, "factors"]
     )
     with heading.popover("Options", icon=":material/settings:"):
         options = _options(link, METHODS[preset].method)
     workspace, episode = scene.workspace, scene.episode
     # Corrections belong to one episode, and lapse with it.
-    tag = key_of(workspace.dataset.fingerprint, episode.rows.tolist())[:6]
+    tag = tag_of(workspace.dataset, episode)
     owner, _, listed = (link.wanted("what_if") or "").partition(":")
     queries = (
         {str(query): query for query in range(len(episode.query))}

@@ -8,7 +8,9 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.analysis.projections import PROJECTIONS
 from fslviz.app.component import show_widget
+from fslviz.app.controls import menu, switch
 from fslviz.app.link import Link
+from fslviz.app.shift_measures import measures
 from fslviz.app.sidebar import Scene
 from fslviz.figures.shift import COLOURINGS, Selection, map_points, shift_map
 from fslviz.workspace import Workspace
@@ -21,40 +23,20 @@ _points = st.cache_data(
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
-    def switch(name: str, titles: dict[str, str]) -> str:
-        value = link.choice(name, list(titles))
-        heading.segmented_control(
-            name,
-            list(titles),
-            format_func=titles.__getitem__,
-            required=True,
-            label_visibility="collapsed",
-            **link.control(name, value),
-        )
-        return value
-
     workspace, episode, dataset = scene.workspace, scene.episode, scene.workspace.dataset
     split = scene.settings.split if scene.settings else None
-    scope = switch("scope", SCOPES) if split else "episode"
-    method = switch("projection", PROJECTIONS)
+    scope = switch(heading, link, "scope", SCOPES) if split else "episode"
+    method = switch(heading, link, "projection", PROJECTIONS)
     colour = "domain" if len(dataset.domains) > 1 else "class"
     if split and scope == "class":
         titles = {
             dataset.labels[c]: dataset.titles[c] for c in [*episode.classes, *dataset.classes_in(split)]
         }
-        label = link.choice("class", list(titles))
-        heading.selectbox(
-            "Class",
-            list(titles),
-            format_func=titles.__getitem__,
-            label_visibility="collapsed",
-            width=160,
-            **link.control("class", label),
-        )
+        label = menu(heading, link, "class", titles, 160)
         selection = Selection.of_class(dataset, label, episode)
     else:
         if len(dataset.domains) > 1:
-            colour = switch("colour", {name: f"By {name}" for name in COLOURINGS})
+            colour = switch(heading, link, "colour", {name: f"By {name}" for name in COLOURINGS})
         selection = (
             Selection.of_split(dataset, split, episode)
             if split and scope == "split"
@@ -71,3 +53,5 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
             for space in workspace.spaces
         }
     show_widget(shift_map(workspace, selection, method, colour, points))
+    if scene.settings:
+        measures(scene, scene.settings, link)

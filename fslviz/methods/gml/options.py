@@ -1,6 +1,7 @@
 """The knobs of the GML engine. The defaults are the paper's."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from fslviz.errors import FslvizError, require_range
 
@@ -57,5 +58,7 @@ class Options:
         if not self.by_shots:
             return self
         root = min(shots, _MOST_SHOTS) ** 0.5
-        more = {name: min(100, getattr(self, name) * root) for name in ("ccd", "support_weight")}
+        more: dict[str, Any] = {
+            name: min(100, getattr(self, name) * root) for name in ("ccd", "support_weight")
+        }
         return replace(self, **more, smoothing=self.smoothing / root, by_shots=False)

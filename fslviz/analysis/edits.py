@@ -1,0 +1,85 @@
+"""Changes to an episode's support. The queries always stay, so that before and after compare."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fslviz.data.dataset import Dataset
+from fslviz.data.episodes import Episode
+from fslviz.errors import FslvizError, require_choice, require_range
+from fslviz.methods.task import Method
+from fslviz.workspace import Workspace
+
+CANDIDATES = 40
+
+
+def unused(
+    dataset: Dataset, episode: Episode, way: int, domain: str | None = None, keep_support: bool = False
+) -> np.ndarray:
+    """A class's images that are not in the episode, nor synthetic copies of one that is."""
+    pool = dataset.pool(episode.classes[way], domain)
+    taken = episode.query if keep_support else episode.rows
+    return pool[~np.isin(dataset.original_of(pool), dataset.original_of(taken))]
+
+
+def with_support_image(dataset: Dataset, episode: Episode, row: int, replacing: int | None = None) -> Episode:
+    """Add image `row` to its class's support, or put it in the place of the support image `replacing`."""
+    require_range("An image's row", row, 0, len(dataset) - 1)
+    ways = np.flatnonzero(episode.classes == dataset.class_of[row])
+    name = dataset.images["name"].iat[row]
+    if not len(ways) or row not in unused(dataset, episode, ways[0]):
+        raise FslvizError(f"{name} is in the episode already, or is of none of its classes.")
+    support, labels = episode.support.copy(), episode.support_labels
+    if replacing is None:
+        at = np.flatnonzero(labels == ways[0])[-1] + 1
+        support, labels = np.insert(support, at, row), np.insert(labels, at, ways[0])
+    elif replacing in support[labels == ways[0]]:
+        support[support == replacing] = row
+    else:
+        raise FslvizError(f"{name} can only replace a support image of its own class.")
+    return replace(episode, support=support, support_labels=labels, edited=True)
+
+
+def with_support_domain(dataset: Dataset, episode: Episode, domain: str, seed: int = 0) -> Episode:
+    require_choice("domain", domain, dataset.domains)
+    (moved,) = redrawn(dataset, episode, 1, np.random.default_rng(seed), dataset.domains.index(domain))
+    stuck = moved.support[dataset.domain_of[moved.support] != dataset.domains.index(domain)]
+    if len(stuck):
+        label = dataset.labels[dataset.class_of[stuck[0]]]
+        raise FslvizError(f"Class {label!r} has too few images in {domain!r} that are not queries here.")
+    return moved
+
+
+def redrawn(
+    dataset: Dataset, episode: Episode, count: int, rng: np.random.Generator, domain: int | None = None
+) -> list[Episode]:
+    """`count` episodes with other support images: from one domain, or each from its own.
+
+    An image stays where its class has no other to offer.
+    """
+    supports = np.tile(episode.support, (count, 1))
+    domains = dataset.domain_of[episode.support] if domain is None else np.full(len(episode.support), domain)
+    for way, own in sorted(set(zip(episode.support_labels, domains, strict=True))):
+        places = np.flatnonzero((episode.support_labels == way) & (domains == own))
+        pool = unused(dataset, episode, way, dataset.domains[own])
+        if len(pool) < len(places):
+            pool = unused(dataset, episode, way, dataset.domains[own], keep_support=True)
+        places = places[: len(pool)]
+        # One pass through the shuffled pool after another, so that few redraws still cover it evenly.
+        turns = np.arange(count * len(places)).reshape(count, -1)
+        supports[:, places] = rng.permutation(pool)[turns % max(1, len(pool))]
+    return [replace(episode, support=support, edited=True) for support in supports]
+
+
+def suggest_support(
+    workspace: Workspace, episode: Episode, method: Method, way: int, replacing: int | None = None
+) -> pd.DataFrame:
+    """Images to add or swap in, best first: `row, gain` in queries. The ranking uses the queries' true labels."""
+    dataset = workspace.dataset
+    rows = np.random.default_rng(0).permutation(unused(dataset, episode, way))
+    rows = rows[: max(4, min(CANDIDATES, 600_000 // len(episode.rows) ** 2))]
+    trials = [with_support_image(dataset, episode, row, replacing) for row in rows]
+    right = (workspace.labels(method, trials) == episode.query_labels).sum(1) if trials else np.empty(0, int)
+    gains = right - (workspace.labels(method, [episode]) == episode.query_labels).sum()
+    return pd.DataFrame({"row": rows, "gain": gains}).sort_values("gain", ascending=False, kind="stable")

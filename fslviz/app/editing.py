@@ -1,0 +1,55 @@
+"""Edits to the episode's images. They ride in the link, so every page and every browser shows them."""
+
+import numpy as np
+import streamlit as st
+
+from fslviz.app.link import Link
+from fslviz.data.dataset import Dataset
+from fslviz.data.episode_files import episode_of
+from fslviz.data.episodes import Episode
+from fslviz.errors import FslvizError
+from fslviz.storage import key_of
+
+LOADED = "loaded episode"  # in the session, for one run: an episode from a file
+
+
+def tag_of(dataset: Dataset, episode: Episode) -> str:
+    """What belongs to one episode carries this, and lapses with it."""
+    return key_of(dataset.fingerprint, episode.rows.tolist())[:6]
+
+
+def encoded(dataset: Dataset, drawn: Episode, episode: Episode) -> str | None:
+    """`tag_support` or `tag_support_queries`, with dots between rows. None if nothing differs."""
+    if np.array_equal(episode.rows, drawn.rows):
+        return None
+    sides = (
+        [episode.support] if np.array_equal(episode.query, drawn.query) else [episode.support, episode.query]
+    )
+    return "_".join([tag_of(dataset, drawn), *(".".join(map(str, rows)) for rows in sides)])
+
+
+def edited(link: Link, dataset: Dataset, drawn: Episode) -> Episode:
+    """The drawn episode, with the link's edits if they are its own."""
+    if LOADED in st.session_state:
+        link.want("images", encoded(dataset, drawn, st.session_state.pop(LOADED)))
+    text = link.wanted("images") or ""
+    tag, *sides = text.split("_")
+    if tag != tag_of(dataset, drawn) or not sides:
+        return drawn
+    try:
+        support, query = [*(np.array(side.split("."), dtype=int) for side in sides), drawn.query][:2]
+        episode = episode_of(dataset, support, query, edited=True)
+    except (ValueError, OverflowError, FslvizError):
+        st.caption("The link's edits are damaged, so this is the episode as it was drawn.")
+        return drawn
+    link.show("images", text)
+    with st.container(border=True, gap="xxsmall"):
+        st.caption("This episode is edited. Its results are a what-if, not a measurement.")
+        st.button(
+            "Back to the drawn one",
+            type="tertiary",
+            icon=":material/undo:",
+            on_click=link.want,
+            args=("images", None),
+        )
+    return episode

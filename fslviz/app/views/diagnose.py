@@ -1,0 +1,59 @@
+"""`/diagnose`: from many episodes to one, its causes, and what would mend it."""
+
+from dataclasses import asdict
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from fslviz.analysis.causes import explain
+from fslviz.analysis.diagnosis import Diagnosis
+from fslviz.app.component import show_widget
+from fslviz.app.controls import csv_button, menu, method_picker, switch
+from fslviz.app.diagnose import overview
+from fslviz.app.diagnose.keeping import keeping
+from fslviz.app.diagnose.what_if import what_if
+from fslviz.app.link import Link
+from fslviz.app.runs import run_of, settings_of
+from fslviz.app.sidebar import Scene
+from fslviz.errors import FslvizError
+from fslviz.figures.failures import failure_cards
+from fslviz.figures.report import report
+from fslviz.methods import find_methods, title_of
+
+VIEWS = {"episodes": "Episodes", "confusions": "Confusions", "why": "Why", "what-if": "What if"}
+COUNTS = ("100", "300", "1000", "3000")
+
+
+def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
+    settings, workspace = settings_of(scene), scene.workspace
+    view = switch(heading, link, "view", VIEWS)
+    place, options = heading.container(width="content"), heading.popover("Run", icon=":material/checklist:")
+    methods = method_picker(options, link)
+    count = int(menu(options, link, "episodes", {n: f"{int(n):,} episodes" for n in COUNTS}, default="1000"))
+    method = menu(place, link, "method", {name: title_of(name) for name in methods}, 135)
+    with heading.popover("Keep", icon=":material/save:"):
+        keeping(scene, link)
+        ordered = find_methods([method, *methods], lam=scene.lam)
+        st.download_button(
+            "Report on the run",
+            lambda: report(Diagnosis(workspace, ordered, count, **asdict(settings))),
+            "report.html",
+            "text/html",
+            icon=":material/description:",
+            help="One page that opens offline. It takes some seconds to make.",
+            on_click="ignore",
+        )
+    if view == "episodes":
+        overview.episodes(run_of(scene, methods, count), method, link)
+    elif view == "confusions":
+        overview.confusions(run_of(scene, methods, count), method, link)
+    elif view == "what-if":
+        what_if(scene, method, link)
+    else:
+        explanation = explain(workspace, scene.episode, ordered[method])
+        try:
+            cards = failure_cards(explanation)
+        except FslvizError:  # Only the ranges of λ need the text model.
+            cards = failure_cards(explanation, lam_ranges=False)
+        show_widget(cards)
+        csv_button(st.container(), "Causes", explanation.table)

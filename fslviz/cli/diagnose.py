@@ -1,0 +1,58 @@
+"""`fslviz diagnose`"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fslviz.cli import options
+from fslviz.cli.outputs import require_writable
+from fslviz.cli.telling import tell, tell_understood
+
+_SIGNATURE = "<!doctype html><!-- fslviz -->"
+
+
+def diagnose(
+    data: options.Data,
+    method: Annotated[
+        str, Option(metavar="NAMES", help="The first is diagnosed, and compared with the rest.")
+    ] = "gml",
+    out: Annotated[Path, Option(metavar="HTML")] = Path("report.html"),
+    way: options.Way = 5,
+    shot: options.Shot = 1,
+    queries: options.Queries = 15,
+    episodes: options.Episodes = 1000,
+    seed: options.Seed = 0,
+    split: options.Split = "test",
+    support_domain: options.SupportDomain = None,
+    query_domain: options.QueryDomain = None,
+    imbalance: options.Imbalance = None,
+    backbone: options.Backbones = None,
+    space: options.Space = None,
+    lam: options.Lam = None,
+    classes: options.Classes = None,
+    layout: options.Layout = None,
+    synthetic: options.Synthetic = None,
+    glove: options.Glove = None,
+) -> None:
+    """Write a report of where a method fails, and why, as one page that opens offline."""
+    from fslviz.analysis.diagnosis import Diagnosis
+    from fslviz.data.episodes import EpisodeSampler, EpisodeSettings
+    from fslviz.figures.report import report
+    from fslviz.methods import find_methods
+    from fslviz.storage import replacing
+    from fslviz.workspace import open_workspace
+
+    settings = EpisodeSettings(way, shot, queries, split, support_domain, query_domain, imbalance, seed)
+    require_writable(out, [_SIGNATURE])
+    methods = find_methods(method, lam=lam)
+    if len(methods) == 1:
+        methods |= find_methods("protonet")  # something to compare with
+    workspace = open_workspace(data, backbone, space, classes, layout, synthetic, glove)
+    EpisodeSampler(workspace.dataset, settings)  # a refusal should be the only line
+    tell_understood(workspace.dataset)
+    page = report(Diagnosis(workspace, methods, episodes, **asdict(settings)))
+    with replacing(out) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+    tell(f"Wrote {out}.")

@@ -1,0 +1,107 @@
+"""Plotly charts of a run. In the app, a click on a point opens its episode."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from fslviz.figures.widget import Widget
+from fslviz.methods import title_of
+
+ACCENT, SECOND = "#6569E8", "#8A8F98"
+MOST_POINTS = 3_000
+
+
+def accuracy_charts(accuracies: pd.DataFrame, method: str, against: str | None = None) -> Widget:
+    """The spread of accuracy over episodes, and one method against another."""
+    own, name = accuracies[method], title_of(method)
+    shown = {method: ACCENT} | ({against: SECOND} if against else {})
+    edges = np.linspace(0, 100, 21)
+    bars = [
+        go.Bar(
+            x=(edges[1:] - 2.5).tolist(),
+            y=np.histogram(accuracies[key], edges)[0].tolist(),
+            name=title_of(key),
+            marker_color=colour,
+        )
+        for key, colour in shown.items()
+    ]
+    figures = [_figure(bars, "accuracy of an episode, %", "episodes", showlegend=True, bargap=0.15)]
+    low, high = own.quantile([0.1, 0.9])
+    lead = f"{name} averages {own.mean():.1f}%, but one episode in ten is at or under {low:.0f}%"
+    if against:
+        other = accuracies[against]
+        # Accuracies are whole numbers of queries, so without a little scatter most points would coincide.
+        jitter = np.random.default_rng(0).uniform(-0.4, 0.4, (2, len(own)))
+        line = go.Scatter(
+            x=[0, 100],
+            y=[0, 100],
+            mode="lines",
+            line={"color": SECOND, "width": 1, "dash": "dot"},
+            hoverinfo="skip",
+        )
+        span = [min(own.min(), other.min()) - 3, 103]
+        figures.append(
+            _figure(
+                [line, _points(other + jitter[0], own + jitter[1])],
+                f"{title_of(against)}, %",
+                f"{name}, %",
+                span,
+            )
+        )
+        lead += f". It beats {title_of(against)} in {(own > other).mean():.0%} of episodes"
+        lead += f" and trails it in {(own < other).mean():.0%}"
+    else:
+        lead += f", and one in ten at or over {high:.0f}%"
+    return Widget("chart", {"figures": figures, "lead": lead + "."}, height=330)
+
+
+def shift_charts(shift: pd.DataFrame, accuracies: pd.Series, method: str) -> Widget:
+    """Episode accuracy against `episode_shift`, with a least-squares line."""
+    titles = {"within": "support against queries", "between": "episode against train images"}
+    figures, findings = [], []
+    for kind, values in shift.items():
+        traces = [_points(values, accuracies)]
+        if len(values) > 3 and values.std() > 0 and accuracies.std() > 0:
+            ends, r = [float(values.min()), float(values.max())], values.corr(accuracies)
+            fitted = np.polyval(np.polyfit(values, accuracies, 1), ends).tolist()
+            traces.append(go.Scatter(x=ends, y=fitted, mode="lines", line_color=SECOND, hoverinfo="skip"))
+            low, high = np.tanh(
+                np.arctanh(np.clip(r, -0.999, 0.999)) + np.array([-1.96, 1.96]) / (len(values) - 3) ** 0.5
+            )
+            trend = "falls" if high < 0 else "rises" if low > 0 else "does not clearly change"
+            where = "within the task" if kind == "within" else "from the train tasks"
+            findings.append(f"{trend} with shift {where} (r = {r:.2f})".replace("-", "−"))
+        figures.append(_figure(traces, f"MMD, {titles[kind]}", "accuracy, %"))
+    lead = f"{title_of(method)}'s accuracy {', and '.join(findings) or 'does not vary here'}."
+    return Widget("chart", {"figures": figures, "lead": lead}, height=330)
+
+
+def _points(x: pd.Series, y: pd.Series) -> go.Scatter:
+    return go.Scatter(
+        x=x[:MOST_POINTS].astype(float).round(3).tolist(),
+        y=y[:MOST_POINTS].astype(float).round(1).tolist(),
+        customdata=x.index[:MOST_POINTS].tolist(),
+        mode="markers",
+        marker={"color": ACCENT, "size": 5, "opacity": 0.45},
+        hovertemplate="episode %{customdata}<extra></extra>",
+    )
+
+
+def _figure(
+    traces: list[Any], x: str, y: str, span: list[float] | None = None, **layout: Any
+) -> dict[str, Any]:
+    axis = {"zeroline": False, "fixedrange": True, "range": span and [float(end) for end in span]}
+    base = {
+        "template": "none",
+        "xaxis": axis | {"title": {"text": x, "standoff": 4}},
+        "yaxis": axis | {"title": {"text": y, "standoff": 4}},
+        "margin": {"l": 48, "r": 10, "t": 8, "b": 40},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "showlegend": False,
+        "legend": {"x": 0.02, "y": 0.98},
+        "hovermode": "closest",
+    }
+    return go.Figure(traces, base | layout).to_plotly_json()

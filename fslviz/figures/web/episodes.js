@@ -1,0 +1,24 @@
+// Episodes as rows. In the app each row opens its episode.
+
+function draw(root, data, host) {
+  const picture = (row, index) => {
+    const { truth, domain } = row.images[index];
+    const mark = row.domains.length > 1 ? `${row.domains[domain].glyph} ` : "";
+    const tip = `${row.classes[truth].name}, ${row.domains[domain].name}`;
+    const framed = tile(row, index, row.classes[truth].colour);
+    delete framed.dataset.image;
+    return el(".fv-member", { "data-tip": tip }, framed, el("span", {}, mark, row.classes[truth].name));
+  };
+  const line = (row) =>
+    el(
+      host.report ? "button.fv-episode" : ".fv-episode",
+      { "data-episode": row.episode, onclick: () => host.report?.({ pick: row.episode }) },
+      el("b", {}, `#${row.episode}`),
+      el(".fv-members", {}, row.images.map((_, index) => picture(row, index))),
+      row.scores.map((score) => el("span", {}, score)),
+    );
+  const head = el(".fv-episode.fv-faint", {}, el("span"), el("span", {}, data.lead, host.report && data.rows.length > 0 && " Click one to open it."), data.columns.map((title) => el("span", {}, title)));
+  root.append(el(".fv-episodes", { style: { "--scores": data.columns.length } }, head, data.rows.map(line)));
+  arrowKeysAmong([...root.querySelectorAll("button")]);
+  tooltip(root);
+}

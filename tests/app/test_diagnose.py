@@ -1,0 +1,97 @@
+import pandas as pd
+from playwright.sync_api import expect
+
+import fslviz
+from fslviz.cli import main
+from tests.browser import choose, query_of, settle, visit
+
+RUN = "diagnose?episodes=100&methods=protonet,gpn"
+
+
+def test_from_the_ranking_to_one_episode_on_every_page(page, app, demo):
+    visit(page, f"{app}/{RUN}")
+    run = fslviz.diagnose(demo, "protonet,gpn", 100)
+    choose(page, "With class", "cat")
+    worst = run.ranking(label="cat").index[0]
+    expect(page.locator("button.fv-episode").first).to_contain_text(f"#{worst}")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Ranking CSV").click()
+    assert pd.read_csv(download.value.path())["episode"].tolist() == run.ranking(label="cat").index.tolist()
+
+    page.locator("button.fv-episode").first.click()
+    explanation = run.explain(worst)
+    expect(page.locator(".fv-failure")).to_have_count(len(explanation.failures))
+    cause, count = explanation.counts().most_common(1)[0]
+    page.get_by_role("button", name=cause).click()
+    expect(page.locator(".fv-failure:visible")).to_have_count(count)
+    settle(page)
+    page.get_by_role("link", name="Episode").click()
+    expect(page.locator("[data-method=ProtoNet]")).to_contain_text(f"{75 - len(explanation.failures)} of 75")
+
+
+def test_a_cell_of_the_confusions_shows_its_pictures(page, app):
+    visit(page, f"{app}/{RUN}&view=confusions")
+    page.get_by_role("button", name="pencil labelled paintbrush").click()
+    expect(page.get_by_test_id("stMain")).to_contain_text("“pencil” labelled “paintbrush”")
+    expect(page.locator(".fv-captioned").first).to_contain_text("pencil")
+
+
+def test_an_edit_travels_by_link_and_by_file_and_can_be_undone(page, app, tmp_path):
+    visit(page, f"{app}/{RUN}&view=what-if&episode=2&method=gpn")
+    before, after = (
+        page.locator(f"[data-side={side}] .fv-side-title > b").last for side in ("Before", "After")
+    )
+    start = before.inner_text()
+    page.locator("button.fv-captioned").first.click()
+    expect(after).not_to_have_text(start)
+    expect(page.get_by_test_id("stSidebar")).to_contain_text("This episode is edited")
+    settle(page)
+    edited, link = after.inner_text(), page.url
+    assert int(edited[:-1]) > int(start[:-1])
+
+    page.get_by_role("button", name="Keep").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save this episode").click()
+    download.value.save_as(tmp_path / "episode.json")
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Redraw the support from").click()
+    page.get_by_role("menuitem", name="icon").click()
+    expect(page.locator("[data-side=After] [data-differs]")).to_have_count(5)
+    for accuracy in (edited, start):
+        settle(page)
+        page.get_by_role("button", name="Undo").click()
+        expect(after).to_have_text(accuracy)
+
+    visit(page, link)
+    expect(after).to_have_text(edited)
+    visit(page, f"{app}/{RUN}&view=why&way=3&seed=8")
+    page.get_by_role("button", name="Keep").click()
+    page.locator("input[type=file]").set_input_files(tmp_path / "episode.json")
+    expect(after).to_have_text(edited)
+    expect(before).to_have_text(start)
+
+
+def test_a_link_to_data_that_has_changed_says_so(page, app):
+    visit(page, f"{app}/?data=demo&version=000000&images=abcdef_1.2.3")
+    expect(page.get_by_test_id("stSidebar")).to_contain_text("The data has changed")
+    assert "images" not in query_of(page)
+
+
+def test_shift_shows_the_domain_matrix_for_any_method(page, app, demo):
+    visit(page, f"{app}/shift?projection=pca&method=bd-cspn")
+    cell = fslviz.domain_matrix(demo, "bd-cspn", 100).iloc[2]
+    expect(page.locator(".fv-grid-table").last).to_contain_text(f"{cell.accuracy:.1f} ± {cell.ci95:.1f}")
+    expect(page.locator(".fv-plot-area[data-ready]")).to_have_count(2)
+
+
+def test_the_report_opens_offline(page, tmp_path):
+    path = tmp_path / "report.html"
+    command = ["diagnose", "demo", "--method", "gpn", "--episodes", "12", "--out", str(path)]
+    assert main(command) == 0
+    page.goto(path.as_uri())
+    expect(page.locator("h2")).to_contain_text(["Summary", "Shift", "Causes", "Episode"])
+    expect(page.locator(".fv-plot-area[data-ready]")).to_have_count(4)
+    expect(page.locator(".fv-board")).to_have_count(5)
+    assert page.requests_made == [path.as_uri()]
+    path.write_text("<h1>my own page</h1>")
+    assert main(command) == 2
