@@ -1,13 +1,13 @@
 """The time to rank 1,000 episodes for three methods, and to open one with its causes and figure.
 
-    python benchmarks/diagnosis.py demo
+python benchmarks/diagnosis.py demo
 """
 
 import time
 
 import numpy as np
-from common import open_data, parser_for
 
+from common import open_data, parser_for
 from fslviz.analysis.diagnosis import Diagnosis
 from fslviz.figures.failures import failure_cards
 
@@ -18,11 +18,13 @@ if __name__ == "__main__":
         run = Diagnosis(workspace, "gml,protonet,gpn")
         worst = run.ranking().index[:10]
         ranking = time.perf_counter() - start
-        print(f"ranking: {ranking:.1f} s, {ranking / run.evaluation.summary().seconds.sum():.1f} times the methods' own")
+        print(
+            f"ranking: {ranking:.1f} s, {ranking / run.evaluation.summary().seconds.sum():.1f} times the methods' own"
+        )
         for method in run.methods:
             seconds = []
             for index in worst:
                 start = time.perf_counter()
                 failure_cards(run.explain(index, method))
                 seconds.append(time.perf_counter() - start)
-            print(f"opening one of the ten worst with {method}: median {np.median(seconds):.2f} s, most {max(seconds):.2f} s")
+            print(f"opening, {method}: median {np.median(seconds):.2f} s, most {max(seconds):.2f} s")

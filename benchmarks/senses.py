@@ -1,6 +1,6 @@
 """How many senses chosen from the names alone are equal to, or one edge from, those in a class table.
 
-    python benchmarks/senses.py office31-classes.csv cifar_fs-classes.csv
+python benchmarks/senses.py office31-classes.csv cifar_fs-classes.csv
 """
 
 import sys

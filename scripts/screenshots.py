@@ -13,7 +13,7 @@ if __name__ == "__main__":
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1366, "height": 768})
-        page.goto(f"{url}/gpn?episode=2")
+        page.goto(f"{url}/gpn?episode=841")
         page.wait_for_selector(".fv-paths", timeout=60_000)
         page.wait_for_timeout(1000)
         page.screenshot(path=ASSETS / "gpn.png")

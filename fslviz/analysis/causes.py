@@ -1,18 +1,16 @@
 """Why a query is wrong. A cause holds when the intervention that undoes it mends the query."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
-from fslviz.analysis.edits import redrawn
+from fslviz.analysis.interventions import Interventions
 from fslviz.data.episodes import Episode
 from fslviz.errors import FslvizError
 from fslviz.methods import find_method
-from fslviz.methods.gml import GML
 from fslviz.methods.gpn import GPN
 from fslviz.methods.task import Method
 from fslviz.workspace import Workspace
@@ -20,9 +18,6 @@ from fslviz.workspace import Workspace
 DOMAIN, UNLUCKY, KNOWLEDGE = "domain mismatch", "unlucky support", "misleading knowledge"
 INHERITED, OVERLAP, UNEXPLAINED = "inherited mistake", "overlap or odd image", "unexplained"
 CAUSES = (DOMAIN, UNLUCKY, KNOWLEDGE, INHERITED, OVERLAP, UNEXPLAINED)
-REDRAWS, GML_REDRAWS = 48, 16  # GML costs some twenty times as much
-_PAIRS = 400_000  # reruns × images² for one kind of intervention. Large episodes get fewer reruns.
-_FEWEST_RERUNS = 4
 
 
 @dataclass(frozen=True)
@@ -83,162 +78,69 @@ def explain(
     """`forced` gives GML labels that it must assign, by query position: a way to plant a mistake."""
     if not episode.labelled:
         raise FslvizError("Failures can be explained only where the queries' true classes are known.")
-    trials = _Trials(
-        workspace,
-        episode,
-        find_method(method, **options) if isinstance(method, str) else method,
-        forced or {},
-    )
-    failures = []
-    for query in trials.wrong.tolist():
+    classifier = find_method(method, **options) if isinstance(method, str) else method
+    trials, failures = Interventions(workspace, episode, classifier, forced or {}), []
+    for query in trials.wrong:
         label, truth = int(trials.labels[query]), int(episode.query_labels[query])
         margin = float(trials.probabilities[query, label] - trials.probabilities[query, truth])
-        failures.append(Failure(query, truth, label, margin, trials.causes(query)))
+        failures.append(Failure(query, truth, label, margin, _causes(trials, query)))
     return Explanation(workspace, episode, failures)
 
 
-class _Trials:
-    """All the interventions on one episode. Each is run once, and answers for every query."""
+def _causes(trials: Interventions, query: int) -> list[Cause]:
+    """Knowledge and earlier labels come first, because mending them keeps the support as it is.
 
-    def __init__(
-        self, workspace: Workspace, episode: Episode, method: Method, forced: dict[int, int]
-    ) -> None:
-        self.workspace, self.episode, self.method = workspace, episode, method
-        self.forced = np.array([forced.get(query, -1) for query in range(len(episode.query))])
-        self.reruns = max(_FEWEST_RERUNS, _PAIRS // len(episode.rows) ** 2)
-        dataset, task = workspace.dataset, workspace.task([episode], method.needs_knowledge)
-        self.order: list[int] = []  # in which GML labelled the queries
-        if isinstance(method, GML):
-            steps = method.trace(task, torch.from_numpy(self.forced)[None]).steps
-            self.order = [step.variable - len(episode.support) for step in steps]
-            steps = sorted(steps, key=lambda step: step.variable)
-            self.labels, self.probabilities = (
-                np.array([s.label for s in steps]),
-                np.array([s.probabilities for s in steps]),
-            )
-        else:
-            prediction = method(task)
-            self.labels, self.probabilities = (
-                prediction.labels[0].numpy(),
-                prediction.probabilities[0].numpy(),
-            )
-        self.wrong = np.flatnonzero(self.labels != episode.query_labels)
-        if not len(self.wrong):
-            return
-        self.redraws, rng = (
-            min(GML_REDRAWS if isinstance(method, GML) else REDRAWS, self.reruns),
-            np.random.default_rng(episode.query),
+    But an inherited mistake yields to the support if a redraw mends the earlier label too.
+    """
+    found, truths = [], trials.episode.query_labels
+    if probability := trials.without_knowledge[query]:
+        undone = "With λ = 1" if isinstance(trials.method, GPN) else "Without the knowledge factor"
+        found.append(Cause(KNOWLEDGE, f"{undone} it is right, at {probability:.0%}."))
+    by_support = _support_causes(trials, query)
+    mending = (culprit for culprit, right in trials.once_corrected.items() if right[query])
+    culprit = next((c for c in mending if trials.order.index(c) < trials.order.index(query)), None)
+    if culprit is None:
+        found += by_support
+    else:
+        mistake = f"took “{_title(trials, truths[culprit])}” for “{_title(trials, trials.labels[culprit])}”"
+        step = trials.order.index(culprit) + 1
+        inherited = Cause(INHERITED, f"It is right once step {step}, which {mistake}, is corrected.")
+        found += [*by_support, inherited] if _support_causes(trials, culprit) else [inherited, *by_support]
+    distances = trials.to_centres[query]
+    if distances.argmin() != truths[query]:
+        nearer = f"{distances[truths[query]] - distances.min():.2g} nearer to “{_title(trials, distances.argmin())}”"
+        found.append(
+            Cause(OVERLAP, f"Even with centroids of all the data it is {nearer} than to its own class.")
         )
-        self.query_domains = dataset.domain_of[episode.query]
-        self.in_own_domain = self._right(redrawn(dataset, episode, self.redraws, rng)).sum(0)
-        self.in_domain = {}  # how often each query is right with the support from this domain
-        for domain in np.unique(self.query_domains[self.wrong]):
-            moved = redrawn(dataset, episode, self.redraws, rng, domain)
-            if (dataset.domain_of[moved[0].support] != dataset.domain_of[episode.support]).any():
-                self.in_domain[domain] = self._right(moved).sum(0)
-        self.without_knowledge = self._without_knowledge()
-        self.culprits = [query for query in self.order if query in self.wrong][: self.reruns]
-        self.once_corrected = (
-            self._once_corrected() if self.culprits else np.empty((0, len(episode.query)), bool)
-        )
-        self.to_centres = self._to_centres()
+    rarely = f"A redraw of the support mends it only in {trials.in_own_domains.text(query)} tries"
+    return found or [Cause(UNEXPLAINED, f"{rarely}, and no other test finds a cause.")]
 
-    def causes(self, query: int) -> list[Cause]:
-        """Knowledge and earlier labels come first, because mending them keeps the support as it is.
 
-        But an inherited mistake yields to the support if a redraw mends the earlier label too.
-        """
-        by_support = self._support_causes(query)
-        found = []
-        if self.without_knowledge is not None and self.without_knowledge[query]:
-            undone = "With λ = 1" if isinstance(self.method, GPN) else "Without the knowledge factor"
-            found.append(Cause(KNOWLEDGE, f"{undone} it is right, at {self.without_knowledge[query]:.0%}."))
-        earlier = (c for c, right in zip(self.culprits, self.once_corrected, strict=True) if right[query])
-        culprit = next((c for c in earlier if self.order.index(c) < self.order.index(query)), None)
-        if culprit is None:
-            found += by_support
-        else:
-            truth, label = (
-                self._title(labels[culprit]) for labels in (self.episode.query_labels, self.labels)
-            )
-            step = self.order.index(culprit) + 1
-            inherited = Cause(
-                INHERITED, f"It is right once step {step}, which took “{truth}” for “{label}”, is corrected."
-            )
-            found += [*by_support, inherited] if self._support_causes(culprit) else [inherited, *by_support]
-        distances, truth_way = self.to_centres[query], self.episode.query_labels[query]
-        if distances.argmin() != truth_way:
-            nearer = f"nearer to “{self._title(distances.argmin())}” ({distances.min():.2f})"
+def _support_causes(trials: Interventions, query: int) -> list[Cause]:
+    dataset, episode, own = trials.workspace.dataset, trials.episode, trials.in_own_domains
+    ways, domain = (
+        [int(episode.query_labels[query]), int(trials.labels[query])],
+        dataset.domain_of[episode.query[query]],
+    )
+    found = []
+    if (dataset.domain_of[episode.support[np.isin(episode.support_labels, ways)]] != domain).any():
+        # A draw from the query's domain is a redraw too, so it must do better than one, and by more than
+        # chance: two shares of n tries differ by 1/√n in the same direction less than one time in ten.
+        moved = trials.in_domain(domain)
+        if moved.mends(query) and moved.share(query) - own.share(query) >= moved.tried[query] ** -0.5:
+            sentence = f"With support from its own domain, {dataset.domain_title(dataset.domains[domain])}, it is right"
             found.append(
-                Cause(
-                    OVERLAP,
-                    f"Even with centroids of all the data it is {nearer} than to its own ({distances[truth_way]:.2f}).",
-                )
+                Cause(DOMAIN, f"{sentence} in {moved.text(query)} redraws; otherwise in {own.text(query)}.")
             )
-        redraws = f"{self.in_own_domain[query]} of {self.redraws} redraws"
-        return found or [
-            Cause(UNEXPLAINED, f"No one change mends it. With other support it is right in {redraws}.")
-        ]
+    if own.mends(query):
+        sentence = f"With other support from the same domains it is right in {own.text(query)} redraws."
+        alone = {way: trials.with_class_redrawn(way) for way in ways}
+        way = max(ways, key=lambda way: alone[way].share(query))
+        if alone[way].mends(query):
+            sentence += f" Redrawing only “{_title(trials, way)}” mends it in {alone[way].text(query)}."
+        found.append(Cause(UNLUCKY, sentence))
+    return found
 
-    def _support_causes(self, query: int) -> list[Cause]:
-        """A draw from the query's domain is a redraw too, so the domain counts only if it does better."""
-        own, total, domain = self.in_own_domain[query], self.redraws, self.query_domains[query]
-        found = []
-        if domain in self.in_domain:
-            moved = self.in_domain[domain][query]
-            # Two draws from one distribution differ by this much less than one time in ten.
-            if 2 * moved >= total and moved - own >= total**0.5:
-                name = self.workspace.dataset.domain_title(self.workspace.dataset.domains[domain])
-                sentence = (
-                    f"With support from its own domain, {name}, it is right in {moved} of {total} redraws"
-                )
-                found.append(Cause(DOMAIN, f"{sentence}; with the support's domains, in {own}."))
-        if 2 * own >= total:
-            sentence = (
-                f"With other support images from the same domains it is right in {own} of {total} redraws."
-            )
-            found.append(Cause(UNLUCKY, sentence))
-        return found
 
-    def _right(self, episodes: list[Episode], corrections: np.ndarray | None = None) -> np.ndarray:
-        task = self.workspace.task(episodes, self.method.needs_knowledge)
-        if isinstance(self.method, GML):
-            given = np.tile(self.forced, (len(episodes), 1)) if corrections is None else corrections
-            return (
-                self.method.what_if(task, torch.from_numpy(given)).labels.numpy() == self.episode.query_labels
-            )
-        return self.method(task).labels.numpy() == self.episode.query_labels
-
-    def _without_knowledge(self) -> np.ndarray | None:
-        """The probability of each query's true class where it is then right, and zero elsewhere."""
-        method, task = self.method, self.workspace.task([self.episode], self.method.needs_knowledge)
-        if isinstance(method, GPN):
-            prediction = GPN(lam=1)(task)
-        elif isinstance(method, GML) and method.knowledge and (method.ccd or method.knn or method.following):
-            prediction = replace(method, knowledge=0).what_if(task, torch.from_numpy(self.forced)[None])
-        else:
-            return None
-        truth = self.episode.query_labels
-        return prediction.probabilities[0].numpy()[np.arange(len(truth)), truth] * (
-            prediction.labels[0].numpy() == truth
-        )
-
-    def _once_corrected(self) -> np.ndarray:
-        corrections = np.tile(self.forced, (len(self.culprits), 1))
-        corrections[np.arange(len(self.culprits)), self.culprits] = self.episode.query_labels[self.culprits]
-        return self._right([self.episode] * len(self.culprits), corrections)
-
-    def _to_centres(self) -> np.ndarray:
-        """(queries, ways): distances to the mean of each class's every image, the query itself left out."""
-        workspace, episode = self.workspace, self.episode
-        pools = [workspace.dataset.pool(class_id) for class_id in episode.classes]
-        sums = torch.stack([workspace.vectors(pool).sum(0) for pool in pools])
-        queries = workspace.vectors(episode.query)
-        distances = torch.cdist(queries, sums / torch.tensor([len(pool) for pool in pools])[:, None]).numpy()
-        # Leaving a point out of a mean of n moves that mean away from it by the factor n / (n − 1).
-        sizes = np.array([len(pool) for pool in pools])[episode.query_labels]
-        distances[np.arange(len(queries)), episode.query_labels] *= sizes / (sizes - 1)
-        return distances
-
-    def _title(self, way: int) -> str:
-        return self.workspace.dataset.titles[self.episode.classes[way]]
+def _title(trials: Interventions, way: int) -> str:
+    return trials.workspace.dataset.titles[trials.episode.classes[way]]

@@ -55,11 +55,13 @@ class Diagnosis:
         label: str | None = None,
         domain: str | None = None,
         cause: str | None = None,
+        mistakes_in: str | None = None,
     ) -> pd.DataFrame:
         """Episodes, with each method's accuracy: the worst first, or those where `against` disagrees most.
 
-        `label` keeps episodes with that class, and `domain` those with support from it. `cause` keeps, of the
-        first 100 that are left, those in which it is the commonest chief cause.
+        `label` keeps episodes with that class, and `domain` those with support from it. `mistakes_in` keeps
+        those in which most wrong queries are of a domain. `cause` keeps, of the first 100 that are left,
+        those in which it is the commonest chief cause.
         """
         dataset, method = self.workspace.dataset, self._name(method)
         table, kept = self.accuracies.copy(), np.ones(len(self.accuracies), dtype=bool)
@@ -71,6 +73,11 @@ class Diagnosis:
             if value is not None:
                 require_choice(kind, value, names)
                 kept &= (of[supports] == names.index(value)).any(1)
+        if mistakes_in is not None:
+            require_choice("domain", mistakes_in, dataset.domains)
+            wrong = self._labels(method) != self._truth
+            there = dataset.domain_of[self.evaluation.query_rows()] == dataset.domains.index(mistakes_in)
+            kept &= 2 * (wrong & there).sum(1) > wrong.sum(1)
         if against is None:
             table = table[kept].sort_values(method, kind="stable")
         else:

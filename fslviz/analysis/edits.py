@@ -12,6 +12,7 @@ from fslviz.methods.task import Method
 from fslviz.workspace import Workspace
 
 CANDIDATES = 40
+_FEWEST_SPARE = 3
 
 
 def unused(
@@ -43,7 +44,7 @@ def with_support_image(dataset: Dataset, episode: Episode, row: int, replacing: 
 
 def with_support_domain(dataset: Dataset, episode: Episode, domain: str, seed: int = 0) -> Episode:
     require_choice("domain", domain, dataset.domains)
-    (moved,) = redrawn(dataset, episode, 1, np.random.default_rng(seed), dataset.domains.index(domain))
+    (moved,) = redrawn(dataset, episode, 1, seed, dataset.domains.index(domain))
     stuck = moved.support[dataset.domain_of[moved.support] != dataset.domains.index(domain)]
     if len(stuck):
         label = dataset.labels[dataset.class_of[stuck[0]]]
@@ -52,23 +53,31 @@ def with_support_domain(dataset: Dataset, episode: Episode, domain: str, seed: i
 
 
 def redrawn(
-    dataset: Dataset, episode: Episode, count: int, rng: np.random.Generator, domain: int | None = None
+    dataset: Dataset, episode: Episode, count: int, seed: int, domain: int | None = None, borrow: bool = False
 ) -> list[Episode]:
     """`count` episodes with other support images: from one domain, or each from its own.
 
-    An image stays where its class has no other to offer.
+    Where the queries leave a class too few, `borrow` lets those queries serve as support as well. Without it,
+    or with no image at all to be had, the support image stays.
     """
     supports = np.tile(episode.support, (count, 1))
     domains = dataset.domain_of[episode.support] if domain is None else np.full(len(episode.support), domain)
     for way, own in sorted(set(zip(episode.support_labels, domains, strict=True))):
-        places = np.flatnonzero((episode.support_labels == way) & (domains == own))
-        pool = unused(dataset, episode, way, dataset.domains[own])
-        if len(pool) < len(places):
-            pool = unused(dataset, episode, way, dataset.domains[own], keep_support=True)
+        places, name = (
+            np.flatnonzero((episode.support_labels == way) & (domains == own)),
+            dataset.domains[own],
+        )
+        pool = unused(dataset, episode, way, name)
+        if borrow and len(pool) < len(places) + _FEWEST_SPARE:
+            pool = dataset.pool(episode.classes[way], name)
+        elif len(pool) < len(places):
+            pool = unused(dataset, episode, way, name, keep_support=True)
         places = places[: len(pool)]
         # One pass through the shuffled pool after another, so that few redraws still cover it evenly.
         turns = np.arange(count * len(places)).reshape(count, -1)
-        supports[:, places] = rng.permutation(pool)[turns % max(1, len(pool))]
+        supports[:, places] = np.random.default_rng([seed, way, own]).permutation(pool)[
+            turns % max(1, len(pool))
+        ]
     return [replace(episode, support=support, edited=True) for support in supports]
 
 

@@ -70,11 +70,12 @@ def shift_charts(shift: pd.DataFrame, accuracies: pd.Series, method: str) -> Wid
             low, high = np.tanh(
                 np.arctanh(np.clip(r, -0.999, 0.999)) + np.array([-1.96, 1.96]) / (len(values) - 3) ** 0.5
             )
-            trend = "falls" if high < 0 else "rises" if low > 0 else "does not clearly change"
+            trend = "lower" if high < 0 else "higher" if low > 0 else "not clearly different"
             where = "within the task" if kind == "within" else "from the train tasks"
-            findings.append(f"{trend} with shift {where} (r = {r:.2f})".replace("-", "−"))
+            findings.append(f"{trend} with more shift {where} (r = {r:.2f})".replace("-", "−"))
         figures.append(_figure(traces, f"MMD, {titles[kind]}", "accuracy, %"))
-    lead = f"{title_of(method)}'s accuracy {', and '.join(findings) or 'does not vary here'}."
+    lead = f"{title_of(method)}'s accuracy is {', and '.join(findings) or 'the same throughout'}."
+    lead += " Episodes also differ in their classes and shares, so this shows no cause." if findings else ""
     return Widget("chart", {"figures": figures, "lead": lead}, height=330)
 
 

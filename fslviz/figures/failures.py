@@ -11,6 +11,7 @@ from fslviz.analysis.causes import Explanation, Failure
 from fslviz.analysis.diagnosis import Diagnosis
 from fslviz.analysis.evaluation import LAMS
 from fslviz.data.dataset import Dataset
+from fslviz.errors import FslvizError
 from fslviz.figures.style import GREY, cast, count_of
 from fslviz.figures.widget import Widget
 from fslviz.methods import gpn, title_of
@@ -69,12 +70,17 @@ def cell_strip(
     )
 
 
-def failure_cards(explanation: Explanation, most: int = MOST_FAILURES, lam_ranges: bool = True) -> Widget:
-    """Each wrong query beside the support and its neighbours, with its causes. `lam_ranges` needs the GCN."""
+def failure_cards(explanation: Explanation, most: int = MOST_FAILURES) -> Widget:
+    """Each wrong query beside the support and its neighbours, with its causes."""
     workspace, episode, counts = explanation.workspace, explanation.episode, explanation.counts()
-    supports, task = len(episode.support), workspace.task([episode], lam_ranges)
+    supports = len(episode.support)
     vectors = workspace.vectors(episode.rows)
-    right = gpn.sweep(task, LAMS)[:, 0].numpy() == episode.query_labels if lam_ranges else None
+    try:
+        right = (
+            gpn.sweep(workspace.task([episode], knowledge=True), LAMS)[:, 0].numpy() == episode.query_labels
+        )
+    except FslvizError:  # Only the ranges of λ need the text model, which may be out of reach.
+        right = None
     # One of each kind of mistake first, the commonest kinds leading, so that the top of the list shows them all.
     kinds: dict[tuple[str, int, int], list[Failure]] = {}
     for failure in sorted(explanation.failures, key=lambda failure: -failure.margin):

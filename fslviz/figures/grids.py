@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fslviz.data.dataset import Dataset
+from fslviz.figures.style import count_of
 from fslviz.figures.widget import Widget
 from fslviz.methods import title_of
 
@@ -53,12 +54,12 @@ def domain_grid(dataset: Dataset, matrix: pd.DataFrame, method: str) -> Widget:
     ]
     same = matrix["support"] == matrix["query"]
     inside, across = matrix["accuracy"][same].mean(), matrix["accuracy"][~same].mean()
-    lead = f"{title_of(method)} gets {inside:.0f}% within a domain and {across:.0f}% across domains"
-    lead = (
-        f"{lead}, with {matrix['queries'][0]} queries a class."
-        if np.isfinite(inside + across)
-        else "Too few images for most pairs of domains."
-    )
+    lead = "Too few images for most pairs of domains."
+    if np.isfinite(inside + across):
+        worst = matrix.loc[matrix["accuracy"].idxmin()]
+        lead = f"{title_of(method)} gets {inside:.0f}% within a domain and {across:.0f}% across; the worst pair is "
+        lead += f"{worst.support} → {worst['query']}, at {worst.accuracy:.0f}%. "
+        lead += f"Every cell has {count_of(worst.queries, 'query', 'queries')} a class, the most that all can give."
     return _grid(lead, "support ↓  queries →", [[title] for title in titles], rows)
 
 
@@ -82,7 +83,9 @@ def measures_grid(measures: pd.DataFrame) -> Widget:
 
 
 def worst_confusion(confusion: pd.DataFrame) -> tuple[str, str]:
-    mistakes = np.where(np.eye(len(confusion), dtype=bool), -1, confusion)
+    mistakes = np.where(
+        np.eye(len(confusion), dtype=bool), -1, confusion.div(confusion.sum(axis=1).clip(lower=1), axis=0)
+    )
     truth, label = np.unravel_index(mistakes.argmax(), mistakes.shape)
     return confusion.index[truth], confusion.columns[label]
 
@@ -113,7 +116,7 @@ def confusion_grid(
 
     lead = f"The hardest class is “{titles[accuracy.index[0]]}”, at {accuracy.iloc[0]:.0f}%."
     if confusion.loc[worst]:
-        lead += f" The commonest mistake is “{titles[worst[0]]}” for “{titles[worst[1]]}”."
+        lead += f" Worst of all, “{titles[worst[0]]}” is taken for “{titles[worst[1]]}”."
     if len(labels) < len(accuracy):
         lead += f" These are the worst {len(labels)} of {len(accuracy)} classes."
     rows = [(titles[truth], [cell(truth, label) for label in labels]) for truth in labels]

@@ -57,6 +57,6 @@ def report(diagnosis: Diagnosis) -> str:
         parts += [
             ("h2", f"Episode {index}: {scores[method]:.0f}%"),
             episode_board(workspace, episode, *results),
-            failures.failure_cards(diagnosis.explain(index), CARDS, lam_ranges=knowledge),
+            failures.failure_cards(diagnosis.explain(index), CARDS),
         ]
     return page(parts, f"Where {title_of(method)} fails on {dataset.name}")

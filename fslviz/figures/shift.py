@@ -180,4 +180,4 @@ def _lead(panels: list[dict[str, Any]]) -> str:
     clauses = [f"its {name} {shares(name)}" for name in panels[0]["shares"]]
     if not clauses:
         return "Images that lie close together look alike to the backbones."
-    return f"An image's five nearest neighbours share {', and '.join(clauses)}."
+    return f"An image's nearest neighbours share {', and '.join(clauses)}."

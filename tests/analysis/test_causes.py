@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 import fslviz
 from fslviz.analysis import causes
 from fslviz.analysis.edits import unused
+from fslviz.analysis.interventions import Interventions
 from fslviz.training.quickfit import QuickFit
 
 CLASSES, PER_DOMAIN, ODD = 8, 30, 2
@@ -39,7 +40,9 @@ def chief_causes(world, method, plant, episodes=20, **options):
     counts = Counter()
     for index in range(episodes):
         clean = world.episode(index, **SAME_DOMAIN)
-        was_right = world.run(method, clean, **options).correct & (clean.query % PER_DOMAIN < PER_DOMAIN - ODD)
+        was_right = world.run(method, clean, **options).correct & (
+            clean.query % PER_DOMAIN < PER_DOMAIN - ODD
+        )
         episode, forced = plant(clean)
         was_right[list(forced)] = False
         found = fslviz.explain(world, episode, method, forced, **options)
@@ -131,3 +134,13 @@ def test_one_domain_never_yields_a_domain_mismatch(demo):
         c.name for i in range(15) for f in fslviz.explain(one, one.episode(i)).failures for c in f.causes
     )
     assert named.total() > 300 and causes.DOMAIN not in named
+
+
+def test_the_domain_is_tested_even_when_the_queries_have_used_it_up(world):
+    episode = world.episode(support_domain="b", query_domain="a", queries=PER_DOMAIN)
+    trials = Interventions(world, episode, fslviz.find_method("protonet"), {})
+    moved, ordinary = trials.in_domain(0), episode.query % PER_DOMAIN < PER_DOMAIN - ODD
+    assert moved.right[ordinary].sum() > 0.8 * moved.tried[ordinary].sum()
+    assert (moved.tried.max() - moved.tried).sum() > 0, (
+        "a query that is lent to the support is not judged then"
+    )

@@ -42,6 +42,10 @@ def test_filters(run, demo):
         i for i, s in enumerate(supports) if "cat" in set(s["label"]) and "clipart" in set(s["domain"])
     }
     assert set(run.ranking(label="cat", domain="clipart").index) == expected != set()
+    for index in run.ranking(mistakes_in="sketch").index[::10]:
+        wrong = run.explain(index).table()["domain"]
+        assert (wrong == "sketch").mean() > 0.5
+    assert 10 < len(run.ranking(mistakes_in="sketch")) < 120
     by_cause = run.ranking(label="cat", cause="unlucky support")
     assert 0 < len(by_cause) < len(run.ranking(label="cat"))
     for index in by_cause.index:
@@ -126,7 +130,7 @@ SYNTHETIC = with_synthetic_domains(toy_dataset({"ant": {"all": 9}, "bee": {"all"
 )
 def test_a_redraw_keeps_the_classes_and_never_takes_a_query(dataset, index, shot, domain):
     episode = EpisodeSampler(dataset, EpisodeSettings(2, shot, 3))[index]
-    for other in redrawn(dataset, episode, 5, np.random.default_rng(index), domain):
+    for other in redrawn(dataset, episode, 5, index, domain):
         assert dataset.class_of[other.support].tolist() == dataset.class_of[episode.support].tolist()
         assert set(dataset.original_of(other.support)).isdisjoint(dataset.original_of(episode.query))
         assert (

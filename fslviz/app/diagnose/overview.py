@@ -17,21 +17,25 @@ def episodes(run: Diagnosis, method: str, link: Link) -> None:
     dataset = run.workspace.dataset
     above, row = st.container(), st.container(horizontal=True, vertical_alignment="center")
     others = {name: f"against {title_of(name)}" for name in run.methods if name != method}
-    against = menu(row, link, "against", others, 185) if others else None
-    orders = {"worst": "worst first"} | ({"disagree": "most disagreement"} if others else {})
-    disagree = menu(row, link, "order", orders, 175) == "disagree"
+    against = menu(row, link, "against", others, 168) if others else None
+    orders = {"worst": "worst first"} | ({"disagree": "disagreement"} if others else {})
+    disagree = menu(row, link, "order", orders, 150) == "disagree"
     classes = {
         dataset.labels[c]: dataset.titles[c] for c in dataset.classes_in(run.evaluation.settings.split)
     }
-    label = menu(row, link, "with_class", {"": "any class"} | classes, 140)
+    label = menu(row, link, "with_class", {"": "any class"} | classes, 125)
+    sides = {"support": "support from", "mistakes": "mistakes mostly in"} if len(dataset.domains) > 1 else {}
     domains = {
-        name: f"support: {dataset.domain_title(name)}" for name in dataset.domains if len(dataset.domains) > 1
+        f"{side}:{name}": f"{words} {name}" for side, words in sides.items() for name in dataset.domains
     }
-    domain = menu(row, link, "with_domain", {"": "any domain"} | domains, 155)
-    cause = menu(row, link, "with_cause", {"": "any cause"} | dict(zip(CAUSES, CAUSES, strict=True)), 190)
+    side, _, domain = menu(row, link, "with_domain", {"": "any domain"} | domains, 215).partition(":")
+    cause = menu(row, link, "with_cause", {"": "any cause"} | dict(zip(CAUSES, CAUSES, strict=True)), 175)
     with above:
         show_widget(charts.accuracy_charts(run.accuracies, method, against), _opener(link))
-    ranking = run.ranking(method, against if disagree else None, label or None, domain or None, cause or None)
+    filters = {"label": label, "cause": cause, "domain" if side == "support" else "mistakes_in": domain}
+    ranking = run.ranking(
+        method, against if disagree else None, **{name: value or None for name, value in filters.items()}
+    )
     csv_button(row, "Ranking", ranking.reset_index)
     if cause:
         st.caption(f"Of the first {EXAMINED}, those in which this is the commonest chief cause.")
@@ -58,6 +62,13 @@ def confusions(run: Diagnosis, method: str, link: Link) -> None:
         show_widget(failures.cell_strip(run, truth, label, method, count=8), _opener(link), key="cell")
         show_widget(failures.harmful_strip(run, method, count=8), _opener(link), key="harmful")
         st.caption("Click a cell for its pictures, and a picture for an episode that has it.")
+
+
+def causes(run: Diagnosis, method: str, link: Link) -> None:
+    counts = run.cause_counts(range(min(EXAMINED, len(run.accuracies))), method)
+    show_widget(grids.causes_grid(counts, method))
+    st.caption("A cause holds when undoing it mends the query. Finding causes uses the true labels.")
+    csv_button(st.container(), "Causes by episode", counts.reset_index)
 
 
 def _opener(link: Link) -> Any:

@@ -49,6 +49,8 @@ def what_if(scene: Scene, method: str, link: Link) -> None:
     options: list[dict[str, Any]] = [{}, {}]
     if "lam" in option_names(method):
         options = [{"lam": scene.lam}, {"lam": link.number("lam_after", scene.lam, 0, 1, digits=2)}]
+        if options[0] == options[1]:
+            del link.shown["lam_after"]
         row.slider("λ", 0.0, 1.0, step=0.01, width=220, **link.control("lam_after", float(options[1]["lam"])))
     notes = [
         " + ".join(map(view.title_of, view.backbones)) + "".join(f", λ = {lam:g}" for lam in chosen.values())
@@ -89,7 +91,8 @@ def what_if(scene: Scene, method: str, link: Link) -> None:
 def _backbones(row: DeltaGenerator, link: Link, scene: Scene) -> Workspace:
     wanted = (link.wanted("backbone_after") or "").split(",")
     chosen = [name for name in scene.all_backbones if name in wanted] or list(scene.workspace.backbones)
-    link.show("backbone_after", ",".join(chosen))
+    if tuple(chosen) != scene.workspace.backbones:  # or the link would pin it when the sidebar changes
+        link.show("backbone_after", ",".join(chosen))
     row.pills(
         "Backbones after",
         scene.all_backbones,

@@ -15,12 +15,17 @@ from fslviz.app.diagnose.what_if import what_if
 from fslviz.app.link import Link
 from fslviz.app.runs import run_of, settings_of
 from fslviz.app.sidebar import Scene
-from fslviz.errors import FslvizError
 from fslviz.figures.failures import failure_cards
 from fslviz.figures.report import report
 from fslviz.methods import find_methods, title_of
 
-VIEWS = {"episodes": "Episodes", "confusions": "Confusions", "why": "Why", "what-if": "What if"}
+VIEWS = {
+    "episodes": "Episodes",
+    "confusions": "Confusions",
+    "causes": "Causes",
+    "why": "Why",
+    "what-if": "What if",
+}
 COUNTS = ("100", "300", "1000", "3000")
 
 
@@ -43,17 +48,12 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
             help="One page that opens offline. It takes some seconds to make.",
             on_click="ignore",
         )
-    if view == "episodes":
-        overview.episodes(run_of(scene, methods, count), method, link)
-    elif view == "confusions":
-        overview.confusions(run_of(scene, methods, count), method, link)
+    whole_run = {"episodes": overview.episodes, "confusions": overview.confusions, "causes": overview.causes}
+    if view in whole_run:
+        whole_run[view](run_of(scene, methods, count), method, link)
     elif view == "what-if":
         what_if(scene, method, link)
     else:
         explanation = explain(workspace, scene.episode, ordered[method])
-        try:
-            cards = failure_cards(explanation)
-        except FslvizError:  # Only the ranges of λ need the text model.
-            cards = failure_cards(explanation, lam_ranges=False)
-        show_widget(cards)
+        show_widget(failure_cards(explanation))
         csv_button(st.container(), "Causes", explanation.table)
