@@ -42,7 +42,7 @@ export default function ({ data: { id, library, figure, state }, parentElement, 
     // The same figure again, after a change of theme or a visit to another page, goes on where it was.
     // Another one keeps all but the step: a truth that is hidden stays hidden.
     const { step, ...habits } = window.fslvizRemembered?.state ?? {};
-    const kept = window.fslvizRemembered?.id === id && state.step === undefined ? { step, ...habits } : habits;
+    const kept = window.fslvizRemembered?.id === id ? { step, ...habits } : habits;
     mount.identity = identity;
     if (library) await loadLibrary(library);
     if (mount.identity !== identity) return;

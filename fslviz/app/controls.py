@@ -63,7 +63,9 @@ def method_picker(place: DeltaGenerator, link: Link) -> list[str]:
     return methods
 
 
-def csv_button(place: DeltaGenerator, label: str, table: Callable[[], pd.DataFrame]) -> None:
+def csv_button(
+    place: DeltaGenerator, label: str, table: Callable[[], pd.DataFrame], primary: bool = False
+) -> None:
     """With the mark by which spreadsheets know UTF-8."""
     name = f"{label.lower().replace(' ', '-')}.csv"
     place.download_button(
@@ -72,6 +74,6 @@ def csv_button(place: DeltaGenerator, label: str, table: Callable[[], pd.DataFra
         name,
         "text/csv",
         icon=":material/download:",
-        type="tertiary",
+        type="primary" if primary else "tertiary",
         on_click="ignore",
     )

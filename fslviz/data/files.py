@@ -149,6 +149,11 @@ class Archive(Files):
     def names(self) -> list[str]:
         return sorted(self._members)
 
+    @property
+    def folders(self) -> set[str]:
+        listed = (name.strip("/") for name in self._zip.namelist() if name.endswith("/"))
+        return super().folders | {name for name in listed if not any(map(is_clutter, name.split("/")))}
+
     def read(self, name: str) -> bytes:
         member = self._members[name]
         _require_small(member.file_size)

@@ -117,6 +117,8 @@ def test_how_the_support_folder_is_read(tmp_path):
     (root / "bike").mkdir()
     with pytest.raises(fslviz.FslvizError, match="'bike' holds no picture"):
         labels(root)
+    with pytest.raises(fslviz.FslvizError, match="'bike' holds no picture"):
+        fslviz.classify(shutil.make_archive(root, "zip", root), SAMPLES / "queries")
     root = write_tree(tmp_path / "b", ["bike", "mug"], ["front", "side"])
     with pytest.raises(fslviz.FslvizError, match="could be the classes"):
         labels(root)

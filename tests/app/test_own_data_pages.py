@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pandas as pd
@@ -62,7 +63,7 @@ def test_from_a_folder_to_an_episode(page, app, demo, glove, tmp_path):
     settle(page)
 
     choose(page, "Sense of", "mouse")
-    page.get_by_text("a hand-operated electronic device").last.click()
+    page.get_by_text("mouse, computer mouse").click()
     expect(page.get_by_role("button", name="Undo my change")).to_be_visible()
     settle(page)
     page.get_by_role("button", name="Synthetic domains").click()
@@ -97,7 +98,7 @@ def test_uploads_are_classified_and_open_in_the_player(page, app, browser):
     assert shares == sorted(shares)
     settle(page)
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download CSV").click()
+        page.get_by_role("button", name="Labels CSV").click()
     assert set(pd.read_csv(download.value.path())["label"]) == {"'=cats∕kittens", "bus"}
 
     page.get_by_role("button", name="Open in the GML player").click()
@@ -108,3 +109,24 @@ def test_uploads_are_classified_and_open_in_the_player(page, app, browser):
     visit(stranger, page.url)
     expect(stranger.get_by_test_id("stSidebar")).to_contain_text("which is not open here")
     stranger.close()
+
+
+def test_embedding_shows_the_time_left_and_can_be_stopped_and_resumed(page, app, demo, tmp_path):
+    root = write_demo_classes(
+        tmp_path / "many", demo, demo.dataset.labels[:19], 8, [f"class_{n}" for n in range(19)]
+    )
+    page.goto(f"{app}/data")
+    page.get_by_role("textbox", name="Path").fill(str(root))
+    page.get_by_role("button", name="Options").click()
+    page.get_by_role("textbox", name="Backbones").fill("resnet18@320")  # slow enough to catch in the middle
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Open data").click()
+    expect(page.get_by_test_id("stMain")).to_contain_text("many: 152 images")
+    settle(page)
+    page.get_by_role("button", name="Explore").click()
+    expect(page.get_by_test_id("stProgress")).to_contain_text(re.compile(r"of 152, about \d+ s left"))
+    page.get_by_test_id("stMain").get_by_role("button", name="Stop").click()
+    expect(page.get_by_test_id("stMain")).to_contain_text("Stopped")
+    page.get_by_role("button", name="Go on").click()
+    expect(page.get_by_test_id("stProgress")).to_contain_text(re.compile(r"Embedding.* of (?!152)\d+"))
+    expect(page.locator(".fv-board")).to_be_visible(timeout=120_000)

@@ -8,7 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.analysis.classification import DEFAULT_METHOD, Classification, open_unlabelled
 from fslviz.app.component import show_widget
-from fslviz.app.controls import menu
+from fslviz.app.controls import csv_button, menu
 from fslviz.app.link import Link
 from fslviz.app.pages import go_to
 from fslviz.app.shelf import OWN_PICTURES
@@ -53,16 +53,7 @@ def _results(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     method = menu(row, link, "classifier", {name: title_of(name) for name in METHODS}, default=DEFAULT_METHOD)
     result = workspace.run(method, episode, **({"lam": scene.lam} if "lam" in option_names(method) else {}))
     done = Classification(workspace, episode, result)
-    content = done.csv().encode("utf-8-sig")  # with the mark by which spreadsheets know UTF-8
-    row.download_button(
-        "Download CSV",
-        content,
-        "labels.csv",
-        "text/csv",
-        type="primary",
-        icon=":material/download:",
-        on_click="ignore",
-    )
+    csv_button(row, "Labels", done.table, primary=True)
 
     if len(episode.support) <= MOST_WAY * MOST_SHOT:
         shown = np.sort(by_doubt(result)[:MOST_QUERIES])

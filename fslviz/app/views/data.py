@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from fslviz.app.controls import csv_button
 from fslviz.app.link import Link
 from fslviz.app.pages import go_to, on_this_machine
 from fslviz.app.sense_editor import sense_editor
@@ -14,7 +15,6 @@ from fslviz.app.sidebar import Scene
 from fslviz.app.text import plain
 from fslviz.data.dataset import Dataset
 from fslviz.data.synthetic import DEFAULT_STRENGTHS, parse_synthetic
-from fslviz.data.tables import to_csv
 from fslviz.errors import FslvizError
 from fslviz.figures.inventory import class_inventory
 
@@ -64,10 +64,16 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
             with editor:
                 sense_editor(dataset, request)
     with tabs[1]:
-        _listed(skipped, "These files are left out. Nothing was changed on disk.", "No file was skipped.")
+        _listed(
+            "Skipped",
+            skipped,
+            "These files are left out. Nothing was changed on disk.",
+            "No file was skipped.",
+        )
     with tabs[2]:
         about = "Each has the same bytes as another image. Only that other one is drawn into episodes."
         _listed(
+            "Duplicates",
             duplicates.rename(columns=lambda name: name.replace("_", " ")),
             about,
             "No two images are the same.",
@@ -121,19 +127,11 @@ def _classes(dataset: Dataset) -> None:
         for key, heading in headings.items()
     }
     st.dataframe(table, column_config=columns, hide_index=True, row_height=44, height=440)
-    st.download_button(
-        "Class table",
-        lambda: to_csv(dataset.classes[["label", "synset", "split"]]).encode("utf-8-sig"),
-        "classes.csv",
-        "text/csv",
-        help="Edit its splits or senses, and name it under Options or with `--classes`.",
-        icon=":material/download:",
-        type="tertiary",
-        on_click="ignore",
-    )
+    csv_button(st.container(), "Class table", lambda: dataset.classes[["label", "synset", "split"]])
 
 
-def _listed(table: pd.DataFrame, about: str, if_empty: str) -> None:
+def _listed(title: str, table: pd.DataFrame, about: str, if_empty: str) -> None:
     st.caption(if_empty if table.empty else about)
     if not table.empty:
         st.dataframe(table, hide_index=True)
+        csv_button(st.container(), title, lambda: table)
