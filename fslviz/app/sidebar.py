@@ -13,8 +13,9 @@ from fslviz.data import episodes
 from fslviz.data.dataset import SPLITS, Dataset
 from fslviz.data.episodes import MAX_SEED, Episode, EpisodeSampler, EpisodeSettings, Limit
 from fslviz.errors import FslvizError
+from fslviz.methods import option_names
 from fslviz.methods.gpn import default_lam
-from fslviz.workspace import Workspace
+from fslviz.workspace import Result, Workspace
 
 MOST_WAY, MOST_SHOT, MOST_QUERIES = 20, 20, 1_000
 MIXED, BALANCED = "", 0.0
@@ -32,6 +33,12 @@ class Scene:
     lam: float
     drawn: Episode  # before any edits
     all_backbones: tuple[str, ...]
+
+    def run(self, method: str) -> Result:
+        """With the chosen λ, if the method has one."""
+        return self.workspace.run(
+            method, self.episode, **{"lam": self.lam} if "lam" in option_names(method) else {}
+        )
 
 
 def sidebar(link: Link) -> Scene:

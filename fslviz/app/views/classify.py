@@ -18,7 +18,7 @@ from fslviz.app.uploads import upload_form
 from fslviz.data.demo import sample_files
 from fslviz.data.files import Files
 from fslviz.figures.gallery import PAGE, by_doubt, doubt_gallery
-from fslviz.methods import METHODS, option_names, title_of
+from fslviz.methods import METHODS, title_of
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
@@ -51,7 +51,7 @@ def _results(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
         workspace = scene.workspace
     row = st.container(horizontal=True, vertical_alignment="center")
     method = menu(row, link, "classifier", {name: title_of(name) for name in METHODS}, default=DEFAULT_METHOD)
-    result = workspace.run(method, episode, **({"lam": scene.lam} if "lam" in option_names(method) else {}))
+    result = replace(scene, workspace=workspace, episode=episode).run(method)
     done = Classification(workspace, episode, result)
     csv_button(row, "Labels", done.table, primary=True)
 

@@ -10,7 +10,7 @@ from fslviz.app.sidebar import Scene
 from fslviz.app.text import plain
 from fslviz.errors import FslvizError
 from fslviz.figures.board import episode_board
-from fslviz.methods import METHODS, option_names
+from fslviz.methods import METHODS
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
@@ -20,9 +20,7 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     results = []
     for name in methods:
         try:
-            results.append(
-                workspace.run(name, episode, **({"lam": scene.lam} if "lam" in option_names(name) else {}))
-            )
+            results.append(scene.run(name))
         except (
             FslvizError
         ) as error:  # Only knowledge needs the text model, and the others are still worth seeing.

@@ -1,7 +1,7 @@
 // Shared by every figure. A figure's script defines draw(root, data, host), which may return
 // { restore(state), destroy() }. Names reach the page only as text nodes and attributes, never as markup.
 //
-// In the app, host.report(change) tells the server and host.remember(state, namesForTheUrl) keeps state without it.
+// In the app, host.report(change) tells the server, and host.remember(state, namesForTheUrl) does not.
 // An offline page has neither.
 
 function fill(node, attributes, children) {

@@ -22,7 +22,6 @@ PULL = 0.45
 
 @dataclass(frozen=True)
 class Outlook:
-    cost_of_even: Tensor  # (episodes, 1, 1): in nats a query, how much worse even shares fit than free ones
     even: Tensor  # (episodes, 1, 1)
     trust: Tensor  # (episodes, backbones, 1, 1), summing to one
 
@@ -57,10 +56,10 @@ def rehearse(task: Task, unary: list[Unary], options: Options) -> Outlook | None
     trust = trust.mean(2, keepdim=True)
     unforced = (trust * fixed.unsqueeze(2).add(cosines, alpha=SHARPNESS[1])).sum(1).log_softmax(2)
     fit = (latest * unforced).sum(2).mean(-1)
-    cost = (fit[:, 0] - fit[:, 1]).view(-1, 1, 1)
+    cost = (fit[:, 0] - fit[:, 1]).view(-1, 1, 1)  # of even shares, in nats a query
     # A handful of queries cannot be told from an even set, and need not be one.
     possible = bool(options.even_within and options.shares) and task.n_query >= ways
-    return Outlook(cost, (cost < options.even_within) & possible, trust[:, :, 0])
+    return Outlook((cost < options.even_within) & possible, trust[:, :, 0])
 
 
 def _trust(cosines: Tensor, beliefs: Tensor, power: float) -> Tensor:
