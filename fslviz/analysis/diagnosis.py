@@ -94,7 +94,8 @@ class Diagnosis:
         rows = []
         with progress("Looking for causes", len(indices), "episode") as advance:
             for index in indices:
-                rows.append([self.explain(index, method).counts()[cause] for cause in CAUSES])
+                counts = self.explain(index, method).counts()
+                rows.append([counts[cause] for cause in CAUSES])
                 advance(1)
         return pd.DataFrame(rows, pd.Index(indices, name="episode"), list(CAUSES), dtype=int)
 

@@ -40,7 +40,7 @@ def shift_measures(workspace: Workspace, split: str = "test") -> pd.DataFrame:
     accuracy of a linear classifier of domains, on classes that it was not fitted on.
     """
     dataset = workspace.dataset
-    rows = _sample(dataset.rows_in(split), MOST_IMAGES)
+    rows = sample_rows(dataset.rows_in(split), MOST_IMAGES)
     domains, classes = dataset.domain_of[rows], dataset.class_of[rows]
     present = np.flatnonzero(np.bincount(domains) > 1)
     table, chance = {}, {}
@@ -117,7 +117,7 @@ def episode_shift(workspace: Workspace, episodes: int = 1000, **settings: Any) -
     Neither uses a label. These are the plain, biased estimates, so compare them only at one episode size.
     """
     chosen = EpisodeSettings(**settings)
-    train_rows = _sample(workspace.dataset.rows_in("train"), 256)
+    train_rows = sample_rows(workspace.dataset.rows_in("train"), 256)
     train = workspace.vectors(train_rows) if len(train_rows) else None
     parts = []
     for chunk in episode_chunks(workspace, chosen, episodes):
@@ -137,5 +137,6 @@ def episode_shift(workspace: Workspace, episodes: int = 1000, **settings: Any) -
     return pd.concat(parts, ignore_index=True).rename_axis("episode")
 
 
-def _sample(rows: np.ndarray, most: int) -> np.ndarray:
+def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` of the rows, in order, and the same ones every time."""
     return np.sort(np.random.default_rng(0).permutation(rows)[:most])

@@ -49,8 +49,7 @@ def menu(
 
 
 def method_picker(place: DeltaGenerator, link: Link) -> list[str]:
-    wanted = (link.wanted("methods") or "").split(",")
-    methods = [name for name in METHODS if name in wanted] or DEFAULT_METHODS
+    methods = link.wanted_among("methods", METHODS) or DEFAULT_METHODS
     link.show("methods", ",".join(methods))
     place.pills(
         "Methods to compare",

@@ -5,7 +5,7 @@ now. Here every value is spelled out, and what the user asked for comes back onc
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import streamlit as st
@@ -34,6 +34,11 @@ class Link:
 
     def wanted(self, name: str) -> str | None:
         return self._wanted.get(name)
+
+    def wanted_among(self, name: str, options: Iterable[str]) -> list[str]:
+        """Those of `options` that the wanted value lists, with commas between."""
+        listed = self._wanted.get(name, "").split(",")
+        return [option for option in options if option in listed]
 
     def show(self, name: str, value: object) -> None:
         self.shown[name] = str(value)

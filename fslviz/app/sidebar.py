@@ -174,8 +174,7 @@ class _EpisodeControls:
 
 
 def _feature_controls(link: Link, workspace: Workspace) -> Workspace:
-    wanted = (link.wanted("backbone") or "").split(",")
-    backbones = [name for name in workspace.backbones if name in wanted] or list(workspace.backbones)
+    backbones = link.wanted_among("backbone", workspace.backbones) or list(workspace.backbones)
     link.show("backbone", ",".join(backbones))
     st.pills(
         "Backbones",

@@ -22,6 +22,7 @@ def report(diagnosis: Diagnosis) -> str:
     method, *others = diagnosis.methods
     knowledge = any(each.needs_knowledge for each in diagnosis.methods.values())
     features = f"{' + '.join(map(workspace.title_of, workspace.backbones))}, {workspace.space} space"
+    confusion = diagnosis.confusion()
     parts: list[Part] = [
         ("p", f"{dataset.describe()}. {features}."),
         (
@@ -33,8 +34,8 @@ def report(diagnosis: Diagnosis) -> str:
         grids.summary_grid(diagnosis.evaluation.summary()),
         charts.accuracy_charts(accuracies, method, others[0] if others else None),
         ("h2", "Confusions"),
-        grids.confusion_grid(dataset, diagnosis.confusion()),
-        failures.cell_strip(diagnosis, *grids.worst_confusion(diagnosis.confusion())),
+        grids.confusion_grid(dataset, confusion),
+        failures.cell_strip(diagnosis, *grids.worst_confusion(confusion)),
         failures.harmful_strip(diagnosis),
         ("h2", "Shift"),
     ]

@@ -8,6 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from fslviz.analysis.projections import neighbour_agreement, project
+from fslviz.analysis.shift import sample_rows
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes import Episode
 from fslviz.errors import require_choice
@@ -52,7 +53,7 @@ class Selection:
 
 
 def _sample(rows: np.ndarray) -> tuple[int, ...]:
-    return tuple(np.sort(np.random.default_rng(0).permutation(rows)[:MAX_POINTS]).tolist())
+    return tuple(sample_rows(rows, MAX_POINTS).tolist())
 
 
 def _coloured(classes: list[int], episode: Episode | None) -> tuple[int, ...]:

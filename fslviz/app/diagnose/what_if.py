@@ -89,8 +89,7 @@ def what_if(scene: Scene, method: str, link: Link) -> None:
 
 
 def _backbones(row: DeltaGenerator, link: Link, scene: Scene) -> Workspace:
-    wanted = (link.wanted("backbone_after") or "").split(",")
-    chosen = [name for name in scene.all_backbones if name in wanted] or list(scene.workspace.backbones)
+    chosen = link.wanted_among("backbone_after", scene.all_backbones) or list(scene.workspace.backbones)
     if tuple(chosen) != scene.workspace.backbones:  # or the link would pin it when the sidebar changes
         link.show("backbone_after", ",".join(chosen))
     row.pills(

@@ -70,8 +70,7 @@ def _options(link: Link, preset: GML) -> dict[str, Any]:
             most = min(options["m"], options["n"]) if name == "labels_per_step" else most
             options[name] = link.integer(name, getattr(preset, name), 1, most)
             st.number_input(label, 1, most, help=meaning, width=118, **link.control(name, options[name]))
-    wanted = (link.wanted("factors") or "").split(",")
-    factors = [name for name in FACTORS if name in wanted]
+    factors = link.wanted_among("factors", FACTORS)
     if not set(factors) - {"shares"}:  # which alone cannot tell one class from another
         factors = [name for name in FACTORS if getattr(preset, name)]
     link.show("factors", ",".join(factors))

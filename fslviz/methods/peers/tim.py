@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from fslviz.methods.peers.gram import averaged
 from fslviz.methods.task import Prediction, Task
 
 _BETAS, _EPSILON = (0.9, 0.999), 1e-8  # Adam's
@@ -35,7 +36,7 @@ class TIM:
 
     def _fit(self, features: Tensor, members: Tensor, split: int) -> Tensor:
         """The queries' logits, (episodes, ways, queries). Gradients are written out: it is several times faster."""
-        prototypes = (members / members.sum(-1, keepdim=True)) @ features
+        prototypes = averaged(members) @ features
         mean, square = torch.zeros_like(prototypes), torch.zeros_like(prototypes)
         across = features.mT.contiguous()
         for step in range(1, self.steps + 1):
