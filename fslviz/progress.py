@@ -10,7 +10,7 @@ from contextvars import ContextVar
 
 from tqdm import tqdm
 
-Listener = Callable[[str, int, int], None]
+Listener = Callable[[str, int, int], object]
 """Called with (what is being done, units done, units in all)."""
 
 _listener: ContextVar[tuple[tuple[Listener, ...], bool]] = ContextVar(
@@ -49,11 +49,15 @@ def progress(title: str, total: int, unit: str = "step") -> Iterator[Callable[[i
         yield advance
 
 
+def printable(line: str) -> str:
+    """A file's name must not be able to steer the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+
+
 def tell(*lines: str) -> None:
     """Remarks on standard error, above any bar."""
     for line in lines:
-        # A file's name must not be able to steer the terminal.
-        tqdm.write("".join(c if c.isprintable() else repr(c)[1:-1] for c in line), file=sys.stderr)
+        tqdm.write(printable(line), file=sys.stderr)
 
 
 def command_line(arguments: list[str]) -> str:

@@ -3,8 +3,11 @@
 import hashlib
 import json
 import os
+import re
+import socket
 import sys
 import threading
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+import psutil
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
@@ -19,6 +24,10 @@ from torch import Tensor
 from fslviz.errors import FslvizError
 
 FORMAT_VERSION = 1
+_CACHE_VERSION = 2  # Raise it when the same inputs come to give another result.
+_OPEN_FILES = Path("/proc/self/fd")
+_SCRATCH_NAME = re.compile(r"\.fslviz-(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-[0-9a-f]{32}\.part")
+_ABANDONED_AFTER_SECONDS = 86_400
 BUNDLED = Path(__file__).parent / "bundled"
 _unwritable = threading.Event()
 SEALED = threading.Event()
@@ -46,23 +55,74 @@ def key_of(*parts: object) -> str:
     return digest(json.dumps(parts, sort_keys=True).encode())
 
 
+def cache_key(*parts: object) -> str:
+    """`key_of`, for a stored result that must not outlive the code that computed it."""
+    return key_of(_CACHE_VERSION, *parts)
+
+
+def tensors_digest(tensors: dict[str, Tensor]) -> str:
+    """Covers the names, types, shapes and values."""
+    content = hashlib.sha256()
+    for name, tensor in sorted(tensors.items()):
+        content.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        if tensor.numel():
+            content.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+    return content.hexdigest()[:32]
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` only once it is whole."""
+    """Yield a scratch path to open and write. It takes the place of `path` only once it is whole."""
     if SEALED.is_set():
         raise FslvizError("Visitors cannot change the files of this server.")
-    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    named = path.with_name(f".fslviz-{_machine()}-{os.getpid()}-{uuid.uuid4().hex}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())  # A full disk may show only now, and a power cut must find it whole.
-        scratch.replace(path)
+        _remove_abandoned_scratch(path.parent)
+        with _unnamed_until_whole(named) as scratch:
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())  # A full disk may show only now, and a power cut must find it whole.
+        named.replace(path)
     except OSError as error:
         raise FslvizError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
         with suppress(OSError):
-            scratch.unlink()
+            named.unlink()
+
+
+@contextmanager
+def _unnamed_until_whole(path: Path) -> Iterator[Path]:
+    """Linux can write a file that has no name yet, of which a kill leaves nothing. Elsewhere, `path` itself."""
+    descriptor = None
+    if sys.platform == "linux" and _OPEN_FILES.is_dir():
+        with suppress(OSError):  # Not every file system can.
+            descriptor = os.open(path.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
+    if descriptor is None:
+        yield path
+        return
+    try:
+        yield _OPEN_FILES / str(descriptor)
+        # Python follows the link in /proc only if it gets a `src_dir_fd`, which an absolute path ignores.
+        os.link(_OPEN_FILES / str(descriptor), path, src_dir_fd=descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _remove_abandoned_scratch(folder: Path) -> None:
+    """Those whose process has ended. Of another machine's, only their age can tell."""
+    for path in folder.glob(".fslviz-*.part"):
+        with suppress(OSError):
+            if (owner := _SCRATCH_NAME.fullmatch(path.name)) and (
+                not psutil.pid_exists(int(owner["process"]))
+                if owner["machine"] == _machine()
+                else time.time() - path.stat().st_mtime > _ABANDONED_AFTER_SECONDS
+            ):
+                path.unlink()
+
+
+def _machine() -> str:
+    return key_of(socket.gethostname())[:8]
 
 
 @contextmanager
@@ -83,21 +143,33 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 
 def save_tensors(path: Path, tensors: dict[str, Tensor], **about: Any) -> None:
-    """Write a safetensors file whose header carries the format version and `about` as JSON."""
+    """Write a safetensors file whose header carries the format version, `about` as JSON, and a checksum."""
     header = json.dumps({"format_version": FORMAT_VERSION, **about}, sort_keys=True)
+    tensors = {name: tensor.contiguous() for name, tensor in tensors.items()}
     with replacing(path) as scratch:
-        scratch.write_bytes(save({name: t.contiguous() for name, t in tensors.items()}, {"fslviz": header}))
+        scratch.write_bytes(save(tensors, _metadata(header, tensors)))
 
 
 def load_tensors(path: Path, only: list[str] | None = None) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """Read what `save_tensors` wrote: the tensors (all, or those named) and the header."""
+    """Read what `save_tensors` wrote: the tensors and the header. `only` peeks at some, with no checksum."""
+    damaged = FslvizError(f"{path} is damaged, or is not an fslviz file.")
     try:
         with safe_open(path, framework="pt") as file:
-            about = json.loads((file.metadata() or {})["fslviz"])
-            if about["format_version"] > FORMAT_VERSION:
-                raise FslvizError(f"{path} was written by a newer fslviz. Upgrade to open it.")
+            metadata = file.metadata() or {}
+            about = json.loads(metadata["fslviz"])
+            newer = about["format_version"] > FORMAT_VERSION
             names = file.keys() if only is None else only
             # Copies, because Windows cannot replace a file while a tensor is mapped onto it.
-            return {name: file.get_tensor(name).clone() for name in names}, about
-    except (SafetensorError, KeyError, json.JSONDecodeError) as error:
-        raise FslvizError(f"{path} is damaged, or is not an fslviz file.") from error
+            tensors = {name: file.get_tensor(name).clone() for name in names}
+    except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise damaged from error
+    if newer:
+        raise FslvizError(f"{path} was written by a newer fslviz. Upgrade to open it.")
+    # A file from before checksums has one entry. Any second is the checksum, whatever became of its name.
+    if only is None and len(metadata) > 1 and metadata != _metadata(metadata["fslviz"], tensors):
+        raise damaged
+    return tensors, about
+
+
+def _metadata(header: str, tensors: dict[str, Tensor]) -> dict[str, str]:
+    return {"fslviz": header, "checksum": key_of(header, tensors_digest(tensors))}

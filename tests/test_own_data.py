@@ -14,8 +14,8 @@ from timm.models import save_for_hf
 
 import fslviz
 from fslviz.cli import main
-from fslviz.features.backbones import find_backbone
 from fslviz.features.networks import ARCHITECTURES
+from fslviz.features.sources.timm_models import find_backbone
 from tests.support import write_demo_classes, write_features, write_tree
 
 SEVEN = ["apple", "bus", "camera", "cat", "guitar", "house", "umbrella"]
@@ -35,10 +35,23 @@ def test_seven_classes_work_without_training_and_say_so(demo, hub, glove, tmp_pa
     out, err = capsys.readouterr()
     assert json.loads(out)["settings"]["space"] == "raw"
     assert all(row["accuracy"] > 60 for row in json.loads(out)["results"])
-    assert (
-        "Every class is a test class" in err
-        and "On ResNet-18, the GCN learnt from the ImageNet classifier alone" in err
+    assert "Every class is a test class" in err and "GCN" not in err
+    main(
+        [
+            "evaluate",
+            str(root),
+            "--queries",
+            "5",
+            "--glove",
+            str(glove),
+            "--method",
+            "gpn",
+            "--backbone",
+            "resnet18,dinov2",
+        ]
     )
+    err = capsys.readouterr().err
+    assert "On ResNet-18, the GCN learnt from the ImageNet classifier alone" in err
     assert "DINOv2-S has no ImageNet classifier" in err
     workspace = fslviz.open(root, glove=glove)
     assert gpn_minus_protonet(workspace.using("resnet18"), queries=5).any()
@@ -72,7 +85,7 @@ def test_a_folder_of_weights_is_a_backbone(tmp_path):
     model = timm.create_model("test_resnet", num_classes=3).eval()
     save_for_hf(model, tmp_path / "weights", safe_serialization=True)
     workspace = fslviz.open(write_tree(tmp_path / "set", ["a", "b"]), backbones=f"{tmp_path / 'weights'}@32")
-    (fit,) = (workspace.fits[name] for name in workspace.backbones)
+    (fit,) = (workspace.providers[name] for name in workspace.backbones)
     pixels = (
         torch.tensor(np.asarray(workspace.dataset.picture(1, 32).resize((32, 32)))).permute(2, 0, 1) / 255
     )
@@ -81,7 +94,7 @@ def test_a_folder_of_weights_is_a_backbone(tmp_path):
     torch.testing.assert_close(fit.stage("features")[0]["features"][1:2], expected, atol=1e-4, rtol=1e-3)
 
     torch.nn.init.normal_(next(model.parameters()))
-    before = fit.backbone.key
+    before = fit.source.key
     save_for_hf(model, tmp_path / "weights", safe_serialization=True)
     assert find_backbone(workspace.backbones[0], 8).key != before
 
@@ -109,7 +122,8 @@ def test_an_unreachable_hub_is_one_line(tmp_path):
         capture_output=True,
         text=True,
     )
-    assert (run.returncode, run.stderr.count("\n")) == (2, 1)
+    assert (run.returncode, run.stderr.count("\n")) == (2, 2)
+    assert run.stderr.startswith("This first downloads DINOv2-S (88 MB) and CLIP (605 MB)")
     assert "Cannot reach huggingface.co" in run.stderr and "--backbone" in run.stderr
 
 

@@ -6,12 +6,19 @@ from pathlib import Path
 import pandas as pd
 
 from fslviz.data.dataset import FEWEST_TO_TRAIN, Report
-from fslviz.data.names import name_key, some
+from fslviz.data.files import Folder
+from fslviz.data.labels import where
+from fslviz.data.names import name_key, some, value_key
+from fslviz.data.readers.manifests import splits_in
 from fslviz.data.tables import read_table
+from fslviz.data.tables.columns import recognise
+from fslviz.data.tables.table import line_of
 from fslviz.errors import FslvizError
+from fslviz.outputs import unguarded
 from fslviz.storage import key_of
 
 FEWEST_TO_SPLIT = 20
+_SAID = ("synset", "split", "wording")  # of a class
 # The proportions of Office-Home's 38, 12 and 15 classes.
 _VAL_SHARE, _TEST_SHARE, _FEWEST_HELD_OUT = 12 / 65, 15 / 65, 5
 
@@ -23,14 +30,16 @@ def class_table(images: pd.DataFrame, report: Report, given: Path | None) -> pd.
     )
     table = pd.DataFrame() if given is None else _read(given, images, report)
     if "synset" in images:
-        classes.update(_one_each(images, "synset", "The manifest"))
+        classes.update(_one_each(images, "synset"))
     if "split" in table:
         omitted = classes.index.difference(table.index).tolist()
         if omitted:
             report.notes.append(f"Left out, because the class table does not list them: {some(omitted)}.")
         classes = classes.drop(index=omitted)
     elif "split" in images and not _splits_images(images, report):
-        classes.update(_one_each(images, "split", "The data"))
+        classes.update(_one_each(images, "split"))
+    if "wording" in table:
+        classes["wording"] = ""
     classes.update(table)
     classes["split"] = _completed(classes["split"], report)
     return classes.reset_index()
@@ -38,19 +47,13 @@ def class_table(images: pd.DataFrame, report: Report, given: Path | None) -> pd.
 
 def _read(path: Path, images: pd.DataFrame, report: Report) -> pd.DataFrame:
     labels = pd.Index(images["label"].unique())
-    table = read_table(path.read_bytes(), path.name, required=("label",))
-    if table is None or not {"synset", "split"} & set(table.columns):
-        raise FslvizError(f"{path.name} needs the column label, and synset or split or both.")
-    spellings = {name_key(label): label for label in labels} | {label: label for label in labels}
-    # A spreadsheet drops the zeros from "007", and our own export guards "=x" with an apostrophe.
-    spellings = {label.lstrip("0"): label for label in labels if label.isdecimal() and int(label)} | spellings
+    table = _columns_of(path)
+    spellings = {value_key(label): label for label in labels} | {label: label for label in labels}
     if "number" in images:  # the manifest's own labels, for which the folders gave names
         spellings = dict(zip(images["number"], images["label"], strict=True)) | spellings
 
     def match(label: str) -> str | None:
-        return (
-            spellings.get(label) or spellings.get(name_key(label)) or spellings.get(label.removeprefix("'"))
-        )
+        return spellings.get(label) or spellings.get(value_key(label)) or spellings.get(unguarded(label))
 
     matched = table["label"].map(match)
     unknown = table["label"][matched.isna()]
@@ -58,28 +61,47 @@ def _read(path: Path, images: pd.DataFrame, report: Report) -> pd.DataFrame:
         unlisted = labels.difference(matched.dropna()).tolist()
         if unlisted:
             raise FslvizError(
-                f"{path.name}, line {unknown.index[0]}: the data has no class {unknown.iloc[0]!r}. "
+                f"{line_of(path.name, unknown.index[0])}: the data has no class {unknown.iloc[0]!r}. "
                 f"Its unlisted classes are {some(unlisted)}."
             )
         report.notes.append(f"{path.name} also lists {some(unknown.tolist())}, which the data lacks.")
     table = table.assign(label=matched).dropna()
-    columns = {
-        column: _one_each(table, column, path.name) for column in ("synset", "split") if column in table
-    }
+    columns = {column: _one_each(table, column) for column in _SAID if column in table}
     return pd.DataFrame(columns, pd.Index(table["label"].unique()))
 
 
-def _one_each(table: pd.DataFrame, column: str, source: str) -> pd.Series:
-    """The value of `column` for each class that has one."""
-    pairs = table.loc[table[column] != "", ["label", column]]
-    pairs = pairs.assign(**{column: pairs[column].str.lower()}).drop_duplicates()
-    torn = pairs["label"][pairs["label"].duplicated()]
-    if len(torn):
-        values = " and ".join(sorted(pairs[column][pairs["label"] == torn.iloc[0]]))
+def _columns_of(path: Path) -> pd.DataFrame:
+    """`label`, and any of `synset`, `split` and `wording`, with the `table` and `line` of each row."""
+    read = read_table(Folder(path.parent), path.name)
+    read.require_whole()
+    roles = recognise(read, {"path": ""}).roles
+    if wording := next((each for each in read.headings if name_key(each) == "wording"), None):
+        roles = {**roles, "wording": wording}
+    table = pd.DataFrame({role: read.text(roles[role]) for role in ("label", *_SAID) if role in roles})
+    table = table.loc[:, (table != "").any()]
+    if "label" not in table or table.shape[1] < 2:
         raise FslvizError(
-            f"{source} gives class {torn.iloc[0]!r} more than one {column}: {values}. Keep one."
+            f"{path.name} needs the column label, and one of synset, split and wording. {read.describe_columns()}"
         )
-    return pairs.set_index("label")[column]
+    if "split" in table:
+        table["split"] = splits_in(table["split"], path.name)
+    return table[(table != "").any(axis=1)].assign(table=path.name, line=lambda rows: rows.index)
+
+
+def _one_each(table: pd.DataFrame, column: str) -> pd.Series:
+    """The value of `column` for each class that has one."""
+    rows = table[table[column] != ""].assign(**{column: lambda rows: rows[column].str.lower()})
+    counts = rows.groupby(["label", column])[column].transform("size")
+    said = rows.iloc[(-counts).argsort(kind="stable")].drop_duplicates(
+        ["label", column]
+    )  # the usual value first
+    for _, odd in said[said["label"].duplicated()][:1].iterrows():
+        usual = said[said["label"] == odd["label"]].iloc[0]
+        raise FslvizError(
+            f"{where(odd, column)} gives class {some([odd['label']])} more than one {column}: {odd[column]}, "
+            f"where {where(usual, column)} has {usual[column]}. Keep one."
+        )
+    return said.set_index("label")[column]
 
 
 def _splits_images(images: pd.DataFrame, report: Report) -> bool:
@@ -97,7 +119,9 @@ def _completed(splits: pd.Series, report: Report) -> pd.Series:
         raise FslvizError(f"Some classes have a split, but not {some(blank)}. Give all of them one, or none.")
     splits = splits.copy()
     if blank and _is_cub(blank):
-        report.notes.append("CUB's usual split: odd classes train, and the even ones alternate val and test.")
+        report.notes.append(
+            "CUB is split as by Chen et al. (2019): odd classes train, and even ones alternate val and test."
+        )
         return splits.index.to_series().map(
             lambda label: ("test", "train", "val", "train")[int(label[:3]) % 4]
         )

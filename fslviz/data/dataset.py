@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from fslviz.data.images import SmallWebPs, data_uri, square
+from fslviz.data import framing
+from fslviz.data.images import SmallWebPs, data_uri
+from fslviz.data.tables.columns import Columns
 from fslviz.errors import require_choice
-from fslviz.storage import digest
+from fslviz.storage import digest, key_of
 
 SPLITS = ("train", "val", "test")
 ONE_DOMAIN = "all"
@@ -19,24 +22,48 @@ FEWEST_TO_TRAIN = {"train": 8, "val": 2}  # classes
 
 PictureReader = Callable[[int, int], Image.Image]
 """(row, least size in pixels) to the picture."""
+Domains = str | tuple[str, ...] | None
+"""One domain, several, or None for all."""
+
+
+@dataclass(frozen=True)
+class OwnInputs:
+    """What a user's torch `Dataset` gives, which is what their own module expects."""
+
+    tensor: Callable[[str], Any]  # by an image's name
+    transform: (
+        Callable[[Image.Image], Any] | None
+    )  # by which it makes that of a picture, if there is just one
+    transforms: list[Any]  # of all its parts
 
 
 @dataclass
 class Report:
     """What was understood while a data set was opened."""
 
-    layout: str = ""
+    layout: str = ""  # what gave the labels, in words that follow "Labels come from"
     notes: list[str] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # (file, reason)
+    tables: list[str] = field(default_factory=list)  # that were used
+    columns: Columns | None = None  # of the first table that lists the pictures
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Images are named by their row in `images`, classes by their row in `classes`."""
+    """A data set as fslviz understood it. Images are known by their row in `images`, classes by theirs in `classes`.
+
+    Attributes:
+        name: Of the folder or file.
+        images: `name`, `label`, `domain` and `digest`. Data from memory also has each image's `index` there.
+        classes: `label`, `synset`, `split` and `title`.
+        report: What gave the labels (`layout`), `notes`, and the files that were `skipped`, each with its reason.
+    """
 
     name: str
-    images: pd.DataFrame  # name, label ("" if unknown), domain, digest
-    classes: pd.DataFrame  # label, synset ("" if none), split, and once senses are chosen: title, sense_from
+    images: pd.DataFrame  # name, label ("" if unknown), domain, digest, and any `original`: see copies.py
+    classes: (
+        pd.DataFrame
+    )  # label, synset ("" if none), split, any wording, and with senses: title, sense_from
     picture: PictureReader | None
     side: int  # the typical picture's shorter side, in pixels
     report: Report = field(default_factory=Report)
@@ -45,6 +72,9 @@ class Dataset:
     synthetic: tuple[str, ...] = ()
     setting: str | None = None  # see targets.py
     target: str | None = None
+    own_inputs: OwnInputs | None = None
+    # Gives each image's found style. Those then stand as the domains of data that names none.
+    find_styles: Callable[[], np.ndarray] | None = None
 
     def __len__(self) -> int:
         return len(self.images)
@@ -53,15 +83,20 @@ class Dataset:
         return f"Dataset({self.describe()})"
 
     def describe(self) -> str:
+        """Its size, splits and domains in words."""
         splits = ", ".join(f"{len(rows)} {split}" for split in SPLITS if len(rows := self.classes_in(split)))
-        domains = (
-            "one domain"
-            if len(self.domains) == 1
-            else f"domains {', '.join(map(self.domain_title, self.domains))}"
-        )
+        if self.find_styles or len(self.domains) == 1:
+            domains = "no named domains" if self.find_styles else "one domain"
+        else:
+            domains = f"domains {', '.join(map(self.domain_title, self.domains))}"
         return f"{self.name}: {len(self):,} images, {len(self.labels):,} classes ({splits}), {domains}"
 
+    def describe_reading(self) -> str:
+        return f"{self.describe()}. Labels come from {self.report.layout}."
+
     def domain_title(self, domain: str) -> str:
+        if self.find_styles and domain != ONE_DOMAIN:
+            return f"{domain} (found)"
         return f"{domain} (synthetic)" if domain in self.synthetic else domain
 
     @cached_property
@@ -74,8 +109,15 @@ class Dataset:
         return self.classes.get("title", self.classes["label"]).tolist()
 
     @cached_property
+    def domain_names(self) -> pd.Series:
+        """For each image."""
+        if self.find_styles and (styles := self.find_styles()).any():
+            return "style " + pd.Series(styles + 1, self.images.index, name="domain").astype(str)
+        return self.images["domain"]
+
+    @cached_property
     def domains(self) -> list[str]:
-        names = self.images["domain"].unique()
+        names = self.domain_names.unique()
         return list(names) if self.synthetic else sorted(names)
 
     @cached_property
@@ -86,13 +128,27 @@ class Dataset:
     @cached_property
     def domain_of(self) -> np.ndarray:
         """For each image, its place in `domains`."""
-        return pd.Index(self.domains).get_indexer(self.images["domain"])
+        return pd.Index(self.domains).get_indexer(self.domain_names)
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes with any image, label, domain or split."""
         images = self.images[["digest", "label", "domain"]].to_csv(lineterminator="\n")
         return digest((images + self.classes[["label", "split"]].to_csv(lineterminator="\n")).encode())
+
+    @cached_property
+    def draws_key(self) -> str:
+        """As `fingerprint`, and changes too with which pictures count as copies: all that decides an episode."""
+        return key_of(self.fingerprint, digest(self._first_copies.astype("<i8").tobytes()))
+
+    def has_same_images(self, other: "Dataset") -> bool:
+        """A row means the same image, or the same path, of the same class in both. Their features may differ."""
+        if other.images is self.images:
+            return True
+        same_rows = np.array_equal(other.class_of, self.class_of)
+        return same_rows and (
+            np.array_equal(other.digests, self.digests) or other.images["name"].equals(self.images["name"])
+        )
 
     @cached_property
     def labelled(self) -> bool:
@@ -111,13 +167,28 @@ class Dataset:
     def rows_in(self, split: str) -> np.ndarray:
         return np.flatnonzero(np.isin(self.class_of, self.classes_in(split)))
 
-    def pool(self, class_id: int, domain: str | None = None) -> np.ndarray:
-        """The images of a class that episodes draw from, in one domain or in all."""
+    def pool(self, class_id: int, domain: Domains = None) -> np.ndarray:
+        """The images of a class that episodes draw from: in one domain, in several, or in all."""
+        if isinstance(domain, tuple) and (class_id, domain) not in self._pools:
+            rows = np.concatenate([self.pool(class_id, each) for each in domain])
+            rows = rows[np.argsort(self.digests[rows], kind="stable")]  # as for mixed domains
+            self._pools[class_id, domain] = np.sort(
+                rows[np.unique(self._first_copies[rows], return_index=True)[1]]
+            )
         return self._pools.get((class_id, domain), np.empty(0, dtype=np.int64))
 
     def original_of(self, rows: np.ndarray) -> np.ndarray:
-        """The rows that synthetic copies were made from. Any other row is its own."""
-        return rows % (len(self) // (1 + len(self.synthetic)))
+        """Equal for rows that show one picture: saved again, resized, or put into a synthetic domain."""
+        return self._first_copies[rows % (len(self) // (1 + len(self.synthetic)))]
+
+    @cached_property
+    def has_copies_across_domains(self) -> bool:
+        return bool((self.domain_of[self._first_copies] != self.domain_of)[self.drawable].any())
+
+    @cached_property
+    def drawable(self) -> np.ndarray:
+        """For each image, whether episodes may hold it."""
+        return drawable(self.images).to_numpy()
 
     def only(self, rows: np.ndarray) -> "Dataset":
         """These images, and the classes that they have. Synthetic domains become ordinary ones."""
@@ -129,20 +200,22 @@ class Dataset:
             picture=picture and (lambda row, size: picture(int(rows[row]), size)),
             features={name: array[rows] for name, array in self.features.items()},
             synthetic=(),
+            find_styles=None,
+            own_inputs=None if self.synthetic else self.own_inputs,
         )
 
     def counts(self) -> pd.DataFrame:
         """Images of each class (rows) in each domain (columns)."""
-        known = self.images[self.class_of >= 0]
+        known = self.images.assign(domain=self.domain_names)[self.class_of >= 0]
         return pd.crosstab(known["label"], known["domain"]).reindex(
             index=self.labels, columns=self.domains, fill_value=0
         )
 
     def duplicates(self) -> pd.DataFrame:
-        """Each image that repeats an earlier one, and so never enters an episode."""
-        first = self.images.groupby("digest")[["name", "label"]].transform("first")
-        table = self.images[["name", "label"]].assign(same_as=first["name"], its_label=first["label"])
-        return table[self.images["digest"].duplicated()].reset_index(drop=True)
+        """Each image that repeats another, byte for byte or saved again. The two never meet in an episode."""
+        images, first = self.images[["name", "label"]], self.images.iloc[self._first_copies]
+        table = images.assign(same_as=first["name"].to_numpy(), its_label=first["label"].to_numpy())
+        return table[self._first_copies != np.arange(len(self))].reset_index(drop=True)
 
     def thumbnail(self, row: int) -> str | None:
         """A small square picture, as a data URI, if there are pictures."""
@@ -156,20 +229,62 @@ class Dataset:
         if isinstance(picture, SmallWebPs):
             return picture.thumbnail
         return lru_cache(20_000)(
-            lambda row: data_uri(square(picture(row, THUMBNAIL_PIXELS), THUMBNAIL_PIXELS))
+            lambda row: data_uri(framing.thumbnail(picture(row, THUMBNAIL_PIXELS), THUMBNAIL_PIXELS))
         )
+
+    @cached_property
+    def digests(self) -> np.ndarray:
+        return self.images["digest"].to_numpy()
 
     @cached_property
     def _classes_by_split(self) -> dict[str, np.ndarray]:
         return {split: np.flatnonzero(self.classes["split"] == split) for split in SPLITS}
 
     @cached_property
-    def _pools(self) -> dict[tuple[int, str | None], np.ndarray]:
-        table = pd.DataFrame({"class": self.class_of, "domain": self.images["domain"].to_numpy()})
-        # One of each set of identical images, so that none can be both support and query.
-        table = table[~self.images["digest"].duplicated().to_numpy()]
-        rows = table.index.to_numpy()
-        mixed = {(class_id, None): found for class_id, found in table.groupby("class").indices.items()}
+    def _first_copies(self) -> np.ndarray:
+        """For each image, the row of the best copy of its picture."""
+        originals = _originals(self.images)
+        best_first = np.argsort((originals != self.images["digest"]).to_numpy(), kind="stable")
+        return (
+            pd.Series(best_first, best_first)
+            .groupby(originals.to_numpy()[best_first])
+            .transform("first")
+            .sort_index()
+            .to_numpy()
+        )
+
+    @cached_property
+    def _pools(self) -> dict[tuple[int, Domains], np.ndarray]:
+        table = self.images[["digest"]].assign(
+            domain=self.domain_names, class_id=self.class_of, picture=self._first_copies
+        )
+        table = table.reset_index(drop=True)[self.drawable]
+        # Of a picture's copies in several domains, the digest picks one, so that mixed episodes stay mixed.
+        mixed = table.sort_values("digest").drop_duplicates("picture").sort_index()
         return {
-            key: rows[found] for key, found in (mixed | table.groupby(["class", "domain"]).indices).items()
+            **{
+                (class_id, None): rows.to_numpy(copy=True)
+                for class_id, rows in mixed.groupby("class_id").groups.items()
+            },
+            **{
+                key: rows.to_numpy(copy=True)
+                for key, rows in table.groupby(["class_id", "domain"]).groups.items()
+            },
         }
+
+
+def drawable(images: pd.DataFrame) -> pd.Series:
+    """One copy of a picture in each domain, and none of a file that is in two classes, whose truth is unknown."""
+    labels = images["label"].where(images["label"] != "").groupby(images["digest"]).transform("nunique")
+    once = images[~images["digest"].duplicated() & (labels < 2)]
+    originals = _originals(once)
+    best_first = once.assign(original=originals, is_copy=originals != once["digest"]).sort_values(
+        "is_copy", kind="stable"
+    )
+    return pd.Series(
+        images.index.isin(best_first.drop_duplicates(["original", "domain"]).index), images.index
+    )
+
+
+def _originals(images: pd.DataFrame) -> pd.Series:
+    return images.get("original", images["digest"])

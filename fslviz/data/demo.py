@@ -9,7 +9,9 @@ from fslviz.storage import BUNDLED, digest
 
 DEMO_DIR = BUNDLED / "demo"
 DEMO_SIDE = 128
+_LAYOUT = "the demo set in the package"
 _SAMPLE_EXAMPLES = {"apple": 3, "bus": 2, "cat": 4, "guitar": 1}  # unequal, as people's own are
+_SAMPLE_OUTSIDERS = ["pizza", "dog", "bicycle", "umbrella", "banana"]
 _SAMPLE_QUERIES = {"clipart": 3, "icon": 2, "sketch": 1}  # of each class
 
 
@@ -19,19 +21,32 @@ def load_demo() -> Dataset:
     contents: list[bytes] = images.pop("image").tolist()
     images["digest"] = [digest(content) for content in contents]
     classes = pd.read_csv(DEMO_DIR / "classes.csv")
-    report = Report("the demo set in the package")
-    return Dataset("demo", images, classes, SmallWebPs(contents), DEMO_SIDE, report)
+    return Dataset("demo", images, classes, SmallWebPs(contents), DEMO_SIDE, Report(_LAYOUT))
 
 
-def sample_table() -> pd.DataFrame:
-    """Demo pictures to try `classify` on, each with its `file` under `support/` or `queries/`."""
-    images = pd.read_parquet(DEMO_DIR / "images.parquet", filters=[("label", "in", list(_SAMPLE_EXAMPLES))])
+def is_demo(dataset: Dataset) -> bool:
+    """With any class table, and not a folder of that name."""
+    return dataset.report.layout == _LAYOUT
+
+
+def sample_table(many: bool = False) -> pd.DataFrame:
+    """Demo pictures to try `classify` on, each with its `file` under `support/` or `queries/`.
+
+    `many` is enough for questions to be worth asking, and has some of other classes.
+    """
+    labels = [*_SAMPLE_EXAMPLES, *_SAMPLE_OUTSIDERS * many]
+    images = pd.read_parquet(DEMO_DIR / "images.parquet", filters=[("label", "in", labels)])
     groups = images.groupby(["label", "domain"])
     support = images[
         (images["domain"] == "clipart") & (groups.cumcount() < images["label"].map(_SAMPLE_EXAMPLES))
     ]
     support = support.assign(file="support/" + support["name"].str.removeprefix("clipart/"))
-    queries = images[groups.cumcount(ascending=False) < images["domain"].map(_SAMPLE_QUERIES)]
+    counts = (
+        images["label"].isin(_SAMPLE_EXAMPLES).map({True: 8, False: 1})
+        if many
+        else images["domain"].map(_SAMPLE_QUERIES)
+    )
+    queries = images[groups.cumcount(ascending=False) < counts]
     queries = queries.sort_values(
         "image", key=lambda contents: contents.map(digest)
     )  # so names give nothing away
@@ -41,7 +56,7 @@ def sample_table() -> pd.DataFrame:
 
 
 def sample_files() -> tuple[Uploads, Uploads]:
-    table = sample_table()
+    table = sample_table(many=True)
     files = dict(zip(table["file"], table["image"], strict=True))
     support, queries = (
         Uploads(

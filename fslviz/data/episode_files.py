@@ -12,7 +12,8 @@ from fslviz.data.episodes import MAX_EPISODE_IMAGES, Episode
 from fslviz.data.names import some
 from fslviz.data.opening import PathLike, existing
 from fslviz.errors import FslvizError
-from fslviz.storage import FORMAT_VERSION, replacing
+from fslviz.outputs import EPISODE, write_text
+from fslviz.storage import FORMAT_VERSION
 
 MAX_BYTES = 10**7
 
@@ -70,12 +71,14 @@ def parse_episode(dataset: Dataset, content: bytes, name: str) -> SavedEpisode:
     return SavedEpisode(episode_of(dataset, support, query, edited), view)
 
 
-def episode_of(dataset: Dataset, support: np.ndarray, query: np.ndarray, edited: bool) -> Episode:
+def episode_of(
+    dataset: Dataset, support: np.ndarray, query: np.ndarray, edited: bool, index: int | None = None
+) -> Episode:
     """From rows alone. The classes take the order in which the support names them."""
     rows = np.concatenate([support, query])
     if len(query) and len(rows) <= MAX_EPISODE_IMAGES and rows.min() >= 0 and rows.max() < len(dataset):
         classes = list(dict.fromkeys(dataset.class_of[support]))
-        apart = set(dataset.images["digest"].iloc[support]).isdisjoint(dataset.images["digest"].iloc[query])
+        apart = set(dataset.digests[support]).isdisjoint(dataset.digests[query])
         if len(classes) > 1 and apart and set(dataset.class_of[query]) <= set(classes):
             labels = np.array([classes.index(class_id) for class_id in dataset.class_of[rows]])
             return Episode(
@@ -86,6 +89,7 @@ def episode_of(dataset: Dataset, support: np.ndarray, query: np.ndarray, edited:
                 labels[len(support) :],
                 edited=edited,
                 dataset=dataset,
+                index=index,
             )
     raise FslvizError(
         "These images are no episode: it needs two classes, support for each, and other images as queries."
@@ -93,8 +97,7 @@ def episode_of(dataset: Dataset, support: np.ndarray, query: np.ndarray, edited:
 
 
 def save_episode(dataset: Dataset, episode: Episode, path: PathLike) -> None:
-    with replacing(Path(path)) as scratch:
-        scratch.write_text(episode_json(dataset, episode), encoding="utf-8")
+    write_text(episode_json(dataset, episode), path, EPISODE)
 
 
 def load_episode(dataset: Dataset, path: PathLike) -> Episode:

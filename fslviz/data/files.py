@@ -1,5 +1,6 @@
 """A folder, a zip or a set of uploads behind one interface. Nothing here ever writes."""
 
+import io
 import os
 import posixpath
 import zipfile
@@ -40,10 +41,18 @@ class Files(ABC):
     def read(self, name: str) -> bytes:
         """Raises FslvizError with the reason if it cannot."""
 
+    def open(self, name: str) -> BinaryIO:
+        """For a file that may be too large to read at once. Raises as `read` does."""
+        return io.BytesIO(self.read(name))
+
     @property
     def folders(self) -> set[str]:
         """Empty ones too, where the source has such a thing."""
         return {name.rpartition("/")[0] for name in self.names}
+
+    def path_of(self, name: str) -> Path | None:
+        """Where it is on the disk, if it is a file of its own."""
+        return None
 
     def stamp(self, name: str) -> str:
         """Changes when the file does."""
@@ -101,6 +110,17 @@ class Folder(Files):
             return path.read_bytes()
         except OSError as error:
             raise FslvizError(f"unreadable ({error.strerror})") from error
+
+    def open(self, name: str) -> BinaryIO:
+        try:
+            if not (self.root / name).is_file():
+                raise FslvizError("not an ordinary file")
+            return (self.root / name).open("rb")
+        except OSError as error:
+            raise FslvizError(f"unreadable ({error.strerror})") from error
+
+    def path_of(self, name: str) -> Path:
+        return self.root / name
 
     def stamp(self, name: str) -> str:
         try:

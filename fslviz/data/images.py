@@ -10,6 +10,7 @@ import numpy as np
 import pillow_heif
 from PIL import Image, ImageCms, ImageOps
 
+from fslviz.data import scientific
 from fslviz.errors import FslvizError
 
 MAX_PIXELS = 170_000_000
@@ -41,15 +42,22 @@ def decode(content: bytes, size: int) -> Image.Image:
     return decode_with_side(content, size)[0]
 
 
+def could_be_picture(content: bytes) -> bool:
+    return bool(content) and (pixels_in(content) > 0 or content.startswith(scientific.TIFF_SIGNATURES))
+
+
 def decode_with_side(content: bytes, size: int) -> tuple[Image.Image, int]:
     """Also the shorter side at full size. Raises FslvizError with the reason if there is no picture."""
     try:
-        image = Image.open(io.BytesIO(content), formats=FORMATS)
-        if image.width * image.height > MAX_PIXELS:
-            raise Image.DecompressionBombError
+        if (values := scientific.read_deep(content, MAX_PIXELS)) is not None:
+            image = _toned(values)
+            return image, min(image.size)
+        image = _opened(content)
         side = min(image.size)
         image.draft(None, (size, size))
-        return _as_viewed(image), side
+        ImageOps.exif_transpose(image, in_place=True)
+        deep = image.mode.startswith("I") or image.mode == "F"
+        return _toned(np.asarray(image)) if deep else _as_viewed(image), side
     except Image.DecompressionBombError as error:
         raise FslvizError(f"more than the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except Image.UnidentifiedImageError as error:
@@ -58,15 +66,24 @@ def decode_with_side(content: bytes, size: int) -> tuple[Image.Image, int]:
         raise FslvizError(f"a damaged image ({' '.join(str(error).split())})") from error
 
 
+def _opened(content: bytes) -> Image.Image:
+    image = Image.open(io.BytesIO(content), formats=FORMATS)
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    return image
+
+
+def _toned(values: np.ndarray) -> Image.Image:
+    """Models of format version 1 saw the type's whole range. If that differs, `info["unstretched"]` has it."""
+    levels, unstretched = scientific.to_eight_bits(values)
+    image = _as_viewed(Image.fromarray(levels))
+    if unstretched is not None:
+        image.info["unstretched"] = _as_viewed(Image.fromarray(unstretched))
+    return image
+
+
 def _as_viewed(image: Image.Image) -> Image.Image:
-    ImageOps.exif_transpose(image, in_place=True)
-    if image.mode.startswith("I") or image.mode == "F":  # Pillow would clip these to white
-        values = np.nan_to_num(np.asarray(image))
-        # Other modes state no range. Resampling overshoots a little, and that must not pick the next one.
-        ranges = (65_535,) if image.mode.startswith("I;16") else (1, 255, 65_535)
-        white = next((top for top in ranges if values.max() <= 1.5 * top), values.max())
-        image = Image.fromarray((values * np.float32(255 / white)).clip(0, 255).round().astype(np.uint8))
-    elif image.mode == "CMYK" and image.info.get("icc_profile"):
+    if image.mode == "CMYK" and image.info.get("icc_profile"):
         profile = ImageCms.ImageCmsProfile(io.BytesIO(image.info["icc_profile"]))
         image = (
             ImageCms.profileToProfile(image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB")
@@ -75,11 +92,6 @@ def _as_viewed(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
-
-
-def square(image: Image.Image, size: int) -> Image.Image:
-    """The central square, resized: what a backbone sees."""
-    return ImageOps.fit(image, (size, size), Image.Resampling.BICUBIC)
 
 
 def data_uri(image: Image.Image) -> str:

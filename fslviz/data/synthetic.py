@@ -8,7 +8,8 @@ from PIL import Image
 from torch import Tensor
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.images import SMALL_PICTURE, square
+from fslviz.data.framing import changed_by_square
+from fslviz.data.images import SMALL_PICTURE
 from fslviz.errors import FslvizError, require_choice, require_range
 from fslviz.storage import key_of
 
@@ -47,8 +48,8 @@ def with_synthetic_domains(dataset: Dataset, strengths: dict[str, float]) -> Dat
     side = 128 if dataset.side <= SMALL_PICTURE else 224  # fixed, so that a strength means one thing
     parts = [dataset.images.assign(domain=ORIGINAL)]
     for kind, strength in strengths.items():
-        digests = [key_of(digest, kind, strength, side) for digest in dataset.images["digest"]]
-        parts.append(dataset.images.assign(domain=kind, digest=digests))
+        digests = dataset.images.filter(["digest", "original"]).map(_digest_after, how=(kind, strength, side))
+        parts.append(dataset.images.assign(domain=kind, **digests))
     images = pd.concat(parts, ignore_index=True)
 
     def picture(row: int, size: int) -> Image.Image:
@@ -56,11 +57,17 @@ def with_synthetic_domains(dataset: Dataset, strengths: dict[str, float]) -> Dat
             return original(row, size)
         kind = kinds[row // count - 1]
         seed = int(images["digest"].iat[row][:8], 16)
-        return transform(square(original(row % count, side), side), kind, strengths[kind], seed)
+        return changed_by_square(
+            original(row % count, side), side, lambda square: transform(square, kind, strengths[kind], seed)
+        )
 
     made = ", ".join(f"{kind} at strength {strength:g}" for kind, strength in strengths.items())
     report = replace(dataset.report, notes=[*dataset.report.notes, f"Synthetic domains: {made}."])
     return replace(dataset, images=images, picture=picture, synthetic=tuple(kinds), report=report)
+
+
+def _digest_after(digest: str, how: tuple[str, float, int]) -> str:
+    return key_of(digest, *how)
 
 
 def transform(image: Image.Image, kind: str, strength: float, seed: int) -> Image.Image:

@@ -39,7 +39,7 @@ def with_target(dataset: Dataset, target: str | None, setting: str | None = None
     training = in_target & (is_train if setting == "fulltgt" else np.isin(dataset.class_of, few))
     if setting == "src+tgt":
         training |= is_train & ~in_target
-    chosen = (training | (in_target & ~is_train)) & ~dataset.images["digest"].duplicated().to_numpy()
+    chosen = (training | (in_target & ~is_train)) & dataset.drawable
     sizes = np.bincount(dataset.class_of[chosen], minlength=len(dataset.labels))
     kept = dataset.only(np.flatnonzero(chosen & (sizes > 1)[dataset.class_of]))
     notes = [

@@ -1,64 +1,135 @@
 """Labelled examples and new pictures to classify, as one data set and its one episode."""
 
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from fslviz.data.dataset import ONE_DOMAIN, Dataset, Report
+from fslviz.data.dataset import ONE_DOMAIN, Dataset, PictureReader, Report
 from fslviz.data.episodes import Episode
-from fslviz.data.files import Files
-from fslviz.data.names import OWN_PICTURES, respellings, some
-from fslviz.data.readers.folders import image_names, surveyed
-from fslviz.data.readers.layouts import folders_of, read_layout
+from fslviz.data.files import Files, Uploads
+from fslviz.data.labels import settle_labels
+from fslviz.data.names import OWN_PICTURES, means_no_value, some, value_key
+from fslviz.data.readers.folders import image_names, labelled_images
+from fslviz.data.readers.layouts import NO_LABEL, Tree, folders_of, in_unlabelled_folder
 from fslviz.data.survey import picture_reader, survey
 from fslviz.errors import FslvizError
 
+NO_EXAMPLES = pd.DataFrame({"name": [], "label": []}, dtype=str)
 
-def load_unlabelled(
-    support: Files, queries: Files, only: str | None = None, layout: str | None = None
-) -> tuple[Dataset, Episode]:
-    """`support` has a folder for each class. Every image in `queries`, or the one called `only`, is a query."""
-    report = Report()
-    found = image_names(support, report)
-    labelled = (
-        read_layout(found, support.title, report, layout)
-        if layout
-        else _by_top_folder(support, found, report)
+
+@dataclass(frozen=True)
+class Originals:
+    examples: Files | None
+    pictures: Files
+
+
+@dataclass(frozen=True)
+class ToClassify:
+    dataset: Dataset
+    episode: Episode
+    originals: Originals | None = None  # None for features
+
+
+def load_unlabelled(originals: Originals, classes: Sequence[str] = ()) -> ToClassify:
+    report, support = Report(), originals.examples
+    listed = examples_in(support, report, None, {}, classes) if support else NO_EXAMPLES
+    return pictures_to_classify(originals, listed, image_names(originals.pictures, report), report, classes)
+
+
+def examples_in(
+    support: Files, report: Report, layout: str | None, columns: Mapping[str, str], classes: Sequence[str]
+) -> pd.DataFrame:
+    """By its class folders, or by a table in it."""
+    return labelled_images(
+        support, report, layout, columns, lambda names: _by_top_folder(support, names, classes)
     )
-    listing = surveyed(support, labelled, report)
-    examples = _examples(listing.images, labelled, report, support.title)
-    names = [only] if only else image_names(queries, report)
+
+
+def pictures_to_classify(
+    originals: Originals, listed: pd.DataFrame, names: list[str], report: Report, classes: Sequence[str]
+) -> ToClassify:
+    """`listed` has the examples' `name` and `label`, `names` are the queries', and `classes` may have no example."""
+    support, queries = originals.examples or Uploads({}, ""), originals.pictures
+    labelled = settle_labels(listed, report) if len(listed) else listed
+    examples = _examples(survey(support, labelled, report), labelled, report)
+    labels = class_labels(examples["label"], classes)
     unknown = survey(queries, pd.DataFrame({"name": names}), report).assign(label="")
     if unknown.empty:
         raise FslvizError(f"No picture in {queries.title} can be read: {' is '.join(report.skipped[-1])}.")
-    images = pd.concat([examples, unknown], ignore_index=True)[["name", "label", "digest"]].assign(
-        domain=ONE_DOMAIN
-    )
+    images = pd.concat([examples, unknown] if len(examples) else [unknown], ignore_index=True)
     readers = (
-        listing.pictures(examples),
+        picture_reader(support, examples["name"].tolist(), examples["digest"].tolist()),
         picture_reader(queries, unknown["name"].tolist(), unknown["digest"].tolist()),
     )
 
     def picture(row: int, size: int) -> Image.Image:
         reader, place = (readers[0], row) if row < len(examples) else (readers[1], row - len(examples))
-        assert reader
         return reader(place, size)
 
-    classes = pd.DataFrame({"label": sorted(set(examples["label"])), "synset": "", "split": "test"})
-    # The support alone sets the input size, so that a query's answer never depends on the other queries.
-    dataset = Dataset(OWN_PICTURES, images, classes, picture, int(examples["side"].median()), report)
-    rows, labels, count = np.arange(len(images)), dataset.class_of, len(examples)
-    return dataset, Episode(
-        np.arange(len(classes)), rows[:count], labels[:count], rows[count:], labels[count:], dataset=dataset
+    # The examples alone set the input size, so that a method can judge each query alone.
+    side = int((examples if len(examples) else unknown)["side"].median())
+    return replace(as_one_episode(images, labels, report, picture, side), originals=originals)
+
+
+def class_labels(shown: Iterable[str], named: Sequence[str]) -> list[str]:
+    """The examples' classes and the named ones, each once."""
+    labels = set(shown)
+    spelled = {value_key(label) for label in labels}
+    for name in filter(None, (" ".join(name.split()) for name in named)):
+        if means_no_value(name):
+            raise FslvizError(f"A class cannot be called {name!r}.")
+        if value_key(name) not in spelled:
+            spelled.add(value_key(name))
+            labels.add(name)
+    if len(labels) < 2:
+        raise FslvizError(
+            f"It takes two or more classes, each with a picture or a name. There is {some([*labels]) or 'none'}."
+        )
+    return sorted(labels)
+
+
+def as_one_episode(
+    images: pd.DataFrame,
+    labels: list[str],
+    report: Report,
+    picture: PictureReader | None,
+    side: int,
+    **features: np.ndarray,
+) -> ToClassify:
+    """`images` has the examples first, and then the queries, whose label is blank."""
+    count, images = (
+        int(images["label"].ne("").sum()),
+        images[["name", "label", "digest"]].assign(domain=ONE_DOMAIN),
     )
+    classes = pd.DataFrame({"label": labels, "synset": "", "split": "test"})
+    dataset = Dataset(OWN_PICTURES, images, classes, picture, side, report, features)
+    rows, ways = np.arange(len(images)), dataset.class_of
+    episode = Episode(
+        np.arange(len(classes)), rows[:count], ways[:count], rows[count:], ways[count:], dataset=dataset
+    )
+    return ToClassify(dataset, episode)
 
 
-def _by_top_folder(support: Files, names: list[str], report: Report) -> pd.DataFrame:
-    """Below any wrapper folders, each folder is a class, with all that it holds at any depth."""
-    paths = {name: name.split("/")[:-1] for name in names}
+def _by_top_folder(support: Files, names: list[str], classes: Sequence[str]) -> Tree:
+    """Below any wrapper folders, each folder is a class, with all that it holds at any depth.
+
+    With `classes` that are known by name, one folder is enough, and one of theirs may be empty.
+    """
+    unlabelled = set(filter(in_unlabelled_folder, names))
+    paths = {
+        name: name.split("/")[:-1]
+        for name in names
+        if name not in unlabelled or len(unlabelled) == len(names)
+    }
     level = 0
     while len(tops := {parts[level] for parts in paths.values() if len(parts) > level}) == 1:
         level += 1
+    if not tops and classes and level:
+        level -= 1
+        tops = {parts[level] for parts in paths.values() if len(parts) > level}
     if not tops:
         raise FslvizError(f"{support.title} needs two or more class folders, each with a picture.")
     kept = {name: parts for name, parts in paths.items() if len(parts) > level}
@@ -66,26 +137,37 @@ def _by_top_folder(support: Files, names: list[str], report: Report) -> pd.DataF
         {"/".join(folders_of(n)[-1:]) for n, parts in kept.items() if parts[level] == top} - {top}
         for top in tops
     ]
-    if len(shared := set.intersection(*inner)) > 1:
+    if len(shared := set.intersection(*inner)) > 1 and len(tops) > 1:
         raise FslvizError(
             f"In {support.title}, either {some(sorted(tops))} or {some(sorted(shared))} could be the classes. "
             "Keep one level of folders, or give the command --layout class/* or --layout */class."
         )
     wrapper = next(iter(kept.values()))[:level]
     for parts in (folder.split("/") for folder in sorted(support.folders) if folder):
-        if parts[:level] == wrapper and len(parts) > level and parts[level] not in tops:
+        if (
+            parts[:level] == wrapper
+            and len(parts) > level
+            and parts[level] not in tops
+            and not means_no_value(parts[level])
+            and value_key(parts[level]) not in map(value_key, classes)
+        ):
             raise FslvizError(
-                f"The class folder {parts[level]!r} holds no picture. Add one, or remove the folder."
+                f"The class folder {parts[level]!r} holds no picture. Add one, name the class, or remove it."
             )
-    report.skipped += [(name, "not inside a class's folder") for name in names if name not in kept]
-    report.layout = "folders <class>/"
-    return pd.DataFrame({"name": list(kept), "label": [parts[level] for parts in kept.values()]})
+    skipped = [
+        (name, "not inside a class's folder" if name in paths else NO_LABEL)
+        for name in names
+        if name not in kept
+    ]
+    return Tree(
+        pd.DataFrame({"name": list(kept), "label": [parts[level] for parts in kept.values()]}),
+        "<class>/",
+        skipped,
+    )
 
 
-def _examples(images: pd.DataFrame, listed: pd.DataFrame, report: Report, title: str) -> pd.DataFrame:
-    spellings = respellings(images["label"])
-    examples = images.assign(label=[spellings.get(label, label) for label in images["label"]])
-    examples = examples.sort_values(["label", "name"]).drop_duplicates(["digest", "label"])
+def _examples(images: pd.DataFrame, listed: pd.DataFrame, report: Report) -> pd.DataFrame:
+    examples = images.sort_values(["label", "name"]).drop_duplicates(["digest", "label"])
     torn = examples[examples["digest"].duplicated(keep=False)].sort_values("digest", kind="stable")
     if len(torn):
         raise FslvizError(
@@ -96,6 +178,4 @@ def _examples(images: pd.DataFrame, listed: pd.DataFrame, report: Report, title:
         raise FslvizError(
             f"The class {label!r} has no usable example: {name} is {dict(report.skipped)[name]}."
         )
-    if examples["label"].nunique() < 2:
-        raise FslvizError(f"{title} needs two or more class folders, each with a picture.")
     return examples

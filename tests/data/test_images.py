@@ -1,7 +1,9 @@
 import io
 
+import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from fslviz.data import images
@@ -83,3 +85,45 @@ def test_too_many_pixels_are_refused(monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", 96 * 64 - 1)
     with pytest.raises(FslvizError, match="limit"):
         decode(saved(PICTURE, "PNG"), 8)
+
+
+def tiff(values, **options):
+    buffer = io.BytesIO()
+    tifffile.imwrite(buffer, values.repeat(32, 0).repeat(48, 1), **options)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "black", "white"),
+    [
+        ("uint16", 0, 4095),
+        ("uint16", 1800, 2200),
+        ("int16", -1000, 3000),
+        ("int32", -5, 70_000),
+        ("float32", -3.5, 2.5),
+        ("float32", 0, 1e-4),
+        ("float64", 250, 320),
+        ("float16", 0, 1),
+    ],
+)
+def test_measurements_run_from_black_at_the_least_to_white_at_the_greatest(dtype, black, white):
+    shades = np.array([[0, 0.25], [0.5, 1]])
+    content = tiff((black + shades * (white - black)).astype(dtype))
+    np.testing.assert_allclose(quarters(content)[..., 0], 255 * shades, atol=1)
+
+
+def test_twelve_bit_colour_keeps_its_hues():
+    values = (COLOURS - 40).astype(np.uint16) * 19
+    expected = (COLOURS - 40) * (255 / 215)
+    np.testing.assert_allclose(quarters(tiff(values, photometric="rgb", compression="lzw")), expected, atol=1)
+    np.testing.assert_allclose(
+        quarters(imagecodecs.png_encode(values.repeat(32, 0).repeat(48, 1))), expected, atol=1
+    )
+
+
+def test_a_hot_pixel_or_missing_values_do_not_flatten_the_rest():
+    values = np.array([[0, 100], [200, 400]], np.float32).repeat(32, 0).repeat(48, 1)
+    values[0, :3] = 60_000, np.nan, -3.4e38
+    buffer = io.BytesIO()
+    tifffile.imwrite(buffer, values)
+    np.testing.assert_allclose(quarters(buffer.getvalue())[..., 0], [[0, 64], [128, 255]], atol=1)

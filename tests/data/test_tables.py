@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fslviz.data.files import Uploads
 from fslviz.data.opening import load_dataset
-from fslviz.data.tables import read_table, to_csv
+from fslviz.data.tables import read_table
 from fslviz.errors import FslvizError
-from tests.support import write_tree
+from tests.support import write_pictures, write_tree
 
 LABELS = ["007", "NA", "ice cream"]
 CLEAN = "path,label,domain\n" + "".join(
@@ -31,9 +32,9 @@ SAVED_AS = {
 }
 
 
-@pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    return write_tree(tmp_path_factory.mktemp("set"), ["art", "real_world"], LABELS)
+@pytest.fixture
+def root(tmp_path):
+    return write_tree(tmp_path / "set", ["art", "real_world"], LABELS)
 
 
 def opened(root, text, name="manifest.csv"):
@@ -43,7 +44,8 @@ def opened(root, text, name="manifest.csv"):
 
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_a_manifest_reads_the_same_however_it_was_saved(root, way):
-    assert opened(root, SAVED_AS[way](CLEAN)).fingerprint == load_dataset(root).fingerprint
+    expected = load_dataset(root).fingerprint
+    assert opened(root, SAVED_AS[way](CLEAN)).fingerprint == expected == load_dataset(root).fingerprint
 
 
 def test_so_do_parquet_and_image_lists(root):
@@ -63,22 +65,24 @@ def test_any_name_survives_the_csv_module(labels, separator):
     csv.writer(text, delimiter=separator).writerows(
         [("path", "label"), *(("x.png", label) for label in labels)]
     )
-    assert read_table(text.getvalue().encode(), "t.csv", ("path", "label"))["label"].tolist() == labels
+    table = read_table(Uploads({"t.csv": text.getvalue().encode()}, ""), "t.csv")
+    assert table.fault is None and table.text("label").tolist() == labels
 
 
 def test_missing_files_and_labels_are_listed_by_line(root):
-    skipped = opened(root, CLEAN + "gone.png,NA,art\nart/NA/0.png,,art\n").report.skipped
+    write_pictures(root, "new.png")
+    skipped = opened(root, CLEAN + "gone.png,NA,art\nnew.png,,art\n").report.skipped
     assert skipped == [
         ("gone.png", "no such file (manifest.csv, line 14)"),
-        ("art/NA/0.png", "no label (manifest.csv, line 15)"),
+        ("new.png", "no label (manifest.csv, line 15)"),
     ]
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("a,b\n1,2\n", "neither the columns path and label"),
-        ("art/NA/0.png 0 1\n", "line 1.*use a CSV"),
+        ("a,b\n1,2\n", "--columns path=COLUMN,label=COLUMN, of 'a', 'b'"),
+        ("art/NA/0.png 0 1\n", "line 1: one picture has the labels"),
         ("art/NA/0 0\nart/NA/1.png 0\n", "line 1"),
         ("path,label\n", "lists no images"),
         ("path,label\nart/NA/0.png,\n", "two or more classes.*no label"),
@@ -108,11 +112,6 @@ def test_a_class_table_as_a_spreadsheet_saves_it(root, tmp_path):
     table.write_text("label,split\n007,test\nNA,test\nice creem,test\n")
     with pytest.raises(FslvizError, match=r"line 4.*'ice creem'.*'ice cream'"):
         load_dataset(root, table)
-
-
-def test_formulas_stay_text_and_numbers_stay_numbers():
-    table = pd.DataFrame({"=head": ["=1+1", "@x", "-a", "a=b"], "p": [-0.5, 1, 2, 3]})
-    assert to_csv(table).split() == ["'=head,p", "'=1+1,-0.5", "'@x,1.0", "'-a,2.0", "a=b,3.0"]
 
 
 FEATURES = np.random.default_rng(0).normal(size=(6, 4))

@@ -39,7 +39,7 @@ def test_a_part_keeps_its_pictures_and_features(demo):
     part = fslviz.open("demo", "dinov2", target="SKETCH")
     row = demo.dataset.images["name"].tolist().index(part.dataset.images["name"].iat[-1])
     assert part.dataset.picture(len(part.dataset) - 1, 8).tobytes() == demo.dataset.picture(row, 8).tobytes()
-    features = [each.fits["dinov2"].stage("features")[0]["features"] for each in (part, demo)]
+    features = [each.providers["dinov2"].stage("features")[0]["features"] for each in (part, demo)]
     assert features[0][-1].equal(features[1][row])
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from fslviz.data.dataset import PictureReader, Report
+from fslviz.data.dataset import OwnInputs, PictureReader, Report
 
 
 @dataclass
@@ -18,3 +18,4 @@ class Listing:
     # Given the rows that are kept, with the index that they have here, the way to their pictures.
     pictures: Callable[[pd.DataFrame], PictureReader | None]
     features: dict[str, np.ndarray] = field(default_factory=dict)  # rows follow the index of `images`
+    own_inputs: OwnInputs | None = None

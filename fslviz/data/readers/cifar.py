@@ -1,6 +1,8 @@
 """CIFAR-100 through torchvision's loader, with the class split of CIFAR-FS (Bertinetto et al., 2019)."""
 
+from http.client import HTTPException
 from pathlib import Path
+from urllib.error import URLError
 
 import numpy as np
 import pandas as pd
@@ -26,10 +28,16 @@ def read_cifar100(root: Path, download: bool) -> Listing:
 
     try:
         parts = [CIFAR100(root, train=train, download=download) for train in (True, False)]
-    except RuntimeError as error:
-        raise FslvizError(f"{root / FOLDER} is not CIFAR-100 as published: its checksums differ.") from error
-    except OSError as error:
-        raise FslvizError(f"Cannot download CIFAR-100. Name a folder that holds {FOLDER} instead.") from error
+    except (RuntimeError, OSError, HTTPException, ValueError) as error:
+        if isinstance(error, OSError) and error.filename and not isinstance(error, URLError):
+            raise FslvizError(f"Cannot use {error.filename}: {error.strerror}.") from error
+        if not download:
+            raise FslvizError(
+                f"{root / FOLDER} is not CIFAR-100 as published: its checksums differ."
+            ) from error
+        raise FslvizError(
+            f"The download of CIFAR-100 failed. Check the connection and any proxy, or name a folder with {FOLDER}."
+        ) from error
     pixels = np.concatenate([part.data for part in parts])
     labels = [parts[0].classes[target] for part in parts for target in part.targets]
     split_of = {label: split for split, names in _HELD_OUT.items() for label in names.split()}

@@ -2,71 +2,62 @@
 
 import posixpath
 import re
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 
+from fslviz.data.copies import with_copies_marked
 from fslviz.data.dataset import Report
 from fslviz.data.files import Files
 from fslviz.data.images import is_image
-from fslviz.data.names import name_key, some
+from fslviz.data.labels import settle_labels
+from fslviz.data.names import some
 from fslviz.data.readers import Listing
-from fslviz.data.readers.layouts import folders_of, has_class_folders, read_layout
-from fslviz.data.readers.manifests import SUFFIXES, content_of, read_manifests, split_of_file
+from fslviz.data.readers.decision import decide
+from fslviz.data.readers.evidence import gather
+from fslviz.data.readers.layouts import Tree, parse_layout, read_layout
 from fslviz.data.survey import picture_reader, survey
+from fslviz.data.tables import SUFFIXES
 from fslviz.errors import FslvizError
 
+NOT_AN_IMAGE = "not an image file"
+_MASK_FOLDER = re.compile(r"(?:^|/)(masks?|segmentations?)/", re.IGNORECASE)
 
-def read_files(files: Files, layout: str | None = None) -> Listing:
+
+def read_files(files: Files, layout: str | None, columns: Mapping[str, str]) -> Listing:
     report = Report()
+    return surveyed(files, labelled_images(files, report, layout, columns), report)
+
+
+def labelled_images(
+    files: Files,
+    report: Report,
+    layout: str | None,
+    columns: Mapping[str, str],
+    read_tree: Callable[[list[str]], Tree] | None = None,
+) -> pd.DataFrame:
+    """`read_tree` replaces the usual reading of folders, unless there is a `layout`."""
+    if layout:
+        parse_layout(layout)
     names = image_names(files, report)
-    others = [name for name, _ in report.skipped]
-    split_tables = [name for name in others if split_of_file(name)]
-    tables = split_tables or [name for name in others if name.lower().endswith((".csv", ".tsv", ".parquet"))]
-    manifest = (
-        None if layout or split_tables else next((t for t in tables if _relabels(files, t, names)), None)
-    )
-    if manifest:
-        tables = [manifest]
-    if not manifest and (has_class_folders(names) or (layout and any(map(folders_of, names)))):
-        images = read_layout(names, files.title, report, layout)
-        used = (
-            split_tables if "split" not in images and _add_splits(images, files, split_tables, report) else []
-        )
-    elif split_tables or len(tables) == 1:
-        images, used = read_manifests(files, tables, report), tables
-        listed = {*images["name"], *(name for name, _ in report.skipped)}
-        report.skipped += [
-            (name, f"not listed in {', '.join(tables)}") for name in names if name not in listed
-        ]
-    elif tables:
-        raise FslvizError(
-            f"{files.title} has no class folders, and several tables: {some(tables)}. Name the manifest."
-        )
-    else:
-        raise FslvizError(
-            f"The images in {files.title} are not sorted into two or more class folders. "
-            "Make a folder for each class, or name a manifest with the columns path and label."
-        )
+    names = names if layout else _without_masks(names, report)
+    read = read_tree if read_tree and not layout else lambda names: read_layout(names, files.title, layout)
+    images = decide(gather(files, names, lambda: read(names), columns), report, layout, columns)
+    used = set(report.tables)
     report.skipped = [(name, reason) for name, reason in report.skipped if name not in used]
-    return surveyed(files, images, report)
+    return images
 
 
-def _relabels(files: Files, table: str, names: list[str]) -> bool:
-    """The table is a manifest of most of the images, and says more than their folders do."""
-    try:
-        listed = read_manifests(files, [table], Report())
-    except FslvizError:
-        return False
-    if 2 * listed["name"].nunique() <= len(names):
-        return False
-    rows = zip(listed["name"], listed["label"], strict=True)
-    agrees = all(name_key(label) in map(name_key, folders_of(name)[-1:]) for name, label in rows)
-    return not agrees or not {"domain", "split", "synset"}.isdisjoint(listed.columns)
-
-
-def read_manifest(files: Files, name: str) -> Listing:
-    report = Report()
-    return surveyed(files, read_manifests(files, [name], report), report)
+def _without_masks(names: list[str], report: Report) -> list[str]:
+    """A folder such as CUB's `segmentations`, which repeats the files of the folder `images` beside it."""
+    stems, masks = {posixpath.splitext(name)[0] for name in names}, set()
+    for name in names:
+        if (found := _MASK_FOLDER.search(stem := posixpath.splitext(name)[0])) and (
+            f"{stem[: found.start(1)]}images{stem[found.end(1) :]}" in stems
+        ):
+            masks.add(name)
+    report.skipped += [(name, "the mask of another image") for name in sorted(masks)]
+    return [name for name in names if name not in masks]
 
 
 def image_names(files: Files, report: Report) -> list[str]:
@@ -79,7 +70,7 @@ def image_names(files: Files, report: Report) -> list[str]:
         elif is_image(name):
             names.append(name)
         else:
-            report.skipped.append((name, "not an image file"))
+            report.skipped.append((name, NOT_AN_IMAGE))
     if not names:
         others = [name for name, _ in report.skipped]
         holds = f"holds no images, only {some(others)}" if others else "is empty"
@@ -94,27 +85,9 @@ def image_names(files: Files, report: Report) -> list[str]:
 
 
 def surveyed(files: Files, images: pd.DataFrame, report: Report) -> Listing:
+    whole = survey(files, settle_labels(images, report), report)
     return Listing(
-        survey(files, images, report),
+        with_copies_marked(files, whole),
         report,
         lambda kept: picture_reader(files, kept["name"].tolist(), kept["digest"].tolist()),
     )
-
-
-def _add_splits(images: pd.DataFrame, files: Files, tables: list[str], report: Report) -> bool:
-    """Use train, val and test tables whose lines begin with a class or a path, if they share out the classes."""
-    keys = images["label"].map(name_key)
-    classes, found = set(keys), set()
-    for name in tables:
-        for line in content_of(files, name).decode("utf-8-sig", errors="replace").splitlines():
-            cell = re.split(r"[,;\t]", line)[0].strip('" ').replace("\\", "/")
-            key = name_key(posixpath.basename(posixpath.dirname(cell)) or cell)
-            if key in classes:
-                found.add((key, split_of_file(name)))
-    if len(dict(found)) != len(found) or len(found) != len(classes):
-        if tables:
-            report.notes.append(f"{some(tables)} do not put each class in one split, and were not used.")
-        return False
-    images["split"] = keys.map(dict(found))
-    report.layout += f", split by {', '.join(map(posixpath.basename, tables))}"
-    return True

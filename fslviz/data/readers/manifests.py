@@ -1,127 +1,170 @@
-"""Tables of `path, label`, and image lists of `path label` lines."""
+"""A table about pictures: which files its rows mean, and what it says of them."""
 
 import posixpath
-import re
-from contextlib import suppress
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from fslviz.data.dataset import Report
-from fslviz.data.files import Files
-from fslviz.data.images import is_image
-from fslviz.data.names import split_named
-from fslviz.data.readers.layouts import read_layout
-from fslviz.data.tables import read_table, text_of
+from fslviz.data.names import means_no_value, some, split_mentioned, split_named, words_in
+from fslviz.data.readers.locating import Locator
+from fslviz.data.tables.columns import (
+    WHOLE_LABEL,
+    Columns,
+    UnclearColumns,
+    advice,
+    flags,
+    heading_key,
+    is_id,
+    recognise,
+)
+from fslviz.data.tables.table import Table, line_of
 from fslviz.errors import FslvizError
+from fslviz.outputs import unguarded
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".lst", ".list", ".parquet")
-_LIST_LINE = re.compile(r'"?(.+?\.[A-Za-z]{3,4})"?[\s,;]+"?([^,;]*?)"?')
-
-
-def read_manifests(files: Files, names: list[str], report: Report) -> pd.DataFrame:
-    """The images' `name`, `label` and optional columns. Of several manifests, each is named for its split."""
-    tables = []
-    for name in names:
-        table = _parse(files, name)
-        if len(names) > 1 and "split" not in table:
-            table["split"] = split_of_file(name)
-        tables.append(_located(files, name, table, report))
-    images = pd.concat(tables, ignore_index=True).fillna("")
-    report.layout = f"the images listed in {', '.join(map(posixpath.basename, names))}"
-    return _with_folder_names(images, report)
+# Beside `file` and `label`, each of these marks a table that fslviz wrote.
+_OUR_HEADINGS = (
+    {"probability", "secondlabel"},
+    {"probability", "correct", "truth"},
+    {"margin", "cause", "truth"},
+    {"extraerrors", "uses"},
+    {"times", "episode"},
+    {"sameas", "itslabel"},
+)
+_ANSWER_WORDS = {"submission", "prediction", "predictions", "predicted", "preds", "pred"}
+_SAMPLE = 200  # rows
 
 
-def split_of_file(name: str) -> str | None:
-    stem, suffix = posixpath.splitext(posixpath.basename(name))
-    return split_named(stem) if suffix.lower() in SUFFIXES else None
+@dataclass(frozen=True, eq=False)
+class Manifest:
+    """Evidence, from which nothing has been decided yet."""
 
+    table: Table
+    columns: Columns
+    # `path` as it is written, the file's `name` or None, `table`, `line`, and any of label, domain, split, synset
+    rows: pd.DataFrame
+    fault: FslvizError | None = None  # to raise if the table matters
 
-def content_of(files: Files, name: str) -> bytes:
-    try:
-        return files.read(name)
-    except FslvizError as error:
-        raise FslvizError(f"{name} is {error}.") from error
+    @property
+    def name(self) -> str:
+        return self.table.name
 
+    @property
+    def found(self) -> pd.DataFrame:
+        return self.rows[self.rows["name"].notna()]
 
-def _parse(files: Files, name: str) -> pd.DataFrame:
-    content = content_of(files, name)
-    table = read_table(content, name, required=("path", "label"))
-    if table is None and not name.lower().endswith(".parquet"):
-        table = _image_list(text_of(content, name), name)
-    if table is None:
-        raise FslvizError(
-            f"{name} has neither the columns path and label nor lines of the form 'path label'."
+    @property
+    def split(self) -> str | None:
+        """That of all its rows, if the table's name or its folder's says so."""
+        return split_mentioned(self.table.stem) or split_named(
+            posixpath.basename(posixpath.dirname(self.name))
         )
-    if table.empty:
-        raise FslvizError(f"{name} lists no images.")
-    return table
+
+    @property
+    def holds_answers(self) -> bool:
+        """Its labels are a model's, and not the truth."""
+        return _is_ours(self.table) or not _ANSWER_WORDS.isdisjoint(words_in(self.table.stem))
+
+    def describe_labels(self) -> str:
+        if self.columns.one_hot:
+            return "the one-hot columns"
+        heading = self.columns.roles["label"]
+        return f"the column {some([heading]) if self.table.has_header else heading}"
+
+    def unclear(self, cause: str) -> UnclearColumns:
+        return UnclearColumns(f"{cause} {advice(self.table, self.columns)}", self.columns)
 
 
-def _image_list(text: str, name: str) -> pd.DataFrame | None:
-    lines = {
-        number: line.strip() for number, line in enumerate(text.splitlines(), start=1) if line.strip(" \t,;")
-    }
-    matches = {number: _LIST_LINE.fullmatch(line.rstrip(" \t,;")) for number, line in lines.items()}
-    rows = {number: match.groups() for number, match in matches.items() if match and is_image(match[1])}
-    if not rows:
-        return None
-    first = min(rows)
-    for number, line in lines.items():
-        title = number < first and not re.search(r"[/\\]\S+\s+\S", line)
-        numbers = number in rows and re.fullmatch(
-            r"\d+(\s+\d+)+", rows[number][1]
-        )  # more columns, not a name
-        if numbers or not (number in rows or title or line.startswith("#")):
-            raise FslvizError(
-                f"{name}, line {number}: {line[:80]!r} is not an image's path and then its label. "
-                "For more columns, use a CSV with a header."
-            )
-    return pd.DataFrame(list(rows.values()), list(rows), ["path", "label"])
-
-
-def locate(files: Files, paths: list[str], beside: str) -> list[str | None]:
-    """The files that `paths` mean. They may start from the manifest's folder, its parent, or `images` in either."""
-    folder = posixpath.dirname(beside)
-    bases = [posixpath.join(folder, step) for step in ("", "images", "..", "../images")]
-    sample = paths[:: max(1, len(paths) // 200)]
-    base = max(
-        bases, key=lambda base: sum(files.find(posixpath.join(base, path)) is not None for path in sample)
+def read_manifest(table: Table, locator: Locator | None, given: Mapping[str, str]) -> Manifest:
+    """Without a `locator`, the rows are their own pictures or vectors, and no file is looked for."""
+    settled = not table.has_header and "label" in given and "--columns" in (table.fault or "")
+    fault = FslvizError(table.fault) if table.fault and not settled else None
+    rows = pd.DataFrame(
+        {"path": "", "name": None, "table": table.name, "line": table.cells.index}, table.cells.index
     )
-    return [files.find(posixpath.join(base, path)) if path else None for path in paths]
+    try:
+        columns = recognise(table, given)
+    except UnclearColumns as error:
+        return Manifest(table, error.columns, rows, fault or error)
+    if locator and "path" not in {*columns.roles, *given}:
+        columns = _with_ids(table, columns, locator)
+    if not table.has_header and "label" not in given:
+        columns = _with_unnamed_label(table, columns)
+    for role, heading in columns.roles.items():
+        if heading in table.cells and (text := table.text(heading)).ne("").any() | (
+            role in ("path", "label")
+        ):
+            rows[role] = text.map(unguarded) if _is_ours(table) or "by_person" in table.headings else text
+    try:
+        if columns.one_hot:
+            rows["label"] = _ticked(table, columns.one_hot)
+        if "split" in rows:
+            way_out = " Correct it, or give --columns split= to leave that column out."
+            rows["split"] = splits_in(rows["split"], table.name, way_out)
+    except FslvizError as error:
+        fault = fault or error
+    if locator and "path" in columns.roles:
+        hints = [rows[role].tolist() for role in ("label", "domain", "split") if role in rows]
+        matches = pd.Series(locator.locate(rows["path"].tolist(), table.name, hints), rows.index, object)
+        rows["name"] = pd.Series([found[0] if found else None for found in matches], rows.index, object)
+        for line, (first, second) in matches[matches.map(len) > 1][:1].items():
+            fault = fault or FslvizError(
+                f"{line_of(table.name, line)}: {some([rows['path'][line]])} could be {first} or {second}. "
+                "Put the folder in the path."
+            )
+    return Manifest(table, columns, rows, fault)
 
 
-def _located(files: Files, manifest: str, table: pd.DataFrame, report: Report) -> pd.DataFrame:
-    table = table.assign(name=locate(files, table["path"].tolist(), manifest))
-    if table["name"].isna().all():
-        raise FslvizError(
-            f"None of the files in {manifest} is there, {table['path'].iloc[0]!r} for one. "
-            "Paths must be absolute, or start from the manifest's folder."
-        )
-    faults = {"no such file": table["name"].isna(), "no label": table["label"] == ""}
-    if "domain" in table:
-        faults["no domain"] = table["domain"] == ""
-    usable = pd.Series(True, table.index)
-    for fault, rows in faults.items():
-        report.skipped += [
-            (path, f"{fault} ({manifest}, line {line})")
-            for line, path in table["path"][rows & usable].items()
-        ]
-        usable &= ~rows
-    return table[usable].drop(columns="path")
+def splits_in(column: pd.Series, table: str, way_out: str = "") -> pd.Series:
+    """As train, val, test or blank."""
+    splits = {value: "" if means_no_value(value) else split_mentioned(value) for value in column.unique()}
+    for value in (value for value, split in splits.items() if split is None):
+        place = line_of(table, column.index[column == value][0])
+        raise FslvizError(f"{place}: the split {some([value])} is not train, val or test.{way_out}")
+    return column.map(splits)
 
 
-def _with_folder_names(images: pd.DataFrame, report: Report) -> pd.DataFrame:
-    """Where labels are numbers and each has a folder to itself, the folders name the classes and domains."""
-    if not images["label"].str.isdecimal().all():
-        return images
-    folder = images["name"].map(lambda name: posixpath.basename(posixpath.dirname(name)))
-    pairs = len(set(zip(images["label"], folder, strict=True)))
-    if not 1 < pairs == images["label"].nunique() == folder.nunique():
-        return images
-    images = images.assign(label=folder, number=images["label"])
-    report.notes.append("The labels are numbers, so the classes take their folders' names.")
-    with suppress(FslvizError):  # The labels are settled; folders that are unclear only give no domains.
-        layout = read_layout(images["name"].unique().tolist(), "", Report())
-        if "domain" in layout and "domain" not in images and len(layout) == images["name"].nunique():
-            images["domain"] = images["name"].map(layout.set_index("name")["domain"])
-    return images
+def _is_ours(table: Table) -> bool:
+    keys = set(map(heading_key, table.headings))
+    return any(headings <= keys for headings in _OUR_HEADINGS)
+
+
+def _with_ids(table: Table, columns: Columns, locator: Locator) -> Columns:
+    """The column whose values are most often a picture's name. A mere row number must be called an id."""
+    best, most = None, 0.0
+    for heading in sorted(list(table.cells)[:20], key=lambda heading: not is_id(heading)):
+        sample = table.text(heading, _SAMPLE)
+        named = is_id(heading) or (sample.is_unique and not sample.str.isdecimal().all())
+        unnamed = not table.has_header and heading == "1"
+        if len(sample) and heading not in columns.roles.values() and (named or unnamed):
+            share = sum(map(bool, locator.locate(sample.tolist(), table.name))) / len(sample)
+            if share > max(most, 0 if is_id(heading) else 0.5):
+                best, most = heading, share
+    return replace(columns, roles=columns.roles | {"path": best}) if best else columns
+
+
+def _with_unnamed_label(table: Table, columns: Columns) -> Columns:
+    """Without a header, it is the column after the path, unless the file's own name says that it holds domains."""
+    free = [heading for heading in table.cells if heading not in (*columns.roles.values(), WHOLE_LABEL)]
+    if not free or "path" not in columns.roles:
+        return columns
+    after = [heading for heading in free if int(heading) > int(columns.roles["path"])] or free[-1:]
+    numeric = [table.text(heading, _SAMPLE).str.fullmatch(r"[-\d.]*").all() for heading in after[:5]]
+    if numeric[:4] == [True] * 4:  # a box, before or after which a number could as well be the label
+        if numeric[4:] != [False]:
+            return columns
+        after = after[4:]
+    heading = after[0]
+    role = "domain" if {"domain", "domains"} & set(words_in(table.stem)[-1:]) else "label"
+    return replace(columns, roles={role: heading} | columns.roles)
+
+
+def _ticked(table: Table, headings: list[str]) -> pd.Series:
+    ticks = flags(table, headings)
+    for line, row in ticks[ticks.sum(axis=1) > 1][:1].iterrows():
+        raise several_labels(line_of(table.name, line), list(row.index[row > 0]))
+    return ticks.idxmax(axis=1).where(ticks.any(axis=1), "")
+
+
+def several_labels(place: str, labels: list[str]) -> FslvizError:
+    return FslvizError(f"{place}: one picture has the labels {some(labels)}. Give it one, or none.")

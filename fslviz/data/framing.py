@@ -1,0 +1,68 @@
+"""How a picture of any shape becomes the squares that a network sees."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from PIL import Image, ImageOps
+
+# Saved models name their preprocessing by these words, so the words and their meanings must not change.
+TILED = "upright, on white, toned to its range, central square to 3:2 and tiles beyond, bicubic"
+"""For a frozen backbone, whose features are averaged over the tiles."""
+SQUEEZED = "upright, on white, toned to its range, central square to 3:2 and squeezed beyond, bicubic"
+"""For a network that fslviz trains, which takes one square of each picture."""
+CENTRAL_SQUARE = "upright, on white, central square, bicubic"
+"""For the models of fslviz 0.1."""
+STEPS = TILED, SQUEEZED, CENTRAL_SQUARE
+
+_MOST_CROPPED = 1.55  # 3:2 and some rounding. On such shapes the central square beats padding and squeezing.
+_MOST_TILES = 9
+_TILE_SLACK = 1.1  # A tile is squeezed by this much rather than two more added.
+_BICUBIC = Image.Resampling.BICUBIC
+
+
+def squares(image: Image.Image, size: int, steps: str) -> list[Image.Image]:
+    """What a network sees of a picture, at `size` pixels. Only `TILED` gives more than one square."""
+    if callable(own := image.info.get("squares")):  # A PNG may have text under any name.
+        return [_fitted(square, size) for square in own(steps)]
+    if steps == CENTRAL_SQUARE:
+        unstretched = image.info.get("unstretched")  # toned as fslviz 0.1 did, where that differs
+        return [_fitted(unstretched if isinstance(unstretched, Image.Image) else image, size)]
+    short, long = sorted(image.size)
+    if long <= _MOST_CROPPED * short:
+        return [_fitted(image, size)]
+    # An odd number, so that one tile has the middle.
+    count = 1 if steps == SQUEEZED else min(_MOST_TILES, math.ceil(long / short / _TILE_SLACK) | 1)
+    length = max(short, long / count)
+    spans = [(start, min(long, start + length)) for start in np.linspace(0, long - length, count)]
+    boxes = [(a, 0, b, short) if image.width == long else (0, a, short, b) for a, b in spans]
+    return [_bare(image.resize((size, size), _BICUBIC, box)) for box in boxes]
+
+
+def thumbnail(image: Image.Image, size: int) -> Image.Image:
+    """One square for people to look at. It shows as much of the picture as a network sees."""
+    short, long = sorted(image.size)
+    if long <= _MOST_CROPPED * short:
+        return _fitted(image, size)
+    width, height = (max(1, round(size * side / long)) for side in image.size)
+    return _bare(ImageOps.pad(image.resize((width, height), _BICUBIC), (size, size), color="white"))
+
+
+def changed_by_square(
+    image: Image.Image, size: int, change: Callable[[Image.Image], Image.Image]
+) -> Image.Image:
+    """A changed thumbnail, whose `squares` are those of `image`, each changed at `size` pixels."""
+    changed = change(thumbnail(image, size))
+    if image.width != image.height or "unstretched" in image.info:  # Otherwise every framing agrees.
+        changed.info["squares"] = lambda steps: map(change, squares(image, size, steps))
+    return changed
+
+
+def _fitted(image: Image.Image, size: int) -> Image.Image:
+    return _bare(ImageOps.fit(image, (size, size), _BICUBIC))
+
+
+def _bare(image: Image.Image) -> Image.Image:
+    """Pillow copies `info` along, which would keep a full-sized picture in memory."""
+    image.info = {}
+    return image

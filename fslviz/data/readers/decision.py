@@ -1,0 +1,220 @@
+"""The one place that decides what labels a folder's pictures: its folders, or its tables.
+
+Where two readings stay plausible, it refuses, and names both.
+"""
+
+import posixpath
+import re
+from collections.abc import Mapping
+
+import pandas as pd
+
+from fslviz.data.dataset import Report
+from fslviz.data.names import some, value_key, words_in
+from fslviz.data.readers.combining import (
+    add_side_tables,
+    describe,
+    listed_images,
+    listed_strays,
+    rows_at_odds,
+    with_listed_strays,
+)
+from fslviz.data.readers.evidence import Evidence, is_called_manifest
+from fslviz.data.readers.layouts import Tree, folders_of
+from fslviz.data.readers.manifests import Manifest
+from fslviz.data.tables import TEXT_SUFFIXES, WORKBOOKS
+from fslviz.data.tables.columns import WHOLE_LABEL, UnclearColumns, is_id
+from fslviz.data.tables.table import line_of
+from fslviz.errors import FslvizError
+
+# Words in a heading, or in the name of a table that has none, that tell what a column is about.
+_NOT_LABELS = re.compile(
+    "licen[cs]|credit|author|artist|photographer|owner|user|source|origin|copyright|attribution|url|link|caption|text|"
+    "descr|title|note|comment|date|time|year|width|height|size|byte|format|camera|exif|hash|md$|sha$|checksum|"
+    "fold|split|box|score|quality|is$|has$|[xywh]$|[xy]m(in|ax)"
+)
+_PERHAPS_LABELS = re.compile(
+    "label|[ck]las|choice|categor|species|breed|genus|taxon|variety|type|kind|diagnos|dx$|disease|defect|grade|level|tag"
+)
+_FEW_AT_ODDS = 0.2  # of a table's rows. More, and the folders are plainly about something else.
+
+
+def decide(evidence: Evidence, report: Report, layout: str | None, given: Mapping[str, str]) -> pd.DataFrame:
+    """The pictures' `name` and `label`, and any `domain`, `split` and `synset`."""
+    tree = evidence.tree if isinstance(evidence.tree, Tree) else None
+    manifests = _that_matter(evidence, tree, report, layout, given)
+    labelling = [] if layout and "label" not in given else [each for each in manifests if _gives_labels(each)]
+    if labelling and (tree is None or "label" in given or _tables_win(evidence, tree, labelling)):
+        images = listed_images(labelling, report, tree)
+        listed = {name for each in labelling for name in each.found["name"]}
+        report.skipped += [
+            (name, f"not listed in {describe(labelling)}") for name in evidence.names if name not in listed
+        ]
+        return add_side_tables(images, [each for each in manifests if each not in labelling], report)
+    for manifest in manifests if not layout else ():
+        _require_no_doubt(evidence, tree, manifest, report)
+    if tree is None:
+        answers = [each.name for each in evidence.manifests if each.holds_answers]
+        more = (
+            f" {answers[0]} holds predictions, and gives labels only if you open it by name."
+            if answers
+            else ""
+        )
+        raise FslvizError(f"{evidence.tree}{more}")
+    report.layout = f"the folders {tree.levels}"
+    images = with_listed_strays(tree, labelling, report)
+    kept = set(images["name"])
+    report.skipped += [(name, reason) for name, reason in tree.skipped if name not in kept]
+    return add_side_tables(images, manifests, report)
+
+
+def _that_matter(
+    evidence: Evidence, tree: Tree | None, report: Report, layout: str | None, given: Mapping[str, str]
+) -> list[Manifest]:
+    """Less predictions, and tables of other things. One that looks like a manifest and is damaged is an error."""
+    manifests = []
+    for manifest in evidence.manifests:
+        if manifest.holds_answers:
+            report.notes.append(f"{manifest.name} holds predictions, and is not used.")
+        elif not _is_about_something_else(manifest):
+            manifests.append(manifest)
+    if given:  # They are for the tables that have such columns.
+        fitting = [each for each in manifests if not isinstance(each.fault, UnclearColumns)]
+        if not any(len(each.found) for each in fitting):
+            nothing = next(
+                (none_there(each) for each in fitting if "path" in each.columns.roles and len(each.rows)),
+                FslvizError(
+                    f"--columns needs a table that lists the pictures, and {evidence.title} has none."
+                ),
+            )
+            raise next((each.fault for each in manifests if each.fault), nothing)
+        manifests = fitting
+    if any(map(_gives_labels, manifests)):  # A workbook beside it is what it was saved from.
+        manifests = [each for each in manifests if not each.name.lower().endswith(WORKBOOKS)]
+    for manifest in (each for each in manifests if each.fault):
+        workbook = manifest.name.lower().endswith(WORKBOOKS)
+        says_more = bool(manifest.columns.roles.keys() - {"path"} or manifest.columns.one_hot)
+        plain_text = manifest.name.lower().endswith((*TEXT_SUFFIXES, ".json")) and not manifest.split
+        unreadable = is_called_manifest(manifest.name) and (not plain_text or len(manifest.found))
+        no_other_labels = (len(manifest.found) or workbook) and (tree is None or tree.numbered)
+        if (says_more and "path" in manifest.columns.roles) or unreadable or no_other_labels:
+            if not layout:
+                assert manifest.fault
+                if workbook and tree:
+                    raise FslvizError(
+                        f"{manifest.fault} Or give --layout {_layout_of(tree)} to go by the folders."
+                    )
+                raise manifest.fault
+            report.notes.append(f"Not used: {manifest.fault}")
+    return [each for each in manifests if not each.fault]
+
+
+def _is_about_something_else(manifest: Manifest) -> bool:
+    if not manifest.table.has_header and any(map(_NOT_LABELS.match, words_in(manifest.table.stem))):
+        return not is_called_manifest(manifest.name)
+    # A table of the classes, whose ids happen to be names of pictures.
+    labels, path = manifest.rows.get("label"), manifest.columns.roles.get("path", "")
+    numbered = is_id(path) or not manifest.table.has_header
+    return (
+        labels is not None and labels.is_unique and numbered and manifest.rows["path"].str.isdecimal().all()
+    )
+
+
+def _gives_labels(manifest: Manifest) -> bool:
+    return "label" in manifest.rows and bool(manifest.found["label"].ne("").any())
+
+
+def _tables_win(evidence: Evidence, tree: Tree, labelling: list[Manifest]) -> bool:
+    """Over class folders."""
+    rows = pd.concat([each.found for each in labelling], ignore_index=True)
+    odd, renamed = rows_at_odds(labelling, tree)
+    covers_most = 2 * rows["name"].nunique() > len(tree.images)
+    if odd.empty:
+        says_more = any({"domain", "split", "synset"} & set(each.rows) for each in labelling)
+        if not rows["name"].isin(tree.images["name"]).any():
+            return not any(len(listed_strays(tree, each)) for each in labelling)
+        return covers_most and (renamed or says_more)
+    recognised = all(
+        is_called_manifest(each.name) or re.match("(?i)label|class", each.columns.roles.get("label", ""))
+        for each in labelling
+    )
+    # Folders whose names are the table's labels are classes, however many rows differ: these may be a model's.
+    same_names = tree.class_by_key.keys() <= set(map(value_key, rows["label"].unique()))
+    if (
+        len(odd) > _FEW_AT_ODDS * len(rows)
+        and not same_names
+        and (tree.numbered or (covers_most and recognised))
+    ):
+        return True
+    row = odd.iloc[0]
+    more = f" {len(odd) - 1:,} more rows disagree." * (len(odd) > 1)
+    manifest = next(each for each in labelling if each.name == row["table"])
+    raise UnclearColumns(
+        f"{line_of(row['table'], row['line'])} labels {some([row['path']])} as {some([row['label']])}, but its "
+        f"folder is {some([row['folder']])}.{more} Give --layout {_layout_of(tree)} to go by the folders, or "
+        f"{_option_for(manifest)} to go by the table.",
+        manifest.columns,
+        _layout_of(tree),
+    )
+
+
+def _require_no_doubt(evidence: Evidence, tree: Tree | None, manifest: Manifest, report: Report) -> None:
+    """About a table that gives no labels as it stands, where the folders are about to."""
+    table, roles = manifest.table, manifest.columns.roles
+    doubtful, called_so = tree is None or tree.numbered, is_called_manifest(manifest.name)
+    if manifest.found.empty:
+        # such as the list of a domain that was not downloaded
+        labels = manifest.rows.get("label", pd.Series(dtype=str))
+        if len(labels) and labels.str.isdecimal().all() and not doubtful:
+            labels = manifest.rows["path"].map(lambda path: "".join(folders_of(path)[-1:]))
+        of_these_classes = tree and labels.isin(tree.classes).any()
+        long = 2 * len(manifest.rows) > len(evidence.names) and len(table.headings) > 1
+        if "path" in roles and ("label" in roles or tree is None) and long and not of_these_classes:
+            way_out = f" Or give --layout {_layout_of(tree)} to go by the folders." if tree else ""
+            raise FslvizError(f"{none_there(manifest)}{way_out}")
+        if doubtful and called_so and long and not of_these_classes and table.has_header:
+            raise manifest.unclear(f"No column of {manifest.name} names the pictures.")
+        return
+    if _gives_labels(manifest):
+        return
+    free = [heading for heading in table.cells if heading not in (*roles.values(), WHOLE_LABEL)][:50]
+    if tree is None and free:
+        raise manifest.unclear(
+            f"No column of {manifest.name} is plainly labels, and there are no class folders."
+        )
+    for heading in free if tree else ():
+        assert tree
+        words, values = words_in(heading), table.text(heading)[manifest.found.index]
+        if any(map(_NOT_LABELS.match, words)) or not 2 <= values.nunique() <= len(values) / 2:
+            continue
+        as_labels = Manifest(table, manifest.columns, manifest.found.assign(label=values))
+        if rows_at_odds([as_labels], tree)[0].empty:
+            continue
+        if doubtful or any(map(_PERHAPS_LABELS.match, words)) or "label" in table.stem.lower():
+            path = f"path={roles['path']}," * (not roles["path"].lower().startswith(("path", "file")))
+            raise UnclearColumns(
+                f"The classes could be the folders {some(tree.classes, 2)} or a column of {manifest.name}: "
+                f"{some(table.headings, 8)}. Give --layout {_layout_of(tree)}, or --columns {path}label={heading}.",
+                manifest.columns,
+                _layout_of(tree),
+            )
+        report.notes.append(
+            f"The column {some([heading])} of {posixpath.basename(manifest.name)} is not used."
+        )
+        report.columns = manifest.columns
+
+
+def none_there(manifest: Manifest) -> FslvizError:
+    return FslvizError(
+        f"None of the files in {manifest.name} is there, {some([manifest.rows['path'].iloc[0]])} for one. "
+        "Paths must be absolute, or lead to pictures in or below the table's folder."
+    )
+
+
+def _layout_of(tree: Tree) -> str:
+    return re.sub("[<>]", "", tree.levels).rstrip("/")
+
+
+def _option_for(manifest: Manifest) -> str:
+    heading = manifest.columns.roles.get("label")
+    return f"--columns label={heading}" if heading else f"open {manifest.name} itself"

@@ -1,0 +1,133 @@
+"""Files that the user asks for. Each replaces an earlier output of its kind, and never any other file."""
+
+import codecs
+import csv
+import mmap
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import pandas as pd
+import pyarrow.parquet
+
+from fslviz.errors import FslvizError, require_kind
+from fslviz.storage import replacing
+
+_ROWS_AT_ONCE = 200_000
+_FORMULA_START = r"(?=[=+\-@\t\r])"
+
+
+@dataclass(frozen=True)
+class Kind:
+    """How an earlier output is known: a pattern for its first line, or for a table's headings."""
+
+    title: str
+    pattern: str
+    anywhere: bool = False  # The pattern is plain text in a binary file's metadata.
+
+
+PAGE = Kind("page", r"<!doctype html><!-- fslviz -->.*")
+MARKDOWN_MARK = "<!-- fslviz -->"
+MARKDOWN = Kind("table", MARKDOWN_MARK)
+EPISODE = Kind("episode", r'\{"format_version": \d+, "data": ".*", "edited": .*')
+LABELS = Kind("table of labels", r"file,label,probability,second_label,second_probability,.*p\(.*\)")
+MANIFEST = Kind("manifest of labels", "path,label,by_person")
+PER_EPISODE = Kind("table of episodes", "episode,method,accuracy")
+PER_QUERY = Kind("table of queries", "episode,method,file,domain,truth,label,probability,correct")
+EPISODES = Kind("table of episodes' files", "episode,role,file,(index,)?domain,label")
+LATEX_MARK, FIGURE_MARK = "% fslviz table", "fslviz figure"
+LATEX, FIGURE = Kind("table", LATEX_MARK), Kind("figure", FIGURE_MARK, anywhere=True)
+SWEEP = Kind("table", "method,way,shot,support,query,queries,episodes,seed,accuracy,ci95,best,command")
+SUSPECTS = Kind("table of suspect labels", "file,label,suspicion,suggested,score")
+EXPERIMENT = Kind("table", "group,row,column,mean,ci95,against,difference,difference_ci95")
+
+
+def require_writable(path: str | os.PathLike[str], kind: Kind) -> Path:
+    """Where the output will go. Call it before long work too, so that a refusal does not waste that."""
+    require_kind(path, str | os.PathLike, "the path of a file to write")
+    target = Path(os.path.realpath(Path(path).expanduser()))  # through a link, which then stays one
+    try:
+        folder = next((parent for parent in target.parents if parent.exists()), target)
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise FslvizError(f"Cannot write {path}: {folder} is not a folder that you may write to.")
+        if target.exists() and not (target.is_file() and _holds_nothing_but(target, kind)):
+            raise FslvizError(
+                f"{path} exists, and is not an earlier output of this kind ({kind.title}). Choose another name."
+            )
+        if target.exists() and not os.access(target, os.W_OK):
+            raise FslvizError(f"{path} is read-only. Choose another name.")
+    except OSError as error:
+        raise FslvizError(f"Cannot write {path}: {error.strerror or error}.") from error
+    return target
+
+
+@contextmanager
+def writing(path: str | os.PathLike[str], kind: Kind) -> Iterator[BinaryIO]:
+    """The one way in which an output reaches the disk: checked, then written whole or not at all."""
+    with replacing(require_writable(path, kind)) as scratch, scratch.open("wb") as file:
+        yield file
+
+
+def write_text(text: str, path: str | os.PathLike[str], kind: Kind) -> None:
+    with writing(path, kind) as file:
+        file.write(text.encode())
+
+
+def write_table(table: pd.DataFrame, path: str | os.PathLike[str], kind: Kind) -> None:
+    """Parquet if the name says so, and otherwise CSV."""
+    with writing(path, kind) as file:
+        if Path(path).suffix.lower() == ".parquet":
+            table.to_parquet(file, index=False)
+        else:
+            file.writelines(spreadsheet_csv(table))
+
+
+def spreadsheet_csv(table: pd.DataFrame) -> Iterator[bytes]:
+    """CSV in pieces. Excel needs a byte order mark to read UTF-8; ASCII goes without, as other readers prefer."""
+    texts = [table.columns, *(table[name].unique() for name in _text_columns(table))]
+    if not all(str(text).isascii() for column in texts for text in column):
+        yield codecs.BOM_UTF8
+    for start in range(0, max(1, len(table)), _ROWS_AT_ONCE):
+        yield to_csv(table[start : start + _ROWS_AT_ONCE], header=start == 0).encode()
+
+
+def to_csv(table: pd.DataFrame, header: bool = True) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+
+    def as_text(cell: object) -> object:
+        return re.sub(f"^{_FORMULA_START}", "'", cell) if isinstance(cell, str) else cell
+
+    texts = {name: table[name].map(as_text) for name in _text_columns(table)}
+    return (
+        table.assign(**texts).rename(columns=as_text).to_csv(index=False, header=header, lineterminator="\n")
+    )
+
+
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that `to_csv` may have put before it."""
+    return re.sub(f"^'{_FORMULA_START}", "", cell)
+
+
+def _text_columns(table: pd.DataFrame) -> pd.Index:
+    return table.select_dtypes(exclude=["number", "bool"]).columns
+
+
+def _holds_nothing_but(path: Path, kind: Kind) -> bool:
+    if not path.stat().st_size:
+        return True
+    if kind.anywhere:
+        with path.open("rb") as content, mmap.mmap(content.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+            # The tag or key before it, so that a paper which only speaks of fslviz is not taken for its figure.
+            return bool(re.search(rb"(<dc:title>|/Creator \(|Creator\x00)" + kind.pattern.encode(), mapped))
+    try:
+        starts = [",".join(pyarrow.parquet.read_schema(path).names)]
+    except pyarrow.ArrowException:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            line = file.readline(100_000).rstrip("\n")
+        cut = len(line) == 100_000  # the headings of thousands of classes
+        starts = [line, ",".join(next(csv.reader([line]), [])[: -1 if cut else None])]
+    return any(re.fullmatch(kind.pattern, start, re.DOTALL) for start in starts)
