@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fslviz.data.demo import sample_table
-from fslviz.data.tables import to_csv
+from fslviz.outputs import to_csv
 
 FOLDER = Path(__file__).resolve().parent.parent / "assets" / "classify"
 

@@ -1,7 +1,8 @@
 """Vectors stored under the digest of what they describe, so that nothing is computed twice."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -22,13 +23,21 @@ class VectorCache:
         wanted, found = set(digests), {}
         for shard in sorted(self.folder.glob("*.safetensors")):
             try:
-                stored = load_tensors(shard, only=[])[1]["digests"]
-                if not wanted.isdisjoint(stored):
-                    vectors = load_tensors(shard)[0]["vectors"]
-                    found.update({key: v for key, v in zip(stored, vectors, strict=True) if key in wanted})
+                if not wanted.isdisjoint(load_tensors(shard, only=[])[1].get("digests", ())):
+                    tensors, about = load_tensors(shard)
+                    stored = zip(about["digests"], tensors["vectors"], strict=True)
+                    found.update({key: vector for key, vector in stored if key in wanted})
             except (FslvizError, OSError):
                 continue  # A damaged shard costs only the time to compute its vectors again.
         return found
+
+    def count_missing(self, digests: Iterable[str]) -> int:
+        """Without reading any vector."""
+        missing = set(digests)
+        for shard in self.folder.glob("*.safetensors"):
+            with suppress(FslvizError, OSError):
+                missing.difference_update(load_tensors(shard, only=[])[1].get("digests", ()))
+        return len(missing)
 
     def write(self, vectors: dict[str, Tensor]) -> None:
         if vectors:

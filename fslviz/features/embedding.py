@@ -1,24 +1,46 @@
 """Run a backbone over a data set's pictures."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+from typing import Protocol
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.images import square
-from fslviz.features.backbones import Backbone
+from fslviz.data.framing import squares
+from fslviz.errors import FslvizError
 from fslviz.features.cache import VectorCache
-from fslviz.features.weights import OwnNetwork
 from fslviz.progress import progress
-from fslviz.storage import cache_dir
+from fslviz.storage import cache_dir, cache_key
 
 BATCH = 32
-_PIXELS_PER_BATCH = BATCH * 224**2
+_VALUES_PER_BATCH = BATCH * 3 * 224**2
 SECONDS_PER_SHARD = 20
+
+
+Inputs = Callable[[int], Tensor]
+"""From an image's row to what a network takes of it, (views, ...). The views' features are averaged."""
+
+
+class Embedder(Protocol):
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def key(self) -> str: ...
+
+    def network(self) -> nn.Module: ...
+
+
+def framed(dataset: Dataset, size: int, steps: str) -> Inputs:
+    """Each picture as uint8 squares, (squares, size, size, 3)."""
+    picture = dataset.picture
+    assert picture
+    return lambda row: torch.from_numpy(np.array(squares(picture(row, size), size, steps)))
 
 
 def best_device() -> torch.device:
@@ -27,16 +49,20 @@ def best_device() -> torch.device:
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
-def embed(dataset: Dataset, backbone: Backbone | OwnNetwork) -> Tensor:
+def cache_of(key: str) -> VectorCache:
+    return VectorCache(cache_dir() / "features" / cache_key(key))
+
+
+def embed(dataset: Dataset, backbone: Embedder, inputs: Inputs) -> Tensor:
     """Features (images, dimensions). Only pictures that the cache has not seen go through the network."""
-    cache = VectorCache(cache_dir() / "features" / backbone.key)
+    cache = cache_of(backbone.key)
     digests: list[str] = dataset.images["digest"].tolist()
     known = cache.read(digests)
     missing = list({key: row for row, key in enumerate(digests) if key not in known}.values())
     unsaved: dict[str, Tensor] = {}
     saved_at = time.monotonic()
     try:
-        for rows, features in embed_rows(dataset, backbone, missing):
+        for rows, features in embed_rows(backbone, inputs, missing):
             fresh = {digests[row]: vector for row, vector in zip(rows, features, strict=True)}
             known.update(fresh)
             unsaved.update(fresh)
@@ -49,29 +75,30 @@ def embed(dataset: Dataset, backbone: Backbone | OwnNetwork) -> Tensor:
 
 
 def embed_rows(
-    dataset: Dataset, backbone: Backbone | OwnNetwork, rows: Sequence[int]
+    backbone: Embedder, inputs: Inputs, rows: Sequence[int]
 ) -> Iterator[tuple[Sequence[int], Tensor]]:
     """Batches of (rows, features), with no cache. The next batch is decoded while this one runs."""
     if not rows:
         return
-    picture, size = dataset.picture, backbone.size
-    assert picture
     device = best_device()
     network = backbone.network().to(device)
-    count = max(1, min(BATCH, _PIXELS_PER_BATCH // size**2))
+    count = max(1, min(BATCH, _VALUES_PER_BATCH // inputs(rows[0])[0].numel()))
     batches = [rows[start : start + count] for start in range(0, len(rows), count)]
-
-    def pixels(row: int) -> np.ndarray:
-        return np.asarray(square(picture(row, size), size))
-
     title = f"Embedding with {backbone.title}"
     decoders = 1 if device.type == "cpu" else min(8, torch.get_num_threads())
     with ThreadPoolExecutor(decoders) as pool, progress(title, len(rows), "image") as advance:
-        upcoming = pool.map(pixels, batches[0])
+        upcoming = pool.map(inputs, batches[0])
         for batch, following in zip(batches, [*batches[1:], []], strict=True):
-            pictures = torch.from_numpy(np.stack(list(upcoming)))
-            upcoming = pool.map(pixels, following)
+            pictures = list(upcoming)
+            upcoming = pool.map(inputs, following)
+            # A user's transform may keep each picture's shape.
+            alike = (torch.cat(list(group)) for _, group in groupby(pictures, lambda views: views.shape[1:]))
             with torch.no_grad():
-                features = network(pictures.to(device)).cpu()
+                by_view = torch.cat(
+                    [network(p.to(device)).cpu() for each in alike for p in each.split(count)]
+                )
+            features = torch.stack([own.mean(0) for own in by_view.split(list(map(len, pictures)))])
+            if not features.isfinite().all():
+                raise FslvizError(f"{backbone.title} gives features that are not finite. Check its weights.")
             yield batch, features
             advance(len(batch))

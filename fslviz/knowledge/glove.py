@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from fslviz.errors import FslvizError
+from fslviz.features.normalising import unit_length
 from fslviz.knowledge.wordnet import wordnet
 
 
@@ -63,7 +63,7 @@ class Glove:
                 vectors[row] = np.mean(means, axis=0)
         if not vectors.any():
             raise FslvizError(f"{self.path.name} has none of the words that the classes need. Is it English?")
-        return normalize(torch.from_numpy(vectors), dim=-1)
+        return unit_length(torch.from_numpy(vectors))
 
     def _read(self, wanted: set[str]) -> dict[str, np.ndarray]:
         known = {}

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.names import name_key
-from fslviz.errors import FslvizError
+from fslviz.errors import FslvizError, require_choice, require_kind
 from fslviz.knowledge.disambiguation import choose_senses
 from fslviz.knowledge.lookup import meaningless, synset_in, words_of
 from fslviz.knowledge.wordnet import wordnet
@@ -40,6 +41,41 @@ def nodes_of(dataset: Dataset) -> list[str | None]:
     return [
         synset or (None if origin == NOTHING else " ".join(words_of(label))) for label, synset, origin in rows
     ]
+
+
+def with_edits(dataset: Dataset, senses: Mapping[str, str], wordings: Mapping[str, str]) -> Dataset:
+    """By label: a synset or `none`, and what a text encoder is told in place of the name."""
+    classes = dataset.classes.assign(wording=wordings_of(dataset))
+    for label, text in (*senses.items(), *wordings.items()):
+        require_choice("class", label, dataset.labels)
+        require_kind(text, str, "senses and wordings as text")
+    for label, text in senses.items():
+        no_sense = "", NOTHING if meaningless([label]) else TEXT
+        sense = no_sense if text == NO_SENSE else (checked_synset(text, label), EDITED)
+        classes.loc[dataset.labels.index(label), ["synset", "sense_from"]] = sense
+    for label, text in wordings.items():
+        classes.loc[dataset.labels.index(label), "wording"] = " ".join(text.split())
+    return replace(dataset, classes=classes)
+
+
+def with_added(dataset: Dataset, labels: Sequence[str]) -> Dataset:
+    """Further test classes, whose senses are chosen in the light of the others'."""
+    if not labels:
+        return dataset
+    own = dataset.classes.assign(wording=wordings_of(dataset), added=False)
+    senses = _senses([*dataset.labels, *labels], [*own["synset"].replace("", NO_SENSE), *[""] * len(labels)])
+    new = pd.DataFrame(
+        [(label, *senses[label]) for label in labels], columns=["label", "synset", "sense_from"]
+    )
+    new = new.assign(
+        split="test", title=_titles([*dataset.labels, *labels])[len(own) :], wording="", added=True
+    )
+    return replace(dataset, classes=pd.concat([own, new], ignore_index=True))
+
+
+def wordings_of(dataset: Dataset) -> list[str]:
+    """What a text encoder is told in place of each class's name, or ""."""
+    return dataset.classes["wording"].tolist() if "wording" in dataset.classes else [""] * len(dataset.labels)
 
 
 def checked_synset(text: str, label: str) -> str:
@@ -88,7 +124,7 @@ def _titles(labels: list[str]) -> list[str]:
 
 
 class SenseEdits:
-    """The senses that the user changed for one data set. They are kept, and apply wherever it is opened."""
+    """The senses and wordings that the user changed for one data set. They apply wherever it is opened."""
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -99,42 +135,49 @@ class SenseEdits:
 
     def apply(self, dataset: Dataset) -> Dataset:
         """An edit lapses when the data comes to give that class another sense than the one it replaced."""
-        edits, classes = self._load(), dataset.classes.copy()
-        for row, (label, synset, origin) in (
-            classes[["label", "synset", "sense_from"]].iterrows() if edits else ()
-        ):
-            if label in edits and (origin != GIVEN or synset == edits[label]["replaces"]):
-                chosen = edits[label]["synset"]
-                no_sense = NOTHING if meaningless([label]) else TEXT
-                classes.loc[row, ["synset", "sense_from"]] = (
-                    ("", no_sense) if chosen == NO_SENSE else (chosen, EDITED)
-                )
-        return replace(dataset, classes=classes) if edits else dataset
+        edits, wordings = self._load()
+        rows = dataset.classes[["label", "synset", "sense_from"]].itertuples(index=False)
+        senses = {
+            label: edits[label]["synset"]
+            for label, synset, origin in rows
+            if label in edits and (origin != GIVEN or synset == edits[label]["replaces"])
+        }
+        wordings = {label: wordings[label] for label in dataset.labels if label in wordings}
+        return with_edits(dataset, senses, wordings) if senses or wordings else dataset
 
     def labels(self) -> list[str]:
-        return list(self._load())
+        return list(self._load()[0])
 
     def set(self, label: str, synset: str | None, replaces: str) -> None:
         """None undoes the edit."""
-        edits = self._load()
+        edits, wordings = self._load()
         replaces = edits.pop(label, {}).get("replaces", replaces)  # what the data gave, not an earlier edit
         if synset is not None:
             edits[label] = {
                 "synset": synset if synset == NO_SENSE else checked_synset(synset, label),
                 "replaces": replaces,
             }
-        write_json(self.path, {"data": self.source, "senses": edits})
+        self._save(edits, wordings)
 
-    def _load(self) -> dict[str, dict[str, str]]:
+    def reword(self, label: str, wording: str) -> None:
+        """An empty wording undoes the edit."""
+        edits, wordings = self._load()
+        wordings[label] = " ".join(wording.split())
+        self._save(edits, {each: words for each, words in wordings.items() if words})
+
+    def _save(self, edits: dict[str, dict[str, str]], wordings: dict[str, str]) -> None:
+        write_json(self.path, {"data": self.source, "senses": edits, "wordings": wordings})
+
+    def _load(self) -> tuple[dict[str, dict[str, str]], dict[str, str]]:
         try:
             stored = json.loads(self.path.read_bytes())
             version, edits = stored["format_version"], stored["senses"]
         except (FileNotFoundError, NotADirectoryError):
-            return {}
+            return {}, {}
         except (ValueError, KeyError, TypeError) as error:
             raise FslvizError(
                 f"Your changed senses in {self.path} are damaged. Mend or delete that file."
             ) from error
         if version > FORMAT_VERSION:
             raise FslvizError(f"{self.path} was written by a newer fslviz. Upgrade to open it.")
-        return edits
+        return edits, stored.get("wordings", {})

@@ -1,17 +1,22 @@
 """Node vectors: a sentence encoder's reading of each synset's lemmas and gloss."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from fslviz.errors import FslvizError
 from fslviz.features.cache import VectorCache
 from fslviz.features.hub import hub_file
+from fslviz.features.tensor_names import require_finite
 from fslviz.knowledge.glove import Glove
 from fslviz.knowledge.wordnet import wordnet
 from fslviz.progress import progress
-from fslviz.storage import cache_dir, digest, key_of
+from fslviz.storage import cache_dir, cache_key, digest
 
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
@@ -41,17 +46,12 @@ NodeVectors = Sentences | Glove
 def encode(texts: Sequence[str]) -> Tensor:
     """Unit vectors (texts, 384), by the model's own recipe: the mean over tokens."""
     files = [hub_file(TEXT_MODEL, name, "give GPN word vectors with --glove") for name in _FILES]
-    cache = VectorCache(cache_dir() / "text" / key_of(TEXT_MODEL, digest(files[-1].read_bytes())))
+    cache = VectorCache(cache_dir() / "text" / cache_key([digest(file.read_bytes()) for file in files]))
     digests = {text: digest(text.encode()) for text in texts}
     known = cache.read(list(digests.values()))
     missing = sorted((text for text, key in digests.items() if key not in known), key=len)
     if missing:
-        from transformers import AutoModel, AutoTokenizer
-        from transformers.utils.logging import disable_progress_bar
-
-        disable_progress_bar()
-        tokenizer = AutoTokenizer.from_pretrained(files[0].parent)
-        model = AutoModel.from_pretrained(files[0].parent).eval()
+        tokenizer, model = _load_whole(files[-1].parent)
         fresh: dict[str, Tensor] = {}
         try:
             with progress("Reading WordNet", len(missing), "node") as advance, torch.no_grad():
@@ -69,3 +69,25 @@ def encode(texts: Sequence[str]) -> Tensor:
             cache.write(fresh)
         known.update(fresh)
     return torch.stack([known[digests[text]] for text in texts])
+
+
+def _load_whole(folder: Path) -> tuple[Any, Any]:
+    """The tokenizer and the model. transformers alone leaves missing tensors random, with a warning."""
+    from transformers import AutoModel, AutoTokenizer
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    damaged = FslvizError(f"The download of {TEXT_MODEL} is damaged. Delete {folder.parent.parent}.")
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(folder)
+        model, loading = AutoModel.from_pretrained(folder, use_safetensors=True, output_loading_info=True)
+    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+        raise damaged from error
+    finally:
+        logging.set_verbosity(verbosity)
+    if any(not name.startswith("pooler.") for name in loading["missing_keys"]):  # The pooler is not used.
+        raise damaged
+    require_finite(model.state_dict(), TEXT_MODEL)
+    return tokenizer, model.eval()

@@ -1,6 +1,6 @@
 """Episodes with mixed domains, for training and for choosing on val. Small classes repeat their images."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from fslviz.data.dataset import Dataset
-from fslviz.methods.gpn import default_lam
-from fslviz.methods.protonet import closeness
+from fslviz.methods import gpn
 from fslviz.methods.task import Method, Task
 
 VAL_EPISODES, VAL_WAY, VAL_QUERIES = 400, 5, 10
@@ -23,28 +22,25 @@ class Draws:
 
     def accuracy(self, method: Method, features: Tensor, knowledge: Tensor | None = None) -> float:
         """In percent. `features` has a row for each image, `knowledge` one for each class."""
-        way = self.classes.shape[1]
-        labels = torch.arange(way)
-        support = labels.repeat(self.shot)
-        correct = []
-        for classes, rows in zip(self.classes.split(32), self.rows.split(32), strict=True):
-            known = None if knowledge is None else (knowledge[classes],)
-            task = Task((features[rows.flatten(1)],), support.expand(len(rows), -1), way, known)
-            correct.append(method(task).labels.view(len(rows), -1, way) == labels)
-        return 100 * torch.cat(correct).float().mean().item()
+        return self._percent([method(task).labels for task in self._tasks(features, knowledge)]).item()
 
     def accuracy_by_scale(self, features: Tensor, directions: Tensor, scales: Sequence[float]) -> Tensor:
-        """GPN's, in percent, with the unit `directions` at each length. The products are computed once for all."""
-        lam, lengths = default_lam(self.shot), torch.tensor(scales).view(-1, 1, 1, 1)
-        labels, correct = torch.arange(self.classes.shape[1]), []
+        """GPN's, in percent, with the unit `directions` at each length."""
+        lam, lengths = gpn.default_lam(self.shot), torch.tensor(scales).view(-1, 1, 1, 1)
+        tasks = self._tasks(features, directions)
+        return self._percent([gpn.scores(task, lam, lengths).argmax(-1) for task in tasks])
+
+    def _tasks(self, features: Tensor, knowledge: Tensor | None) -> Iterator[Task]:
+        way = self.classes.shape[1]
+        support = torch.arange(way).repeat(self.shot)
         for classes, rows in zip(self.classes.split(32), self.rows.split(32), strict=True):
-            means, known = lam * features[rows[:, : self.shot]].mean(1), (1 - lam) * directions[classes]
-            queries = features[rows[:, self.shot :].flatten(1)]
-            cross = 2 * (queries @ known.mT - (means * known).sum(-1).unsqueeze(1))
-            # The last term of the square, the length of `known`, is the same for every class.
-            guesses = (closeness([queries], [means]) + lengths * cross).argmax(-1)
-            correct.append(guesses.view(len(scales), -1, len(labels)) == labels)
-        return 100 * torch.cat(correct, dim=1).float().mean((1, 2))
+            known = None if knowledge is None else (knowledge[classes],)
+            yield Task((features[rows.flatten(1)],), support.expand(len(rows), -1), way, known)
+
+    def _percent(self, labels: list[Tensor]) -> Tensor:
+        """Of batches of (..., episodes, queries)."""
+        truth = torch.arange(self.classes.shape[1]).repeat(self.rows.shape[1] - self.shot)
+        return 100 * (torch.cat(labels, dim=-2) == truth).double().mean((-2, -1))
 
 
 def draw(dataset: Dataset, split: str, episodes: int, way: int, queries: int, seed: int) -> Draws:

@@ -10,10 +10,10 @@ from pydantic import TypeAdapter
 from fslviz.data.dataset import FEWEST_TO_TRAIN, Dataset
 from fslviz.data.episodes import MAX_EPISODE_IMAGES, MAX_SEED
 from fslviz.errors import FslvizError, require_choice, require_range
-from fslviz.features.backbones import SIZES, split_size
 from fslviz.features.networks import ARCHITECTURES
 from fslviz.features.sources import default_sources
-from fslviz.features.weights import is_weights_file, read_weights
+from fslviz.features.sources.timm_models import SIZES, split_size
+from fslviz.features.sources.weights import is_weights_file, read_weights
 from fslviz.knowledge.inputs import VARIANTS
 from fslviz.methods.gpn import default_lam
 from fslviz.training.quick.adapter import AdapterRecipe
@@ -265,7 +265,9 @@ def _looped(kind: Kind, dataset: Dataset, given: dict[str, Any]) -> dict[str, An
         raise FslvizError(
             f"{dataset.name} holds features and no pictures, so only frozen recipes can train on it."
         )
-    backbone = given.get("backbone", default_sources(dataset)[0] if frozen else kind.backbone).strip()
+    backbone = given.get(
+        "backbone", next(iter(dataset.features), "resnet18") if frozen else kind.backbone
+    ).strip()
     if "," in backbone and not Path(backbone).exists():
         raise FslvizError("Only the recipe quick takes several backbones. Train one model for each.")
     settings: dict[str, Any] = {"backbone": backbone, "frozen": frozen, "seed": 0, "validate_every": 500}

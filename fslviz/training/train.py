@@ -19,6 +19,7 @@ from fslviz.training.loop.trainer import prepared
 from fslviz.training.recipes import Recipe, checked, network_named, option, steps_for
 from fslviz.training.saved.library import models_dir
 from fslviz.training.saved.model import Model, read_model
+from fslviz.training.saved.part import has_other_array
 
 DEFAULT_RECIPE = "quick"
 
@@ -70,7 +71,8 @@ def train_model(
         if resume and folder.has_model and not folder.checkpoint.exists():
             model = read_model(folder.path)
             _require_same(model.card.recipe, dataset, name, changes, folder)
-            if model.card.fingerprint != dataset.fingerprint:
+            other_array = any(has_other_array(part, dataset) for part in model.card.parts)
+            if other_array or model.card.fingerprint != dataset.fingerprint:
                 raise FslvizError(
                     f"{folder.path} holds a finished model of other data. Choose another --out."
                 )

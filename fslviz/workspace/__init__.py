@@ -1,7 +1,27 @@
 """A data set with its features and model: what the app, the command line and notebooks open."""
 
+from fslviz.workspace.binding import AnyMethod, AnyMethods
+from fslviz.workspace.bound import BoundMethod
 from fslviz.workspace.opening import Models, open_workspace, sense_edits, train, workspace_of
+from fslviz.workspace.providers import Backbones
 from fslviz.workspace.result import Result
-from fslviz.workspace.view import Workspace
+from fslviz.workspace.view import AnyEpisodes, Workspace, require_workspace
 
-__all__ = ["Models", "Result", "Workspace", "open_workspace", "sense_edits", "train", "workspace_of"]
+open = open_workspace  # as users know it
+
+__all__ = [
+    "AnyEpisodes",
+    "AnyMethod",
+    "AnyMethods",
+    "Backbones",
+    "BoundMethod",
+    "Models",
+    "Result",
+    "Workspace",
+    "open",
+    "open_workspace",
+    "require_workspace",
+    "sense_edits",
+    "train",
+    "workspace_of",
+]

@@ -10,24 +10,63 @@ import pandas as pd
 from fslviz.data import display
 from fslviz.data.episodes import Episode
 from fslviz.methods import title_of
-from fslviz.methods.task import Prediction
+
+BELONGS_ABOVE = 0.5
+
+
+def auroc(scores: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Over the last axis: the chance that an insider scores above an outsider, with ties as half."""
+    from scipy.stats import rankdata  # which takes half a second to import
+
+    insiders, outsiders = inside.sum(-1), (~inside).sum(-1)
+    return ((rankdata(scores, axis=-1) * inside).sum(-1) - insiders * (insiders + 1) / 2) / (
+        insiders * outsiders
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """What one method made of one episode."""
+    """What one method made of one episode. It shows itself in a notebook.
+
+    Attributes:
+        method: The run's name.
+        episode: The episode.
+        labels: (queries,), positions in the episode's classes.
+        probabilities: (queries, ways). NaN where answers from elsewhere give none.
+        options: Those that were changed from the method's defaults.
+        belongs: (queries,), the probability of being of any of the classes, if the method gives one.
+        mixed: If the episode has outsiders, the result for them and the queries together.
+    """
 
     method: str
     episode: Episode
-    labels: np.ndarray  # (queries,), positions in the episode's classes
-    probabilities: np.ndarray  # (queries, ways)
-    options: dict[str, Any]  # those that were changed from the method's defaults
+    labels: np.ndarray
+    probabilities: np.ndarray
+    options: dict[str, Any]
+    belongs: np.ndarray | None = None
+    mixed: "Result | None" = None
 
-    @classmethod
-    def of(cls, method: str, episode: Episode, prediction: Prediction, **options: Any) -> "Result":
-        return cls(
-            method, episode, prediction.labels[0].numpy(), prediction.probabilities[0].numpy(), options
+    def without_outsiders(self, episode: Episode) -> "Result":
+        inside = self.episode.query_labels >= 0
+        belongs = None if self.belongs is None else self.belongs[inside]
+        return Result(
+            self.method, episode, self.labels[inside], self.probabilities[inside], self.options, belongs, self
         )
+
+    @property
+    def aside(self) -> np.ndarray:
+        """(queries,), whether the method takes each for none of the classes."""
+        return (
+            np.zeros(len(self.labels), dtype=bool) if self.belongs is None else self.belongs < BELONGS_ABOVE
+        )
+
+    @property
+    def auroc(self) -> float:
+        """How well outsiders are told from the other queries, from 0 to 1. NaN without outsiders."""
+        if (whole := self.mixed) is None:
+            return math.nan
+        scores = whole.probabilities.max(1) if whole.belongs is None else whole.belongs
+        return float(auroc(scores, whole.episode.query_labels >= 0))
 
     @property
     def title(self) -> str:
@@ -35,6 +74,7 @@ class Result:
 
     @property
     def correct(self) -> np.ndarray:
+        """(queries,), whether each label is right."""
         return self.labels == self.episode.query_labels
 
     @property
@@ -50,7 +90,7 @@ class Result:
         return pd.DataFrame(
             {
                 "file": images["name"],
-                "domain": images["domain"],
+                "domain": dataset.domain_names.to_numpy()[episode.query],
                 "truth": images["label"],
                 "label": np.array(dataset.labels, dtype=object)[episode.classes[self.labels]],
                 "probability": self.probabilities[np.arange(len(self.labels)), self.labels],

@@ -1,192 +1,342 @@
 """The workspace: one view of a data set, in which episodes are drawn and methods run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 from fslviz.data import episode_files
+from fslviz.data.answers import Answers, read_answers
 from fslviz.data.dataset import Dataset
-from fslviz.data.episodes import Episode, EpisodeSampler, EpisodeSettings
+from fslviz.data.episode_sets import Episodes, shape_of
+from fslviz.data.episode_tables import episodes_in, read_rows
+from fslviz.data.episodes import Episode, EpisodeOptions, EpisodeSampler, EpisodeSettings
 from fslviz.data.opening import PathLike
-from fslviz.errors import FslvizError, require_choice, require_range
-from fslviz.features.spaces import SPACES
-from fslviz.methods import METHODS, find_methods
-from fslviz.methods.gml import GML, Trace
+from fslviz.errors import FslvizError, kind_of, require_kind, require_range
+from fslviz.features.downloads import download_notice
+from fslviz.features.normalising import unit_length
+from fslviz.features.provider import Provider
+from fslviz.features.sources.modules import Transform
+from fslviz.features.spaces import all_spaces, space_named
+from fslviz.methods import METHODS
 from fslviz.methods.own import own_methods
-from fslviz.methods.task import Method, Prediction, Task, joined
-from fslviz.methods.trained import OnModel
+from fslviz.methods.task import Task, joined
+from fslviz.progress import tell
 from fslviz.storage import key_of
-from fslviz.training.quick.account import account_of_knowledge, account_of_space
 from fslviz.training.saved.model import Model
-from fslviz.workspace.fits import Fits
+from fslviz.workspace.binding import AnyMethod, AnyMethods, bind, bind_all, methods_of_models
+from fslviz.workspace.bound import BoundMethod, BoundTrace
+from fslviz.workspace.providers import Backbones, Providers
 from fslviz.workspace.result import Result
+
+AnyEpisodes: TypeAlias = int | Episodes | Sequence[Episode] | PathLike | pd.DataFrame
 
 
 @dataclass(frozen=True, repr=False)
 class Workspace:
-    """A data set seen through some backbones, in one feature space."""
+    """A data set seen through some backbones, in one feature space. `fslviz.open` makes one.
+
+    Attributes:
+        dataset: The images and classes.
+        backbones: The names of the features in use.
+        space: The name of the feature space.
+
+    Example:
+        >>> demo = fslviz.open("demo")
+        >>> demo.using("dinov2", "raw").describe_features()
+        "DINOv2-S, raw space, which uses the mean of train classes' images"
+        >>> demo.run("protonet@dinov2:raw", demo.episode(shot=5)).probabilities.shape
+        (75, 5)
+    """
 
     dataset: Dataset
     backbones: tuple[str, ...]
     space: str
-    fits: Fits
+    providers: Providers
+    brought: tuple[tuple[str, Any], ...] = ()  # methods without a registered name, for the app to offer
 
     def __post_init__(self) -> None:
-        require_choice("space", self.space, SPACES)
-        if self.space not in self.spaces:
-            why = f"{self.dataset.name} has too few classes to train an adapter on"
-            raise FslvizError(f"{'The model has no adapter' if self.models else why}. Use the raw space.")
         if not self.backbones:
             raise FslvizError("Name at least one backbone.")
-        for backbone in self.backbones:
-            self.fits[backbone]  # refuses an unknown name now, not in the middle of a run
+        if refusal := space_named(self.space).refusal(self.in_use):
+            raise FslvizError(f"{refusal} Use the space {' or '.join(self.spaces)}.")
 
     def __repr__(self) -> str:
         return f"Workspace({self.dataset.describe()}; {' + '.join(self.backbones)}, {self.space} space)"
 
+    @cached_property
+    def in_use(self) -> list[Provider]:
+        return [self.providers[name] for name in self.backbones]
+
     @property
     def identity(self) -> str:
-        """Equal for workspaces that give the same results: a key for caches."""
-        return key_of(self.space, [self.fits[name].inputs("knowledge") for name in self.backbones])
+        return key_of(self.space, [provider.key for provider in self.in_use])
 
-    def using(self, backbones: str | Iterable[str] | None = None, space: str | None = None) -> "Workspace":
-        """The same data through other backbones, or in another space. Nothing is computed twice."""
-        names = self.backbones if backbones is None else names_in(backbones)
-        return replace(self, backbones=names, space=space or self.space)
+    def using(
+        self, backbones: Backbones | None = None, space: str | None = None, transform: Transform | None = None
+    ) -> "Workspace":
+        """The same data through other backbones, or in another space. Nothing is computed twice.
+
+        The arguments are those of `open`. Backbones that cannot have this workspace's space get their default.
+        """
+        names = self.backbones if backbones is None else self.providers.names_for(backbones, transform)
+        possible = spaces_for([self.providers[name] for name in names]) if names else [self.space]
+        view = replace(
+            self, backbones=names, space=space or (self.space if self.space in possible else possible[0])
+        )
+        return view.with_found_styles() if view.space == "aligned" else view
+
+    def with_classes(
+        self, senses: Mapping[str, str] | None = None, wordings: Mapping[str, str] | None = None
+    ) -> "Workspace":
+        """The same, with other knowledge of some classes. Nothing is stored.
+
+        Args:
+            senses: By label: a synset such as `mouse.n.04`, or `none`.
+            wordings: By label: what a text encoder is told in place of the name.
+        """
+        for edits in (senses, wordings):
+            require_kind(edits, Mapping | None, "a dict by label")
+        if not (senses or wordings):
+            return self
+        return self.on(self.providers.with_classes(senses or {}, wordings or {}))
+
+    def on(self, providers: Providers) -> "Workspace":
+        dataset = providers.styled_dataset if self.dataset.find_styles else providers.dataset
+        return replace(self, dataset=dataset, providers=providers)
+
+    def with_found_styles(self) -> "Workspace":
+        """If the data names no domains: the same, with the styles found in its pictures as domains.
+
+        They are called `style 1`, `style 2` and so on. The space `aligned` has them anyway.
+        """
+        return (
+            replace(self, dataset=self.providers.styled_dataset)
+            if self.dataset is self.providers.dataset
+            else self
+        )
 
     @property
     def spaces(self) -> tuple[str, ...]:
-        return self.fits.spaces
+        """Those that these backbones can have, the default first."""
+        return spaces_for(self.in_use)
+
+    def side_by_side(self, spaces: Sequence[str] | None = None) -> tuple[str, ...]:
+        """By default raw, and this workspace's space or else its default one."""
+        if spaces is None:
+            spaces = "raw", self.spaces[0] if self.space == "raw" else self.space
+        require_kind(spaces, list | tuple, "a list of spaces")
+        require_range("The number of spaces", len(spaces), 1, 2)
+        return tuple(dict.fromkeys(self.using(space=space).space for space in spaces))
 
     def title_of(self, backbone: str) -> str:
-        return self.fits[backbone].title
+        return self.providers[backbone].title
 
-    def notes(self, knowledge: bool = True) -> list[str]:
-        """What is in use, where that is not what one would expect."""
-        fits = [self.fits[name] for name in self.backbones]
-        about_gpn = account_of_knowledge(self.dataset, fits, self.space) if knowledge else []
-        return (self.fits.notes(knowledge) if self.models else account_of_space(self.dataset)) + about_gpn
+    def describe_features(self) -> str:
+        """The backbones, the space, and what that space uses beyond an episode."""
+        uses = " and ".join(dict.fromkeys(map(space_named(self.space).uses, self.in_use)))
+        return f"{' + '.join(map(self.title_of, self.backbones))}, {self.space} space, which uses {uses}"
+
+    def notes(self, knowledge: bool = True, split: str = "test") -> list[str]:
+        """What is in use, where that is not what one would expect, and what flatters the results on `split`."""
+        # Beside text knowledge, what a backbone's GCN lacks is of no account.
+        notes = [
+            note
+            for each in self.in_use
+            for note in each.notes(self.space, knowledge and each.reads_text == self.reads_text)
+        ]
+        return list(dict.fromkeys([*self.providers.seen.notes, *notes, *self.flattery(split, knowledge)]))
+
+    def flattery(self, split: str, knowledge: bool = True) -> list[str]:
+        notes = [note for provider in self.in_use for note in provider.flattery(self.space, split, knowledge)]
+        return list(dict.fromkeys([*self.providers.seen.flattery(split), *notes]))
 
     @property
     def models(self) -> tuple[Model, ...]:
-        return self.fits.models
+        """The saved models that were loaded."""
+        return self.providers.models
 
     @property
     def method_names(self) -> list[str]:
         """Those that every workspace has, then the models' own."""
-        return [*METHODS, *self.fits.own_methods]
+        return list(dict.fromkeys([*METHODS, *methods_of_models(self.models), *dict(self.brought)]))
 
     @property
     def default_methods(self) -> list[str]:
-        own = self.fits.own_methods
-        if len(self.models) > 1:
-            return [*own, "gml", *own_methods()]
-        trained = self.models[0].card.recipe.method if self.models else "gpn"
-        return list(dict.fromkeys(["protonet", trained, "gml", *own_methods()]))
+        trained = [model.card.recipe.method for model in self.models] or ["gpn"]
+        first = methods_of_models(self.models) if trained[1:] else ["protonet", *trained]
+        return list(dict(self.brought) or dict.fromkeys([*first, "gml", *own_methods()]))
 
-    def method(self, name: str, **options: Any) -> Method:
-        """Also a model's own, or as `METHOD@MODEL` any method on that model's features alone."""
-        return self.fits.method(name, **options)
+    def method(self, method: AnyMethod, **options: Any) -> BoundMethod:
+        """Bind a method to the features and the space that it will run on.
 
-    def methods(self, names: str | Iterable[str] | None = None, **options: Any) -> dict[str, Method]:
-        """Several, named in a list or with commas. Each takes those of the options that it has."""
-        chosen = self.default_methods if names is None else names
-        return find_methods(chosen, self.method, self.method_names, **options)
+        Args:
+            method: A name; a function from a `Task` to logits (episodes, queries, ways); an easyfsl classifier; or
+                `Answers`. `NAME@A+B:SPACE` names other backbones, arrays or models, another space, or both.
+            **options: Of that method, such as `lam=0.3`.
+        """
+        return bind(self, method, options)
 
-    def seen_by(self, method: Method) -> tuple["Workspace", Method]:
-        """The workspace that a method runs in, and the method to run there."""
-        if not isinstance(method, OnModel):
-            return self, method
-        return self.using(method.backbones, self.spaces[0]), method.method
+    def methods(self, methods: AnyMethods | None = None, **options: Any) -> dict[str, BoundMethod]:
+        """`method` for several: names with commas, a list, or a dict that names them. Each takes its own options."""
+        return bind_all(self, self.default_methods if methods is None else methods, options)
+
+    def offering(self, methods: AnyMethods) -> "Workspace":
+        # One that runs on this workspace's features follows it to other backbones and spaces.
+        named = self.methods(methods).items()
+        brought = {name: each.method if each.workspace == self else each for name, each in named}
+        return replace(self, brought=tuple((dict(self.brought) | brought).items()))
+
+    @property
+    def reads_text(self) -> bool:
+        """Some backbone takes GPN's knowledge from a text encoder."""
+        return any(provider.reads_text for provider in self.in_use)
+
+    def download_notice(self) -> str | None:
+        return download_notice((provider.source for provider in self.in_use), self.dataset)
 
     def prepare(self, knowledge: bool = True) -> None:
         """Do now the embedding and fitting that would otherwise wait for its first use."""
-        for backbone in self.backbones:
-            self.fits[backbone].features(self.space)
-        for backbone in self.backbones if knowledge else ():
-            self.fits[backbone].stage("knowledge")
+        tell(*filter(None, [self.download_notice()]))
+        for provider in self.in_use:
+            provider.features(self.space)
+        for provider in self.in_use if knowledge else ():
+            provider.knowledge(self.space)
 
-    def episode(self, index: int = 0, **settings: Any) -> Episode:
+    def episode(self, index: int = 0, **settings: Unpack[EpisodeOptions]) -> Episode:
         """Episode `index` of the run with these `EpisodeSettings`."""
-        return self.sampler(EpisodeSettings(**settings))[index]
+        return self.sampler(EpisodeSettings.of(settings))[index]
+
+    def episodes(self, episodes: AnyEpisodes = 1000, **settings: Unpack[EpisodeOptions]) -> Episodes:
+        """The episodes of a run.
+
+        Args:
+            episodes: How many to draw. Or episodes that were defined elsewhere: a list of them, or a table (a
+                DataFrame or a file) with the columns `episode`, `role` (support or query) and `file` or `index`.
+            **settings: `EpisodeSettings`, for episodes that are drawn.
+        """
+        if isinstance(episodes, int | np.integer):
+            return Episodes.drawn(self.sampler(EpisodeSettings.of(settings)), int(episodes))
+        if settings:
+            raise FslvizError(f"Listed episodes take no settings. Leave out {', '.join(settings)}.")
+        if isinstance(episodes, list | tuple):
+            self.require_own(episodes)
+            episodes = Episodes.listed(self.dataset, dict(enumerate(episodes)))
+        elif not isinstance(episodes, Episodes):
+            episodes = episodes_in(self.dataset, read_rows(self.dataset, episodes))
+        self.require_own([next(iter(episodes))])
+        for split in episodes.splits:
+            among = np.intersect1d(episodes.classes, self.dataset.classes_in(split))
+            if refusal := self.providers.seen.refusal(split, among):
+                raise FslvizError(refusal)
+        return episodes
 
     def sampler(self, settings: EpisodeSettings) -> EpisodeSampler:
-        """Refuses settings that the data cannot meet, and classes that a model was trained on."""
-        if refusal := self.fits.refusal(settings.split):
+        if refusal := self.providers.seen.refusal(settings.split):
             raise FslvizError(refusal)
         return EpisodeSampler(self.dataset, settings)
 
     def task(self, episodes: Sequence[Episode], knowledge: bool = False) -> Task:
-        """Equally sized episodes as a method may see them."""
+        """Equally sized episodes as a method may see them, with GPN's knowledge prototypes if asked for."""
+        self.require_own(episodes)
+        if len(set(map(shape_of, episodes))) != 1:
+            raise FslvizError(
+                "A task takes one or more episodes, all with as many classes, supports and queries."
+            )
+        for episode in episodes:
+            episode.require_no_outsiders()
         rows = torch.from_numpy(np.stack([episode.rows for episode in episodes]))
         classes = torch.from_numpy(np.stack([episode.classes for episode in episodes]))
-        fits = [self.fits[backbone] for backbone in self.backbones]
         task = Task(
-            tuple(torch.nn.functional.embedding(rows, fit.features(self.space)) for fit in fits),
+            tuple(torch.nn.functional.embedding(rows, each.features(self.space)) for each in self.in_use),
             torch.from_numpy(np.stack([episode.support_labels for episode in episodes])),
             classes.shape[1],
+            unit_length=space_named(self.space).unit_length,
         )
         if not knowledge:
             return task
-        # Knowledge for only some of an episode's classes would tilt it towards them. So if any class has
-        # none, the support means stand in for all, and GPN is ProtoNet.
-        known = [fit.knowledge(self.space)[classes] for fit in fits]
-        pairs = zip(known, task.support_means(), strict=True)
-        return replace(
-            task, knowledge=tuple(torch.where(k.isnan().any((1, 2), keepdim=True), m, k) for k, m in pairs)
+        return task.knowing(
+            [provider.knowledge(self.space)[classes] for provider in self.in_use],
+            [provider.reads_text for provider in self.in_use],
         )
 
-    def run(self, method: str, episode: Episode, **options: Any) -> Result:
-        """Run a method on one episode: `run("gpn", episode, lam=0.3)`."""
-        return Result.of(method, episode, self.predict(self.method(method, **options), [episode]), **options)
+    def run(self, method: AnyMethod, episode: Episode, **options: Any) -> Result:
+        """Run a method on one episode, as in `run("gpn", episode, lam=0.3)`. The arguments are as for `method`."""
+        self.require_own([episode])
+        return self.method(method, **options).run(episode)
 
-    def predict(self, method: Method, episodes: Sequence[Episode]) -> Prediction:
-        view, method = self.seen_by(method)
-        return method(view.task(episodes, method.needs_knowledge))
+    def trace(
+        self, method: AnyMethod, episode: Episode, corrected: Sequence[int] = (), **options: Any
+    ) -> BoundTrace:
+        """Run a GML preset on one episode, and record every step.
 
-    def labels(self, method: Method, episodes: Sequence[Episode]) -> np.ndarray:
-        """(episodes, queries)"""
-        return self.predict(method, episodes).labels.numpy()
+        The queries at the positions `corrected` get their true labels when their turn comes: a what-if. The trace
+        has `steps`, `labels` and `table()`.
+        """
+        self.require_own([episode])
+        return self.method(method, **options).trace(episode, corrected)
 
     def save_episode(self, episode: Episode, path: PathLike) -> None:
-        """As a small JSON file, edits included."""
+        """Write an episode, edits included, as a small JSON file."""
+        self.require_own([episode])
+        episode.require_no_outsiders()
         episode_files.save_episode(self.dataset, episode, path)
 
     def load_episode(self, path: PathLike) -> Episode:
-        """Refuses if any of its images is no longer in the data as it was."""
+        """Read a saved episode. It is refused if any of its images is no longer in the data as it was."""
         return episode_files.load_episode(self.dataset, path)
 
-    def trace(self, method: str, episode: Episode, corrected: Sequence[int] = (), **options: Any) -> Trace:
-        """Run a GML preset on one episode and record every step.
+    def load_answers(self, table: PathLike | pd.DataFrame, name: str | None = None) -> Answers:
+        """Read predictions that your own code made, to use in place of a method.
 
-        The queries at the positions `corrected` get their true labels when their turn comes: a what-if.
+        Args:
+            table: `Episodes.table()`, or its queries alone, with a column `prediction` and optionally one of that
+                answer's `probability`. What `evaluate --per-query` writes will do too.
+            name: For tables and figures. It also picks among the values of a column `method`.
         """
-        view, engine = self.seen_by(self.method(method, **options))
-        if not isinstance(engine, GML):
-            raise FslvizError(f"Only GML's presets label step by step, and {method} is not one of them.")
-        corrections = torch.full((1, len(episode.query)), -1)
-        for query in corrected:
-            require_range("A corrected query's position", query, 0, len(episode.query) - 1)
-            corrections[0, query] = int(episode.query_labels[query])
-        return engine.trace(
-            view.task([episode], engine.needs_knowledge), corrections if len(corrected) else None
-        )
+        return read_answers(self.dataset, table, name)
 
-    def vectors(self, rows: np.ndarray) -> Tensor:
-        """The backbones' features side by side, at unit length: the space in which ProtoNet measures."""
-        return joined([self.fits[name].features(self.space)[torch.tensor(rows)] for name in self.backbones])
+    def vectors(self, rows: np.ndarray | Sequence[int]) -> Tensor:
+        """The features (images, dimensions) of these rows of `dataset.images`, the backbones side by side."""
+        places, count = np.asarray(rows), len(self.dataset)
+        if places.size and (places.dtype.kind not in "iub" or places.min() < -count or places.max() >= count):
+            raise FslvizError(f"This takes rows of dataset.images, from 0 to {count - 1:,}.")
+        chosen = torch.tensor(places) if places.size else torch.zeros(0, dtype=torch.long)
+        return joined([provider.features(self.space)[chosen] for provider in self.in_use])
+
+    def unit_vectors(self, rows: np.ndarray) -> Tensor:
+        return self.vectors(rows) if space_named(self.space).unit_length else unit_length(self.vectors(rows))
 
     def knowledge_direction(self, class_id: int) -> Tensor | None:
-        """A class's knowledge prototype in the space of `vectors`, at unit length like every image."""
-        parts = [self.fits[name].knowledge(self.space)[class_id].nan_to_num() for name in self.backbones]
-        direction = joined(parts)
-        return direction / direction.norm() if direction.any() else None
+        direction = joined(
+            [provider.knowledge(self.space)[class_id].nan_to_num() for provider in self.in_use]
+        )
+        return unit_length(direction) if direction.any() else None
+
+    def require_own(self, episodes: object) -> None:
+        if not isinstance(episodes, Sequence):
+            raise FslvizError(f"This takes a list of episodes, not {kind_of(episodes)}.")
+        for episode in episodes:
+            if not isinstance(episode, Episode):
+                raise FslvizError(
+                    f"An episode comes from workspace.episode(...), and this is {kind_of(episode)}."
+                )
+        for theirs in {episode.dataset for episode in episodes} - {None, self.dataset}:
+            if theirs and not self.dataset.has_same_images(theirs):
+                raise FslvizError(f"This episode is of other data ({theirs.name}) than the workspace.")
 
 
-def names_in(listed: str | Iterable[str]) -> tuple[str, ...]:
-    names = listed.split(",") if isinstance(listed, str) else listed
-    return tuple(dict.fromkeys(name.strip() for name in names if name.strip()))
+def spaces_for(providers: Sequence[Provider]) -> tuple[str, ...]:
+    return tuple(name for name, space in all_spaces().items() if not space.refusal(providers))
+
+
+def require_workspace(given: object) -> None:
+    if not isinstance(given, Workspace):
+        raise FslvizError(
+            f"The first argument is a workspace, from fslviz.open(data), and not {kind_of(given)}."
+        )

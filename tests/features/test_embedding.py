@@ -3,10 +3,17 @@ from dataclasses import dataclass, field, replace
 import pytest
 import torch
 
-from fslviz.features.embedding import BATCH, embed
+from fslviz.data.framing import TILED
+from fslviz.features import embedding
+from fslviz.features.embedding import BATCH
+from fslviz.storage import save_tensors
 from tests.support import toy_dataset
 
 TOY = toy_dataset({"ant": {"a": 50}, "bee": {"a": 50}})
+
+
+def embed(dataset, backbone):
+    return embedding.embed(dataset, backbone, embedding.framed(dataset, backbone.size, backbone.steps))
 
 
 @dataclass
@@ -17,6 +24,7 @@ class Counting:
     stop_after: float = float("inf")
     title: str = "counting"
     size: int = 8
+    steps: str = TILED
     seen: list = field(default_factory=list)
 
     def network(self):
@@ -47,8 +55,24 @@ def test_an_interrupted_run_goes_on_where_it_stopped():
     assert sum(resumed.seen) == len(TOY) - 2 * BATCH
 
 
-def test_a_damaged_cache_is_filled_again(home):
-    before = embed(TOY, Counting("damaged"))
-    (shard,) = (home / "cache" / "features" / "damaged").iterdir()
-    shard.write_bytes(b"noise")
-    assert torch.equal(embed(TOY, Counting("damaged")), before)
+@pytest.mark.parametrize(
+    "harm",
+    [
+        lambda content: b"noise",
+        lambda content: content[:-5000] + bytes(5000),
+        lambda content: content.replace(b"a/ant/1\\", b"a/ant/0\\"),
+    ],
+)
+def test_a_damaged_cache_is_filled_again(tmp_path, monkeypatch, harm):
+    monkeypatch.setenv("FSLVIZ_HOME", str(tmp_path))
+    before, again = embed(TOY, Counting("damaged")), Counting("damaged")
+    (shard,) = tmp_path.rglob("*.safetensors")
+    shard.write_bytes(harm(shard.read_bytes()))
+    assert torch.equal(embed(TOY, again), before) and sum(again.seen) == len(TOY)
+
+
+def test_features_that_the_first_release_cached_are_not_served(home):
+    """They may have come from random weights."""
+    shard = home / "cache" / "features" / "old" / "shard.safetensors"
+    save_tensors(shard, {"vectors": torch.zeros(len(TOY), 192)}, digests=TOY.images["digest"].tolist())
+    assert embed(TOY, Counting("old")).any(1).all()

@@ -7,7 +7,7 @@ from safetensors.torch import save_file
 import fslviz
 from fslviz.errors import FslvizError
 from fslviz.features.networks import ARCHITECTURES
-from fslviz.features.weights import read_weights
+from fslviz.features.sources.weights import read_weights
 from tests.support import write_tree
 
 
@@ -22,9 +22,10 @@ def test_the_networks_have_their_published_sizes(name, dimensions, millions):
     assert sum(each.numel() for each in network.parameters()) / 1e6 == pytest.approx(millions, abs=0.006)
 
 
-def test_your_own_resnet18_gives_torchvisions_features(tmp_path):
+@pytest.mark.parametrize("prefix", ["module.", "encoder.", "model.backbone."])
+def test_your_own_resnet18_gives_torchvisions_features(tmp_path, prefix):
     theirs = torchvision.models.resnet18(num_classes=3).eval()
-    weights = {f"module.{name}": tensor for name, tensor in theirs.state_dict().items()}
+    weights = {prefix + name: tensor for name, tensor in theirs.state_dict().items()}
     save_file(
         weights, tmp_path / "mine.safetensors", {"mean": "[0.5, 0.5, 0.5]", "std": "[0.25, 0.25, 0.25]"}
     )
@@ -32,7 +33,7 @@ def test_your_own_resnet18_gives_torchvisions_features(tmp_path):
     pixels = np.array(workspace.dataset.picture(0, 32).resize((32, 32)))
     theirs.fc = torch.nn.Identity()
     expected = theirs((torch.from_numpy(pixels).permute(2, 0, 1)[None] / 255 - 0.5) / 0.25)
-    features = workspace.fits[workspace.backbones[0]].stage("features")[0]["features"]
+    features = workspace.providers[workspace.backbones[0]].stage("features")[0]["features"]
     torch.testing.assert_close(features[:1], expected, atol=1e-4, rtol=1e-3)
 
 

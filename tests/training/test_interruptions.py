@@ -33,7 +33,9 @@ def stopped_at(step, workspace, recipe, folder, resume=False, **settings):
             RunFolder(folder).ask_to_stop()
 
     with pytest.raises(Stopped, match=f"step {step + 1} of"):
-        train_model(workspace.dataset, workspace.fits.vectors, recipe, folder, settings, resume, tell=tell)
+        train_model(
+            workspace.dataset, workspace.providers.vectors, recipe, folder, settings, resume, tell=tell
+        )
 
 
 def saved_step(folder):
@@ -107,7 +109,7 @@ def test_nothing_is_replaced_unasked(demo, tmp_path):
     with pytest.raises(FslvizError, match="holds a model already"):
         fslviz.train(demo, "protonet", tmp_path, seed=1, **settings)
     assert fslviz.train(demo, "protonet", tmp_path, resume=True, **settings).card.seed == 0
-    vectors, changes = demo.fits.vectors, settings | {"seed": 1}
+    vectors, changes = demo.providers.vectors, settings | {"seed": 1}
     with pytest.raises(Stopped):
         stop = lambda line: line.startswith("Step 1 ") and RunFolder(tmp_path).ask_to_stop()  # noqa: E731
         train_model(demo.dataset, vectors, "protonet", tmp_path, changes, overwrite=True, tell=stop)
@@ -146,7 +148,7 @@ def test_two_processes_average_their_gradients(demo, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Saved") == 1
-    model, raw = fslviz.load_model(tmp_path), demo.fits["resnet18"].features("raw")
+    model, raw = fslviz.load_model(tmp_path), demo.providers["resnet18"].features("raw")
     adapter = torch.zeros(512, 512, requires_grad=True)
     for process in range(2):
         vectors = Batches(demo.dataset, model.card.recipe, raw, None, process, 2)[0].inputs

@@ -17,8 +17,9 @@ SMALL = {"backbone": "convnet", "validate_every": 100}
 
 def val_accuracy_as_loaded(data, model, **options):
     loaded = fslviz.open(data, model=model.folder, **options)
-    view, method = loaded.seen_by(loaded.method(model.card.recipe.method))
-    dataset, (fit,) = view.dataset, (view.fits[name] for name in view.backbones)
+    method = loaded.method(model.card.recipe.method)
+    view = method.workspace
+    dataset, (fit,) = view.dataset, (view.providers[name] for name in view.backbones)
     known = fit.knowledge(view.space) if method.needs_knowledge else None
     return validation_draws(dataset, 0).accuracy(method, fit.features(view.space), known)
 
@@ -74,7 +75,7 @@ def test_the_quick_recipe_saves_the_quick_fit(demo, tmp_path):
 
 def test_a_run_can_start_from_the_quick_fit_or_a_model(demo, hub, saved, worded, tmp_path):
     warm = fslviz.train(worded, "gpn-finetune", tmp_path / "warm", frozen=True, steps=0)
-    quick = worded.fits["resnet18"].stage("knowledge")[1]["val_accuracy"]["adapted"]
+    quick = worded.providers["resnet18"].stage("knowledge")[1]["val_accuracy"]["adapted"]
     assert warm.card.val_accuracy == pytest.approx(quick, abs=0.05)
     earlier = saved("relationnet")
     later = fslviz.train(

@@ -55,7 +55,7 @@ def test_the_adversary_learns_one_way_and_the_features_the_other():
 def test_an_episodes_loss_is_the_papers(worded, name):
     dataset = worded.dataset
     recipe = recipe_for(name, dataset, frozen=True, start="none", way=3, shot=2, queries=4)
-    assembly = assemble(dataset, recipe, worded.fits.vectors)
+    assembly = assemble(dataset, recipe, worded.providers.vectors)
     learner, batch = assembly.learner.eval(), Batches(dataset, recipe, assembly.features, None)[5]
     with torch.no_grad():
         vectors = learner.encoder(batch.inputs).numpy().reshape(6, 3, -1)

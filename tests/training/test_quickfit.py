@@ -25,7 +25,7 @@ def test_draws_stay_in_their_split_and_class(demo):
 
 
 def test_the_adapter_learns_without_the_test_classes(demo):
-    raw = scrambled_test_classes(demo.dataset, demo.fits["resnet18"].features("raw"))
+    raw = scrambled_test_classes(demo.dataset, demo.providers["resnet18"].features("raw"))
     _, before = fit_adapter(demo.dataset, raw, AdapterRecipe(steps=0))
     adapter, after = fit_adapter(demo.dataset, raw, AdapterRecipe(steps=100))
     assert adapter.isfinite().all()
@@ -33,7 +33,7 @@ def test_the_adapter_learns_without_the_test_classes(demo):
 
 
 def test_the_gcn_learns_without_the_test_classes(demo):
-    dataset, fit = demo.dataset, demo.fits["dinov2"]
+    dataset, fit = demo.dataset, demo.providers["dinov2"]
     spaces = {"adapted": scrambled_test_classes(dataset, fit.features("adapted"))}
     # Random node vectors keep this quick. The GCN can still learn the train classes by heart.
     noise = torch.randn(5000, 64, generator=torch.Generator().manual_seed(0)) / 8
@@ -46,7 +46,7 @@ def test_the_gcn_learns_without_the_test_classes(demo):
 
 @pytest.mark.parametrize("shot", [1, 5])
 def test_the_search_for_a_scale_scores_gpn_itself(demo, shot):
-    fit, draws = demo.fits["resnet18"], validation_draws(demo.dataset, 0, shot)
+    fit, draws = demo.providers["resnet18"], validation_draws(demo.dataset, 0, shot)
     features, directions = fit.features("adapted"), fit.stage("knowledge")[0]["directions"]
     expected = [draws.accuracy(GPN(), features, scale * directions) for scale in (0.2, 2.0)]
     assert draws.accuracy_by_scale(features, directions, (0.2, 2.0)).tolist() == pytest.approx(
@@ -62,9 +62,9 @@ def test_classifier_rows_of_held_out_classes_and_their_kinds_are_left_out(demo):
 
 
 def test_other_data_does_not_get_the_shipped_model(demo):
-    fit = demo.fits["resnet18"]
+    fit = demo.providers["resnet18"]
     resplit = replace(
         demo.dataset,
         classes=demo.dataset.classes.assign(split=demo.dataset.classes["split"].to_numpy()[::-1]),
     )
-    assert type(fit)(resplit, fit.backbone, fit.vectors).inputs("adapter") != fit.inputs("adapter")
+    assert type(fit)(resplit, fit.source, demo.providers.vectors).inputs("adapter") != fit.inputs("adapter")

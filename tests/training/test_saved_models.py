@@ -127,9 +127,9 @@ def test_the_gcn_reaches_classes_that_were_not_stored(saved, glove):
     model = saved("gpn-finetune")
     tensors = model.tensors[0] | {"directions": model.tensors[0]["directions"][:50]}
     fewer = Model(model.folder, replace(model.card, nodes=model.card.nodes[:50]), [tensors])
-    computed = fslviz.open("demo", model=fewer, glove=glove).fits["gpn-finetune"].knowledge("adapted")
+    computed = fslviz.open("demo", model=fewer, glove=glove).providers["gpn-finetune"].knowledge("adapted")
     torch.testing.assert_close(
-        computed, fslviz.open("demo", model=model).fits["gpn-finetune"].knowledge("adapted")
+        computed, fslviz.open("demo", model=model).providers["gpn-finetune"].knowledge("adapted")
     )
     with pytest.raises(FslvizError, match="--glove"):
         fslviz.open("demo", model=fewer).prepare()
@@ -138,3 +138,36 @@ def test_the_gcn_reaches_classes_that_were_not_stored(saved, glove):
 def test_models_in_folders_of_one_name_are_told_apart(saved, tmp_path):
     folders = [shutil.copytree(saved("protonet").folder, tmp_path / run / "a,b") for run in ("x", "y")]
     assert [model.name for model in load_models([*map(str, folders), folders[0]])] == ["x-a-b", "y-a-b"]
+
+
+def write_clusters(path, labels, seed):
+    features = np.random.default_rng(seed).normal(size=(len(labels), 1, 8)) + np.zeros((1, 20, 1))
+    features = features + np.random.default_rng(seed + 1).normal(0, 0.3, features.shape)
+    np.savez(path, features=features.reshape(-1, 8), labels=np.repeat(labels, 20))
+    return fslviz.open(path).dataset
+
+
+@pytest.mark.parametrize("name", ["{}", "class_{}", "sku{:04}", "类别{}"])
+def test_a_number_does_not_make_a_class_the_same_but_its_pictures_do(tmp_path, name):
+    labels = [name.format(number) for number in range(30)]
+    own = write_clusters(tmp_path / "own.npz", labels, 0)
+    model = fslviz.train(workspace_of(own), "protonet", tmp_path / "model", steps=1)
+    unrelated = workspace_of(write_clusters(tmp_path / "other.npz", labels[:10], 5), model=model)
+    assert len(unrelated.episode(way=10).classes) == 10 and unrelated.flattery("test") == []
+    one_of_each = own.only(np.arange(0, len(own), 20))
+    assert model.card.classes_among(one_of_each) == set(own.classes_in("train"))
+
+
+def test_a_word_in_another_script_names_a_class(tmp_path):
+    labels = list("猫犬鳥魚馬牛羊豚鹿熊虎狼狐兎鼠猿象蛇亀蛙")
+    own = write_clusters(tmp_path / "own.npz", labels, 0)
+    model = fslviz.train(workspace_of(own), "protonet", tmp_path / "model", steps=1)
+    other = write_clusters(tmp_path / "other.npz", labels, 5)
+    assert model.card.classes_among(other) == set(own.classes_in("train"))
+
+
+def test_a_model_says_which_split_flatters_it(saved):
+    workspace = fslviz.open("demo", model=saved("protonet"), seen_classes="allow")
+    assert "trained on 58 of the train classes" in " ".join(workspace.notes(False, "train"))
+    assert "chosen on 12 of the val classes" in " ".join(workspace.notes(False, "val"))
+    assert workspace.notes(False) == []

@@ -9,7 +9,6 @@ from fslviz.data.dataset import Dataset
 from fslviz.data.names import some
 from fslviz.errors import FslvizError
 from fslviz.features.networks import ARCHITECTURES, Normalised
-from fslviz.features.spaces import SPACES
 from fslviz.knowledge.inputs import graph_inputs
 from fslviz.knowledge.senses import nodes_of
 from fslviz.knowledge.vectors import NodeVectors
@@ -18,9 +17,9 @@ from fslviz.training.loop.learners import LEARNERS, Encoder, Knowledge, Learner
 from fslviz.training.loop.starts import Start, start_of
 from fslviz.training.quick.fit import QuickFit
 from fslviz.training.recipes import Recipe
-from fslviz.training.saved.card import Part
-from fslviz.training.saved.fit import frozen_source
+from fslviz.training.saved.card import SCALED_SPACES, Part
 from fslviz.training.saved.model import Tensors, prefixed, under
+from fslviz.training.saved.part import frozen_source
 
 _PLACES = {"network": "encoder.network.model", "gcn": "knowledge.gcn", "relation": "relation"}  # in a learner
 
@@ -40,7 +39,7 @@ class Assembly:
         with torch.no_grad():
             tensors["directions"] = learner.knowledge.directions().cpu()[learner.knowledge.named]
             scale = float(learner.knowledge.log_scale.exp())
-        return replace(part, knowledge_scales=dict.fromkeys(SPACES, scale)), tensors
+        return replace(part, knowledge_scales=dict.fromkeys(SCALED_SPACES, scale)), tensors
 
 
 def part_tensors(state: Tensors) -> Tensors:
@@ -68,7 +67,7 @@ def assemble(dataset: Dataset, recipe: Recipe, vectors: NodeVectors, start: Star
         network.to(memory_format=torch.channels_last)
     else:
         source = frozen_source(part, dataset, "This run")
-        features = QuickFit(dataset, source, vectors).stage("features")[0]["features"].float()
+        features = QuickFit(dataset, source, vectors).given()
     encoder = Encoder(
         network, tensors["centre"], None if recipe.objective == "easy" else tensors.get("adapter")
     )

@@ -11,7 +11,7 @@ from PIL import Image, ImageEnhance, ImageOps
 from torch import Tensor
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.images import square
+from fslviz.data.framing import SQUEEZED, squares
 from fslviz.training.draws import draw_one
 from fslviz.training.recipes import Recipe
 
@@ -38,9 +38,10 @@ class Batches:
         decoders: Executor,
         process: int = 0,
         processes: int = 1,
+        steps: str = SQUEEZED,
     ) -> None:
         self._dataset, self._recipe, self._features, self._decoders = dataset, recipe, features, decoders
-        self._process, self._processes = process, processes
+        self._process, self._processes, self._steps = process, processes, steps
         self._train = dataset.classes_in("train")
         self._rows = np.concatenate([dataset.pool(class_id) for class_id in self._train])
         self._size = size = recipe.size or 1
@@ -81,7 +82,8 @@ class Batches:
 
     def _decode(self, row: int, side: int) -> Image.Image:
         assert self._dataset.picture
-        return square(self._dataset.picture(row, side), side)
+        (square,) = squares(self._dataset.picture(row, side), side, self._steps)
+        return square
 
     def _pixels(self, row: int, rng: np.random.Generator | None) -> np.ndarray:
         if rng is None or self._recipe.augment == "none":

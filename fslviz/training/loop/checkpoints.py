@@ -16,6 +16,7 @@ from fslviz.training.loop.starts import Start
 from fslviz.training.recipes import Recipe
 from fslviz.training.saved.card import Part, UsedClass
 from fslviz.training.saved.model import Tensors, under
+from fslviz.training.saved.part import has_other_array
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,20 @@ def inputs_of(dataset: Dataset, recipe: Recipe, vectors: NodeVectors) -> str:
 
 
 def read_checkpoint(path: Path, dataset: Dataset, vectors: NodeVectors) -> Checkpoint:
-    tensors, about = load_tensors(path)
+    try:
+        tensors, about = load_tensors(path)
+    except FslvizError as error:
+        raise FslvizError(f"{error} --overwrite begins the run anew.") from error
+    except OSError as error:
+        raise FslvizError(f"Cannot read {path}: {error.strerror or error}.") from error
     try:
         header = TypeAdapter(Header).validate_python(about)
     except ValidationError as error:
         raise FslvizError(f"{path} is not the checkpoint of a run.") from error
-    if header.inputs != inputs_of(dataset, header.recipe, vectors):
+    header.part.require_known_steps(path)
+    if header.inputs != inputs_of(dataset, header.recipe, vectors) or has_other_array(header.part, dataset):
         raise FslvizError(
-            f"The run in {path.parent} began with other images, splits, senses or target, on {header.data}. "
+            f"The run in {path.parent} began with other images, splits, senses, features or target, on {header.data}. "
             "Resume it with those."
         )
     return Checkpoint(header, tensors)

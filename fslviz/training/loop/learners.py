@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss, normalize, one_hot
 
 from fslviz.features.networks import Normalised
-from fslviz.features.spaces import to_adapted, to_raw
+from fslviz.features.normalising import to_adapted, to_raw
 from fslviz.knowledge.inputs import GraphInputs
 from fslviz.methods import gpn
 from fslviz.methods.gcn import GCN, GaussianGCN
@@ -118,8 +118,8 @@ class Episodic(Learner):
             votes = 2 * temperature * vectors[task.n_support :] @ vectors[: task.n_support].T
             return cross_entropy(votes.view(len(truth), -1, task.n_way).logsumexp(1), truth)
         lam = self.recipe.lam
-        prototypes = task.support_means() if lam is None else gpn.prototypes(task, lam)
-        return cross_entropy(temperature * closeness(task.queries(), prototypes)[0], truth)
+        nearness = closeness(task.queries(), task.support_means()) if lam is None else gpn.scores(task, lam)
+        return cross_entropy(temperature * nearness[0], truth)
 
 
 class Relating(Learner):

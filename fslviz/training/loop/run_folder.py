@@ -52,9 +52,7 @@ class RunFolder:
             raise FslvizError(f"Cannot write to {self.path}: {error.strerror or error}.") from error
         try:
             with held:
-                _remove(
-                    *self.path.glob(f".{'[0-9a-f]' * 32}.part"), *self._own.glob(".*.part")
-                )  # left by a kill
+                _remove(*self.path.glob(f".{'[0-9a-f]' * 32}.part"))  # left by a kill of fslviz 0.1
                 yield
         finally:
             _remove(

@@ -6,12 +6,13 @@ from typing import Any
 import torch
 
 from fslviz.data.dataset import Dataset
+from fslviz.data.framing import SQUEEZED, TILED
 from fslviz.data.names import some
 from fslviz.errors import FslvizError
-from fslviz.features.backbones import PREPROCESSING, find_backbone
 from fslviz.features.networks import ARCHITECTURES, IMAGENET_MEAN, IMAGENET_STD
 from fslviz.features.sources import find_source
-from fslviz.features.weights import dimensions_of, is_weights_file, read_weights
+from fslviz.features.sources.timm_models import find_backbone
+from fslviz.features.sources.weights import dimensions_of, is_weights_file, read_weights
 from fslviz.knowledge.vectors import NodeVectors
 from fslviz.training.quick.adapter import AdapterRecipe
 from fslviz.training.quick.fit import QuickFit
@@ -46,14 +47,15 @@ def settled(name: str, dataset: Dataset, changes: dict[str, Any]) -> Recipe:
 
 
 def start_of(dataset: Dataset, recipe: Recipe, vectors: NodeVectors) -> Start:
-    source = find_source(dataset, recipe.backbone) if recipe.frozen else None
+    steps = _steps(recipe)
+    source = find_source(dataset, recipe.backbone, steps) if recipe.frozen else None
     if source:
         centre = QuickFit(dataset, source, vectors).centre()
         plain = Start(
             frozen_part(source, len(centre)), {"centre": centre, "adapter": torch.zeros(2 * centre.shape)}
         )
     else:
-        plain = _network(dataset, recipe)
+        plain = _network(dataset, recipe, steps)
     if recipe.start == "none":
         return plain
     if recipe.start != "quick":
@@ -62,7 +64,7 @@ def start_of(dataset: Dataset, recipe: Recipe, vectors: NodeVectors) -> Start:
         raise FslvizError(
             f"--start quick needs a pretrained backbone, and {recipe.backbone} starts from nothing."
         )
-    source = source or find_source(dataset, f"{recipe.backbone}@{recipe.size}")
+    source = source or find_source(dataset, f"{recipe.backbone}@{recipe.size}", steps)
     knowledge = KnowledgeRecipe(recipe.knowledge or "gcn", seed=recipe.seed)
     fit = QuickFit(dataset, source, vectors, AdapterRecipe(seed=recipe.seed), knowledge)
     if not recipe.knowledge:
@@ -72,7 +74,15 @@ def start_of(dataset: Dataset, recipe: Recipe, vectors: NodeVectors) -> Start:
     return Start(part, plain.tensors | tensors)
 
 
-def _network(dataset: Dataset, recipe: Recipe) -> Start:
+def _steps(recipe: Recipe) -> str:
+    """How pictures are prepared: as for the model that the run starts from, if there is one."""
+    card = None if recipe.start in STARTS else read_card(find_model(str(recipe.start)))
+    inherited = [part.preprocessing.steps for part in (card.parts if card else ()) if part.preprocessing]
+    steps = inherited[0] if inherited else TILED
+    return SQUEEZED if steps == TILED and not recipe.frozen else steps
+
+
+def _network(dataset: Dataset, recipe: Recipe, steps: str) -> Start:
     assert recipe.size
     name, architecture, mean, std, weights = recipe.backbone, recipe.backbone, IMAGENET_MEAN, IMAGENET_STD, {}
     if is_weights_file(name) or ARCHITECTURES[name].pretrained:
@@ -80,7 +90,7 @@ def _network(dataset: Dataset, recipe: Recipe) -> Start:
         own = read_weights(file, dataset.side)
         architecture, mean, std, weights = own.architecture, own.mean, own.std, own.weights
     dimensions = dimensions_of(architecture, recipe.size)
-    part = Part(architecture, dimensions, architecture, Preprocessing(recipe.size, PREPROCESSING, mean, std))
+    part = Part(architecture, dimensions, architecture, Preprocessing(recipe.size, steps, mean, std))
     return Start(part, {"centre": torch.zeros(dimensions), **prefixed("network", weights)})
 
 

@@ -15,8 +15,9 @@ import torch
 from torch import Tensor
 
 from fslviz.data.dataset import Dataset
+from fslviz.data.framing import SQUEEZED
 from fslviz.errors import FslvizError
-from fslviz.features.spaces import centre_of
+from fslviz.features.normalising import centre_of
 from fslviz.knowledge.vectors import NodeVectors
 from fslviz.training.draws import validation_draws
 from fslviz.training.loop.assembly import Assembly, assemble
@@ -106,7 +107,9 @@ class Trainer:
             raise FslvizError(
                 f"{processes[1]} processes share each batch, so it needs {2 * processes[1]} images."
             )
-        self.batches = Batches(dataset, recipe, assembly.features, decoders, *processes)
+        given = assembly.start.part.preprocessing
+        steps = given.steps if given else SQUEEZED
+        self.batches = Batches(dataset, recipe, assembly.features, decoders, *processes, steps)
         self._learner = assembly.learner.to(accelerator.device)
         optimiser = self._optimiser()
         self._rates = [group["lr"] for group in optimiser.param_groups]

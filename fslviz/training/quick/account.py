@@ -2,24 +2,55 @@
 
 from fslviz.data.dataset import FEWEST_TO_TRAIN, Dataset
 from fslviz.data.names import some
-from fslviz.knowledge.senses import NOTHING, TEXT
-from fslviz.training.quick.fit import QuickFit
+from fslviz.features.provider import Provider
+from fslviz.knowledge.senses import NOTHING, TEXT, wordings_of
 from fslviz.training.quick.knowledge import learns_from_classes
-from fslviz.training.saved.fit import ModelFit
+from fslviz.training.quick.stages import Stage
 
 
-def account_of_space(dataset: Dataset) -> list[str]:
+def of_missing_adapter(dataset: Dataset) -> list[str]:
     if dataset.trainable or not dataset.labelled:
         return []
     needed = " and ".join(f"{count} {split}" for split, count in FEWEST_TO_TRAIN.items())
     every = " Every class is a test class." if len(dataset.classes_in("test")) == len(dataset.labels) else ""
     return [
         f"Too few classes to train on (it takes {needed}), so the features are raw, with no adapter.{every}"
+        + " The space aligned needs no training." * bool(dataset.picture)
     ]
 
 
-def account_of_knowledge(dataset: Dataset, fits: list[QuickFit], space: str) -> list[str]:
-    """Only what a user would not expect. What needs a fit to tell is left out until that fit is done."""
+def of_split(dataset: Dataset, split: str, adapter: bool, knowledge: bool) -> list[str]:
+    """What the quick fit's adapter and GCN have learnt from the classes of `split`."""
+    if split == "test" or not dataset.trainable:
+        return []
+    how, degree = ("fitted", "") if split == "train" else ("tuned", " a little")
+    notes = []
+    if adapter:
+        notes.append(f"The adapter was {how} on these {split} classes, which flatters every method{degree}.")
+    if knowledge and learns_from_classes(dataset):
+        notes.append(f"GPN's knowledge was {how} on these {split} classes, which flatters GPN{degree}.")
+    return notes
+
+
+def _of_text(dataset: Dataset) -> list[str]:
+    rows = zip(dataset.labels, dataset.classes["sense_from"], wordings_of(dataset), strict=True)
+    nameless = [label for label, origin, wording in rows if origin == NOTHING and not wording]
+    if len(nameless) == len(dataset.labels):
+        return [
+            f"Class names such as {nameless[0]!r} say nothing, so GPN is ProtoNet until they are reworded. "
+            "Zero-shot can only guess."
+        ]
+    verb, them = ("is", "it") if len(nameless) == 1 else ("are", "them")
+    return [f"Until {some(nameless)} {verb} reworded, episodes with {them} have no text knowledge."] * bool(
+        nameless
+    )
+
+
+def of_knowledge(provider: Provider, fitted: Stage | None, space: str) -> list[str]:
+    """Only what a user would not expect. What needs the quick fit's GCN to tell is left out until it is `fitted`."""
+    dataset, title = provider.dataset, provider.title
+    if provider.reads_text:
+        return _of_text(dataset)
     nameless = dataset.classes["label"][dataset.classes["sense_from"] == NOTHING].tolist()
     if len(nameless) == len(dataset.labels):
         return [f"Class names such as {nameless[0]!r} say nothing to WordNet, so GPN is ProtoNet here."]
@@ -28,29 +59,21 @@ def account_of_knowledge(dataset: Dataset, fits: list[QuickFit], space: str) -> 
         notes.append(
             f"WordNet can make nothing of {some(nameless)}. In episodes with such a class, GPN is ProtoNet."
         )
-    unknown = dataset.classes["label"][dataset.classes["sense_from"] == TEXT].tolist()
-    if unknown:
-        effect = (
-            ""
-            if dataset.trainable
-            else " With no val classes to check that on, knowledge gets little weight."
+    if unknown := dataset.classes["label"][dataset.classes["sense_from"] == TEXT].tolist():
+        effect = " With no val classes to check that on, knowledge gets little weight." * (
+            not dataset.trainable
         )
         notes.append(f"With no WordNet sense for {some(unknown)}, GPN goes by the name's text alone.{effect}")
-    for fit in (fit for fit in fits if fit.has("knowledge")):
-        (tensors, summary), title = fit.stage("knowledge"), fit.title
-        if tensors["directions"].isnan().all():
-            notes.append(
-                f"{title} has no ImageNet classifier for a GCN to learn from, so on it GPN is ProtoNet."
-            )
-        elif isinstance(fit, ModelFit) and fit.part.knowledge_scales:
-            continue
-        elif not learns_from_classes(dataset):
-            notes.append(f"On {title}, the GCN learnt from the ImageNet classifier alone.")
-        elif (
-            space in summary.get("val_protonet", ())
-            and summary["val_accuracy"][space] <= summary["val_protonet"][space]
-        ):
-            notes.append(
-                f"On {title}, knowledge did not help on the val classes, and GPN may trail ProtoNet."
-            )
+    if fitted is None:
+        return notes
+    tensors, summary = fitted
+    if tensors["directions"].isnan().all():
+        notes.append(f"{title} has no ImageNet classifier for a GCN to learn from, so on it GPN is ProtoNet.")
+    elif not learns_from_classes(dataset):
+        notes.append(f"On {title}, the GCN learnt from the ImageNet classifier alone.")
+    elif (
+        space in summary.get("val_protonet", ())
+        and summary["val_accuracy"][space] <= summary["val_protonet"][space]
+    ):
+        notes.append(f"On {title}, knowledge did not help on the val classes, and GPN may trail ProtoNet.")
     return notes

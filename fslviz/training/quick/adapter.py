@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from fslviz.data.dataset import Dataset
-from fslviz.features.spaces import to_adapted
+from fslviz.features.normalising import to_adapted
 from fslviz.methods.protonet import ProtoNet
 from fslviz.progress import progress
 from fslviz.training.draws import draw, validation_draws

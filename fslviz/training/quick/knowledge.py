@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from fslviz.data.dataset import FEWEST_TO_TRAIN, Dataset
-from fslviz.features.spaces import to_adapted
+from fslviz.features.normalising import to_adapted
 from fslviz.knowledge.inputs import graph_inputs
 from fslviz.knowledge.senses import nodes_of
 from fslviz.knowledge.vectors import NodeVectors

@@ -1,26 +1,30 @@
 """`model.json`: all that is known of a saved model, but for its tensors."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from fslviz.data.dataset import Dataset
+from fslviz.data.framing import STEPS
 from fslviz.data.names import name_key
 from fslviz.errors import FslvizError
+from fslviz.knowledge.lookup import meaningless, words_of
 from fslviz.knowledge.senses import nodes_of
 from fslviz.storage import FORMAT_VERSION
 from fslviz.training.recipes import RECIPES, Recipe
 
 CARD_FILE, WEIGHTS_FILE, CHECKPOINT_FILE = "model.json", "model.safetensors", "checkpoint.safetensors"
-_SAMPLES = 8
+SCALED_SPACES = ("adapted", "raw")  # for which a GCN's scale is stored
+_SAMPLES, _SAMPLES_IF_NAMELESS = 8, 64
 
 
 @dataclass(frozen=True)
 class Preprocessing:
     size: int
-    steps: str
+    steps: str  # one of framing.STEPS
     mean: tuple[float, float, float] | None = None  # None: as the frozen backbone's own configuration says
     std: tuple[float, float, float] | None = None
 
@@ -33,9 +37,15 @@ class Part:
     dimensions: int
     architecture: str | None = None  # if the model holds the network itself
     preprocessing: Preprocessing | None = None  # None for an array in a features file
-    frozen_key: str | None = None  # of frozen weights in a local file or folder
+    frozen_key: str | None = None  # of frozen weights in a local file or folder, or of the array
     knowledge_scales: dict[str, float] | None = None  # by space, if there is a GCN
     classifier_rows: bool = False  # the GCN learnt from ImageNet's classifier too
+
+    def require_known_steps(self, path: Path) -> None:
+        if self.preprocessing and self.preprocessing.steps not in STEPS:
+            raise FslvizError(
+                f"{path} asks for preprocessing that this fslviz does not know. Upgrade to open it."
+            )
 
 
 @dataclass(frozen=True)
@@ -67,17 +77,31 @@ class Card:
     def classes_among(self, dataset: Dataset, split: str = "train") -> set[int]:
         """The data set's classes that the model met in that split: by name, by sense, or by their pictures."""
         used = [each for each in self.classes if each.split == split]
-        names, senses = {name_key(each.label) for each in used}, {each.sense for each in used} - {None}
+        names = _telling_names([each.label for each in self.classes]) & _telling_names(dataset.labels)
+        names &= {name_key(each.label) for each in used}
+        senses = {each.sense for each in used} - {None}
         pictures = dataset.images["digest"].isin({sample for each in used for sample in each.samples})
         named = enumerate(zip(dataset.labels, nodes_of(dataset), strict=True))
         found = {class_id for class_id, (label, node) in named if name_key(label) in names or node in senses}
         return found | (set(dataset.class_of[pictures].tolist()) - {-1})
 
 
+def _telling_names(labels: list[str]) -> set[str]:
+    """Those that stand for one class in any data set. `7` and `class_3` do not, and a word of any script does."""
+    foreign = {label for label in labels if not words_of(label) and re.fullmatch(r"\D*[^\W\d_]\D*", label)}
+    return {name_key(label) for label in {*labels} - (meaningless(labels) - foreign)}
+
+
 def used_classes(dataset: Dataset) -> list[UsedClass]:
     nodes, digests = nodes_of(dataset), dataset.images["digest"].to_numpy()
+    originals = dataset.domains[0] if dataset.synthetic else None  # Other data has no synthetic copies.
+
+    def samples(class_id: int) -> list[str]:
+        most = _SAMPLES if nodes[class_id] else _SAMPLES_IF_NAMELESS
+        return sorted(digests[dataset.pool(class_id, originals)])[:most]
+
     return [
-        UsedClass(dataset.labels[c], nodes[c], split, sorted(digests[dataset.pool(c)])[:_SAMPLES])
+        UsedClass(dataset.labels[c], nodes[c], split, samples(c))
         for split in ("train", "val")
         for c in dataset.classes_in(split)
     ]
@@ -106,4 +130,6 @@ def read_card(folder: Path) -> Card:
         raise FslvizError(f"{path} is damaged, or is not fslviz's.") from error
     if card.recipe.name not in RECIPES:
         raise FslvizError(f"{path} has the recipe {card.recipe.name!r}, which this fslviz does not know.")
+    for part in card.parts:
+        part.require_known_steps(path)
     return card

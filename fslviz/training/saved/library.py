@@ -1,15 +1,18 @@
 """Where the user's models are: in fslviz's own folder, or wherever `train --out` put them."""
 
 import json
+import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from torch import nn
+
 from fslviz.data.opening import PathLike, existing
-from fslviz.errors import FslvizError
+from fslviz.errors import FslvizError, require_kind
 from fslviz.storage import data_dir, key_of, write_json
 from fslviz.training.loop.run_folder import RunFolder
 from fslviz.training.saved.card import CARD_FILE, CHECKPOINT_FILE, WEIGHTS_FILE
@@ -22,6 +25,7 @@ def models_dir() -> Path:
 
 def find_model(name: PathLike) -> Path:
     """A folder, a file in it, or the name of a model in fslviz's own folder."""
+    require_kind(name, str | os.PathLike, "a saved model's folder or name")
     try:
         path = existing(name, "model").resolve()
     except FslvizError:
@@ -40,12 +44,22 @@ def find_model(name: PathLike) -> Path:
 
 
 def load_model(name: PathLike) -> Model:
+    """Read a saved model.
+
+    Args:
+        name: Its folder, or its name in fslviz's own data folder.
+
+    Returns:
+        The model, with its `card` and `folder`, for `open(model=)` and `training_curves`.
+    """
     return read_model(find_model(name))
 
 
 def load_models(given: PathLike | Model | Iterable[PathLike | Model]) -> list[Model]:
     """One or several, in a list or with commas between."""
     models: dict[Path, Model] = {}
+    if isinstance(given, nn.Module | Mapping):
+        raise FslvizError("model takes what fslviz.train saved. Give your own nn.Module as backbones=.")
     for entry in [given] if isinstance(given, str | Model) or not isinstance(given, Iterable) else given:
         listed = isinstance(entry, str) and "," in entry and not Path(entry).expanduser().exists()
         for each in filter(str.strip, str(entry).split(",")) if listed else [entry]:

@@ -9,18 +9,24 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from fslviz.errors import FslvizError
-from fslviz.features.backbones import SIZES
 from fslviz.features.networks import ARCHITECTURES
-from fslviz.features.spaces import SPACES
-from fslviz.features.weights import require_fitting
+from fslviz.features.sources.timm_models import SIZES
+from fslviz.features.sources.weights import require_fitting
 from fslviz.storage import FORMAT_VERSION, replacing
-from fslviz.training.saved.card import CARD_FILE, WEIGHTS_FILE, Card, read_card
+from fslviz.training.saved.card import CARD_FILE, SCALED_SPACES, WEIGHTS_FILE, Card, read_card
 
 Tensors = dict[str, Tensor]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
+    """A trained model, as `train` saved it.
+
+    Attributes:
+        folder: Where it is.
+        card: All that is known of it: its `recipe`, `val_accuracy`, `history` and more.
+    """
+
     folder: Path
     card: Card
     # One dict a part: `centre`, and any of `adapter`, `directions`, `network.*`, `gcn.*` and `relation.*`.
@@ -89,7 +95,7 @@ def _agrees(model: Model, place: int) -> bool:
     given = part.preprocessing
     return (
         (not given or (SIZES[0] <= given.size <= SIZES[1] and min(given.std or (1,)) > 0))
-        and set(part.knowledge_scales or SPACES) == set(SPACES)
+        and set(part.knowledge_scales or SCALED_SPACES) == set(SCALED_SPACES)
         and bool(card.history.get("val") and "loss" in card.history)
         and len(tensors.get("centre", ())) == part.dimensions
         and len(tensors.get("directions", ())) == (len(card.nodes) if part.knowledge_scales else 0)

@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from fslviz.data.dataset import Dataset
-from fslviz.features.backbones import PREPROCESSING, split_size
-from fslviz.features.sources import FeatureSource, OwnFeatures, find_source
-from fslviz.features.weights import OwnNetwork
+from fslviz.errors import FslvizError
+from fslviz.features.sources import Source, find_source
+from fslviz.features.sources.arrays import OwnFeatures
+from fslviz.features.sources.clip import Clip
+from fslviz.features.sources.timm_models import Backbone, split_size
+from fslviz.features.sources.weights import OwnNetwork
 from fslviz.knowledge.senses import nodes_of
 from fslviz.knowledge.vectors import NodeVectors
 from fslviz.training.quick.adapter import AdapterRecipe
@@ -36,10 +39,10 @@ def quick_fits(dataset: Dataset, recipe: Recipe, vectors: NodeVectors) -> list[Q
 
 def quick_part(fit: QuickFit) -> tuple[Part, Tensors]:
     tensors = {"centre": fit.centre(), "adapter": fit.stage("adapter")[0]["adapter"]}
-    part = frozen_part(fit.backbone, len(tensors["centre"]))
+    part = frozen_part(fit.source, len(tensors["centre"]))
     weights, summary = dict(fit.stage("knowledge")[0]), fit.stage("knowledge")[1]
     directions = weights.pop("directions")
-    if not weights:  # No class has a name that means anything.
+    if not weights:  # Its knowledge is from text, or no class has a name that means anything.
         return part, tensors
     tensors |= {
         "directions": directions[[bool(node) for node in nodes_of(fit.dataset)]],
@@ -68,16 +71,24 @@ def quick_summary(fits: list[QuickFit]) -> dict[str, Any]:
     return {"step": step, "val_accuracy": sum(accuracies) / len(fits), "history": history}
 
 
-def frozen_part(source: FeatureSource, dimensions: int) -> Part:
+def frozen_part(source: Source, dimensions: int) -> Part:
     if isinstance(source, OwnFeatures):
-        return Part(source.name, dimensions)
+        return Part(source.name, dimensions, frozen_key=source.key)
+    if not isinstance(source, Backbone | Clip | OwnNetwork):
+        raise unsavable(source)
     name = split_size(source.name)[0]
     local = isinstance(source, OwnNetwork) or isinstance(source.source, Path)
     return Part(
         str(Path(name).expanduser().resolve()) if local else name,
         dimensions,
-        preprocessing=Preprocessing(source.size, PREPROCESSING),
+        preprocessing=Preprocessing(source.size, source.steps),
         frozen_key=source.key if local else None,
+    )
+
+
+def unsavable(source: Source) -> FslvizError:
+    return FslvizError(
+        f"A saved model cannot hold {source.title}. Train on its features, or on a folder or file of its weights."
     )
 
 

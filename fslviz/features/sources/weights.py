@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -10,12 +10,17 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from fslviz.data.dataset import Dataset
+from fslviz.data.framing import TILED
 from fslviz.data.opening import existing
 from fslviz.errors import FslvizError
-from fslviz.features.backbones import IMAGENET_CLASSES, PREPROCESSING, split_size
+from fslviz.features.embedding import embed, framed
 from fslviz.features.networks import ARCHITECTURES, IMAGENET_MEAN, IMAGENET_STD, Normalised
-from fslviz.storage import key_of
+from fslviz.features.sources.timm_models import imagenet_rows, split_size
+from fslviz.features.tensor_names import network_prefix, prefix_counts, without_prefix
+from fslviz.storage import key_of, tensors_digest
 
+RANK = 2
 Channels = tuple[float, float, float]
 _HEADS = ("fc", "linear", "linear_rot", "rotationLinear", "classifier")  # of published checkpoints
 
@@ -30,29 +35,37 @@ class OwnNetwork:
     mean: Channels = IMAGENET_MEAN
     std: Channels = IMAGENET_STD
     imagenet_rows: Tensor | None = field(default=None, repr=False)
+    steps: str = TILED
 
     @cached_property
     def key(self) -> str:
+        """Covers the weights and the preprocessing."""
         content = hashlib.sha256()
         for name in sorted(self.weights):
             content.update(self.weights[name].float().contiguous().numpy().tobytes())
-        return key_of(content.hexdigest(), self.architecture, self.size, self.mean, self.std, PREPROCESSING)
+        return key_of(content.hexdigest(), self.architecture, self.size, self.mean, self.std, self.steps)
 
-    @property
-    def source(self) -> str:
-        return self.key
-
-    @property
-    def chosen_size(self) -> int:
-        return self.size
+    @cached_property
+    def identity(self) -> str:
+        """Covers all that it gives, the classifier's rows too."""
+        return key_of(
+            self.key, self.imagenet_rows is not None and tensors_digest({"rows": self.imagenet_rows})
+        )
 
     def network(self) -> Normalised:
         model = ARCHITECTURES[self.architecture].build()
         model.load_state_dict(self.weights)
         return Normalised(model, self.mean, self.std).eval().to(memory_format=torch.channels_last)
 
+    def features(self, dataset: Dataset) -> Tensor:
+        return embed(dataset, self, framed(dataset, self.size, self.steps))
+
     def classifier_rows(self) -> Tensor | None:
         return self.imagenet_rows
+
+
+def find(dataset: Dataset, name: str, steps: str) -> OwnNetwork | None:
+    return replace(read_weights(name, dataset.side), steps=steps) if is_weights_file(name) else None
 
 
 def is_weights_file(name: str) -> bool:
@@ -71,10 +84,13 @@ def read_weights(name: str, side: int) -> OwnNetwork:
         raise FslvizError(f"{path.name} is damaged, or is not a safetensors file.") from error
     if "fslviz" in metadata:
         raise FslvizError(f"fslviz wrote {path.name}. Load a trained model by its folder, with --model.")
-    weights = {key: tensor for key, tensor in tensors.items() if key.partition(".")[0] not in _HEADS}
-    architecture = max(ARCHITECTURES, key=lambda each: len(_shapes(each).keys() & weights.keys()))
+    architecture = max(
+        ARCHITECTURES, key=lambda each: max(prefix_counts(tensors, _shapes(each)).values(), default=0)
+    )
+    network = without_prefix(network_prefix(tensors, _shapes(architecture), path.name), tensors)
+    weights = {key: tensor for key, tensor in network.items() if key.partition(".")[0] not in _HEADS}
     require_fitting(weights, architecture, path.name)
-    rows = tensors.get("fc.weight")
+    classifiers = {key: tensor for key, tensor in tensors.items() if f".{key}".endswith(".fc.weight")}
     return OwnNetwork(
         name,
         path.stem,
@@ -83,7 +99,7 @@ def read_weights(name: str, side: int) -> OwnNetwork:
         weights,
         _channels(metadata, "mean", IMAGENET_MEAN, path),
         _channels(metadata, "std", IMAGENET_STD, path),
-        rows.float() if rows is not None and len(rows) == IMAGENET_CLASSES else None,
+        imagenet_rows(classifiers, path.name),
     )
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,19 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
+from fslviz.data.dataset import Dataset
+from fslviz.data.framing import CENTRAL_SQUARE, TILED
 from fslviz.data.images import SMALL_PICTURE
 from fslviz.errors import FslvizError, require_range
+from fslviz.features.embedding import embed, framed
 from fslviz.features.hub import hub_file
 from fslviz.features.networks import Normalised
+from fslviz.features.tensor_names import require_finite
+from fslviz.features.timm_loading import load_whole
 from fslviz.storage import key_of
 
+RANK = 9
 IMAGENET_CLASSES = 1000
-PREPROCESSING = "upright, on white, central square, bicubic"
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 SIZES = 28, 1024  # of the input, in pixels
 
@@ -30,11 +35,12 @@ class Preset:
     repo: str
     small_size: int  # input pixels for data sets of small pictures
     size: int
+    has_classifier: bool
 
 
 PRESETS = {
-    "resnet18": Preset("ResNet-18", "timm/resnet18.tv_in1k", 128, 224),
-    "dinov2": Preset("DINOv2-S", "timm/vit_small_patch14_dinov2.lvd142m", 126, 126),
+    "resnet18": Preset("ResNet-18", "timm/resnet18.tv_in1k", 128, 224, True),
+    "dinov2": Preset("DINOv2-S", "timm/vit_small_patch14_dinov2.lvd142m", 126, 126, False),
 }
 
 
@@ -45,6 +51,7 @@ class Backbone:
     name: str
     source: str | Path  # a hub repository, or a folder
     chosen_size: int | None  # None: the size that it was trained at
+    steps: str = TILED
 
     @property
     def title(self) -> str:
@@ -62,36 +69,66 @@ class Backbone:
         config = self._config
         with self._file(WEIGHTS).open("rb") as weights:
             content = hashlib.file_digest(weights, "sha256").hexdigest()
-        return key_of(content, config, self.size, PREPROCESSING)
+        return key_of(content, config, self.size, self.steps)
+
+    @property
+    def identity(self) -> str:
+        """Covers all that it gives. A preset goes by its name, so that the demo needs no download."""
+        preset = any(self.source == preset.repo for preset in PRESETS.values())
+        return key_of(self.source, self.chosen_size, self.steps) if preset else self.key
 
     def network(self) -> nn.Module:
         """Maps uint8 pictures (batch, size, size, 3) to features (batch, dimensions)."""
-        import timm
-
         config = self._config["pretrained_cfg"]
         resized = config.get("fixed_input_size") and self.size != config["input_size"][-1]
-        folder = self._file(WEIGHTS).parent
         try:
             options = {"img_size": self.size} if resized else {}
-            model = timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0, **options)
+            model, prefix = load_whole(self._file(WEIGHTS), self.title, **options)
             network = Normalised(model, config["mean"], config["std"]).eval()
             with torch.no_grad():
                 network(torch.zeros(1, self.size, self.size, 3, dtype=torch.uint8))
-        except (RuntimeError, AssertionError, KeyError, TypeError, ValueError, SafetensorError) as error:
+        except FslvizError:
+            raise
+        except (
+            RuntimeError,
+            AssertionError,
+            KeyError,
+            TypeError,
+            ValueError,
+            OSError,
+            SafetensorError,
+        ) as error:
             reason = " ".join(str(error).split())[:200]
             raise FslvizError(f"timm cannot run {self.name} at {self.size} px: {reason}") from error
+        if (
+            prefix and self.steps == CENTRAL_SQUARE
+        ):  # Only a model of fslviz 0.1 asks, and that read no prefix.
+            raise FslvizError(
+                f"The model was trained on random weights in place of {self.title}. Train it again."
+            )
         return network.to(memory_format=torch.channels_last)
+
+    def features(self, dataset: Dataset) -> Tensor:
+        return embed(dataset, self, framed(dataset, self.size, self.steps))
 
     def weights_file(self) -> Path:
         return self._file(WEIGHTS)
 
+    @property
+    def may_have_classifier(self) -> bool:
+        """As far as can be told without a download."""
+        return all(preset.has_classifier for preset in PRESETS.values() if preset.repo == self.source)
+
     def classifier_rows(self) -> Tensor | None:
         """The weights of the ImageNet-1K classifier, (1000, dimensions), if the model has one."""
+        if not self.may_have_classifier:
+            return None
         if self._config.get("num_classes") != IMAGENET_CLASSES or "label_names" in self._config:
             return None
         with safe_open(self._file(WEIGHTS), framework="pt") as weights:
-            name, names = f"{self._config['pretrained_cfg'].get('classifier')}.weight", weights.keys()
-            return weights.get_tensor(name).flatten(1).float() if name in names else None
+            wanted, names = f"{self._config['pretrained_cfg'].get('classifier')}.weight", weights.keys()
+            found = {name: weights.get_tensor(name) for name in names if f".{name}".endswith(f".{wanted}")}
+        return imagenet_rows(found, self.title)
 
     @cached_property
     def _config(self) -> dict[str, Any]:
@@ -110,6 +147,16 @@ class Backbone:
         return self.source / filename if isinstance(self.source, Path) else hub_file(self.source, filename)
 
 
+def imagenet_rows(classifiers: dict[str, Tensor], owner: str) -> Tensor | None:
+    """Of tensors named as a classifier's weight under any prefix, the outermost with ImageNet's classes."""
+    names = [name for name, rows in classifiers.items() if rows.ndim > 1 and len(rows) == IMAGENET_CLASSES]
+    if not names:
+        return None
+    name = min(sorted(names), key=lambda name: name.count("."))
+    require_finite({name: classifiers[name]}, owner)
+    return classifiers[name].flatten(1).float()
+
+
 def split_size(name: str) -> tuple[str, int | None]:
     """ "resnet18@128" to its name and its pixels."""
     match = re.fullmatch(r"(.+)@(\d+)", name)
@@ -117,6 +164,10 @@ def split_size(name: str) -> tuple[str, int | None]:
         return name, None
     require_range(f"The input size of {match[1]}", int(match[2]), *SIZES)
     return match[1], int(match[2])
+
+
+def find(dataset: Dataset, name: str, steps: str) -> Backbone:
+    return replace(find_backbone(name, dataset.side), steps=steps)
 
 
 def find_backbone(name: str, side: int) -> Backbone:
@@ -153,7 +204,7 @@ def _timm_repo(name: str) -> str:
         repo = None
     if not repo:
         raise FslvizError(
-            f"There is no backbone {name!r}. Name {', '.join(PRESETS)}, a pretrained timm model "
-            "such as resnet50.a1_in1k, or a folder of weights."
+            f"There is no backbone {name!r}. Name {', '.join(PRESETS)}, clip, a timm model such as "
+            "resnet50.a1_in1k, an open_clip model such as ViT-B-16/openai, or a folder of weights."
         )
     return repo

@@ -1,0 +1,64 @@
+"""What a run will download or embed first, said before it starts."""
+
+from collections.abc import Iterable
+
+from fslviz.data.dataset import Dataset
+from fslviz.data.demo import is_demo
+from fslviz.features.embedding import cache_of
+from fslviz.features.hub import download_size
+from fslviz.features.sources import Source, clip, timm_models
+from fslviz.features.sources.arrays import OwnFeatures
+from fslviz.features.sources.timm_models import find_backbone
+from fslviz.features.styles.looks import Looks
+
+_QUICK_EMBEDDING, _QUICK_LOOKS = 64, 5_000  # pictures
+
+
+def is_preset(source: Source) -> bool:
+    """The demo's features on it are in the package."""
+    if isinstance(source, clip.Clip):
+        return source.name == clip.PRESET
+    return (
+        isinstance(source, timm_models.Backbone)
+        and timm_models.split_size(source.name)[0] in timm_models.PRESETS
+    )
+
+
+def default_backbones() -> list[Source]:
+    return [timm_models.find_backbone("dinov2", 0), clip.Clip(clip.PRESET, clip.PRESET_REPO)]
+
+
+def download_notice(sources: Iterable[Source], dataset: Dataset | None = None) -> str | None:
+    bundled = dataset is not None and is_demo(dataset) and not dataset.synthetic
+    sizes = _sizes(source for source in sources if not (bundled and is_preset(source)))
+    return f"This first downloads {' and '.join(sizes)} from huggingface.co, once." if sizes else None
+
+
+def _sizes(sources: Iterable[Source]) -> list[str]:
+    """Of those that are not on this machine."""
+    sizes = {}
+    for source in sources:
+        if isinstance(source, clip.Clip | timm_models.Backbone) and isinstance(source.source, str):
+            weights = clip.WEIGHTS if isinstance(source, clip.Clip) else timm_models.WEIGHTS
+            if size := download_size(source.source, weights):
+                sizes[source.title] = size
+    return [f"{title} ({size})" for title, size in sizes.items()]
+
+
+def work_before(source: Source | Looks, dataset: Dataset) -> str | None:
+    """What its features need first, in words that follow "needs". None if they would take seconds at most."""
+    network = find_backbone("resnet18", 0) if isinstance(source, Looks) else source
+    if isinstance(network, OwnFeatures) or (
+        is_demo(dataset) and not dataset.synthetic and is_preset(network)
+    ):
+        return None
+    if sizes := _sizes([network]):
+        return f"a download of {' and '.join(sizes)}"
+    missing = cache_of(source.key).count_missing(dataset.digests)
+    quick = missing <= (_QUICK_LOOKS if isinstance(source, Looks) else _QUICK_EMBEDDING)
+    return None if quick else f"{missing:,} pictures to go through {source.title}"
+
+
+def can_read_new_names(sources: Iterable[Source], by_text: bool, text_model: str) -> bool:
+    """Without a download."""
+    return not _sizes(sources) and (by_text or not download_size(text_model, timm_models.WEIGHTS))

@@ -1,0 +1,46 @@
+"""The arithmetic that feature spaces, methods and training share."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+
+def unit_length(vectors: Tensor) -> Tensor:
+    """`normalize` at any magnitude. Alone, it overflows from about 1e19, and gives up under 1e-12."""
+    largest = vectors.detach().abs().amax(-1, keepdim=True)
+    # Dividing by a power of two rounds nothing.
+    exponent = torch.where(largest > 0, largest.log2().floor().clamp(-126, 126), 0)
+    return normalize(vectors / exponent.exp2(), dim=-1)
+
+
+def ramp(values: Tensor, start: float, full: float) -> Tensor:
+    """0 up to `start`, 1 from `full` on, and a straight line between."""
+    return ((values - start) / (full - start)).clamp(0, 1)
+
+
+def leading_axes(vectors: Tensor, count: int, steps: int = 3, spare: int = 5) -> tuple[Tensor, Tensor]:
+    """Of (..., vectors, dimensions): the sums of squares along the strongest axes, weakest first, and those as columns.
+
+    By subspace iteration, since a full decomposition grows as the cube. The same vectors always give the same axes.
+    """
+    width = min(count + spare, *vectors.shape[-2:])
+    basis = torch.randn(
+        vectors.shape[-1], width, generator=torch.Generator().manual_seed(0), device="cpu"
+    ).to(vectors)
+    for _ in range(steps):
+        basis = torch.linalg.qr(vectors.mT @ (vectors @ basis)).Q
+    projected = vectors @ basis
+    squares, turns = torch.linalg.eigh(projected.mT @ projected)
+    return squares[..., -count:].relu(), basis @ turns[..., -count:]
+
+
+def centre_of(features: Tensor) -> Tensor:
+    return unit_length(features).mean(0)
+
+
+def to_raw(features: Tensor, centre: Tensor) -> Tensor:
+    return normalize(unit_length(features) - centre, dim=-1)
+
+
+def to_adapted(raw: Tensor, adapter: Tensor) -> Tensor:
+    return normalize(raw + raw @ adapter, dim=-1)

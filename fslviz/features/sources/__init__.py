@@ -1,0 +1,43 @@
+"""Where untouched features come from. A file here with a `find` and a `RANK`, its turn to be asked, is one more."""
+
+from typing import Protocol
+
+from torch import Tensor
+
+from fslviz.data.dataset import Dataset
+from fslviz.data.demo import is_demo
+from fslviz.data.framing import TILED
+from fslviz.features.discovery import ranked_modules
+
+DEFAULT_BACKBONES, DEMO_BACKBONES = ("dinov2", "clip"), ("resnet18", "dinov2")
+
+
+class Source(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def key(self) -> str:
+        """Covers the weights and the preprocessing, or the values."""
+
+    @property
+    def identity(self) -> str:
+        """Covers all that it gives. It may stand for `key` where that would need a download."""
+
+    def features(self, dataset: Dataset) -> Tensor:
+        """(images, dimensions)"""
+
+    def classifier_rows(self) -> Tensor | None:
+        """The weights of an ImageNet-1K classifier on these features, (1000, dimensions), if there is one."""
+
+
+def find_source(dataset: Dataset, name: str, steps: str = TILED) -> Source:
+    """`steps` say how pictures are framed. The last kind refuses a name that it does not know."""
+    return next(filter(None, (kind.find(dataset, name, steps) for kind in ranked_modules(__name__))))
+
+
+def default_sources(dataset: Dataset) -> list[str]:
+    return list(dataset.features or (DEMO_BACKBONES if is_demo(dataset) else DEFAULT_BACKBONES))

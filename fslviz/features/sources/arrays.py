@@ -1,0 +1,46 @@
+"""Features that came with the data."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fslviz.data.dataset import Dataset
+from fslviz.errors import require_choice
+from fslviz.storage import tensors_digest
+
+RANK = 1
+
+
+@dataclass(frozen=True, eq=False)
+class OwnFeatures:
+    name: str
+    array: np.ndarray = field(repr=False)
+
+    @property
+    def title(self) -> str:
+        return self.name
+
+    @cached_property
+    def key(self) -> str:
+        """Of the values. The data set's digests cover all its arrays together, but not which has which name."""
+        return tensors_digest({"features": torch.from_numpy(self.array)})
+
+    @property
+    def identity(self) -> str:
+        return self.key
+
+    def features(self, dataset: Dataset) -> Tensor:
+        return torch.from_numpy(self.array)
+
+    def classifier_rows(self) -> None:
+        return None
+
+
+def find(dataset: Dataset, name: str, steps: str) -> OwnFeatures | None:
+    if not dataset.features:
+        return None
+    require_choice("array of features called", name, dataset.features)
+    return OwnFeatures(name, dataset.features[name])

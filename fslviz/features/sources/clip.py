@@ -1,0 +1,261 @@
+"""open_clip models: a frozen image tower, and a text tower that places class names among its features."""
+
+import hashlib
+import json
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from fslviz.data.dataset import Dataset
+from fslviz.data.framing import TILED
+from fslviz.errors import FslvizError
+from fslviz.features.cache import VectorCache
+from fslviz.features.embedding import embed, framed
+from fslviz.features.hub import hub_file
+from fslviz.features.networks import Normalised
+from fslviz.features.sources.timm_models import CONFIG as TIMM_CONFIG
+from fslviz.features.sources.timm_models import PRESETS, split_size
+from fslviz.features.tensor_names import require_finite
+from fslviz.progress import progress
+from fslviz.storage import cache_dir, cache_key, digest, key_of
+
+RANK = 3
+PRESET, PRESET_REPO, PRESET_SIZE = "clip", "timm/vit_base_patch32_clip_224.openai", 224
+CONFIG, WEIGHTS = "open_clip_config.json", "open_clip_model.safetensors"
+_PREFIX = re.compile("^open[_-]?clip:", re.IGNORECASE)
+_TEXTS_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Nothing is downloaded or loaded until it is needed."""
+
+    name: str
+    source: str | Path  # a hub repository, or a folder
+    steps: str = TILED
+
+    @property
+    def title(self) -> str:
+        return (
+            "CLIP"
+            if self.name == PRESET
+            else self.source.name
+            if isinstance(self.source, Path)
+            else self.name
+        )
+
+    @property
+    def size(self) -> int:
+        size = (
+            PRESET_SIZE
+            if self.source == PRESET_REPO
+            else self._config["model_cfg"]["vision_cfg"]["image_size"]
+        )
+        return size if isinstance(size, int) else min(size)
+
+    @cached_property
+    def key(self) -> str:
+        with self._file(WEIGHTS).open("rb") as weights:
+            return key_of(hashlib.file_digest(weights, "sha256").hexdigest(), self._config, self.steps)
+
+    @property
+    def identity(self) -> str:
+        """The preset goes by its name, so that the demo needs no download."""
+        return key_of(self.source, self.steps) if self.source == PRESET_REPO else self.key
+
+    def features(self, dataset: Dataset) -> Tensor:
+        return embed(dataset, self, framed(dataset, self.size, self.steps))
+
+    def classifier_rows(self) -> None:
+        return None
+
+    def network(self) -> nn.Module:
+        tower = self._model().visual
+        return _InBfloat16(
+            Normalised(tower, tower.preprocess_cfg["mean"], tower.preprocess_cfg["std"]).eval()
+        )
+
+    def read_texts(self, texts: Sequence[str]) -> Tensor:
+        """Unit vectors (texts, dimensions). Only those that the cache has not seen go through the text tower."""
+        cache = VectorCache(cache_dir() / "text" / cache_key(self.key))
+        digests = {text: digest(text.encode()) for text in texts}
+        known = cache.read(list(digests.values()))
+        if missing := sorted((text for text, key in digests.items() if key not in known), key=len):
+            fresh = dict(zip((digests[text] for text in missing), self._encoded(missing), strict=True))
+            cache.write(fresh)
+            known |= fresh
+        return torch.stack([known[digests[text]] for text in texts])
+
+    def _encoded(self, texts: list[str]) -> Tensor:
+        import open_clip
+
+        model, vectors = self._model(), []
+        try:
+            tokenizer = open_clip.get_tokenizer(self._address)
+        except (OSError, ValueError, ImportError, RuntimeError) as error:
+            raise FslvizError(
+                f"The tokenizer of {self.title} cannot be loaded: {_in_short(error)}"
+            ) from error
+        # A causal tower reads its answer at the last token, so the padding after it is wasted work.
+        causal = (
+            type(model) is open_clip.CLIP and model.attn_mask is not None and model.text_pool_type == "argmax"
+        )
+        places, mask = (model.positional_embedding, model.attn_mask) if causal else (None, None)
+        with (
+            progress(f"Reading the class names with {self.title}", len(texts), "text") as advance,
+            torch.no_grad(),
+        ):
+            for start in range(0, len(texts), _TEXTS_AT_ONCE):
+                tokens = tokenizer(texts[start : start + _TEXTS_AT_ONCE])
+                if places is not None and mask is not None:
+                    length = int(tokens.argmax(1).max()) + 1
+                    model.positional_embedding, model.attn_mask = (
+                        nn.Parameter(places[:length]),
+                        mask[:length, :length],
+                    )
+                    tokens = tokens[:, :length]
+                vectors.append(normalize(model.encode_text(tokens).float(), dim=-1))
+                advance(len(tokens))
+        return torch.cat(vectors)
+
+    def _model(self) -> Any:
+        """With every tensor from the file, or not at all."""
+        import open_clip
+
+        path = self._file(WEIGHTS)
+        try:
+            with _quietly():
+                model = open_clip.create_model(self._address, load_weights=False, pretrained_text=False)
+            weights = load_file(path)
+            require_finite(weights, self.title)
+            model.load_state_dict(weights)
+        except FslvizError:
+            raise
+        except (
+            RuntimeError,
+            KeyError,
+            TypeError,
+            ValueError,
+            OSError,
+            ImportError,
+            SafetensorError,
+        ) as error:
+            raise FslvizError(f"open_clip cannot load {self.title} whole: {_in_short(error)}") from error
+        return model.eval()
+
+    @property
+    def _address(self) -> str:
+        """A tokenizer from transformers has files of its own, which open_clip finds only on the hub."""
+        on_hub = isinstance(self.source, str) and "hf_tokenizer_name" in self._config["model_cfg"]["text_cfg"]
+        return f"hf-hub:{self.source}" if on_hub else f"local-dir:{self._file(CONFIG).parent}"
+
+    @cached_property
+    def _config(self) -> dict[str, Any]:
+        content = self._file(CONFIG).read_bytes()
+        with suppress(ValueError, KeyError, TypeError):
+            config = json.loads(content)
+            if config["model_cfg"]["vision_cfg"]["image_size"] and "text_cfg" in config["model_cfg"]:
+                return config
+        raise FslvizError(
+            f"The {CONFIG} of {self.name} is not open_clip's: it needs vision_cfg and text_cfg."
+        )
+
+    def _file(self, filename: str) -> Path:
+        if isinstance(self.source, str):
+            return hub_file(self.source, filename, "give --backbone another name")
+        if not (self.source / filename).is_file():
+            raise FslvizError(
+                f"{self.source} has no {filename}. Pickled weights (.bin, .pt) are never loaded."
+            )
+        return self.source / filename
+
+
+class _InBfloat16(nn.Module):
+    """Three times as fast on a processor that has the instructions, and many times slower on one that has not."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        native = pictures.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        with torch.autocast("cpu", torch.bfloat16, enabled=native):
+            return self.network(pictures).float()
+
+
+def find(dataset: Dataset, name: str, steps: str) -> Clip | None:
+    """`clip`, `MODEL`, `MODEL/TAG`, a hub repository or a folder. What timm knows too is timm's, unless prefixed."""
+    base, size = split_size(name)
+    source = _source_of(_PREFIX.sub("", base), insisted=bool(_PREFIX.match(base)))
+    if source is None:
+        return None
+    clip = Clip(base, source, steps)
+    if size not in (None, clip.size):
+        raise FslvizError(f"{clip.title} runs at {clip.size} px alone. Leave out @{size}.")
+    return clip
+
+
+def _source_of(name: str, insisted: bool) -> str | Path | None:
+    repo, folder = name.removeprefix("hf-hub:"), Path(name).expanduser()
+    if name == PRESET or repo == PRESET_REPO:
+        return PRESET_REPO
+    if name in PRESETS:
+        return None
+    if folder.exists():
+        is_timm = (folder / TIMM_CONFIG).is_file() and (folder / "model.safetensors").is_file()
+        return folder.resolve() if (folder / CONFIG).is_file() and (insisted or not is_timm) else None
+    import open_clip
+    import timm
+
+    model, _, tag = re.sub("[:/]", "/", name, count=1).partition("/")
+    model = {each.lower(): each for each in open_clip.list_models()}.get(model.lower(), "")
+    if model and (tag or insisted or not timm.is_model(name)):
+        tags = open_clip.list_pretrained_tags_by_model(model)
+        repos = {
+            each: open_clip.get_pretrained_cfg(model, each).get("hf_hub", "").strip("/") for each in tags
+        }
+        repos = {each: repo for each, repo in repos.items() if repo}
+        if (tag.lower() or next(iter(repos), "")) not in repos:
+            raise FslvizError(
+                f"open_clip has no such weights for {model}. It has: {', '.join(repos) or 'none'}."
+            )
+        return repos[tag.lower() or next(iter(repos))]
+    is_repo = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repo)
+    return repo if is_repo and (insisted or (not _is_timms(repo) and _has(repo, CONFIG))) else None
+
+
+def _is_timms(repo: str) -> bool:
+    return _has(repo, TIMM_CONFIG) and b'"pretrained_cfg"' in hub_file(repo, TIMM_CONFIG).read_bytes()
+
+
+def _has(repo: str, filename: str) -> bool:
+    with suppress(FslvizError):
+        return hub_file(repo, filename).is_file()
+    return False
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """open_clip warns that it loaded no weights. We load them ourselves."""
+
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
+def _in_short(error: Exception) -> str:
+    return " ".join(str(error).split())[:200]

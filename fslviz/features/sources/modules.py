@@ -1,0 +1,249 @@
+"""A user's own `nn.Module` as a backbone."""
+
+import copy
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from types import FunctionType
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from fslviz.data.dataset import Dataset
+from fslviz.data.framing import TILED
+from fslviz.data.held_pictures import spread
+from fslviz.errors import FslvizError, kind_of
+from fslviz.features.embedding import Inputs, embed, framed
+from fslviz.features.networks import IMAGENET_MEAN, IMAGENET_STD
+from fslviz.features.sources import clip
+from fslviz.features.sources.timm_models import PRESETS
+from fslviz.storage import key_of, tensors_digest
+
+RANK = 0
+Transform = Callable[[Image.Image], Any]
+Registered = TypeVar("Registered", bound=nn.Module | Callable[[], nn.Module])
+
+REGISTERED: dict[str, Callable[[Dataset], "OwnModule"]] = {}
+_USUAL_SIZE = 224
+_FULL_SIZE = 10**6  # so that no JPEG is decoded smaller than it is
+_PROBES = 4  # images
+_FAILURES = (RuntimeError, AssertionError, AttributeError, LookupError, TypeError, ValueError)
+
+
+@dataclass(frozen=True, eq=False)
+class OwnModule:
+    """A copy of the module as it was when it was handed in, so that further training changes nothing here."""
+
+    name: str
+    module: nn.Module = field(repr=False)
+    transform: Transform | None
+    dataset: Dataset = field(repr=False)
+
+    @classmethod
+    def of(cls, name: str, module: object, transform: Transform | None, dataset: Dataset) -> "OwnModule":
+        require_plain_name(name)
+        if not isinstance(module, nn.Module):
+            raise FslvizError(f"The backbone {name} must be a torch.nn.Module, not {kind_of(module)}.")
+        if not (transform is None or callable(transform)):
+            raise FslvizError(
+                f"A transform is a function from a PIL image to a tensor, not {kind_of(transform)}."
+            )
+        return cls(name, frozen_copy(module, name).cpu(), transform, dataset)
+
+    @property
+    def title(self) -> str:
+        return self.name
+
+    @cached_property
+    def key(self) -> str:
+        """Covers the weights, and by what they make of a few inputs, the transform and the code of `forward`."""
+        state = {name: value for name, value in self.module.state_dict().items() if isinstance(value, Tensor)}
+        probes = self._probes()
+        with torch.no_grad():
+            network = self.network().cpu()
+            # Rounded, because the last digits depend on the number of threads.
+            answers = {name: network(probe[:1]).bfloat16() for name, probe in probes.items()}
+            if not torch.allclose(answers["0"], network(probes["0"][:1]).bfloat16(), 0.01, equal_nan=True):
+                raise FslvizError(
+                    f"{self.name} is random even in evaluation mode. Switch off its dropout or masking."
+                )
+        digests = [
+            tensors_digest(each) for each in (state | dict(self.module.named_buffers()), probes, answers)
+        ]
+        own = self.dataset.own_inputs
+        transforms = own.transforms if own and not self.transform else [self.transform]
+        return key_of(digests, [_described(each) for each in (self.module, *transforms)])
+
+    def is_copy_of(self, module: nn.Module) -> bool:
+        """False once that has been trained further."""
+        now = module.state_dict()
+        return all(
+            name in now and torch.equal(value.cpu(), now[name].cpu())
+            for name, value in self.module.state_dict().items()
+            if isinstance(value, Tensor)
+        )
+
+    @property
+    def identity(self) -> str:
+        return self.key
+
+    def features(self, dataset: Dataset) -> Tensor:
+        return embed(dataset, self, self._inputs())
+
+    def classifier_rows(self) -> None:
+        return None
+
+    def network(self) -> nn.Module:
+        return _Pooled(self.module, self.name)
+
+    def _inputs(self) -> Inputs:
+        """By the transform; or as the user's own `Dataset` gives them; or as for a timm or ImageNet model."""
+        dataset, picture, transform = self.dataset, self.dataset.picture, self.transform
+        if dataset.features:
+            vectors, *others = dataset.features.values()
+            if others or transform:
+                raise FslvizError(f"On features, {self.name} needs exactly one array, and no transform.")
+            return lambda row: torch.tensor(vectors[row : row + 1])
+        assert picture
+        if transform:
+            return lambda row: self._transformed(transform, picture(row, _FULL_SIZE))
+        if own := dataset.own_inputs:
+            names = dataset.images["name"].tolist()
+            if dataset.synthetic and not own.transform:
+                raise FslvizError(f"With synthetic domains, {self.name} needs a transform.")
+            if dataset.synthetic and (theirs := own.transform):
+                return lambda row: self._transformed(theirs, picture(row, _FULL_SIZE))
+            return lambda row: self._checked(own.tensor(names[row]))
+        config = getattr(self.module, "pretrained_cfg", None) or {}
+        mean, std = torch.tensor([config.get("mean", IMAGENET_MEAN), config.get("std", IMAGENET_STD)])
+        squares = framed(dataset, config.get("input_size", [_USUAL_SIZE])[-1], TILED)
+        return lambda row: ((squares(row) / 255 - mean) / std).permute(0, 3, 1, 2).contiguous()
+
+    def _probes(self) -> dict[str, Tensor]:
+        inputs = self._inputs()
+        rows = range(len(self.dataset))
+        if not all(torch.equal(inputs(row), inputs(row)) for row in spread(rows)):
+            raise FslvizError(
+                f"The transform of {self.name} is random. Give the one that you evaluate with, without augmentation."
+            )
+        return {str(row): inputs(row) for row in rows[:_PROBES]}
+
+    def _transformed(self, transform: Transform, picture: Image.Image) -> Tensor:
+        try:
+            made = transform(picture)
+        except _FAILURES as error:
+            raise FslvizError(
+                f"The transform of {self.name} fails: {_briefly(error)}. It must take one RGB PIL image."
+            ) from error
+        if isinstance(made, Mapping) and "pixel_values" in made:  # from transformers' image processors
+            made = made["pixel_values"]
+            made = made[0] if len(made) == 1 else made
+        return self._checked(made[0] if getattr(made, "shape", ())[:-3] == (1,) else made)
+
+    def _checked(self, made: object) -> Tensor:
+        if not isinstance(made, Tensor | np.ndarray):
+            raise FslvizError(
+                f"The transform of {self.name} must give a tensor, not {kind_of(made)}. End it with ToTensor()."
+            )
+        return torch.as_tensor(made).as_subclass(Tensor)[None]
+
+
+class _Pooled(nn.Module):
+    """One vector for each input, whatever form the module's output has."""
+
+    def __init__(self, module: nn.Module, name: str) -> None:
+        super().__init__()
+        self.module, self._name = module, name
+        self._dtype = next((each.dtype for each in module.parameters() if each.is_floating_point()), None)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        try:
+            output = self.module(inputs.to(self._dtype) if inputs.is_floating_point() else inputs)
+        except _FAILURES as error:
+            raise FslvizError(
+                f"{self._name} fails on inputs of the shape {tuple(inputs.shape)}: "
+                f"{_briefly(error)}. Give the transform that it expects."
+            ) from error
+        for name in ("image_embeds", "pooler_output"):  # of transformers' models
+            output = output if getattr(output, name, None) is None else getattr(output, name)
+        if isinstance(output, Tensor) and output.ndim == len(inputs) == 1:  # It ends in `squeeze()`.
+            output = output[None]
+        if not isinstance(output, Tensor) or output.ndim not in (2, 4) or len(output) != len(inputs):
+            raise FslvizError(
+                f"{self._name} must return (batch, dimensions) or (batch, channels, height, width), "
+                f"not {kind_of(output)}. Wrap it in a module that picks or pools the features."
+            )
+        return output.float() if output.ndim == 2 else output.float().mean((2, 3))
+
+
+def frozen_copy(module: nn.Module, name: str) -> nn.Module:
+    """In evaluation mode. The user's own stays in its mode and on its device."""
+    # Weight normalisation keeps a computed tensor, which `deepcopy` refuses.
+    computed = (value for part in module.modules() for value in vars(part).values())
+    known = {id(each): each.detach() for each in computed if isinstance(each, Tensor) and not each.is_leaf}
+    try:
+        with torch.no_grad():  # or the weights of a scripted module's copy would not be leaves
+            return copy.deepcopy(module, known).eval()
+    except (TypeError, RuntimeError) as error:
+        raise FslvizError(f"{name} cannot be copied ({error}). Hand in its features instead.") from error
+
+
+def require_plain_name(name: object) -> None:
+    if not isinstance(name, str) or not name.strip() or name != name.strip() or re.search("[,@]", name):
+        raise FslvizError(f"A backbone needs a name without commas or @, not {name!r}.")
+
+
+def _briefly(error: Exception) -> str:
+    return " ".join(str(error).split())[:160].rstrip(".")
+
+
+def _described(thing: object) -> str:
+    """With a function's code and the values that it closes over, and without memory addresses."""
+    parts = [thing, type(thing).__qualname__]
+    if isinstance(thing, FunctionType):
+        code, cells = thing.__code__, [cell.cell_contents for cell in thing.__closure__ or ()]
+        parts += [code.co_code, code.co_consts, code.co_names, thing.__defaults__, cells]
+    elif not isinstance(thing, nn.Module):
+        parts.append(getattr(thing, "__dict__", None))
+    return re.sub(r' at 0x[0-9a-fA-F]+|, file ".*?", line \d+', "", repr(parts))
+
+
+def register_backbone(name: str, transform: Transform | None = None) -> Callable[[Registered], Registered]:
+    """Give a module of your own a name, by which `--backbone`, `backbones=` and `METHOD@NAME` find it.
+
+    Args:
+        name: Without commas or `@`.
+        transform: From a PIL image to a tensor (channels, height, width). The default is as for `open`.
+
+    Returns:
+        A decorator for a function that builds the module, which runs only if the backbone is used. It also
+        takes a module itself.
+
+    Example:
+        >>> @fslviz.register_backbone("colours")
+        ... def colours():
+        ...     return torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(2), torch.nn.Flatten())
+        >>> fslviz.open("demo", backbones="colours").backbones
+        ('colours',)
+    """
+    require_plain_name(name)
+    if name in (*PRESETS, clip.PRESET):
+        raise FslvizError(f"fslviz has a backbone called {name} already. Choose another name.")
+
+    def register(given: Registered) -> Registered:
+        def source(dataset: Dataset) -> OwnModule:
+            built = given() if callable(given) and not isinstance(given, nn.Module) else given
+            return OwnModule.of(name, built, transform, dataset)
+
+        REGISTERED[name] = source
+        return given
+
+    return register
+
+
+def find(dataset: Dataset, name: str, steps: str) -> OwnModule | None:
+    return REGISTERED[name](dataset) if name in REGISTERED and name not in dataset.features else None

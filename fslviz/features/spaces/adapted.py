@@ -1,0 +1,33 @@
+"""Raw features through a linear layer that was trained on the train classes."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from fslviz.features.normalising import to_adapted
+from fslviz.features.provider import Provider, Space
+
+
+def _transform(provider: Provider) -> Tensor:
+    """Beside a model that has an adapter, one that has none stays raw."""
+    raw = provider.features("raw")
+    return to_adapted(raw, provider.adapter()) if provider.has_adapter else raw
+
+
+def _refusal(providers: Sequence[Provider]) -> str | None:
+    if any(provider.has_adapter for provider in providers):
+        return None
+    dataset = providers[0].dataset
+    if dataset.trainable:
+        return f"{providers[0].title} has no adapter."
+    return f"{dataset.name} has too few classes to train an adapter on, and no model brings one."
+
+
+RANK = 0
+SPACE = Space(
+    "adapted",
+    "Raw features, through a layer trained on other classes to play down the domain.",
+    _transform,
+    lambda provider: "the labels of train classes",
+    _refusal,
+)

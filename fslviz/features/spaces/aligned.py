@@ -1,0 +1,47 @@
+"""Features without the styles that were found in the pictures."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from fslviz.features.provider import Provider, Space
+from fslviz.features.spaces import raw
+from fslviz.features.styles.found import found_styles
+from fslviz.features.styles.offsets import without_groups
+
+
+def _transform(provider: Provider) -> Tensor:
+    styles = found_styles(provider.dataset)
+    return without_groups(provider.given(), styles.grouping) if styles.count > 1 else provider.features("raw")
+
+
+def _refusal(providers: Sequence[Provider]) -> str | None:
+    dataset = providers[0].dataset
+    return None if dataset.picture else f"Styles are found in pictures, and {dataset.name} has only features."
+
+
+def _place_knowledge(provider: Provider, prototypes: Tensor) -> Tensor:
+    return (
+        prototypes
+        if found_styles(provider.dataset).count > 1
+        else raw.SPACE.place_knowledge(provider, prototypes)
+    )
+
+
+def _notes(provider: Provider) -> list[str]:
+    styles = found_styles(provider.dataset)
+    if styles.count > 1:
+        return [f"The aligned space removes {styles.count} styles that were found in the pictures."]
+    return [f"No style is removed, so aligned equals raw: {styles.why_none}."]
+
+
+RANK = 2
+SPACE = Space(
+    "aligned",
+    "Styles are found in the pictures, with no labels or training, and removed.",
+    _transform,
+    lambda provider: "all the pictures, without their labels or domains",
+    _refusal,
+    _place_knowledge,
+    _notes,
+)

@@ -1,0 +1,23 @@
+"""The features untouched, so that results equal those of the user's own code."""
+
+import numpy as np
+from torch import Tensor
+
+from fslviz.features.provider import Provider, Space
+
+
+def _place_knowledge(provider: Provider, prototypes: Tensor) -> Tensor:
+    """Around the labelled images' mean, at their usual distance from it."""
+    features = provider.given()[np.flatnonzero(provider.dataset.class_of >= 0)].double()
+    return (features.mean(0) + features.var(0).sum().sqrt() * prototypes).float()
+
+
+RANK = 9
+SPACE = Space(
+    "given",
+    "The features exactly as they come: neither centred nor normalised.",
+    lambda provider: provider.given(),
+    lambda provider: "nothing more",
+    place_knowledge=_place_knowledge,
+    unit_length=False,
+)

@@ -1,0 +1,34 @@
+"""Unit vectors, less their mean, at unit length again."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fslviz.features.normalising import to_raw
+from fslviz.features.provider import Provider, Space
+
+
+def _uses(provider: Provider) -> str:
+    if provider.has_adapter or provider.dataset.trainable:
+        return "the mean of train classes' images"
+    return "the mean of all the images, without labels" if provider.dataset.labelled else "nothing more"
+
+
+def _place_knowledge(provider: Provider, prototypes: Tensor) -> Tensor:
+    """Pictures to classify are not centred, so their knowledge starts from the middle of the classes."""
+    if provider.centre().ndim:
+        return prototypes
+    features, class_of = provider.features("raw"), provider.dataset.class_of
+    shown = [features[class_of == each].mean(0) for each in np.unique(class_of[class_of >= 0])]
+    middle = (torch.stack(shown) if len(shown) > 1 else features).mean(0)
+    return middle + (1 - middle.square().sum()).sqrt() * prototypes
+
+
+RANK = 1
+SPACE = Space(
+    "raw",
+    "The backbone's features, centred and at unit length.",
+    lambda provider: to_raw(provider.given(), provider.centre()),
+    _uses,
+    place_knowledge=_place_knowledge,
+)

@@ -1,0 +1,1 @@
+"""Finding styles in unlabelled pictures, and removing them from features."""

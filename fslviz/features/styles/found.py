@@ -1,0 +1,103 @@
+"""The groups that a space removes: a data set's found styles, or its named domains. Neither looks at labels."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from threading import Condition
+
+import numpy as np
+import torch
+from cachetools import LRUCache, cached
+from torch import Tensor
+
+from fslviz.data.dataset import Dataset
+from fslviz.data.demo import DEMO_DIR
+from fslviz.errors import FslvizError
+from fslviz.features.demo import demo_features
+from fslviz.features.memo import alone
+from fslviz.features.normalising import unit_length
+from fslviz.features.sources.timm_models import Backbone, find_backbone
+from fslviz.features.styles import looks
+from fslviz.features.styles.grouping import FEWEST_PICTURES, TOO_FEW, group_by_style
+from fslviz.features.styles.offsets import Grouping
+from fslviz.storage import cache_dir, cache_key, caching, key_of, load_tensors, save_tensors
+
+# It tells what pictures show, whichever backbones are in use, so that the groups are the data's own.
+CONTENT = "dinov2"
+DEMO_STYLES = DEMO_DIR / "styles.safetensors"
+
+
+@dataclass(frozen=True)
+class Styles:
+    grouping: Grouping
+    why_none: str  # if there is only one
+
+    @property
+    def of(self) -> np.ndarray:
+        """Each image's, from 0 for the commonest."""
+        return self.grouping.groups
+
+    @property
+    def count(self) -> int:
+        return int(self.of.max()) + 1
+
+
+def with_found_styles(dataset: Dataset) -> Dataset:
+    """Data with one domain gets its styles as domains. They are looked for when domains are first needed."""
+    if dataset.find_styles or not dataset.picture or len(dataset.domains) > 1:
+        return dataset
+    return replace(dataset, find_styles=lambda: found_styles(dataset).of)
+
+
+def _class_count(dataset: Dataset) -> int:
+    """A class that a person adds later leaves the styles as they are."""
+    return len(dataset.labels) - int(np.sum(dataset.classes.get("added", 0)))
+
+
+def _key(dataset: Dataset) -> tuple[object, ...]:
+    return hash(tuple(dataset.digests)), _class_count(dataset), dataset.side, *dataset.features
+
+
+@cached(LRUCache(16), _key, condition=Condition())
+def found_styles(dataset: Dataset) -> Styles:
+    content, classes = _content(dataset), _class_count(dataset)
+    if len(set(dataset.digests)) < FEWEST_PICTURES:  # Then their looks need no download.
+        one = Grouping.of(np.zeros(len(dataset), dtype=np.int64), content, dataset.digests, classes)
+        return Styles(one, TOO_FEW)
+    # By digest, so that neither the files' order nor their names, which hold the labels, have any say.
+    digests, first, places = np.unique(dataset.digests.astype(str), return_index=True, return_inverse=True)
+    key = key_of("styles", digests.tolist(), classes, content.shape[1], dataset.side)
+    path = cache_dir() / "fits" / f"{cache_key(key)}.safetensors"
+    for kept in (DEMO_STYLES, path):
+        with suppress(OSError, FslvizError):
+            tensors, about = load_tensors(kept)
+            if about["key"] == key:
+                groups, reason = tensors["groups"].numpy(), about["reason"]
+                break
+    else:
+        colour, grey = _features(dataset, looks.Looks(), "looks", looks.SIZE)[first].chunk(2, dim=1)
+        groups, reason = group_by_style(colour, grey, content[first], classes)
+        with caching():
+            save_tensors(path, {"groups": torch.from_numpy(groups)}, key=key, reason=reason)
+    return Styles(Grouping.of(groups[places], content, dataset.digests, classes), reason)
+
+
+@cached(LRUCache(16), lambda dataset: (*_key(dataset), dataset.domain_of.tobytes()), condition=Condition())
+def named_domains(dataset: Dataset) -> Grouping:
+    """Between domains that share no class, style cannot be told from class."""
+    return Grouping.of(
+        dataset.domain_of, _content(dataset), dataset.digests, len(dataset.labels), checked=True
+    )
+
+
+def _content(dataset: Dataset) -> Tensor:
+    if dataset.features:
+        return torch.cat(
+            [unit_length(torch.tensor(each).float()) for each in dataset.features.values()], dim=1
+        )
+    backbone = find_backbone(CONTENT, dataset.side)
+    return _features(dataset, backbone, CONTENT, backbone.size)
+
+
+def _features(dataset: Dataset, source: looks.Looks | Backbone, name: str, size: int) -> Tensor:
+    bundled = demo_features(dataset, DEMO_DIR / f"{name}.features.safetensors", size)
+    return alone(lambda: source.features(dataset)) if bundled is None else bundled.float()

@@ -1,0 +1,61 @@
+"""What a picture looks like, whatever it shows: statistics of a network's first layers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fslviz.data.dataset import Dataset
+from fslviz.data.framing import thumbnail
+from fslviz.features.embedding import embed
+from fslviz.features.networks import IMAGENET_MEAN, IMAGENET_STD
+from fslviz.features.sources.timm_models import find_backbone
+from fslviz.features.timm_loading import load_whole
+from fslviz.storage import key_of
+
+SIZE = 64
+_RESNET = find_backbone("resnet18", SIZE)
+
+
+@dataclass(frozen=True)
+class Looks:
+    title: str = "ResNet-18's first layers"
+
+    @property
+    def key(self) -> str:
+        return key_of("looks", _RESNET.key, SIZE)
+
+    def network(self) -> nn.Module:
+        return _Statistics(load_whole(_RESNET.weights_file(), _RESNET.title)[0]).eval()
+
+    def features(self, dataset: Dataset) -> Tensor:
+        """(images, 512): 256 numbers in colour, then as many in grey."""
+        picture = dataset.picture
+        assert picture
+        return embed(
+            dataset, self, lambda row: torch.from_numpy(np.array(thumbnail(picture(row, SIZE), SIZE)))[None]
+        )
+
+
+class _Statistics(nn.Module):
+    """Each channel's mean and deviation after the stem and after the first stage."""
+
+    def __init__(self, resnet: Any) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(resnet.conv1, resnet.bn1, resnet.act1)
+        self.stage = nn.Sequential(resnet.maxpool, resnet.layer1)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        colour = pictures.permute(0, 3, 1, 2) / 255
+        # The distance from the picture's usual colour, at full contrast, is blind to hue and to polarity.
+        ink = (colour - colour.flatten(2).median(2).values[..., None, None]).norm(dim=1, keepdim=True)
+        grey = (1 - ink / ink.flatten(1).quantile(0.99, 1).clamp(min=0.02).view(-1, 1, 1, 1)).clamp(min=0)
+        mean, deviation = (colour.new_tensor(each).view(3, 1, 1) for each in (IMAGENET_MEAN, IMAGENET_STD))
+        statistics: list[Tensor] = []
+        for view in (colour, grey):
+            first = self.stem((view - mean) / deviation)
+            for maps in (first, self.stage(first)):
+                statistics += reversed(torch.std_mean(maps, (2, 3)))
+        return torch.cat(statistics, dim=1)

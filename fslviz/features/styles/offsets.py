@@ -1,0 +1,168 @@
+"""Removing what sets groups of images apart, without removing their classes.
+
+A group's own mean also holds its mix of classes. So offsets are measured between mutual nearest neighbours, which
+are mostly of one class, as in the batch correction of Haghverdi et al. (2018). The directions in which such
+neighbours still differ are then shrunk.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from fslviz.features.normalising import leading_axes, unit_length
+
+MOST_OF_A_GROUP = 500  # images; more are sampled
+FEWEST_OF_A_GROUP = 8
+_NEIGHBOURS = 0.1  # of a group
+_ROUNDS = 3
+_MOST_PARTNERS = 8  # Each group is paired with the largest few, so the cost grows as their number.
+_HALVED_AT = 0.015  # A direction is halved if matched images vary this much along it.
+_SHARED_TO_SHRINK = 0.1, 0.2
+_LEAST_SHARED, _SURELY_SHARED = 0.11, 0.7
+# Two sets of different classes lie about this far apart, in variances along their widest directions. They can seem to
+# share content, if each has the same styles within it.
+_LEAST_GAP = 0.6
+_MOST_SHRUNK, _MOST_MATCHES = 96, 6_000
+
+Pair = tuple[int, int]
+
+
+def members_of(groups: np.ndarray, digests: np.ndarray | None = None) -> dict[int, np.ndarray]:
+    """A sample of each group's rows, the largest group first. Those too small to measure are left out."""
+    rows = np.arange(len(groups)) if digests is None else np.unique(digests.astype(str), return_index=True)[1]
+    rows = np.random.default_rng(0).permutation(rows)
+    rows = rows[np.argsort(groups[rows], kind="stable")]
+    parts = sorted(np.split(rows, np.flatnonzero(np.diff(groups[rows])) + 1), key=len, reverse=True)
+    return {int(groups[part[0]]): part[:MOST_OF_A_GROUP] for part in parts if len(part) >= FEWEST_OF_A_GROUP}
+
+
+def pairs_of(members: dict[int, np.ndarray]) -> list[Pair]:
+    names = list(members)
+    return [
+        (first, second) for place, first in enumerate(names[:_MOST_PARTNERS]) for second in names[place + 1 :]
+    ]
+
+
+def shared_content(first: Tensor, second: Tensor, power: int = 3) -> float:
+    """About 0 for two groups of different classes, and 0.1 to 1 for the same classes in two styles.
+
+    It is the mean cubed cosine across the groups, against that within them, once each is centred. Noise cancels in an
+    odd power, and tight clusters do not. Two classes alone cancel too, and need `power` 2.
+    """
+    first, second = (normalize(group - group.mean(0), dim=-1) for group in (first, second))
+    within = [float((group @ group.T).fill_diagonal_(0).pow(power).mean()) for group in (first, second)]
+    return (
+        float((first @ second.T).pow(power).mean()) / (within[0] * within[1]) ** 0.5
+        if min(within) > 0
+        else 0.0
+    )
+
+
+def offsets_between(
+    vectors: Tensor,
+    members: dict[int, np.ndarray],
+    pairs: Iterable[Pair],
+    rounds: int = _ROUNDS,
+    neighbours: float = _NEIGHBOURS,
+) -> Tensor:
+    """Each group's offset, (groups, dimensions), by least squares over matched images. Zero for one in no pair."""
+    pairs, count = list(pairs), max(members, default=0) + 1
+    samples = {group: vectors[rows] for group, rows in members.items()}
+    offsets = vectors.new_zeros(count, vectors.shape[1])
+    for _ in range(rounds if pairs else 0):
+        centre = torch.cat([sample - offsets[group] for group, sample in samples.items()]).mean(0)
+        moved = {
+            group: normalize(sample - offsets[group] - centre, dim=-1) for group, sample in samples.items()
+        }
+        laplacian, gaps = vectors.new_zeros(count, count), torch.zeros_like(offsets)
+        for first, second in pairs:
+            matches = _mutual(moved[first] @ moved[second].T, neighbours).to(vectors)
+            gap = matches.sum(1) @ samples[first] - matches.sum(0) @ samples[second]
+            ends = torch.tensor([first, second])
+            laplacian[ends[:, None], ends] += matches.sum() * (2 * torch.eye(2) - 1)
+            gaps[ends] += torch.stack([gap, -gap])
+        offsets = (torch.linalg.pinv(laplacian.double(), rtol=1e-9, hermitian=True) @ gaps.double()).to(
+            vectors
+        )
+    return offsets
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Groups of a data set's images, and how much content each pair of them shares."""
+
+    groups: np.ndarray
+    members: dict[int, np.ndarray]
+    shared: dict[Pair, float]
+    classes: int
+
+    @classmethod
+    def of(
+        cls, groups: np.ndarray, content: Tensor, digests: np.ndarray, classes: int, checked: bool = False
+    ) -> "Grouping":
+        """If `checked`, pairs are left out whose difference may be one of classes."""
+        members, power = members_of(groups, digests), 3 if classes > 2 else 2
+        samples = {group: unit_length(content[rows]) for group, rows in members.items()}
+        shared = {
+            pair: shared_content(samples[pair[0]], samples[pair[1]], power) for pair in pairs_of(members)
+        }
+        if checked:
+            widest = {
+                group: leading_axes(each - each.mean(0), 1)[0] / len(each) for group, each in samples.items()
+            }
+            means = {group: each.mean(0) for group, each in samples.items()}
+            shared = {
+                (a, b): each
+                for (a, b), each in shared.items()
+                if each >= _SURELY_SHARED
+                or (
+                    each >= _LEAST_SHARED
+                    and (means[a] - means[b]).square().sum() >= _LEAST_GAP * (widest[a] + widest[b])
+                )
+            }
+        return cls(groups, members, shared, classes)
+
+
+def without_groups(features: Tensor, grouping: Grouping) -> Tensor:
+    """Centred unit vectors, less each group's offset, and shrunk along what still differs between groups."""
+    vectors, groups, members, pairs = (
+        unit_length(features),
+        grouping.groups,
+        grouping.members,
+        [*grouping.shared],
+    )
+    # Where few classes are shared, many matches join different classes, and shrinking would merge those.
+    strength = float(np.interp(max(grouping.shared.values()), _SHARED_TO_SHRINK, (0, 1)))
+    offsets = offsets_between(vectors, members, pairs)
+    vectors -= torch.nn.functional.pad(offsets, (0, 0, 0, int(groups.max()) + 1 - len(offsets)))[
+        torch.tensor(groups)
+    ]
+    vectors = normalize(vectors - vectors.mean(0), dim=-1)
+    shrunk, share = (
+        vectors,
+        min(_NEIGHBOURS, max(0.02, 0.6 / grouping.classes)),
+    )  # fewer than an image has of its class
+    for _ in range(2):  # The second matching is the better for the first shrinking.
+        matches = []
+        for first, second in ((torch.from_numpy(members[each]) for each in pair) for pair in pairs):
+            here, there = _mutual(shrunk[first] @ shrunk[second].T, share).nonzero().T
+            matches.append(torch.stack([first[here], second[there]], dim=1))
+        ends = torch.cat(matches)
+        ends = ends[np.random.default_rng(0).permutation(len(ends))[:_MOST_MATCHES]]
+        gaps = (vectors[ends[:, 0]] - vectors[ends[:, 1]]) / (2 * len(ends)) ** 0.5
+        variances, axes = leading_axes(gaps, _MOST_SHRUNK, steps=2)
+        lost = strength * variances / (variances + _HALVED_AT)
+        shrunk = normalize(vectors - (vectors @ axes * lost) @ axes.T, dim=-1)
+    return shrunk
+
+
+def _mutual(cosines: Tensor, share: float) -> Tensor:
+    """Pairs of which each is among the other's nearest."""
+    down, across = (min(size, max(3, int(share * size))) for size in cosines.shape)
+    return (cosines >= cosines.topk(across, 1).values[:, -1:]) & (
+        cosines >= cosines.topk(down, 0).values[-1:]
+    )

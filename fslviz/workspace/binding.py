@@ -1,0 +1,179 @@
+"""From whatever a user hands in as a method to a `BoundMethod`. A name is resolved here, once."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MappingView
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
+
+from torch import nn
+
+from fslviz.data.answers import Answers
+from fslviz.data.names import names_joined_by
+from fslviz.errors import FslvizError, kind_of
+from fslviz.features.spaces import all_spaces
+from fslviz.methods import METHODS, TRAINED, find_method, method_names_in, options_of, with_options
+from fslviz.methods.own import EasyFSL, OwnMethod, require_scorer
+from fslviz.methods.task import Method, Task
+from fslviz.training.saved.model import Model, under
+from fslviz.workspace.bound import BoundMethod
+
+if TYPE_CHECKING:
+    from fslviz.workspace.view import Workspace
+
+AnyMethod = str | BoundMethod | Method | Callable[[Task], Any] | nn.Module | Answers
+AnyMethods = AnyMethod | Iterable[AnyMethod] | Mapping[str, AnyMethod]
+
+
+def bind(workspace: "Workspace", given: AnyMethod, options: Mapping[str, Any]) -> BoundMethod:
+    if isinstance(given, str):
+        names = method_names_in(given, dict(workspace.brought))
+        if len(names) > 1 or names == ["all"]:
+            raise FslvizError(f"This takes one method, not {given!r}.")
+        bound = _named(workspace, names[0])
+    else:
+        bound = given if isinstance(given, BoundMethod) else _handed_in(workspace, given)
+    if not workspace.dataset.has_same_images(bound.workspace.dataset):
+        raise FslvizError(f"{bound.name} is bound to other data than {workspace.dataset.name}.")
+    changed = with_options(bound.method, bound.name, options)
+    return replace(bound, method=changed, options=bound.options | dict(options))
+
+
+def bind_all(workspace: "Workspace", given: AnyMethods, options: Mapping[str, Any]) -> dict[str, BoundMethod]:
+    """Each takes those of the options that it has."""
+    if isinstance(given, Mapping):
+        entries = [(str(name), each) for name, each in given.items()]
+    else:
+        several: Any = given if isinstance(given, list | tuple | set | Iterator | MappingView) else [given]
+        entries = [("", each) for one in several for each in _spelled_out(workspace, one)]
+    if not entries:
+        raise FslvizError(f"Name at least one method: {', '.join(METHODS)}.")
+    methods: dict[str, BoundMethod] = {}
+    for name, each in entries:
+        bound = bind(workspace, each, {})
+        own = {
+            key: value
+            for key, value in options.items()
+            if value is not None and key in options_of(bound.method)
+        }
+        bound = bind(workspace, bound, own)
+        stem = name = name or bound.name
+        for count in range(2, len(entries) + 2):
+            name = f"{stem} {count}" if methods.get(name, bound) != bound else name
+        methods[name] = replace(bound, name=name)
+    return methods
+
+
+def methods_of_models(models: Iterable[Model]) -> list[str]:
+    """A name for each model's method, unless a method that every workspace has is the same already."""
+    counts, names = Counter(model.card.recipe.method for model in models), []
+    for model in models:
+        method = model.card.recipe.method
+        if method in TRAINED and counts[method] == 1:
+            names.append(method)
+        elif counts.total() > 1:
+            names.append(f"{method}@{model.name}")
+    return names
+
+
+def _spelled_out(workspace: "Workspace", given: Any) -> list[Any]:
+    if not isinstance(given, str):
+        return [given]
+    names = []
+    for name in method_names_in(given, dict(workspace.brought)):
+        base, at, features = name.partition("@")
+        every = list(METHODS) if at else workspace.method_names
+        names += [each + at + features for each in every] if base == "all" else [name]
+    return names
+
+
+def _named(workspace: "Workspace", name: str) -> BoundMethod:
+    brought, (base, at, features) = dict[str, Any](workspace.brought), name.partition("@")
+    if name in brought:
+        return (
+            brought[name]
+            if isinstance(brought[name], BoundMethod)
+            else BoundMethod(name, brought[name], workspace)
+        )
+    backbones, space = _features_named(workspace, features) if at else (None, None)
+    if base in TRAINED:
+        return _of_a_model(workspace, name, backbones, space)
+    method = getattr(brought[base], "method", brought[base]) if base in brought else find_method(base)
+    view = workspace.using(backbones, space) if at else workspace
+    if backbones and not space and workspace.providers.parts_of.keys() >= {*backbones}:
+        view = view.using(space=view.spaces[0])  # A model's features are taken as they were trained.
+    return BoundMethod(name, method, view)
+
+
+def parse_features(text: str, known: Collection[str]) -> tuple[list[str], str | None]:
+    """`A+B:SPACE`, of which either half may be left out. A `known` name goes before a space's."""
+    before, _, last = text.rpartition(":")
+    space = last.strip().lower() if last.strip().lower() in all_spaces() and text not in known else None
+    return names_joined_by("+", before if space else text, known), space
+
+
+def _features_named(workspace: "Workspace", text: str) -> tuple[list[str] | None, str | None]:
+    names, space = parse_features(text, workspace.providers.known)
+    if not (names or space):
+        raise FslvizError("After @, name features, a space or both, as in gml@resnet18+dinov2:raw.")
+    try:
+        workspace.using(names or None)
+    except FslvizError as error:
+        own = ", ".join([*workspace.providers.parts_of, *workspace.providers.modules])
+        hint = f" A space is one of {', '.join(all_spaces())}." * (":" in text) + f" Yours are {own}." * bool(
+            own
+        )
+        raise FslvizError(f"{error}{hint or ' A model needs --model.'}") from error
+    return names or None, space
+
+
+def _of_a_model(
+    workspace: "Workspace", name: str, backbones: list[str] | None, space: str | None
+) -> BoundMethod:
+    """It runs on its model's features as they were trained, unless it names a space."""
+    base = name.partition("@")[0]
+    able = [m for m in workspace.models if m.card.recipe.method == base and backbones in (None, [m.name])]
+    if not able:
+        raise FslvizError(
+            f"{base} needs a model of its own: run `fslviz train --recipe {base}`, then give --model."
+        )
+    if len(able) > 1:
+        raise FslvizError(f"Several models have {base}. Name one, as in {base}@{able[0].name}.")
+    method, view = TRAINED[base].method, workspace.using([able[0].name])
+    if base == "relationnet":
+        method = replace(method, weights=under("relation", able[0].tensors[0]))
+    return BoundMethod(name, method, view.using(space=space or view.spaces[0]))
+
+
+def _of_easyfsl(workspace: "Workspace", classifier: Any) -> BoundMethod:
+    """If its backbone is one of the workspace's, that has made the features already."""
+    providers, name = workspace.providers, type(classifier).__name__
+    own = [each for each, module in providers.modules.items() if module is classifier.backbone]
+    fresh = [each for each in own if cast(Any, providers[each]).source.is_copy_of(classifier.backbone)]
+    if own and not fresh:
+        raise FslvizError(
+            f"The backbone of {name} has changed since it was opened as {own[-1]}. Give it to fslviz.open again."
+        )
+    return BoundMethod(
+        name, OwnMethod(name, EasyFSL(classifier, bool(own))), workspace.using(fresh[-1:] or None)
+    )
+
+
+def _handed_in(workspace: "Workspace", given: Any) -> BoundMethod:
+    if isinstance(given, Answers):
+        if not workspace.dataset.has_same_images(given.dataset):
+            raise FslvizError(f"{given.name} was loaded for other data than {workspace.dataset.name}.")
+        return BoundMethod(given.name, given, workspace)
+    if EasyFSL.recognises(given):
+        return _of_easyfsl(workspace, given)
+    for name, entry in METHODS.items():
+        if given is entry.method or given is getattr(entry.method, "scorer", ...):
+            return BoundMethod(name, entry.method, workspace)
+    if isinstance(given, OwnMethod):
+        return BoundMethod(given.name, given, workspace)
+    if type(given).__module__.startswith("fslviz.methods") and callable(given):
+        alike = [name for name, entry in (METHODS | TRAINED).items() if type(entry.method) is type(given)]
+        return BoundMethod(alike[0] if len(alike) == 1 else type(given).__name__.lower(), given, workspace)
+    require_scorer(given)
+    name = getattr(getattr(given, "func", given), "__name__", kind_of(given)).strip("<>")
+    asks = bool(getattr(given, "needs_knowledge", False)), str(getattr(given, "device", "cpu"))
+    return BoundMethod(name, OwnMethod(name, given, *asks), workspace)

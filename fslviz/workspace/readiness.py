@@ -1,0 +1,35 @@
+"""What a view of the data would have to download, embed or fit before it could run."""
+
+from fslviz.data.dataset import Dataset
+from fslviz.features.downloads import work_before
+from fslviz.features.sources.timm_models import find_backbone
+from fslviz.features.styles.found import CONTENT
+from fslviz.features.styles.looks import Looks
+from fslviz.workspace.view import Workspace
+
+_QUICK_ADAPTER = 1_024  # dimensions
+
+
+def needs_of(view: Workspace, knowledge: bool, beside: Workspace) -> list[str]:
+    """Each in words that follow "needs". None, if it would run within seconds once `beside` has."""
+    dataset = view.providers.dataset
+    needs = [work_before(each.source, dataset) for each in view.in_use if each not in beside.in_use]
+    if view.space in ("aligned", "by-domain") and view.space != beside.space:
+        needs += _for_groups(dataset, view, beside)
+    if any(needs):
+        return list(dict.fromkeys(filter(None, needs)))
+    wide = [each.title for each in view.in_use if each.given().shape[1] > _QUICK_ADAPTER]
+    slow = [
+        f"an adapter to be fitted on {title}" for title in wide if view.space == "adapted" != beside.space
+    ]
+    return slow + [
+        f"knowledge to be prepared on {each.title}"
+        for each in view.in_use
+        if knowledge and not each.knowledge_at_hand
+    ]
+
+
+def _for_groups(dataset: Dataset, view: Workspace, beside: Workspace) -> list[str | None]:
+    has_content = dataset.features or CONTENT in beside.backbones
+    content = None if has_content else work_before(find_backbone(CONTENT, dataset.side), dataset)
+    return [content, work_before(Looks(), dataset) if view.space == "aligned" else None]

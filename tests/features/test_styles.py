@@ -1,0 +1,144 @@
+"""The spaces that need no train classes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw
+from sklearn.metrics import adjusted_mutual_info_score
+
+import fslviz
+from fslviz.errors import FslvizError
+from fslviz.features.styles.found import found_styles
+from fslviz.workspace import workspace_of
+
+
+def part(demo, keep, label=None, named=False):
+    """Some of the demo's pictures, as test classes. `keep` takes each image's class and domain."""
+    dataset = demo.dataset
+    dataset = dataset.only(np.flatnonzero(keep(dataset.class_of, dataset.domain_of)))
+    images, classes = dataset.images, dataset.classes.assign(split="test")
+    if label:
+        images = images.assign(label=images[label])
+        classes = classes[:3].assign(label=dataset.domains)
+    return workspace_of(
+        replace(dataset, images=images if named else images.assign(domain="all"), classes=classes)
+    )
+
+
+def accuracy(workspace, space, **settings):
+    return (
+        fslviz.evaluate(workspace.using(space=space), "protonet", 100, queries=5, **settings)
+        .accuracies.mean()
+        .item()
+    )
+
+
+def test_styles_are_found_without_names_and_become_marked_domains(demo):
+    nameless, named = (part(demo, lambda c, d: c < 12, named=named) for named in (False, True))
+    aligned = nameless.using(space="aligned")
+    assert torch.equal(aligned.vectors([0, 99]), named.using(space="aligned").vectors([0, 99]))
+    assert adjusted_mutual_info_score(aligned.dataset.domain_of, named.dataset.domain_of) > 0.5
+    assert (
+        nameless.dataset.domains == ["all"] and aligned.dataset.domain_title("style 1") == "style 1 (found)"
+    )
+    assert aligned.episode(3).rows.tolist() == nameless.episode(3).rows.tolist()
+    result = aligned.run("protonet", aligned.episode(query_domain="style 1", queries=3))
+    assert set(result.table()["domain"]) == {"style 1"}
+    assert accuracy(nameless, "aligned") > max(
+        accuracy(nameless, "raw") + 15, accuracy(named, "by-domain") - 3
+    )
+
+
+def test_labels_have_no_say(demo):
+    workspace = part(demo, lambda c, d: c < 12, named=True)
+    images = workspace.dataset.images
+    shuffled = workspace_of(
+        replace(
+            workspace.dataset,
+            images=images.assign(label=images["label"].sample(frac=1, random_state=0).to_numpy()),
+        )
+    )
+    for space in ("aligned", "by-domain"):
+        assert torch.equal(*(each.using(space=space).vectors(range(50)) for each in (workspace, shuffled)))
+
+
+@pytest.mark.parametrize(
+    ("keep", "label"),
+    [
+        (lambda c, d: (c < 15) & (d == 2), None),
+        (lambda c, d: c < 12, "domain"),
+        (lambda c, d: (c < 12) & (c % 3 == d), None),
+    ],
+    ids=["one style", "the styles are the classes", "each style has classes of its own"],
+)
+def test_aligned_does_nothing_where_it_cannot_help(demo, keep, label):
+    aligned = part(demo, keep, label).using(space="aligned")
+    assert torch.equal(aligned.vectors(range(80)), aligned.using(space="raw").vectors(range(80)))
+    assert aligned.dataset.domains == ["all"] and any(
+        "aligned equals raw" in note for note in aligned.notes()
+    )
+
+
+def test_classes_that_differ_only_in_colour_are_not_styles(hub, tmp_path):
+    rng = np.random.default_rng(0)
+    for colour in ("red", "green", "blue", "orange", "purple", "black"):
+        (tmp_path / colour).mkdir()
+        for n in range(20):
+            picture, (x, y), side = (
+                Image.new("RGB", (64, 64), "white"),
+                rng.integers(2, 25, 2),
+                rng.integers(20, 38),
+            )
+            getattr(ImageDraw.Draw(picture), ("ellipse", "rectangle")[n % 2])(
+                (x, y, x + side, y + side), colour
+            )
+            picture.save(tmp_path / colour / f"{n}.png")
+    workspace = fslviz.open(tmp_path, "dinov2")
+    assert accuracy(workspace, "aligned") >= accuracy(workspace, "raw") - 0.5
+
+
+def test_domains_that_hold_different_classes_are_not_centred_on_them(demo):
+    overlapping = part(demo, lambda c, d: (c < 18) & (c % 3 != d), named=True)
+    for space in ("aligned", "by-domain"):
+        assert accuracy(overlapping, space) > accuracy(overlapping, "raw")
+    disjoint = part(demo, lambda c, d: (c < 12) & (c % 3 == d), named=True)
+    assert accuracy(disjoint, "by-domain") > accuracy(disjoint, "raw") - 0.5
+
+
+def test_by_domain_leaves_two_sets_of_classes_alone_and_warns_of_a_domain_for_each(demo):
+    dataset = demo.dataset
+    classes = dataset.classes_in("test")[:10]
+    rows = np.flatnonzero(np.isin(dataset.class_of, classes))
+    labels = dataset.class_of[rows]
+    arrays = {"features": demo.using("dinov2", "given").vectors(rows).numpy(), "labels": labels}
+    sites = np.where(np.isin(labels, classes[:5]), "north", "south")
+    for domains, warnings in ((sites, 0), (labels, 1), (dataset.domain_of[rows], 0)):
+        workspace = fslviz.open(arrays | {"domains": domains}, space="by-domain")
+        assert torch.equal(workspace.vectors([0]), workspace.using(space="raw").vectors([0])) == (
+            domains is sites
+        )
+        assert sum("share no class" in note for note in workspace.notes(knowledge=False)) == warnings
+
+
+@settings(max_examples=6)
+@given(st.integers(0, 9999), st.integers(2, 6))
+def test_by_domain_undoes_planted_offsets_in_bare_features(seed, classes):
+    rng = np.random.default_rng(seed)
+    labels, domains = np.tile(np.arange(classes), 60), np.repeat(np.arange(3), 20 * classes)
+    features = rng.normal(size=(classes, 64))[labels] + 2 * rng.normal(size=(3, 64))[domains]
+    features += 0.4 * rng.normal(size=features.shape)
+    workspace = fslviz.open({"features": features, "labels": labels, "domains": domains})
+    assert accuracy(workspace, "by-domain", way=classes) > 98 > accuracy(workspace, "raw", way=classes)
+    with pytest.raises(FslvizError, match="Styles are found in pictures"):
+        workspace.using(space="aligned")
+
+
+def test_by_domain_needs_domains_and_a_few_pictures_have_no_styles(demo):
+    workspace = part(demo, lambda c, d: (c < 2) & (d == 0))
+    with pytest.raises(FslvizError, match="no named domains"):
+        workspace.using(space="by-domain")
+    assert "it takes 40 pictures" in found_styles(workspace.dataset).why_none
