@@ -1,18 +1,25 @@
 """Few-shot methods: a task in, a prediction out."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 from fslviz.errors import FslvizError, require_choice
 from fslviz.methods import gml
 from fslviz.methods.gpn import GPN
+from fslviz.methods.mixture import Mixture
 from fslviz.methods.peers.bd_cspn import BDCSPN
 from fslviz.methods.peers.laplacianshot import LaplacianShot
+from fslviz.methods.peers.linear import Linear
 from fslviz.methods.peers.matchingnet import MatchingNet
+from fslviz.methods.peers.oslo import OSLO
 from fslviz.methods.peers.pt_map import PTMAP
+from fslviz.methods.peers.simpleshot import SimpleShot
 from fslviz.methods.peers.soft_kmeans import SoftKMeans
 from fslviz.methods.peers.tim import TIM, AlphaTIM
+from fslviz.methods.peers.transclip import TransCLIP
+from fslviz.methods.peers.transported import Transported
+from fslviz.methods.peers.zero_shot import ZeroShot
 from fslviz.methods.protonet import ProtoNet
 from fslviz.methods.task import Method
 from fslviz.methods.trained import KTN, RelationNet
@@ -25,14 +32,23 @@ class Entry:
     method: Any  # a `Method` that is a dataclass of its options
     transductive: bool = False  # a query's answer depends on the other queries
 
+    @property
+    def compares_all_pairs(self) -> bool:
+        return self.transductive and not isinstance(self.method, Mixture | OSLO)
+
 
 METHODS = {
     "protonet": Entry("ProtoNet", "Each query takes the class of the nearest support mean.", ProtoNet()),
     "gpn": Entry(
-        "GPN", "ProtoNet, with each prototype moved towards where WordNet expects the class.", GPN()
+        "GPN",
+        "ProtoNet, with each prototype moved towards where knowledge of its name expects the class.",
+        GPN(),
     ),
     "gml": Entry(
-        "GML", "Labels the queries one by one, easiest first; each is evidence for the rest.", gml.BEST, True
+        "GML",
+        "Our variant: labels the queries one by one, easiest first, as the centroids move.",
+        gml.BEST,
+        True,
     ),
     "gml-paper": Entry(
         "GML (paper)",
@@ -43,6 +59,12 @@ METHODS = {
     "gpn+gml": Entry(
         "GPN + GML", "GML, with GPN's knowledge prototype as one more factor.", gml.WITH_KNOWLEDGE, True
     ),
+    "mixture": Entry(
+        "Mixture", "Moves the centroids with the queries, and sets aside those of no class.", Mixture(), True
+    ),
+    "zero-shot": Entry("Zero-shot", "By the class names alone. The support has no say.", ZeroShot()),
+    "simpleshot": Entry("SimpleShot", "The cosine to each class's support mean.", SimpleShot()),
+    "linear": Entry("Linear", "Logistic regression on the support.", Linear()),
     "matchingnet": Entry(
         "MatchingNet", "Every support image votes for its class, by its similarity.", MatchingNet()
     ),
@@ -63,6 +85,18 @@ METHODS = {
     ),
     "tim": Entry("TIM", "Tunes the prototypes to make answers sure and the classes even.", TIM(), True),
     "alpha-tim": Entry("α-TIM", "TIM with a weaker wish for even classes.", AlphaTIM(), True),
+    "transported": Entry(
+        "Transported",
+        "Optimal transport moves the support onto the queries. Then ProtoNet.",
+        Transported(),
+        True,
+    ),
+    "transclip": Entry(
+        "TransCLIP", "Clusters the queries, held to the zero-shot answers.", TransCLIP(), True
+    ),
+    "oslo": Entry(
+        "OSLO", "Soft k-means, in which queries that seem of no class count for less.", OSLO(), True
+    ),
 }
 
 _ALIGNED = "ProtoNet, on features trained to align any two tasks {}."
@@ -80,63 +114,60 @@ TRAINED = {  # Each needs a model from the recipe of the same name.
 
 
 def entry_of(name: str) -> Entry | None:
-    """A name may end in `@MODEL`."""
+    """A name may end in `@FEATURES`."""
     return (METHODS | TRAINED).get(name.partition("@")[0])
 
 
 def find_method(name: str, **options: Any) -> Method:
-    """The method called `name`, with some of its options changed."""
+    """Look up a method by its name, and change some of its options.
+
+    Args:
+        name: Such as `gml`. `Workspace.method` also takes `METHOD@FEATURES`, and the methods of models.
+        **options: Those that docs/methods.md lists for it.
+
+    Returns:
+        A callable from a `Task` to labels and probabilities, which `evaluate` and `Workspace.run` take.
+
+    Example:
+        >>> fslviz.find_method("gpn", lam=0.3)
+        GPN(lam=0.3)
+    """
     if name in TRAINED:
         raise FslvizError(
             f"{name} needs a trained model: run `fslviz train --recipe {name}`, then give --model."
         )
     require_choice("method", name, METHODS)
-    return configured(name, **options)
+    return with_options(METHODS[name].method, name, options)
 
 
-def configured(name: str, **options: Any) -> Any:
-    known = option_names(name)
+def with_options(method: Any, name: str, options: Mapping[str, Any]) -> Any:
+    known = options_of(method)
     for option in options:
         if option not in known:
             raise FslvizError(f"{name} has no option {option!r}. It has: {', '.join(known) or 'none'}.")
-    return replace((METHODS | TRAINED)[name].method, **options)
+    return replace(method, **options) if options else method
 
 
-def find_methods(
-    names: str | Iterable[str],
-    find: Callable[..., Method] = find_method,
-    every: Iterable[str] = METHODS,
-    /,
-    **options: Any,
-) -> dict[str, Method]:
-    """Several methods, named in a list or with commas. Each takes those of the options that it has."""
-    listed = method_names_in(names)
-    methods = {}
-    for name in every if listed == ["all"] else listed:
-        own = {
-            key: value for key, value in options.items() if value is not None and key in option_names(name)
-        }
-        methods[name] = find(name, **own)
-    return methods
+def options_of(method: Any) -> list[str]:
+    return (
+        [each.name for each in fields(method) if "fixed" not in each.metadata] if is_dataclass(method) else []
+    )
 
 
-def method_names_in(names: str | Iterable[str]) -> list[str]:
+def method_names_in(names: str, brought: Collection[str] = ()) -> list[str]:
     """Checked as far as can be without a workspace, so that a slip does not wait for the data to open."""
-    parts = (name.strip().partition("@") for name in (names.split(",") if isinstance(names, str) else names))
-    listed = [base.lower() + at + model for base, at, model in parts if base or at]
+    listed = []
+    for name in [names] if names in brought else filter(None, map(str.strip, names.split(","))):
+        base, at, features = name.partition("@")
+        base = base.strip() if base.strip() in brought else base.strip().lower()
+        if base != "all" and name not in brought:
+            require_choice("method", base, [*METHODS, *TRAINED, *brought])
+        listed.append(name if name in brought else base + at + features.strip())
     if not listed:
         raise FslvizError(f"Name at least one method: {', '.join(METHODS)}.")
-    for name in listed if listed != ["all"] else ():
-        require_choice("method", name.partition("@")[0], METHODS | TRAINED)
     return listed
 
 
 def title_of(name: str) -> str:
-    """A method of the user's own goes by the name that they gave it."""
-    entry, model = entry_of(name), name.partition("@")[2]
-    return entry.title + (f" on {model}" if model else "") if entry else name
-
-
-def option_names(name: str) -> list[str]:
-    entry = entry_of(name)
-    return [field.name for field in fields(entry.method) if "fixed" not in field.metadata] if entry else []
+    """A run on other features, and a method of the user's own, go by the name that the user gave."""
+    return entry.title if (entry := (METHODS | TRAINED).get(name)) else name

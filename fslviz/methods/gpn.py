@@ -6,9 +6,13 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from fslviz.errors import require_range
-from fslviz.methods.protonet import TEMPERATURE, closeness, shot_allowance
+from fslviz.errors import FslvizError, require_range
+from fslviz.methods.class_names import text_gains, weight_of_support
+from fslviz.methods.protonet import TEMPERATURE, shot_allowance
 from fslviz.methods.task import Prediction, Task
+
+AUTO = "auto"
+_TEXT_SHARPNESS = 1.1
 
 
 def default_lam(n_shot: float) -> float:
@@ -22,40 +26,60 @@ def prototypes(task: Task, lam: float) -> list[Tensor]:
     return [lam * mean + (1 - lam) * known for mean, known in pairs]
 
 
-def _allowance(task: Task, lam: float | Tensor) -> Tensor:
-    """A prototype carries λ² of its support mean's noise, or all of it where that mean stands in for knowledge."""
-    pairs = zip(task.support_means(), task.knowledge_prototypes(), strict=True)
-    stands_in = torch.stack([(mean == known).all((1, 2), keepdim=True) for mean, known in pairs])
-    allowance = shot_allowance(task)
-    return (lam**2 * allowance * ~stands_in + allowance * stands_in).mean(-4)
+def scores(task: Task, lam: float | Tensor, length: float | Tensor = 1.0) -> Tensor:
+    """Closeness (..., episodes, queries, ways) to the `prototypes`, with the allowance for unequal shots.
+
+    `length` stretches the knowledge. Either may be many values at once, shaped (..., 1, 1, 1): the square is
+    expanded, so that the products of vectors are computed once for all of them.
+    """
+    own, known = lam, (1 - lam) * length
+    nearness, noise = [], []
+    for queries, means, knowledge, gain in zip(
+        task.queries(), task.support_means(), task.knowledge_prototypes(), text_gains(task), strict=True
+    ):
+        pairs = (means, means), (means, knowledge), (knowledge, knowledge)
+        of_means, between, of_knowledge = ((a * b).sum(-1).unsqueeze(1) for a, b in pairs)
+        by_knowledge = 2 * queries @ knowledge.mT - (2 * own * between + known * of_knowledge)
+        nearness.append(own * (2 * queries @ means.mT) - own**2 * of_means + gain * known * by_knowledge)
+        # A prototype carries λ² of its support mean's noise, or all of it where that mean stands in for knowledge.
+        stands_in = (means == knowledge).all((1, 2), keepdim=True)
+        noise.append(own**2 * ~stands_in + stands_in)
+    allowances = [share * allowance for share, allowance in zip(noise, shot_allowance(task), strict=True)]
+    return torch.stack(nearness).mean(0) + torch.stack(allowances).mean(0)
+
+
+def auto_lam(task: Task) -> Tensor:
+    """(episodes,), in hundredths as a slider shows it. Without text knowledge it is `default_lam`."""
+    text = task.text_backbones().any(1)
+    usual = task.features[0].new_full(text.shape, default_lam(task.n_shot))
+    return torch.where(text, weight_of_support(task).round(decimals=2), usual) if text.any() else usual
 
 
 @dataclass(frozen=True)
 class GPN:
     """ProtoNet on prototypes λ · support mean + (1 − λ) · knowledge prototype."""
 
-    lam: float | None = None  # None: by the number of shots
+    lam: float | str | None = AUTO
     needs_knowledge: ClassVar[bool] = True
+    any_length: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        if self.lam is not None:
+        if isinstance(self.lam, str) and self.lam != AUTO:
+            raise FslvizError(f"lam must be a number from 0 to 1, or {AUTO}, and not {self.lam!r}.")
+        if not isinstance(self.lam, str | None):
             require_range("lam", self.lam, 0, 1)
 
     def __call__(self, task: Task) -> Prediction:
-        lam = default_lam(task.n_shot) if self.lam is None else self.lam
-        nearness = closeness(task.queries(), prototypes(task, lam)) + _allowance(task, lam)
-        return Prediction.from_logits(TEMPERATURE * nearness)
+        task = task.rescaled()
+        lam = auto_lam(task).view(-1, 1, 1) if self.lam is None or isinstance(self.lam, str) else self.lam
+        # Text speaks through one backbone of several, and its cosines are the smaller.
+        text = task.text_backbones().sum(1).view(-1, 1, 1)
+        sharpness = torch.where(
+            text > 0, lam + (1 - lam) * _TEXT_SHARPNESS * len(task.features) / text.clamp(min=1), 1
+        )
+        return Prediction.from_logits(TEMPERATURE * sharpness * scores(task, lam))
 
 
 def sweep(task: Task, lams: Tensor) -> Tensor:
-    """GPN's labels for many λ at once, (λs, episodes, queries).
-
-    Closeness is quadratic in λ, so three values fix it: ‖q − p‖² loses λ(1 − λ)‖mean − knowledge‖²
-    against the straight line between its ends.
-    """
-    means, known = task.support_means(), task.knowledge_prototypes()
-    gap = torch.stack([(m - k).square().sum(-1) for m, k in zip(means, known, strict=True)]).mean(0)
-    at_one, at_zero = closeness(task.queries(), means), closeness(task.queries(), known)
-    lam = lams.view(-1, 1, 1, 1)
-    bend = lam * (1 - lam) * gap.unsqueeze(1) + _allowance(task, lam.unsqueeze(1))
-    return (lam * at_one + (1 - lam) * at_zero + bend).argmax(-1)
+    """GPN's labels for many λ at once, (λs, episodes, queries)."""
+    return scores(task.rescaled(), lams.view(-1, 1, 1, 1)).argmax(-1)

@@ -27,14 +27,14 @@ def shot_allowance(task: Task) -> Tensor:
 
     The mean of n examples lies (1 − w)/n further from its own class, in squared distance, than the true
     centre does, where w is the cosine between two members. Left in, that sends nearly every query to the
-    class with the most examples. With equal shots the allowance is zero.
+    class with the most examples. With equal shots the allowance is zero, as it is on untouched features.
     """
     shots = task.support_one_hot().sum(1)
     lengths = torch.stack([mean.square().sum(-1) for mean in task.support_means()])
     several = shots > 1
     pairs = (shots * lengths - 1) / (shots - 1).clamp(min=1) * several
     within = pairs.sum(-1, keepdim=True) / several.sum(-1, keepdim=True).clamp(min=1)
-    return ((1 - within) * (1 / shots - 1 / shots.amax(1, keepdim=True))).unsqueeze(2)
+    return (task.unit_length * (1 - within) * (1 / shots - 1 / shots.amax(1, keepdim=True))).unsqueeze(2)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,9 @@ class ProtoNet:
     """Each query takes the class of the nearest support mean."""
 
     needs_knowledge: ClassVar[bool] = False
+    any_length: ClassVar[bool] = True
 
     def __call__(self, task: Task) -> Prediction:
+        task = task.rescaled()
         nearness = closeness(task.queries(), task.support_means()) + shot_allowance(task).mean(0)
         return Prediction.from_logits(TEMPERATURE * nearness)

@@ -1,7 +1,7 @@
 """What a method is given and what it gives back. Every tensor leads with an episode dimension."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import torch
@@ -10,6 +10,18 @@ from torch.nn.functional import one_hot, pad
 
 from fslviz.data.episodes import MAX_EPISODE_IMAGES
 from fslviz.errors import FslvizError
+from fslviz.features.normalising import unit_length
+
+# Text knowledge earns a λ near 0.1, where a GCN's length was chosen for 0.5.
+GCN_BESIDE_TEXT = 0.1
+
+
+def require_few_for_pairs(images: int) -> None:
+    if images > MAX_EPISODE_IMAGES:
+        raise FslvizError(
+            f"This method compares all pairs of images, so it takes at most {MAX_EPISODE_IMAGES:,}, "
+            f"not {images:,}. mixture, protonet and gpn take any number."
+        )
 
 
 def joined(parts: Sequence[Tensor]) -> Tensor:
@@ -18,19 +30,40 @@ def joined(parts: Sequence[Tensor]) -> Tensor:
 
 @dataclass(frozen=True)
 class Task:
-    """A batch of episodes as a method sees them: no query labels, no domains."""
+    """A batch of episodes as a method sees them: no query labels, no domains.
 
-    features: tuple[Tensor, ...]  # one a backbone: unit vectors (episodes, supports + queries, dimensions)
-    support_labels: Tensor  # (episodes, supports)
+    Attributes:
+        features: One for each backbone, (episodes, supports + queries, dimensions). The support comes first.
+        support_labels: (episodes, supports), from 0 to `n_way` − 1.
+        n_way: The number of classes.
+        knowledge: GPN's knowledge prototypes, if the method asked: one for each backbone,
+            (episodes, ways, dimensions).
+        unit_length: The features have length one, as in every space but `given`.
+        from_text: (episodes, backbones), true where `knowledge` is a text encoder's reading of the class names.
+            Beside such a backbone, one that has no knowledge has zeros.
+
+    Example:
+        >>> demo = fslviz.open("demo", backbones="dinov2")
+        >>> task = demo.task([demo.episode(0), demo.episode(1)])
+        >>> task.queries()[0].shape, task.support_means()[0].shape
+        (torch.Size([2, 75, 384]), torch.Size([2, 5, 384]))
+    """
+
+    features: tuple[Tensor, ...]
+    support_labels: Tensor
     n_way: int
-    knowledge: tuple[Tensor, ...] | None = None  # one a backbone: (episodes, ways, dimensions)
+    knowledge: tuple[Tensor, ...] | None = None
+    unit_length: bool = True
+    from_text: Tensor | None = None
 
     @property
     def n_support(self) -> int:
+        """Support images in each episode."""
         return self.support_labels.shape[1]
 
     @property
     def n_query(self) -> int:
+        """Queries in each episode."""
         return self.features[0].shape[1] - self.n_support
 
     @property
@@ -39,49 +72,110 @@ class Task:
         return self.n_support / self.n_way
 
     def support_one_hot(self) -> Tensor:
-        """(episodes, supports, ways)"""
+        """The support labels as (episodes, supports, ways)."""
         return one_hot(self.support_labels, self.n_way).to(self.features[0].dtype)
 
     def queries(self) -> list[Tensor]:
+        """The queries' features: for each backbone, (episodes, queries, dimensions)."""
         return [features[:, self.n_support :] for features in self.features]
 
     def support_means(self) -> list[Tensor]:
-        """One a backbone: (episodes, ways, dimensions)."""
+        """Each class's mean support vector: for each backbone, (episodes, ways, dimensions)."""
         members = self.support_one_hot()
-        averaging = (members / members.sum(1, keepdim=True)).mT
+        averaging = (members / members.sum(1, keepdim=True).clamp(min=1)).mT
         return [averaging @ features[:, : self.n_support] for features in self.features]
 
     def grams(self) -> Tensor:
-        """Cosines of all pairs of images, (episodes, backbones, images, images)."""
-        images = self.n_support + self.n_query
-        if images > MAX_EPISODE_IMAGES:
-            raise FslvizError(
-                f"This method compares all pairs of images, so it takes at most {MAX_EPISODE_IMAGES:,}, "
-                f"not {images:,}. protonet and gpn take any number."
-            )
+        """Products of all pairs of images (cosines, at unit length), (episodes, backbones, images, images)."""
+        require_few_for_pairs(self.n_support + self.n_query)
         return torch.stack([features @ features.mT for features in self.features], dim=1)
 
     def joined(self) -> Tensor:
-        """The backbones side by side, at unit length: (episodes, images, dimensions)."""
+        """The backbones side by side, divided by the root of their number: (episodes, images, dimensions)."""
         return joined(self.features)
 
     def gram(self) -> Tensor:
-        """Cosines between the `joined` features, (episodes, images, images)."""
+        """Products between the `joined` features, (episodes, images, images)."""
         return self.grams().mean(1)
 
     def support_members(self) -> Tensor:
         """(episodes, ways, images): one where an image is a support of the class, and zero for every query."""
         return pad(self.support_one_hot().mT, (0, self.n_query))
 
-    def to(self, device: torch.device) -> "Task":
-        knowledge = self.knowledge and tuple(known.to(device) for known in self.knowledge)
-        return Task(
-            tuple(f.to(device) for f in self.features), self.support_labels.to(device), self.n_way, knowledge
+    def normalised(self) -> "Task":
+        """The same task with every vector at unit length, for methods that take products for cosines."""
+        if self.unit_length:
+            return self
+        knowledge = self.knowledge and tuple(map(unit_length, self.knowledge))
+        return replace(
+            self, features=tuple(map(unit_length, self.features)), knowledge=knowledge, unit_length=True
+        )
+
+    def rescaled(self) -> "Task":
+        """The same geometry, moved and scaled so that the support lies about one from the origin.
+
+        Distances keep their order, and one temperature suits features of any size.
+        """
+        if self.unit_length:
+            return self
+        supports = [features[:, : self.n_support].double() for features in self.features]
+        origins = [support.mean(1, keepdim=True) for support in supports]
+        spread = torch.stack([support.var(1, correction=0).sum(-1) for support in supports]).mean(0).sqrt()
+        scale = torch.where(spread > 0, spread, 1).view(-1, 1, 1)
+
+        def moved(parts: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+            return tuple((p - o.to(p)) / scale.to(p) for p, o in zip(parts, origins, strict=True))
+
+        knowledge = self.knowledge and tuple(  # Zeros stand for no knowledge, and stay.
+            new * old.any(-1, keepdim=True)
+            for new, old in zip(moved(self.knowledge), self.knowledge, strict=True)
+        )
+        return replace(self, features=moved(self.features), knowledge=knowledge)
+
+    def to(self, device: torch.device | str) -> "Task":
+        """The same task on another device."""
+        return self._map(lambda tensor: tensor.to(device))
+
+    def copy(self) -> "Task":
+        """The same task, sharing no memory with this one."""
+        return self._map(torch.clone)
+
+    def _map(self, change: Callable[[Tensor], Tensor]) -> "Task":
+        knowledge = self.knowledge and tuple(map(change, self.knowledge))
+        features, labels = tuple(map(change, self.features)), change(self.support_labels)
+        text = None if self.from_text is None else change(self.from_text)
+        return replace(self, features=features, support_labels=labels, knowledge=knowledge, from_text=text)
+
+    def knowing(self, prototypes: Sequence[Tensor], reads_text: Sequence[bool]) -> "Task":
+        """With these knowledge prototypes, which are NaN for a class that has none.
+
+        Knowledge of only some classes would tilt an episode towards them, so that backbone then has none at all.
+        Its support means stand in, which makes GPN ProtoNet; or zeros, if another backbone has text knowledge.
+        """
+        whole = torch.stack([~each.isnan().flatten(1).any(1) for each in prototypes], dim=1)
+        from_text = whole & torch.tensor(reads_text)
+        rows = zip(whole.T, prototypes, self.support_means(), strict=True)
+        no_text, knowledge = ~from_text.any(1).view(-1, 1, 1), []
+        for (has, known, means), is_text in zip(rows, reads_text, strict=True):
+            known = known if is_text else torch.where(no_text, known, GCN_BESIDE_TEXT * known)
+            knowledge.append(torch.where(has.view(-1, 1, 1), known, means * no_text))
+        return replace(self, knowledge=tuple(knowledge), from_text=from_text)
+
+    def text_backbones(self) -> Tensor:
+        """`from_text` as ones and zeros."""
+        like = self.features[0]
+        return (
+            like.new_zeros(len(like), len(self.features))
+            if self.from_text is None
+            else self.from_text.to(like)
         )
 
     def knowledge_prototypes(self) -> tuple[Tensor, ...]:
+        """`knowledge`, or an error if the task has none."""
         if self.knowledge is None:
-            raise FslvizError("This method needs knowledge prototypes, and the task has none.")
+            raise FslvizError(
+                "The task has no knowledge prototypes. Ask with @fslviz.register_method(NAME, needs_knowledge=True)."
+            )
         return self.knowledge
 
 
@@ -89,6 +183,8 @@ class Task:
 class Prediction:
     labels: Tensor  # (episodes, queries)
     probabilities: Tensor  # (episodes, queries, ways)
+    # (episodes, queries): the probability of being of any of the classes, if the method gives one.
+    belongs: Tensor | None = None
 
     @classmethod
     def from_logits(cls, logits: Tensor) -> "Prediction":
@@ -96,7 +192,10 @@ class Prediction:
 
 
 class Method(Protocol):
-    """Stateless: the same task always gets the same prediction."""
+    """Stateless: the same task always gets the same prediction.
+
+    It gets unit vectors, unless it has `any_length = True`.
+    """
 
     @property
     def needs_knowledge(self) -> bool: ...

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import linear, logsigmoid, normalize, relu
 
 from fslviz.methods.protonet import TEMPERATURE
-from fslviz.methods.task import Method, Prediction, Task
+from fslviz.methods.task import Prediction, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,18 +46,3 @@ class KTN:
         parts = zip(task.queries(), task.support_means(), task.knowledge_prototypes(), strict=True)
         cosines = [q @ (normalize(m, dim=-1) + normalize(k, dim=-1) / task.n_shot).mT for q, m, k in parts]
         return Prediction.from_logits(TEMPERATURE * torch.stack(cosines).mean(0))
-
-
-@dataclass(frozen=True)
-class OnModel:
-    """A method tied to one model's features, whichever backbones and space the other methods use."""
-
-    method: Method
-    backbones: tuple[str, ...]
-
-    @property
-    def needs_knowledge(self) -> bool:
-        return self.method.needs_knowledge
-
-    def __call__(self, task: Task) -> Prediction:
-        return self.method(task)

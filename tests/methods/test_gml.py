@@ -12,10 +12,10 @@ from sklearn.preprocessing import normalize
 
 from fslviz.errors import FslvizError
 from fslviz.methods import METHODS, find_method
-from fslviz.methods.gml import GML
-from fslviz.methods.gml.inference import Labelling
-from fslviz.methods.gml.options import FACTORS
-from fslviz.methods.gml.shares import evening
+from fslviz.methods.gml import GML, PAPER, PaperGML
+from fslviz.methods.gml.engine import FACTORS
+from fslviz.methods.gml.factors import MovingCentroid, smoothed
+from fslviz.methods.gml.shares import sinkhorn_bias
 from tests.support import toy_task
 
 presets = pytest.mark.parametrize(
@@ -25,9 +25,14 @@ seeds = st.integers(0, 9999)
 few = settings(max_examples=6)
 
 
+def started(task, engine):
+    graph = engine.graph(task)
+    return graph, engine.choices(graph)
+
+
 def factors_of(run):
     """The graph as numbers: unary log potentials (ways, images) and {(backbone, i, j): weight}."""
-    unary = run.share_term[0].numpy().copy()
+    unary = 0 if run.shares is None else run.shares[0].numpy().copy()
     for family in run.unary:
         sigmoid = family.sigmoid
         for backbone, x in enumerate(family.x[0]):
@@ -59,9 +64,11 @@ def assignments(run):
 @few
 @given(seeds, st.integers(1, 2))
 def test_the_papers_marginals_equal_enumeration_of_the_subgraph(seed, shot):
-    run = Labelling(toy_task(seed, episodes=1, shot=shot, queries=5 + 3 * (shot == 1))[0], GML(k=3))
+    run, choices = started(
+        toy_task(seed, episodes=1, shot=shot, queries=5 + 3 * (shot == 1))[0], PaperGML(k=3)
+    )
     checked = 0
-    for choice in run.choices():
+    for choice in choices:
         if choice.supported is None:
             continue
         variable, (unary, pairs) = int(choice.variables), factors_of(run)
@@ -76,12 +83,12 @@ def test_the_papers_marginals_equal_enumeration_of_the_subgraph(seed, shot):
     assert checked == 5
 
 
-@few
-@given(seeds)
-def test_soft_marginals_equal_the_enumerated_mean_field_update(seed):
-    run = Labelling(toy_task(seed, episodes=1, queries=5)[0], find_method("gml", rounds=3, k=3))
+@pytest.mark.parametrize("seed", range(5))
+def test_soft_marginals_equal_the_enumerated_mean_field_update(seed, monkeypatch):
+    monkeypatch.setattr("fslviz.methods.gml.ours.ROUNDS", 3)
+    run, choices = started(toy_task(seed, episodes=1, queries=5)[0], find_method("gml", k=3))
     # In the first round the unlabelled have no probabilities yet. The second has a step after a label, too.
-    for choice in islice(run.choices(), 2, None):
+    for choice in islice(choices, 2, None):
         variable, (unary, pairs) = int(choice.variables), factors_of(run)
         beliefs = run.membership[0].numpy().copy()
         beliefs[:, variable] = 1
@@ -111,7 +118,7 @@ def test_a_steps_terms_sum_to_its_decision(preset, seed, shot, labels_per_step):
 @given(seeds, st.integers(1, 6))
 def test_knn_factors_join_scikit_learns_neighbours(seed, k):
     task, _ = toy_task(seed, episodes=1)
-    edges = GML(k=k).trace(task).edges.tolist()
+    edges = PaperGML(k=k).trace(task).edges.tolist()
     for backbone, features in enumerate(task.features):
         peer = kneighbors_graph(features[0].numpy(), k, metric="cosine").nonzero()
         assert {(i, j) for b, i, j in edges if b == backbone} == {
@@ -121,7 +128,7 @@ def test_knn_factors_join_scikit_learns_neighbours(seed, k):
 
 def test_a_support_images_own_centroid_leaves_it_out():
     task, _ = toy_task(0, episodes=1, shot=3)
-    x, features = Labelling(task, GML()).unary[0].x[0, 0], task.features[0][0]
+    x, features = PAPER.graph(task).unary[0].x[0, 0], task.features[0][0]
     for image, centroid in (
         (0, features[1:3].mean(0)),
         (3, features[:3].mean(0)),
@@ -132,7 +139,7 @@ def test_a_support_images_own_centroid_leaves_it_out():
 
 def test_one_shot_starts_with_a_different_query_for_each_class():
     task, _ = toy_task(3, episodes=1)
-    steps = GML().trace(task).steps
+    steps = PAPER.trace(task).steps
     assert [step.seed for step in steps] == [True] * 3 + [False] * 9
     assert sorted(step.label for step in steps[:3]) == [0, 1, 2]
     cosines = task.grams()[0].mean(0)[:3, 3:]
@@ -140,13 +147,13 @@ def test_one_shot_starts_with_a_different_query_for_each_class():
 
 
 def test_each_step_narrows_by_support_then_by_entropy():
-    run = Labelling(toy_task(1, episodes=1, shot=2, queries=30)[0], GML(m=12, n=4))
+    run, choices = started(toy_task(1, episodes=1, shot=2, queries=30)[0], PaperGML(m=12, n=4))
     taus = set()
 
     def doubt(logits):
         return logits.softmax(0).sort().values[:-1].sum()
 
-    for choice in run.choices():
+    for choice in choices:
         free = np.flatnonzero(~run.labelled[0].numpy())
         top_m = sorted(free, key=lambda v: -run.support[0, v])[:12]
         top_n = sorted(top_m, key=lambda v: doubt(run.guesses[0, :, v]))[:4]
@@ -157,13 +164,54 @@ def test_each_step_narrows_by_support_then_by_entropy():
     assert len(taus) > 20, "τ is refitted as evidence accrues"
 
 
-def test_the_default_does_not_let_one_class_swallow_shifted_queries(demo):
-    episodes = [demo.episode(index, support_domain="clipart", query_domain="sketch") for index in range(30)]
-    labels = find_method("gml")(demo.using(space="raw").task(episodes)).labels
-    assert np.mean([row.bincount().max() / 75 for row in labels]) < 0.5
+@presets
+@few
+@given(seeds, st.integers(1, 2))
+def test_every_recorded_weight_is_strength_theta_tau_x_minus_alpha(preset, seed, shot):
+    task, _ = toy_task(seed, episodes=1, shot=shot, queries=40)
+    checked = 0
+    for step in find_method(preset).trace(task).steps:
+        fits = {fit.kind: fit for fit in step.fits}
+        factors = [(t.kind, t.backbone, t.x, t.theta, t.weights) for t in step.terms if t.x is not None]
+        for kind, backbone, x, _, _ in factors:
+            assert np.array_equal(fits[kind].x[backbone, :, step.variable], x), (
+                "the curves' x is this round's"
+            )
+        factors += [("knn", link.backbone, link.similarity, link.theta, link.weight) for link in step.links]
+        for kind, backbone, x, theta, weight in factors:
+            fit, checked = fits[kind], checked + 1
+            np.testing.assert_allclose(
+                weight,
+                fit.strength[backbone] * theta * fit.tau[backbone] * (x - fit.alpha[backbone]),
+                atol=1e-9,
+            )
+    assert checked > 100
 
 
-@pytest.mark.parametrize("options", [{"k": 0}, {"labels_per_step": 11}, {"ccd": 0, "knn": 0}, {"kk": 1}])
+@presets
+@pytest.mark.parametrize("labels_per_step", [1, 3])
+def test_a_step_labels_the_surest_of_its_funnel(preset, labels_per_step):
+    engine = find_method(preset, m=12, n=5, labels_per_step=labels_per_step)
+    run, choices = started(toy_task(2, episodes=1, shot=2, queries=40)[0], engine)
+    for choice in choices:
+        top, candidates = run.logits[0].softmax(0).amax(0), choice.promising[0].nonzero().flatten()
+        assert len(candidates) == min(5, run.remaining) and choice.supported.sum() == min(12, run.remaining)
+        assert set(choice.variables[0].tolist()) == set(
+            candidates[top[candidates].argsort()[-labels_per_step:]].tolist()
+        )
+
+
+def test_the_control_has_the_same_rounds_and_commits_nothing(demo, monkeypatch):
+    task = demo.task([demo.episode(index, split="val") for index in range(20)])
+    engine = find_method("gml")
+    graph, labels = engine.graph(task), engine(task).labels
+    monkeypatch.setattr(type(graph), "commit", lambda *_: pytest.fail("a label was committed"))
+    assert 0.9 < (engine.without_committing(task).labels == labels).float().mean() < 1
+
+
+@pytest.mark.parametrize(
+    "options", [{"k": 0}, {"k": 2.5}, {"labels_per_step": 11}, {"ccd": 0, "knn": 0}, {"kk": 1}]
+)
 def test_bad_options_are_refused(options):
     with pytest.raises(FslvizError):
         find_method("gml-paper", **options)
@@ -171,31 +219,29 @@ def test_bad_options_are_refused(options):
 
 def test_the_moving_centroid_by_hand():
     task, _ = toy_task(5, episodes=1, queries=10)
-    run = Labelling(task, GML(following=1, smoothing=0.5, support_weight=2, k=3, ccd=0, seeds=False))
+    moving = MovingCentroid(task, smoothed(task.grams(), 3, 0.5), 1, 1, support_weight=2)
     near = kneighbors_graph(task.joined()[0].numpy(), 3, metric="cosine").toarray()
     blend = np.eye(13) + 0.5 * near * near.T * task.gram()[0].numpy().clip(min=0)
     blended = normalize(blend @ task.features[1][0].numpy())
     members = np.random.default_rng(0).random((3, 13))
-    run.unary[0].observe(torch.tensor(members)[None])
+    moving.observe(torch.tensor(members)[None])
     others = members[2] * np.r_[[2] * 3, [1] * 10] * (np.arange(13) != 7)
-    assert run.unary[0].x[0, 1, 2, 7].item() == pytest.approx(
-        1 - np.average(blended @ blended[7], weights=others)
-    )
+    assert moving.x[0, 1, 2, 7].item() == pytest.approx(1 - np.average(blended @ blended[7], weights=others))
 
 
 def test_evening_gives_every_class_an_equal_share():
     logits = torch.randn(2, 4, 30, generator=torch.Generator().manual_seed(0)) + torch.arange(4.0)[:, None]
     free, taken, term = torch.arange(30) >= 6, torch.tensor([[3.0], [2], [1], [0]]), torch.zeros(2, 4, 1)
     for _ in range(10):
-        term = evening(term, logits, free, taken)
+        term = sinkhorn_bias(term, logits, free, taken)
     torch.testing.assert_close(
         ((logits + term).softmax(1) * free).sum(2, keepdim=True) + taken, torch.full((2, 4, 1), 7.5)
     )
 
 
-def test_the_rehearsal_tells_even_from_uneven_and_signal_from_noise(demo):
+def test_the_rough_clustering_tells_even_from_uneven_and_signal_from_noise(demo):
     def outlook(task):
-        return Labelling(task, find_method("gml")).outlook
+        return find_method("gml").graph(task).findings
 
     even, uneven = (
         demo.task([demo.episode(i, split="val", imbalance=alpha) for i in range(40)]) for alpha in (None, 0.5)
@@ -204,7 +250,7 @@ def test_the_rehearsal_tells_even_from_uneven_and_signal_from_noise(demo):
     noise = torch.nn.functional.normalize(
         torch.randn(even.features[0].shape, generator=torch.Generator().manual_seed(0)), dim=-1
     )
-    assert outlook(replace(even, features=(noise, even.features[1]))).trust[:, 0].mean() < 0.1
+    assert outlook(replace(even, features=(noise, even.features[1]))).backbone_weights[:, 0].mean() < 0.1
 
 
 def test_early_labels_are_right_more_often_than_late_ones(demo):

@@ -6,7 +6,6 @@ import torch
 import fslviz
 from fslviz.cli import main
 from fslviz.errors import FslvizError
-from fslviz.methods import METHODS
 
 PLUGIN = '''
 import torch
@@ -17,14 +16,6 @@ def nearest(task):
     """The nearest support mean."""
     return -torch.cdist(task.queries()[0], task.support_means()[0]).numpy()
 '''
-
-
-@pytest.fixture(autouse=True)
-def restored():
-    before = dict(METHODS)
-    yield
-    METHODS.clear()
-    METHODS.update(before)
 
 
 def test_a_plugin_is_evaluated_like_any_method(tmp_path, capsys):
@@ -48,7 +39,7 @@ def test_a_plugin_is_evaluated_like_any_method(tmp_path, capsys):
     ("scorer", "message"),
     [
         (lambda task: torch.zeros(1, 75), r"\(1, 75, 5\), not the shape \(1, 75\)"),
-        (lambda task: None, "not NoneType"),
+        (lambda task: None, "not None"),
         (lambda task: torch.full((1, 75, 5), torch.nan), "not numbers"),
     ],
 )
@@ -62,3 +53,17 @@ def test_a_wrong_answer_is_named(demo, scorer, message):
 def test_a_name_must_be_free_and_plain(name):
     with pytest.raises(FslvizError):
         fslviz.register_method(name)
+
+
+def test_a_plugin_that_changes_its_task_changes_no_other_score(demo):
+    before = fslviz.evaluate(demo, "protonet,gpn", 5).accuracies
+
+    @fslviz.register_method("in-place", needs_knowledge=True)
+    def in_place(task):
+        scores = task.queries()[0] @ task.support_means()[0].mT
+        for tensor in (*task.features, *task.knowledge, task.support_labels):
+            tensor.numpy()[:] = 0
+        return scores
+
+    assert fslviz.evaluate(demo, "in-place,protonet,gpn", 5).accuracies[["protonet", "gpn"]].equals(before)
+    assert fslviz.evaluate(demo, "protonet,gpn", 5).accuracies.equals(before)

@@ -7,9 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 
+from fslviz.errors import FslvizError
 from fslviz.methods import find_method
 from tests.support import toy_task
 
@@ -24,6 +26,27 @@ def cosine(a, b):
 
 def matchingnet(s, y, q, o):
     return softmax(o.temperature * cosine(q, s), axis=1) @ y
+
+
+def simpleshot(s, y, q, o):
+    return softmax(o.temperature * cosine(q, means(s, y)), axis=1)
+
+
+def linear(s, y, q, o):
+    return (
+        LogisticRegression(C=o.c, fit_intercept=False, tol=1e-12, max_iter=10_000, solver="newton-cg")
+        .fit(s, y.argmax(1))
+        .predict_proba(q)
+    )
+
+
+def transported(s, y, q, o):
+    cost = cdist(s, q, "sqeuclidean")
+    plan = np.exp(-cost / cost.max() / o.regularisation)
+    for _ in range(500):
+        plan /= plan.sum(0) * len(q)
+        plan /= plan.sum(1, keepdims=True) * len(s)
+    return softmax(-10 * cdist(q, means(len(s) * plan @ q, y), "sqeuclidean"), axis=1)
 
 
 def rectified(s, y, q, o):
@@ -96,6 +119,9 @@ def tim(s, y, q, o):
     ("name", "options", "recipe"),
     [
         ("matchingnet", {}, matchingnet),
+        ("simpleshot", {}, simpleshot),
+        ("linear", {}, linear),
+        ("transported", {}, transported),
         ("bd-cspn", {}, bd_cspn),
         ("bd-cspn", {"hard": True, "keep_shift": True}, bd_cspn),
         ("laplacianshot", {}, laplacianshot),
@@ -116,3 +142,32 @@ def test_a_peer_follows_its_recipe(name, options, recipe, seed, shot):
         features[: task.n_support], task.support_one_hot()[0].numpy(), features[task.n_support :], method
     )
     np.testing.assert_allclose(method(task).probabilities[0], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("shot", [1, 3])
+def test_zero_shot_and_transclip_follow_their_recipes(shot):
+    task, o = toy_task(shot, episodes=1, shot=shot, backbones=1)[0], find_method("transclip")
+    x, names, y = task.features[0][0].numpy(), task.knowledge[0][0].numpy(), task.support_one_hot()[0].numpy()
+    q = x[len(y) :]
+    z = prior = softmax(-o.temperature * cdist(q, names, "sqeuclidean"), axis=1)
+    np.testing.assert_allclose(
+        find_method("zero-shot", temperature=o.temperature)(task).probabilities[0], prior
+    )
+    near = kneighbors_graph(x, o.neighbours, metric="cosine").toarray() * cosine(x, x).clip(min=0)
+    variances = np.full(x.shape[1], 1 / x.shape[1])
+    for turn in range(o.rounds + 1):
+        weights = np.vstack([o.support_weight * len(q) / len(y) * y, z])
+        centres = normalize(weights.T @ x)
+        if turn:
+            variances = np.einsum("ik,ikd->d", weights, (x[:, None] - centres) ** 2) / weights.sum()
+        likelihood = -((q[:, None] - centres) ** 2 / variances).sum(-1) / 2
+        for _ in range(o.inner_rounds):
+            votes = ((near + near.T) @ np.vstack([y, z]))[len(y) :] / (2 * o.neighbours)
+            z = softmax(o.text_weight * np.log(prior) + o.likelihood_weight * likelihood + votes, axis=1)
+    np.testing.assert_allclose(o(task).probabilities[0], z, atol=1e-8)
+
+
+def test_transclip_runs_without_neighbours_and_refuses_fewer():
+    assert find_method("transclip", neighbours=0)(toy_task(0)[0]).probabilities.isfinite().all()
+    with pytest.raises(FslvizError, match="neighbours must be between"):
+        find_method("transclip", neighbours=-1)

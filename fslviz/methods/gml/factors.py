@@ -1,4 +1,4 @@
-"""The factors of the graph. Variables are images, support first; a factor's weight is θ·τ·(x − α).
+"""The factors of the graph. Variables are images, support first; a factor's weight is strength·θ·τ·(x − α).
 
 `membership` is (episodes, ways, images): one-hot for a labelled image, and for an unlabelled one its
 probabilities, or zeros when it does not count. Images come last in every shape so that loops vectorise.
@@ -9,7 +9,6 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
 
 from fslviz.methods.gml.influence import Prior, fit_line, refit, support_logit
-from fslviz.methods.gml.options import Options
 from fslviz.methods.task import Task
 
 NEWTON_STEPS = 2
@@ -18,15 +17,16 @@ NEWTON_STEPS = 2
 class Family:
     """One kind of factor, with a feature for each backbone. `fit` sets the tensors below, shaped like x."""
 
+    moves = False  # Its x changes with the evidence.
     theta: Tensor
     weights: Tensor  # what the factors add to the logits
     guesses: Tensor  # what the regression lines predict
     supports: Tensor  # logit(e), for Dempster's rule
 
-    def __init__(self, kind: str, x: Tensor, options: Options, prior: Prior) -> None:
+    def __init__(self, kind: str, x: Tensor, strength: float, prior: Prior) -> None:
         self.kind, self.x, self.prior = kind, x, prior
         self.sigmoid = prior.sigmoid(like=x[:, :, 0, :1])
-        self.strength = torch.full_like(x[:, :, :1, :1], getattr(options, kind) / x.shape[1])
+        self.strength = torch.full_like(x[:, :, :1, :1], strength / x.shape[1])
 
     def cases(self, membership: Tensor) -> tuple[Tensor, Tensor]:
         """How much each x counts as a match, and as a mismatch."""
@@ -58,8 +58,10 @@ class Family:
 class Unary(Family):
     """x is an image's distance to each class, (episodes, backbones, ways, images)."""
 
-    def __init__(self, kind: str, x: Tensor, options: Options, measured: Tensor | None = None) -> None:
-        super().__init__(kind, x, options, Prior(-15.0, 0.85, options.prior_width, offset_deviation=3.0))
+    def __init__(
+        self, kind: str, x: Tensor, strength: float, prior_width: float, measured: Tensor | None = None
+    ) -> None:
+        super().__init__(kind, x, strength, Prior(-15.0, 0.85, prior_width, offset_deviation=3.0))
         self.measured = measured  # False where leaving an image out leaves its class with no centroid
 
     def cases(self, membership: Tensor) -> tuple[Tensor, Tensor]:
@@ -68,21 +70,29 @@ class Unary(Family):
         return positive.unsqueeze(1), negative.unsqueeze(1)
 
 
-class Following(Unary):
-    """1 − the mean cosine to a class's members, the image itself left out. It moves with the evidence.
+class MovingCentroid(Unary):
+    """1 − the mean cosine to a class's members, the image itself left out.
 
-    Unlike the cosine to a normalised centroid, this falls as a class grows diffuse, which is what keeps
-    one class from swallowing the others.
+    Unlike the cosine to a normalised centroid, this falls as a class grows diffuse. `cohesion` is the share of a
+    class's own tightness that is taken off.
     """
 
-    def __init__(self, task: Task, grams: Tensor, options: Options) -> None:
-        self.similarities = _smoothed(grams, options) if options.smoothing else grams.clone()
+    moves = True
+
+    def __init__(
+        self,
+        task: Task,
+        grams: Tensor,
+        strength: float,
+        prior_width: float,
+        support_weight: float = 1.0,
+        cohesion: float = 0.0,
+    ) -> None:
+        self.similarities, self.cohesion = grams.clone(), cohesion
         self.similarities.diagonal(dim1=2, dim2=3).zero_()
-        # At one shot a tight class cannot be told from a small one.
-        self.cohesion = options.cohesion * (1 - 1 / task.n_shot)
         self.counts_for = grams.new_ones(grams.shape[-1])
-        self.counts_for[: task.n_support] = options.support_weight
-        super().__init__("following", grams[:, :, : task.n_way], options)
+        self.counts_for[: task.n_support] = support_weight
+        super().__init__("following", grams[:, :, : task.n_way], strength, prior_width)
         self.observe(task.support_members())
 
     def cosines(self, membership: Tensor) -> tuple[Tensor, Tensor]:
@@ -112,12 +122,10 @@ class Neighbours(Family):
     A pair is listed from both of its ends.
     """
 
-    def __init__(self, grams: Tensor, options: Options) -> None:
-        x, other, filled = (table.mT.contiguous() for table in _nearest(grams, options.k, options.mutual))
+    def __init__(self, grams: Tensor, strength: float, prior_width: float, k: int, mutual: bool) -> None:
+        x, other, filled = (table.mT.contiguous() for table in _nearest(grams, k, mutual))
         self.other, self.filled = other, filled.to(x.dtype)
-        super().__init__(
-            "knn", x * self.filled, options, Prior(8.0, 0.2, options.prior_width, options.prior_width / 4)
-        )
+        super().__init__("knn", x * self.filled, strength, Prior(8.0, 0.2, prior_width, prior_width / 4))
 
     def at_other_end(self, values: Tensor) -> Tensor:
         """(episodes, ways, images) to (episodes, ways, backbones, slots, images)."""
@@ -145,19 +153,22 @@ class Neighbours(Family):
         return super()._confidence(x) * self.filled
 
 
-def build_factors(task: Task, options: Options) -> tuple[list[Unary], Neighbours | None]:
-    grams = task.grams()
-    unary = [support_distances(task, grams, options)] if options.ccd else []
-    if options.following:
-        unary.append(Following(task, grams, options))
-    if options.knowledge:
-        pairs = zip(task.knowledge_prototypes(), task.features, strict=True)
-        cosines = torch.stack([normalize(known, dim=-1) @ features.mT for known, features in pairs], dim=1)
-        unary.append(Unary("knowledge", 1 - cosines, options))
-    return unary, Neighbours(grams, options) if options.knn else None
+def knowledge_distances(
+    task: Task, strength: float, for_text: float, belief: Tensor, prior_width: float
+) -> Unary:
+    """1 − the cosine to each knowledge prototype. Those from text count as far as they are believed."""
+    pairs = zip(task.knowledge_prototypes(), task.features, strict=True)
+    cosines = torch.stack([normalize(known, dim=-1) @ features.mT for known, features in pairs], dim=1)
+    family, text = Unary("knowledge", 1 - cosines, strength, prior_width), task.text_backbones()
+    if text.any():
+        share = text / text.sum(1, keepdim=True).clamp(min=1)
+        gcn = (1 - text) * cosines.flatten(2).any(2) / len(task.features)
+        beside_text = (strength * belief[:, None] * (for_text * share + gcn))[..., None, None]
+        family.strength = torch.where(text.any(1).view(-1, 1, 1, 1), beside_text, family.strength)
+    return family
 
 
-def support_distances(task: Task, grams: Tensor, options: Options) -> Unary:
+def support_distances(task: Task, grams: Tensor, strength: float, prior_width: float) -> Unary:
     """CCD: 1 − the cosine to each support centroid. A support image's own leaves that image out."""
     members = task.support_members()
     own = members.unsqueeze(1)
@@ -165,7 +176,7 @@ def support_distances(task: Task, grams: Tensor, options: Options) -> Unary:
     squared_lengths = (dots * own).sum(-1, keepdim=True) - 2 * own * dots + own
     measured = members.sum(-1, keepdim=True) > members
     cosines = measured.unsqueeze(1) * (dots - own) / squared_lengths.clamp(min=1e-6).sqrt()
-    return Unary("ccd", 1 - cosines, options, measured)
+    return Unary("ccd", 1 - cosines, strength, prior_width, measured)
 
 
 def _nearest(grams: Tensor, k: int, mutual: bool) -> tuple[Tensor, Tensor, Tensor]:
@@ -181,15 +192,15 @@ def _nearest(grams: Tensor, k: int, mutual: bool) -> tuple[Tensor, Tensor, Tenso
     return x, other, x > -2
 
 
-def _smoothed(grams: Tensor, options: Options) -> Tensor:
+def smoothed(grams: Tensor, k: int, share: float) -> Tensor:
     """The cosines after each image has taken in a share of its mutual neighbours, which all backbones choose."""
     episodes, backbones, images, _ = grams.shape
-    x, other, filled = _nearest(grams.mean(1, keepdim=True), options.k, mutual=True)
+    x, other, filled = _nearest(grams.mean(1, keepdim=True), k, mutual=True)
     first_rows = images * torch.arange(episodes * backbones, device=grams.device).view(
         episodes, backbones, 1, 1
     )
     rows = (other + first_rows).flatten(0, 2)
-    shares = (options.smoothing * x.clamp(min=0) * filled).expand(-1, backbones, -1, -1).flatten(0, 2)
+    shares = (share * x.clamp(min=0) * filled).expand(-1, backbones, -1, -1).flatten(0, 2)
     for _ in range(2):  # rows, then columns. Sparse sums: a matrix product would grow as the cube.
         taken = embedding_bag(
             rows, grams.reshape(-1, images), per_sample_weights=shares.contiguous(), mode="sum"

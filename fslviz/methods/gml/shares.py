@@ -3,23 +3,30 @@
 import torch
 from torch import Tensor
 
-_EVENING_STEPS = 3
+_SINKHORN_STEPS = 3
 
 
-def weak_pull(query_membership: Tensor, strength: float) -> Tensor:
+def weak_pull(query_membership: Tensor, strength: Tensor | float) -> Tensor:
     """Against each class by the log of its share so far (for it, if negative): (episodes, ways, 1)."""
     held = query_membership.sum(-1, keepdim=True) + 1
     return -strength * (held / held.mean(1, keepdim=True)).log()
 
 
-def evening(term: Tensor, logits: Tensor, free: Tensor | float = 1.0, taken: Tensor | float = 0.0) -> Tensor:
-    """Move `term` towards where every class expects an equal share, by a few of Sinkhorn's steps.
+def lean_by_size(query_membership: Tensor, strength: float, shots: Tensor | float) -> Tensor:
+    """One shot needs a guard against a class that swallows the rest. With more, large classes are believed."""
+    return weak_pull(query_membership, strength * (1.25 / shots - 1))
+
+
+def sinkhorn_bias(
+    bias: Tensor, logits: Tensor, free: Tensor | float = 1.0, taken: Tensor | float = 0.0
+) -> Tensor:
+    """Move `bias` towards where every class expects an equal share, by a few of Sinkhorn's steps.
 
     `free` marks the queries that are still unlabelled, and `taken` counts each class's labelled ones.
     """
     odds = logits.softmax(1) + 1e-30
-    for _ in range(_EVENING_STEPS):
-        scales = term.softmax(1)
+    for _ in range(_SINKHORN_STEPS):
+        scales = bias.softmax(1)
         held = taken + scales * (odds @ (free / (scales.mT @ odds)).mT) + 1e-6
-        term = term - (held / held.mean(1, keepdim=True)).log()
-    return torch.clamp(term - term.mean(1, keepdim=True), -20, 20)
+        bias = bias - (held / held.mean(1, keepdim=True)).log()
+    return torch.clamp(bias - bias.mean(1, keepdim=True), -20, 20)

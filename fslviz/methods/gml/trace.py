@@ -1,5 +1,6 @@
 """A run of GML on one episode, recorded: every label as a sum of terms that can be shown."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,9 +8,8 @@ import pandas as pd
 from scipy.special import entr, softmax
 from torch import Tensor
 
-from fslviz.methods.gml.factors import Family, Following, Neighbours
-from fslviz.methods.gml.inference import Choice, Labelling
-from fslviz.methods.gml.options import Options
+from fslviz.methods.gml.factors import Family, Neighbours
+from fslviz.methods.gml.graph import Choice, FactorGraph
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Term:
     kind: str  # ccd, following, knowledge, knn, soft knn or shares
     backbone: int | None
     weights: np.ndarray  # (ways,)
+    x: np.ndarray | None = None  # for a fitted unary factor, as `weights`
+    theta: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Link:
     other: int
     backbone: int
     similarity: float
+    theta: float
     weight: float
     labelled: bool
     membership: np.ndarray  # the neighbour's, (ways,)
@@ -35,12 +38,12 @@ class Link:
 
 @dataclass(frozen=True)
 class Fit:
-    """One kind of factor after a refit. Arrays lead with the backbone."""
+    """One kind of factor in one round. Arrays lead with the backbone. A factor weighs strength·θ·τ·(x − α)."""
 
     kind: str
+    strength: np.ndarray
     tau: np.ndarray
     alpha: np.ndarray
-    theta: np.ndarray  # its mean over the factors
     x: np.ndarray | None  # (backbones, ways, images). For knn see `Trace.similarities`.
 
 
@@ -48,12 +51,13 @@ class Fit:
 class Step:
     """One label. Variables are numbered support first, then queries."""
 
+    turn: int  # Labels that are given together share it.
     variable: int
     label: int
     probabilities: np.ndarray
     terms: list[Term]
     links: list[Link]
-    fits: list[Fit]  # in force at this step, shared with the others until the next refit; none for a seed
+    fits: list[Fit]  # in force at this step, shared with the others of its round; none for a seed
     supported: np.ndarray  # the top m
     promising: np.ndarray  # the top n
     corrected: bool  # the label is the true one, given by the user and not by GML
@@ -72,12 +76,15 @@ class Step:
 
 @dataclass(frozen=True, repr=False)
 class Trace:
-    options: Options
     steps: list[Step]
+    soft: bool  # Unlabelled queries count as evidence, by their probabilities.
     edges: np.ndarray  # the KNN factors: rows of (backbone, variable, variable)
     similarities: np.ndarray  # their x
-    even: bool | None  # the rehearsal's verdict on the classes' shares, if there was one
-    trust: np.ndarray | None  # and its weight for each backbone
+    # What our variant settled before the first label: see `Findings`.
+    recentred: float | None
+    flattened: float | None
+    even: bool | None
+    backbone_weights: np.ndarray | None
 
     @property
     def labels(self) -> np.ndarray:
@@ -104,66 +111,78 @@ class Trace:
         return f"Trace({len(self.steps)} steps, {len(self.edges)} KNN factors{warning})"
 
 
-def record(run: Labelling) -> Trace:
+def record(graph: FactorGraph, choices: Iterator[Choice]) -> Trace:
     """Run the labelling to its end, and keep the first episode's steps."""
     steps: list[Step] = []
     fits: list[Fit] = []
-    refits = 0
-    for choice in run.choices():
-        if run.refits > refits:
-            refits, fits = run.refits, [_fit(family) for family in run.families]
-        steps += [_step(run, choice, place, fits) for place in range(choice.variables.shape[1])]
-    outlook, options = run.outlook, run.options
-    even = bool(outlook.even[0]) if outlook and options.even_within and options.shares else None
-    trust = _view(outlook.trust)[:, 0, 0] if outlook and options.trust else None
-    return Trace(options, steps, *_edges(run.neighbours), even, trust)
+    rounds = 0
+    for turn, choice in enumerate(choices):
+        if graph.rounds > rounds:
+            rounds, fits = graph.rounds, [_fit(family) for family in graph.families]
+        steps += [_step(graph, choice, turn, place, fits) for place in range(choice.variables.shape[1])]
+    found = graph.findings
+    recentred, flattened, even = (
+        None if each is None else _view(each).item()
+        for each in (found.recentred, found.flattened, found.even)
+    )
+    weights = None if found.backbone_weights is None else _view(found.backbone_weights).ravel()
+    return Trace(steps, graph.soft, *_edges(graph.neighbours), recentred, flattened, even, weights)
 
 
 def _fit(family: Family) -> Fit:
-    theta = _view(family.theta).reshape(family.x.shape[1], -1)
-    mean = theta.sum(1) / np.maximum(1, (theta > 0).sum(1))
     x = None if isinstance(family, Neighbours) else _view(family.x)
-    x = x.copy() if x is not None and isinstance(family, Following) else x
-    return Fit(family.kind, _view(family.sigmoid.tau)[:, 0], _view(family.sigmoid.alpha)[:, 0], mean, x)
+    strength, tau, alpha = (
+        _view(each).ravel() for each in (family.strength, family.sigmoid.tau, family.sigmoid.alpha)
+    )
+    return Fit(family.kind, strength, tau, alpha, x)
 
 
-def _step(run: Labelling, choice: Choice, place: int, fits: list[Fit]) -> Step:
+def _step(graph: FactorGraph, choice: Choice, turn: int, place: int, fits: list[Fit]) -> Step:
     variable, label = int(_view(choice.variables)[place]), int(_view(choice.labels)[place])
     probabilities = softmax(_view(choice.logits)[:, place].astype(float))
-    corrected = run.corrections is not None and bool(_view(run.corrections)[variable] >= 0)
-    if choice.supported is None or choice.promising is None:
-        terms, nobody = _terms("ccd", _view(run.seed_weights)[..., variable]), np.empty(0, int)
-        return Step(variable, label, probabilities, terms, [], [], nobody, nobody, corrected)
-    terms = [
-        term for family in run.unary for term in _terms(family.kind, _view(family.weights)[..., variable])
-    ]
-    links = _links(run, run.neighbours, variable) if run.neighbours else []
+    corrected = graph.corrections is not None and bool(_view(graph.corrections)[variable] >= 0)
+    if choice.seed_weights is not None:
+        terms, nobody = _terms("ccd", _view(choice.seed_weights)[..., variable]), np.empty(0, int)
+        return Step(turn, variable, label, probabilities, terms, [], [], nobody, nobody, corrected)
+    terms = []
+    for family in graph.unary:
+        terms += _terms(
+            family.kind, *(_view(each)[..., variable] for each in (family.weights, family.x, family.theta))
+        )
+    links = _links(graph, graph.neighbours, variable) if graph.neighbours else []
     for kind, labelled in (("knn", True), ("soft knn", False)):
-        if run.neighbours and (labelled or run.options.soft):
-            votes = np.zeros((len(run.task.features), run.task.n_way))
+        if graph.neighbours and (labelled or graph.soft):
+            votes = np.zeros((len(graph.task.features), graph.task.n_way))
             for link in links:
                 if link.labelled == labelled:
                     votes[link.backbone] += link.weight * link.membership
             terms += _terms(kind, votes)
-    if run.options.shares:
-        terms.append(Term("shares", None, _view(run.share_term)[:, 0].copy()))
+    if graph.shares is not None:
+        terms.append(Term("shares", None, _view(graph.shares)[:, 0].copy()))
+    assert choice.supported is not None and choice.promising is not None
     supported, promising = (np.flatnonzero(_view(mask)) for mask in (choice.supported, choice.promising))
-    return Step(variable, label, probabilities, terms, links, fits, supported, promising, corrected)
+    return Step(turn, variable, label, probabilities, terms, links, fits, supported, promising, corrected)
 
 
-def _terms(kind: str, weights: np.ndarray) -> list[Term]:
-    return [Term(kind, backbone, row) for backbone, row in enumerate(weights.copy())]
+def _terms(kind: str, *tables: np.ndarray) -> list[Term]:
+    return [
+        Term(kind, backbone, *(table[backbone].copy() for table in tables))
+        for backbone in range(len(tables[0]))
+    ]
 
 
-def _links(run: Labelling, neighbours: Neighbours, variable: int) -> list[Link]:
-    tables = (neighbours.filled, neighbours.other, neighbours.x, neighbours.weights)
-    filled, others, x, weights = (_view(table)[..., variable] for table in tables)  # (backbones, slots)
-    labelled, membership = _view(run.labelled), _view(run.membership)
+def _links(graph: FactorGraph, neighbours: Neighbours, variable: int) -> list[Link]:
+    tables = (neighbours.filled, neighbours.other, neighbours.x, neighbours.theta, neighbours.weights)
+    filled, others, x, theta, weights = (
+        _view(table)[..., variable] for table in tables
+    )  # (backbones, slots)
+    labelled, membership = _view(graph.labelled), _view(graph.membership)
     return [
         Link(
             int(other),
             int(at[0]),
             float(x[at]),
+            float(theta[at]),
             float(weights[at]),
             bool(labelled[other]),
             membership[:, other].copy(),

@@ -1,0 +1,187 @@
+"""The factor graph of a batch of episodes, while they are being labelled."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from fslviz.methods.gml.factors import Family, Neighbours, Unary
+from fslviz.methods.task import Prediction, Task
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The variables that a step is about to label, and how they were found."""
+
+    variables: Tensor  # (episodes, labels this step)
+    labels: Tensor
+    logits: Tensor  # (episodes, ways, labels this step)
+    supported: Tensor | None = None  # (episodes, images): in the top m; None for a seed
+    promising: Tensor | None = None  # in the top n
+    seed_weights: Tensor | None = None  # (episodes, backbones, ways, images)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What our variant settles before the first label. None where it was not asked."""
+
+    recentred: Tensor | None = None  # (episodes,), from 0 to 1: see destyling.py
+    flattened: Tensor | None = None
+    even: Tensor | None = None  # (episodes, 1, 1): the classes' shares are held even
+    belief_in_names: Tensor | None = None  # (episodes,), and zero without text knowledge
+    backbone_weights: Tensor | None = None  # (episodes, backbones, 1, 1), summing to one
+
+
+def certainty(logits: Tensor) -> Tensor:
+    """The log odds of the likeliest class, over dimension 1.
+
+    It orders variables as their entropy does, and keeps them apart where probabilities round to one.
+    """
+    below = logits - logits.amax(1, keepdim=True)
+    others = below.sign()  # −1, and 0 for the likeliest
+    ties = others.sum(1) + (logits.shape[1] - 1)
+    return (ties - below.clamp_(min=-80).exp_().mul_(others).sum(1)).log_().neg_()
+
+
+class FactorGraph:
+    """Variables are images, support first."""
+
+    def __init__(
+        self,
+        task: Task,
+        unary: list[Unary],
+        neighbours: Neighbours | None,
+        findings: Findings | None = None,
+        soft: bool = False,
+    ) -> None:
+        self.soft = soft  # Unlabelled queries count as evidence, by their probabilities.
+        self.task, self.unary, self.neighbours, self.findings = (
+            task,
+            unary,
+            neighbours,
+            findings or Findings(),
+        )
+        self.families: list[Family] = [*unary, *([neighbours] if neighbours else [])]
+        self.membership = task.support_members()  # (episodes, ways, images)
+        self.labelled = self.membership.sum(1) > 0
+        self.labels = pad(task.support_labels, (0, task.n_query))
+        self.remaining, self.rounds = task.n_query, 0
+        self.corrections: Tensor | None = None
+        self.shares: Tensor | None = None  # (episodes, ways, 1)
+        self._decided = torch.zeros_like(self.membership)  # each query's logits when it was labelled
+        # Every variable's sums, which `sum_factors` sets: by the factors, by the lines, and of evidential support.
+        self.logits: Tensor
+        self.guesses: Tensor
+        self.support: Tensor
+
+    @property
+    def query_membership(self) -> Tensor:
+        return self.membership[..., self.task.n_support :]
+
+    def correcting(self, corrections: Tensor | None) -> "FactorGraph":
+        """`corrections` is (episodes, queries): the label to give a query in place of its own, or −1."""
+        self.corrections = (
+            None if corrections is None else pad(corrections, (self.task.n_support, 0), value=-1)
+        )
+        return self
+
+    def prediction(self) -> Prediction:
+        queries = slice(self.task.n_support, None)
+        return Prediction(self.labels[:, queries], self._decided[..., queries].mT.softmax(-1))
+
+    def sum_factors(self, refit: bool) -> None:
+        """Take in the evidence, fit the features to it if asked, and sum every variable's factors."""
+        self.rounds += 1
+        for family in self.families:
+            family.observe(self.membership)
+            if refit:
+                family.fit(self.membership)
+            elif family.moves:
+                family.weigh()
+        self.logits, self.guesses = torch.zeros_like(self.membership), torch.zeros_like(self.membership)
+        if refit:
+            self._unary_support = sum(
+                (f.supports.sum((1, 2)) for f in self.unary), torch.zeros_like(self.logits[:, 0])
+            )
+        self.support = self._unary_support.clone()
+        for family in self.unary:
+            self.logits += family.weights.sum(1)
+            self.guesses += family.guesses.sum(1)
+        if neighbours := self.neighbours:
+            self.logits += neighbours.votes(neighbours.weights)
+            self.guesses += neighbours.votes(neighbours.guesses)
+            known = neighbours.at_other_end(self.labelled.unsqueeze(1).to(self.logits.dtype))[:, 0]
+            self.support += (neighbours.supports * known).flatten(1, 2).sum(1)
+
+    def add_shares(self, bias: Tensor) -> None:
+        self.shares = bias
+        self.logits += bias
+        self.guesses += bias
+
+    def best_supported(self, count: int) -> Tensor:
+        """(episodes, images): the unlabelled with the most evidential support, by Dempster's rule."""
+        return ~self.labelled if count >= self.remaining else _top(self.support, ~self.labelled, count)
+
+    def least_approximate_entropy(self, among: Tensor, count: int) -> Tensor:
+        """By what the features' regression lines predict."""
+        return among if count >= self.remaining else _top(certainty(self.guesses), among, count)
+
+    def least_entropy(self, supported: Tensor, promising: Tensor, count: int) -> Choice:
+        """With its neighbours clamped, a variable's marginal is the softmax of `logits`: nothing is sampled."""
+        sureness, count = (
+            certainty(self.logits).masked_fill_(~promising, -torch.inf),
+            min(count, self.remaining),
+        )
+        variables = sureness.argmax(1, keepdim=True) if count == 1 else sureness.topk(count).indices
+        logits = _columns(self.logits, variables)
+        return Choice(variables, self._corrected(variables, logits.argmax(1)), logits, supported, promising)
+
+    def seed(self, variables: Tensor, labels: Tensor, weights: Tensor) -> Choice:
+        logits = _columns(weights.sum(1), variables)
+        return Choice(variables, self._corrected(variables, labels), logits, seed_weights=weights)
+
+    def commit(self, choice: Choice) -> None:
+        """From here on the variables are evidence, with their predicted labels."""
+        columns = choice.variables.unsqueeze(1).expand_as(choice.logits)
+        self.membership.scatter_(2, columns, _one_hot(choice))
+        self._decided.scatter_(2, columns, choice.logits)
+        self.labels.scatter_(1, choice.variables, choice.labels)
+        self.labelled.scatter_(1, choice.variables, True)
+        self.remaining -= choice.variables.shape[1]
+
+    def tell_neighbours(self, choice: Choice) -> None:
+        """Before `commit`: bring the sums of the variables' neighbours up to date, and no others."""
+        if (neighbours := self.neighbours) is None:
+            return
+
+        def of_chosen(table: Tensor) -> Tensor:
+            return _columns(table.flatten(1, 2), choice.variables)  # (episodes, backbones × slots, chosen)
+
+        change = _one_hot(choice) - _columns(self.membership, choice.variables)
+        others = of_chosen(neighbours.other).flatten(1)
+        self.support.scatter_add_(1, others, of_chosen(neighbours.supports).flatten(1))
+        others = others.unsqueeze(1).expand(-1, self.task.n_way, -1)
+        for sums, values in ((self.logits, neighbours.weights), (self.guesses, neighbours.guesses)):
+            sums.scatter_add_(2, others, (change.unsqueeze(2) * of_chosen(values).unsqueeze(1)).flatten(2))
+
+    def _corrected(self, variables: Tensor, labels: Tensor) -> Tensor:
+        if self.corrections is None:
+            return labels
+        given = self.corrections.gather(1, variables)
+        return torch.where(given < 0, labels, given)
+
+
+def _top(scores: Tensor, among: Tensor, count: int) -> Tensor:
+    """Ties all stay, so that the order of the queries never decides."""
+    scores = scores.masked_fill(~among, -torch.inf)
+    return among & (scores >= scores.kthvalue(scores.shape[1] - count + 1, keepdim=True).values)
+
+
+def _one_hot(choice: Choice) -> Tensor:
+    return torch.zeros_like(choice.logits).scatter_(1, choice.labels.unsqueeze(1), 1)
+
+
+def _columns(table: Tensor, variables: Tensor) -> Tensor:
+    """(episodes, rows, images) to (episodes, rows, variables)."""
+    return table.gather(2, variables.unsqueeze(1).expand(-1, table.shape[1], -1))

@@ -1,0 +1,132 @@
+"""Our variant of GML. Unlabelled queries count by their probabilities, and the centroids move with them.
+
+Before the first label, what looks like style is taken out of the cosines, and a rough clustering settles how even
+the classes are and how much each backbone weighs.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+
+from fslviz.errors import require_range
+from fslviz.methods.class_names import belief_in_names
+from fslviz.methods.gml.destyling import destyled
+from fslviz.methods.gml.engine import GML
+from fslviz.methods.gml.factors import (
+    MovingCentroid,
+    Neighbours,
+    Unary,
+    knowledge_distances,
+    smoothed,
+    support_distances,
+)
+from fslviz.methods.gml.graph import Choice, FactorGraph, Findings
+from fslviz.methods.gml.pre_clustering import pre_cluster
+from fslviz.methods.gml.shares import lean_by_size, sinkhorn_bias
+from fslviz.methods.task import Prediction, Task
+
+ROUNDS = 15  # in which beliefs and sums are made afresh. In between, a new label updates only its neighbours.
+ROUNDS_A_REFIT = 4
+SHARPENING = 1.2  # Beliefs are the softmax of this multiple of the logits.
+DAMPING = 0.5  # Beliefs move only halfway each round, or they would swing back and forth.
+PRIOR_WIDTH = 1.0
+SUPPORT_WEIGHT = 1.8  # in the moving centroid, in queries
+COHESION = 0.3
+_MOST_SHOTS, _SHOTS_OF_A_NAME = 25, 4
+
+
+@dataclass(frozen=True)
+class OurGML(GML):
+    k: int = 8
+    ccd: float = 0.6
+    knn: float = 0.3
+    following: float = 2.5
+    shares: float = 0.6
+
+    destyling: float = 1.0  # how much of what looks like style is taken out of the cosines
+    smoothing: float = 0.5  # The moving centroid sees each image blended with this much of each neighbour.
+    # These two need the moving centroid.
+    even_within: float = 0.2  # Hold the shares even, if that costs fewer nats a query than this.
+    trust: float = 6.0  # A backbone's weight grows as this power of how well it separates the classes.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_range("destyling", self.destyling, 0, 1)
+        for name in ("smoothing", "even_within", "trust"):
+            require_range(name, getattr(self, name), 0, 100)
+
+    def graph(self, task: Task) -> FactorGraph:
+        grams, recentred, flattened = destyled(task, self.destyling)
+        faith = min(task.n_shot, _MOST_SHOTS) ** 0.5  # The more support, the more it is believed.
+        visual = list[Unary]()
+        if self.ccd:
+            visual.append(support_distances(task, grams, faith * self.ccd, PRIOR_WIDTH))
+        belief = belief_in_names(task) if self.knowledge else torch.zeros_like(recentred)
+        known = (
+            [knowledge_distances(task, self.knowledge, self.text / faith, belief, PRIOR_WIDTH)]
+            if self.knowledge
+            else []
+        )
+        neighbours = Neighbours(grams, self.knn, PRIOR_WIDTH, self.k, mutual=True) if self.knn else None
+        even = weights = None
+        if self.following:
+            blended = smoothed(grams, self.k, self.smoothing / faith) if self.smoothing else grams
+            # At one shot a tight class cannot be told from a small one.
+            cohesion = COHESION * (1 - 1 / task.n_shot)
+            moving = MovingCentroid(
+                task, blended, self.following, PRIOR_WIDTH, faith * SUPPORT_WEIGHT, cohesion
+            )
+            cost_of_even, weights = pre_cluster(task, moving, visual, known, self.trust)
+            visual.append(moving)
+            for family in filter(None, [*visual, neighbours]):
+                family.strength = family.strength.sum(1, keepdim=True) * weights
+            if self.shares and self.even_within:
+                # A handful of queries cannot be told from an even set, and need not be one.
+                even = (cost_of_even < self.even_within) & (task.n_query >= task.n_way)
+        findings = Findings(recentred, flattened, even, belief, weights if self.trust else None)
+        return FactorGraph(task, [*visual, *known], neighbours, findings, soft=True)
+
+    def choices(self, graph: FactorGraph) -> Iterator[Choice]:
+        steps = -(-graph.remaining // self.labels_per_step)
+        steps_a_round = -(-steps // ROUNDS)
+        for step in range(steps):
+            if step % steps_a_round == 0:
+                self._next_round(graph)
+            supported = graph.best_supported(self.m)
+            promising = graph.least_approximate_entropy(supported, self.n)
+            choice = graph.least_entropy(supported, promising, self.labels_per_step)
+            yield choice
+            if (step + 1) % steps_a_round:
+                graph.tell_neighbours(choice)
+            graph.commit(choice)
+
+    @torch.inference_mode()
+    def without_committing(self, task: Task) -> Prediction:
+        """The control for labelling one by one: the same rounds, with no label fixed until all are."""
+        graph = self.graph(task)
+        for _ in range(ROUNDS):
+            self._next_round(graph)
+        return Prediction.from_logits(graph.logits[..., task.n_support :].mT)
+
+    def _next_round(self, graph: FactorGraph) -> None:
+        if graph.rounds:
+            movement = (~graph.labelled).unsqueeze(1).to(graph.logits) * (
+                1 if graph.rounds == 1 else 1 - DAMPING
+            )
+            graph.membership = graph.membership.lerp((SHARPENING * graph.logits).softmax(1), movement)
+        # The first two rounds both refit, because the first had only the support to go on.
+        graph.sum_factors(refit=graph.rounds == 0 or (graph.rounds - 1) % ROUNDS_A_REFIT == 0)
+        if not self.shares:
+            return
+        assert graph.findings.belief_in_names is not None
+        shots = graph.task.n_shot + _SHOTS_OF_A_NAME * graph.findings.belief_in_names.view(-1, 1, 1)
+        bias = lean_by_size(graph.query_membership, self.shares, shots)
+        if graph.findings.even is not None:
+            queries = slice(graph.task.n_support, None)
+            labelled = graph.labelled[:, None, queries]
+            taken = (graph.query_membership * labelled).sum(-1, keepdim=True)
+            start = SHARPENING * (torch.zeros_like(bias) if graph.shares is None else graph.shares)
+            evening = sinkhorn_bias(start, SHARPENING * graph.logits[..., queries], ~labelled, taken)
+            bias = torch.where(graph.findings.even, evening / SHARPENING, bias)
+        graph.add_shares(bias)

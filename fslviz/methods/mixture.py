@@ -1,0 +1,232 @@
+"""A mixture with a class for "none of these", for labelling a folder: any number of pictures, classes and outsiders.
+
+Like our GML it moves centroids with the queries, lets neighbours vote and listens to class names. Unlike it, it assumes
+nothing of the classes' sizes, and a round takes time in proportion to pictures × classes.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag, normalize, one_hot, pad
+
+from fslviz.methods.class_names import belief_in_names
+from fslviz.methods.task import Prediction, Task
+from fslviz.progress import progress
+
+UNKNOWN, NONE = -2, -1  # in place of a class
+ROUNDS, NEIGHBOURS = 10, 8
+_COSINES_AT_ONCE = 30_000_000
+# Neighbours are sought among so many pictures, so that time grows no faster than their number.
+_MOST_COMPARED = 25_000
+_MOST_SHOTS_FITTED = 8
+_LEAST_SPREAD = 0.2  # of a text encoder's unit features
+
+# Each without text knowledge, and with names that are fully believed. They were fitted on train and val classes, for
+# the likelihood of the true answers, as benchmarks/tune_mixture.py does.
+WEIGHTS: dict[str, tuple[float, float]] = {
+    "labelled": (16.42, 16.31),
+    "first_distance": (0.25, 0.99),
+    "distance": (3.46, 1.28),
+    "text": (0.00, 15.00),
+    "text_fading": (0.01, 0.04),
+    "vote": (2.93, 3.10),
+    "labelled_vote": (0.31, 2.83),
+    "size": (0.01, 0.04),
+    "few_members": (0.73, 0.04),
+    # For the log odds that a picture belongs.
+    "belongs": (0.16, 0.26),
+    "by_margin": (2.77, 1.59),
+    "by_distance": (-1.26, -0.98),
+    "by_text": (0.00, 4.09),
+    "by_lead": (0.00, 0.65),
+    "by_lead_in_class": (0.00, 0.17),
+    "by_neighbours": (1.77, 2.12),
+    "by_agreement": (1.14, 0.03),
+    "by_refused": (-8.60, -4.94),
+    "by_share": (0.07, 0.21),
+    "by_few_members": (7.06, 5.51),
+    # Logarithms of a last sharpening. These two were fitted so that the doubt adds up to the errors.
+    "sharpening": (0.22, 0.09),
+    "sharpening_by_labels": (0.64, 0.14),
+}
+
+
+@dataclass(frozen=True)
+class Names:
+    """What a text encoder says of each picture and class, (episodes, pictures, ways)."""
+
+    scores: Tensor  # from `text_scores`
+    leads: Tensor  # how much better the name fits than that of any other common thing; zeros if that is not known
+    belief: Tensor  # (episodes,)
+
+    @classmethod
+    def unread(cls, pool: "Pool", ways: int) -> "Names":
+        nothing = pool.vectors.new_zeros(*pool.vectors.shape[:2], ways)
+        return cls(nothing, nothing, nothing[:, 0, 0])
+
+
+@dataclass(frozen=True)
+class Pool:
+    """What stays the same while answers come in. Every tensor leads with an episode dimension."""
+
+    vectors: Tensor  # (episodes, pictures, dimensions)
+    neighbours: Tensor  # (episodes, pictures, k)
+    closeness: Tensor  # to those, from 0 to 1
+
+    @classmethod
+    def of(cls, features: Sequence[Tensor]) -> "Pool":
+        centred = [each - each.mean(1, keepdim=True) for each in features]
+        vectors = torch.cat(
+            [each * each.square().sum(-1, True).mean(1, True).clamp(min=1e-12).rsqrt() for each in centred],
+            -1,
+        )
+        return cls(vectors, *_nearest(normalize(vectors, dim=-1)))
+
+    def around(self, values: Tensor, shares: Tensor) -> Tensor:
+        """For each picture, the weighted sum of its neighbours' (episodes, pictures, any) values."""
+        first_rows = values.shape[1] * torch.arange(len(values), device=values.device).view(-1, 1, 1)
+        rows = (self.neighbours + first_rows).flatten(0, 1)
+        return embedding_bag(
+            rows, values.flatten(0, 1), per_sample_weights=shares.flatten(0, 1), mode="sum"
+        ).view_as(values)
+
+
+def text_scores(features: Tensor, names: Tensor) -> Tensor:
+    """(episodes, pictures, ways), on one scale whether or not the features are centred."""
+    spread = (features - features.mean(1, keepdim=True)).square().sum(-1, True).mean(1, True)
+    return (
+        features
+        @ normalize(names - names.mean(1, keepdim=True), dim=-1).mT
+        / spread.clamp(min=_LEAST_SPREAD).sqrt()
+    )
+
+
+def infer(
+    pool: Pool, given: Tensor, names: Names, weights: Mapping[str, Any] = WEIGHTS
+) -> tuple[Tensor, Tensor]:
+    """Each picture's probabilities of the classes if it is of any, and the probability that it is.
+
+    `given` is (episodes, pictures): a class, `NONE` or `UNKNOWN`.
+    """
+    text, belief, ways = names.scores, names.belief.view(-1, 1, 1), names.scores.shape[-1]
+    w = SimpleNamespace(**{name: low + belief * (high - low) for name, (low, high) in weights.items()})
+    known, labelled = (given != UNKNOWN).unsqueeze(-1), (given >= 0).unsqueeze(-1).to(text)
+    truth, refused = one_hot(given.clamp(min=0), ways) * labelled, (given == NONE).unsqueeze(-1).to(text)
+    shares = pool.closeness / (0.5 + pool.closeness.sum(-1, keepdim=True))
+    by_name = w.text * text / (1 + w.text_fading * labelled.sum(1, keepdim=True) / ways)
+    fixed, leads = (
+        by_name + w.labelled_vote * pool.around(truth, shares),
+        names.leads + pool.around(names.leads, shares),
+    )
+    fixed_odds = (
+        w.belongs + w.by_refused * pool.around(refused, shares) + w.by_text * text + w.by_lead * leads
+    )
+    squares = pool.vectors.square().sum(-1, keepdim=True)
+    distances, _, _ = _distances(pool.vectors, squares, truth, ~known, w.few_members)
+    beliefs, belongs = (by_name - w.first_distance * distances).softmax(-1), torch.full_like(labelled, 0.8)
+    for turn in range(ROUNDS):
+        beliefs, belongs = torch.where(labelled > 0, truth, beliefs), torch.where(known, labelled, belongs)
+        members = beliefs * belongs
+        distances, margins, sizes = _distances(
+            pool.vectors, squares, members + w.labelled * truth, belongs, w.few_members
+        )
+        votes, counts = pool.around(members, shares), members.sum(1, keepdim=True)
+        latest = (fixed - w.distance * distances + w.vote * votes + w.size * (sizes + 1).log()).softmax(-1)
+        odds = fixed_odds + w.by_margin * margins + w.by_distance * distances + w.by_agreement * votes
+        odds = odds + w.by_lead_in_class * (leads - (members * leads).sum(1, keepdim=True) / (counts + 1e-3))
+        usual = (belongs.sum(1, keepdim=True) + 8) / ((1 - belongs).sum(1, keepdim=True) + 2)
+        odds = (latest * (odds + w.by_few_members / (counts + 1))).sum(-1, keepdim=True)
+        odds = odds + w.by_neighbours * pool.around(belongs - 0.5, shares) + w.by_share * usual.log()
+        step = 0.5 if 0 < turn < ROUNDS - 1 else 1.0  # All moving at once would swing back and forth.
+        beliefs, belongs = beliefs.lerp(latest, step), belongs.lerp(odds.sigmoid(), step)
+    shots = (labelled.sum(1, keepdim=True) / ways).clamp(1, _MOST_SHOTS_FITTED)
+    power = (w.sharpening + w.sharpening_by_labels * shots.log()).exp()
+    beliefs = (power * beliefs.clamp(min=1e-30).log()).softmax(-1)
+    return torch.where(labelled > 0, truth, beliefs), torch.where(known, labelled, belongs)[..., 0]
+
+
+def _distances(
+    vectors: Tensor, own_squares: Tensor, members: Tensor, counted: Tensor, allowance: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """To each class's centroid, the picture itself left out. All three are (episodes, pictures, ways).
+
+    First, squared distances in units of the variance within classes. Then how far the picture lies from the other
+    classes towards this one: 1 at its centroid. Last, the class's size.
+    """
+    total = members.sum(1, keepdim=True)
+    centroids = members.mT @ vectors / total.mT.clamp(min=1e-6)
+    lengths = centroids.square().sum(-1).unsqueeze(1)
+    squares = (own_squares - vectors @ (2 * centroids.mT) + lengths).clamp(min=0)
+    sizes = (total - members).clamp(min=0)
+    squares = squares * (total / sizes.clamp(min=1e-3)).square()
+    noise = (
+        (members.square().sum(1, keepdim=True) - members.square()).clamp(min=0)
+        / sizes.square().clamp(min=1e-6)
+    ).clamp(max=1)
+    # A class with next to no members is as far as the average one.
+    trust = sizes / (sizes + 0.05)
+    trust = trust * (sizes > 1e-2)
+    nearest = (squares / (1 + noise)).masked_fill(trust < 0.5, torch.inf).amin(-1, keepdim=True)
+    counted = counted * nearest.isfinite()
+    within = (
+        (counted * nearest.nan_to_num(posinf=0)).sum(1, keepdim=True)
+        / counted.sum(1, keepdim=True).clamp(min=1e-6)
+    ).clamp(min=1e-3)
+    distances = (squares / within - allowance * noise).clamp(max=50)
+    average = (trust * distances).sum(-1, keepdim=True) / trust.sum(-1, keepdim=True).clamp(min=1e-6)
+    distances = average + trust * (distances - average)
+    present = (total / (total + 0.05)).mT
+    apart = (
+        (lengths + lengths.mT - 2 * centroids @ centroids.mT).clamp(min=0)
+        @ present
+        / present.sum(1, keepdim=True).clamp(min=1e-6)
+    )
+    return distances - 1, ((average - distances) / (apart.mT / within).clamp(min=0.1)).clamp(-2, 2), sizes
+
+
+def _nearest(vectors: Tensor) -> tuple[Tensor, Tensor]:
+    """Closeness is the cosine, and zero unless the neighbour has the picture among its own nearest too."""
+    episodes, count, _ = vectors.shape
+    k, blocks = min(NEIGHBOURS, count), -(-count // _MOST_COMPARED)
+    cosines = vectors.new_empty(episodes, count, k)
+    neighbours = torch.empty_like(cosines, dtype=torch.long)
+    quiet: nullcontext[Callable[[int], object]] = nullcontext(int)
+    with (
+        progress("Finding neighbours", count, "picture") if count**2 > _COSINES_AT_ONCE else quiet as advance
+    ):
+        for first in range(blocks):
+            block = vectors[:, first::blocks]
+            places = torch.arange(block.shape[1], device=vectors.device)
+            for part in places.split(max(1, _COSINES_AT_ONCE // (episodes * len(places)))):
+                products = block[:, part] @ block.mT
+                products[:, places[: len(part)], part] = -1
+                cosines[:, first + blocks * part], nearest = products.topk(k)
+                neighbours[:, first + blocks * part] = first + blocks * nearest
+                advance(len(part))
+    theirs = cosines[..., -1].gather(1, neighbours.flatten(1)).view_as(cosines)
+    return neighbours, cosines.clamp(min=0) * (cosines >= theirs - 1e-5)
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """`infer` on a task."""
+
+    needs_knowledge: ClassVar[bool] = True
+    only_text: ClassVar[bool] = True  # No GCN is fitted for it.
+    any_length: ClassVar[bool] = True
+
+    def __call__(self, task: Task) -> Prediction:
+        pool, text = Pool.of(task.features), task.text_backbones()
+        names = Names.unread(pool, task.n_way)
+        if task.knowledge and text.any():
+            shares = (text / text.sum(1, keepdim=True).clamp(min=1)).T[..., None, None]
+            scores = (shares * torch.stack(list(map(text_scores, task.features, task.knowledge)))).sum(0)
+            names = Names(scores, names.leads, belief_in_names(task))
+        beliefs, belongs = infer(pool, pad(task.support_labels, (0, task.n_query), value=UNKNOWN), names)
+        queries = slice(task.n_support, None)
+        return Prediction(beliefs[:, queries].argmax(-1), beliefs[:, queries], belongs[:, queries])

@@ -1,0 +1,19 @@
+"""Radford et al., "Learning Transferable Visual Models From Natural Language Supervision" (2021)."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from fslviz.methods.class_names import closeness_to_knowledge
+from fslviz.methods.task import Prediction, Task
+
+
+@dataclass(frozen=True)
+class ZeroShot:
+    """Each query takes the class of the nearest knowledge prototype. The support has no say."""
+
+    temperature: float = 11.0
+    needs_knowledge: ClassVar[bool] = True
+    any_length: ClassVar[bool] = True
+
+    def __call__(self, task: Task) -> Prediction:
+        return Prediction.from_logits(self.temperature * closeness_to_knowledge(task.rescaled()))
