@@ -9,22 +9,32 @@ import pandas as pd
 
 from fslviz.analysis.interventions import Interventions
 from fslviz.data.episodes import Episode
-from fslviz.errors import FslvizError
+from fslviz.errors import FslvizError, require_kind
 from fslviz.methods.gpn import GPN
-from fslviz.methods.task import Method
-from fslviz.workspace import Workspace
+from fslviz.workspace import AnyMethod, BoundMethod, Workspace, require_workspace
 
 DOMAIN, UNLUCKY, KNOWLEDGE = "domain mismatch", "unlucky support", "misleading knowledge"
 INHERITED, OVERLAP, UNEXPLAINED = "inherited mistake", "overlap or odd image", "unexplained"
+COLLAPSE, ATTRACTING = "collapse", "attracting class"
+MISLED, FEW, UNTESTED = "misleading queries", "too few examples", "needs a rerun"
 MEANINGS = {
-    DOMAIN: "Mended by redrawing the support from the query's domain, more often than by any redraw.",
+    ATTRACTING: "Mended by giving the short prototype that drew it the others' length.",
+    COLLAPSE: "One class took most queries. Mended by holding each class to its true share.",
+    DOMAIN: "Mended by support from the query's domain, or by centroids of it, and not by those of the support's.",
     UNLUCKY: "Mended by at least half of the redraws of the support within its own domains.",
-    KNOWLEDGE: "Mended by leaving WordNet's prototype out.",
+    KNOWLEDGE: "Mended by leaving the knowledge prototype out.",
     INHERITED: "Mended by correcting one wrong label that GML gave earlier.",
-    OVERLAP: "Wrong even with the centroids of all the data.",
+    MISLED: "Mended by judging it alone, by the nearest support mean.",
+    FEW: "Mended by centroids of all the images of the support's domains.",
+    OVERLAP: "Wrong even with the centroids of all the data, and of its own domain.",
     UNEXPLAINED: "None of the interventions mends it.",
+    UNTESTED: "The answers came from elsewhere, so the causes that need a rerun cannot be had.",
 }
-CAUSES = tuple(MEANINGS)
+CAUSES = tuple(cause for cause in MEANINGS if cause != UNTESTED)
+
+
+def causes_of(method: BoundMethod) -> list[str]:
+    return list(CAUSES) if method.can_rerun else [OVERLAP, UNTESTED]
 
 
 @dataclass(frozen=True)
@@ -38,27 +48,37 @@ class Failure:
     query: int  # its position in the episode
     truth: int
     label: int
-    margin: float  # the probability of the label given, less that of the true class
+    margin: float  # the probability of the label given, less that of the true class; NaN if unknown
     causes: list[Cause]  # the chief one first; never empty
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
-    """Every wrong query of one episode, with its causes. It uses the true labels throughout."""
+    """Every wrong query of one episode, with its causes. It uses the true labels throughout.
+
+    Attributes:
+        workspace: With the features that the method ran on.
+        episode: The episode.
+        failures: Each with its `query` (a position), `truth`, `label`, `margin` and `causes`.
+        summary: One sentence on the whole episode.
+    """
 
     workspace: Workspace
     episode: Episode
     failures: list[Failure]
+    summary: str
 
     def counts(self) -> Counter[str]:
         """Queries by their chief cause."""
         return Counter(failure.causes[0].name for failure in self.failures)
 
     def table(self) -> pd.DataFrame:
+        """A row for each wrong query: `file, domain, truth, label, margin, cause, other_causes, evidence`."""
         dataset, episode = self.workspace.dataset, self.episode
         rows = [
             [
-                *dataset.images[["name", "domain"]].iloc[episode.query[f.query]],
+                dataset.images["name"].iloc[episode.query[f.query]],
+                dataset.domain_names.iloc[episode.query[f.query]],
                 *(dataset.labels[episode.classes[way]] for way in (f.truth, f.label)),
                 round(f.margin, 4),
                 f.causes[0].name,
@@ -81,33 +101,80 @@ class Explanation:
 def explain(
     workspace: Workspace,
     episode: Episode,
-    method: str | Method = "protonet",
+    method: AnyMethod = "protonet",
     forced: dict[int, int] | None = None,
     **options: Any,
 ) -> Explanation:
-    """`forced` gives GML labels that it must assign, by query position: a way to plant a mistake."""
+    """Find why each wrong query of an episode is wrong, by changing one thing at a time and running again.
+
+    Args:
+        workspace: From `open`.
+        episode: With known true labels.
+        method: As for `Workspace.method`. For `Answers`, only the causes that need no rerun are tested.
+        forced: Labels that GML must give, by query position: a way to plant a mistake.
+        **options: Of the method.
+
+    Returns:
+        An `Explanation`, which `failure_cards` draws.
+
+    Example:
+        >>> raw = fslviz.open("demo", space="raw")
+        >>> why = fslviz.explain(raw, raw.episode(0), "protonet")
+        >>> why.counts().most_common(1)[0][0]
+        'domain mismatch'
+    """
+    require_workspace(workspace)
+    workspace.require_own([episode])
     if not episode.labelled:
         raise FslvizError("Failures can be explained only where the queries' true classes are known.")
-    workspace, classifier = workspace.seen_by(
-        workspace.method(method, **options) if isinstance(method, str) else method
-    )
-    trials, failures = Interventions(workspace, episode, classifier, forced or {}), []
+    require_kind(forced, dict | None, "forced labels as a dict by query position")
+    bound = workspace.method(method, **options)
+    return explanation_of(bound, episode, forced or {})
+
+
+def explanation_of(
+    bound: BoundMethod, episode: Episode, forced: dict[int, int], by_class: bool = True
+) -> Explanation:
+    episode.require_no_outsiders()
+    trials, failures = Interventions(bound, episode, forced, by_class), []
     for query in trials.wrong:
         label, truth = int(trials.labels[query]), int(episode.query_labels[query])
         margin = float(trials.probabilities[query, label] - trials.probabilities[query, truth])
-        failures.append(Failure(query, truth, label, margin, _causes(trials, query)))
-    return Explanation(workspace, episode, failures)
+        failures.append(
+            Failure(query, truth, label, margin, (_causes if bound.can_rerun else _untested)(trials, query))
+        )
+    return Explanation(bound.workspace, episode, failures, _summary(trials, failures, bound.can_rerun))
+
+
+def _summary(trials: Interventions, failures: list[Failure], can_rerun: bool) -> str:
+    total = len(trials.labels)
+    if not failures:
+        return f"All {total} queries are right."
+    wrong = f"{len(failures)} of {total} queries {'is' if len(failures) == 1 else 'are'} wrong"
+    if not can_rerun:
+        return f"{wrong}. {MEANINGS[UNTESTED]}"
+    cause, count = Counter(failure.causes[0].name for failure in failures).most_common(1)[0]
+    if fault := trials.attraction or trials.collapse:
+        left = int((fault.labels != trials.episode.query_labels).sum())
+        takes = f"“{_title(trials, fault.way)}” is given {fault.taken} in place of {fault.own}"
+        rest = f"{left} would be wrong"
+        if fault is trials.attraction:
+            short = f"its prototype is {1 - fault.length:.0%} shorter than the others"
+            return f"{wrong}: {takes}, {short}, and at equal lengths {rest}."
+        return f"{wrong}: {takes}, and with each class held to its share {rest}."
+    return f"{wrong}, and the commonest chief cause is {cause}, in {count}."
 
 
 def _causes(trials: Interventions, query: int) -> list[Cause]:
-    """Knowledge and earlier labels come first, because mending them keeps the support as it is.
+    """Knowledge, the episode's own faults and earlier labels come first: mending them keeps the support as it is.
 
     But an inherited mistake yields to the support if a redraw mends the earlier label too.
     """
     found, truths = [], trials.episode.query_labels
     if probability := trials.without_knowledge[query]:
-        undone = "With λ = 1" if isinstance(trials.method, GPN) else "Without the knowledge factor"
+        undone = "With λ = 1" if isinstance(trials.method, GPN) else "Without knowledge"
         found.append(Cause(KNOWLEDGE, f"{undone} it is right, at {probability:.0%}."))
+    found += _episode_causes(trials, query)
     by_support = _support_causes(trials, query)
     mending = (culprit for culprit, right in trials.once_corrected.items() if right[query])
     culprit = next((c for c in mending if trials.order.index(c) < trials.order.index(query)), None)
@@ -118,14 +185,61 @@ def _causes(trials: Interventions, query: int) -> list[Cause]:
         step = trials.order.index(culprit) + 1
         inherited = Cause(INHERITED, f"It is right once step {step}, which {mistake}, is corrected.")
         found += [*by_support, inherited] if _support_causes(trials, culprit) else [inherited, *by_support]
-    distances = trials.to_centres[query]
-    if distances.argmin() != truths[query]:
-        nearer = f"{distances[truths[query]] - distances.min():.2g} nearer to “{_title(trials, distances.argmin())}”"
-        found.append(
-            Cause(OVERLAP, f"Even with centroids of all the data it is {nearer} than to its own class.")
-        )
+    if trials.judged_alone[query]:
+        found.append(Cause(MISLED, "Judged alone, by the nearest support mean, it is right."))
+    found += _centroid_causes(trials, query) if not by_support else []
+    found += _overlap(trials, query)
     rarely = f"A redraw of the support mends it only in {trials.in_own_domains.text(query)} tries"
     return found or [Cause(UNEXPLAINED, f"{rarely}, and no other test finds a cause.")]
+
+
+def _episode_causes(trials: Interventions, query: int) -> list[Cause]:
+    found, truths = [], trials.episode.query_labels
+    if (fault := trials.attraction) and fault.mends(query, trials.labels, truths):
+        short = f"The prototype of “{_title(trials, fault.way)}” is {1 - fault.length:.0%} shorter than the others."
+        found.append(Cause(ATTRACTING, f"{short} At equal lengths it is right."))
+    if (fault := trials.collapse) and fault.mends(query, trials.labels, truths):
+        takes = f"“{_title(trials, fault.way)}” takes {fault.taken} of {len(truths)} queries."
+        found.append(Cause(COLLAPSE, f"{takes} With each class held to its true share it is right."))
+    return found
+
+
+def _centroid_causes(trials: Interventions, query: int) -> list[Cause]:
+    """Where no redraw of so few examples is enough."""
+    dataset, truth = trials.workspace.dataset, trials.episode.query_labels[query]
+    if trials.to_centres_of_support_domains[query].argmin() == truth:
+        where = " of the support's domains" * (len(dataset.domains) > 1)
+        return [Cause(FEW, f"With centroids of all the images{where} it is right.")]
+    own = dataset.domain_title(dataset.domains[dataset.domain_of[trials.episode.query[query]]])
+    for distances, where in (
+        (trials.to_centres_of_own_domain, f"its own domain, {own},"),
+        (trials.to_centres, "all domains"),
+    ):
+        if distances[query].argmin() == truth:
+            return [
+                Cause(
+                    DOMAIN,
+                    f"With centroids of {where} it is right, and with those of the support's domains it is not.",
+                )
+            ]
+    return []
+
+
+def _untested(trials: Interventions, query: int) -> list[Cause]:
+    features = " + ".join(map(trials.workspace.title_of, trials.workspace.backbones))
+    overlap = [
+        Cause(OVERLAP, f"{cause.sentence} That is by the features {features}.")
+        for cause in _overlap(trials, query)
+    ]
+    return [*overlap, Cause(UNTESTED, MEANINGS[UNTESTED])]
+
+
+def _overlap(trials: Interventions, query: int) -> list[Cause]:
+    distances, truth = trials.to_centres[query], trials.episode.query_labels[query]
+    if truth in (distances.argmin(), trials.to_centres_of_own_domain[query].argmin()):
+        return []
+    nearer = f"{distances[truth] - distances.min():.2g} nearer to “{_title(trials, distances.argmin())}”"
+    return [Cause(OVERLAP, f"Even with centroids of all the data it is {nearer} than to its own class.")]
 
 
 def _support_causes(trials: Interventions, query: int) -> list[Cause]:
@@ -146,9 +260,9 @@ def _support_causes(trials: Interventions, query: int) -> list[Cause]:
             )
     if own.mends(query):
         sentence = f"With other support from the same domains it is right in {own.text(query)} redraws."
-        alone = {way: trials.with_class_redrawn(way) for way in ways}
-        way = max(ways, key=lambda way: alone[way].share(query))
-        if alone[way].mends(query):
+        alone = {way: trials.with_class_redrawn(way) for way in ways if trials.by_class}
+        way = max(alone, key=lambda way: alone[way].share(query), default=None)
+        if way is not None and alone[way].mends(query):
             sentence += f" Redrawing only “{_title(trials, way)}” mends it in {alone[way].text(query)}."
         found.append(Cause(UNLUCKY, sentence))
     return found

@@ -1,39 +1,68 @@
 """From many episodes to the few that are worth opening."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from fslviz.analysis.causes import CAUSES, Explanation, explain
-from fslviz.analysis.evaluation import evaluate
-from fslviz.data.episodes import Episode
-from fslviz.errors import require_choice
-from fslviz.methods.task import Method
+from fslviz.analysis.causes import Explanation, causes_of, explain, explanation_of
+from fslviz.analysis.comparison import Comparison
+from fslviz.analysis.evaluation import Evaluation, evaluate
+from fslviz.data.episodes import Episode, EpisodeOptions
+from fslviz.errors import require_choice, require_kind
 from fslviz.progress import progress
-from fslviz.workspace import Workspace
+from fslviz.workspace import AnyEpisodes, AnyMethods, Workspace
 
 EXAMINED = 100  # episodes searched for a cause, from the top of a ranking
 
 
-class Diagnosis:
-    """A run of some methods with every answer kept. Where a call names no method, it means the first."""
+def diagnose(
+    workspace: Workspace,
+    methods: AnyMethods = "protonet,gpn,gml",
+    episodes: AnyEpisodes | None = None,
+    **settings: Unpack[EpisodeOptions],
+) -> "Diagnosis":
+    """Run methods over many episodes and keep every answer, to find where and why they fail.
 
-    def __init__(
-        self,
-        workspace: Workspace,
-        methods: str | Sequence[str] | Mapping[str, Method] = "protonet,gpn,gml",
-        episodes: int = 1000,
-        **settings: Any,
-    ) -> None:
-        self.workspace = workspace
-        self.methods = dict(methods) if isinstance(methods, Mapping) else workspace.methods(methods)
-        self.evaluation = evaluate(workspace, self.methods, episodes, keep_queries=True, **settings)
-        self.accuracies = self.evaluation.accuracies
-        self._sampler = workspace.sampler(self.evaluation.settings)
+    Args:
+        workspace: From `open`.
+        methods: As for `evaluate`. Where a later call names no method, it means the first.
+        episodes: As for `evaluate`.
+        **settings: `EpisodeSettings`.
+
+    Returns:
+        A `Diagnosis`.
+
+    Example:
+        >>> run = fslviz.diagnose(fslviz.open("demo"), "protonet,gpn", episodes=50)
+        >>> worst = run.ranking().index[0]
+        >>> wrong = len(run.explain(worst).failures)
+        >>> wrong == round(75 * (1 - run.accuracies["protonet"].min() / 100))
+        True
+    """
+    return Diagnosis(workspace, evaluate(workspace, methods, episodes, keep_queries=True, **settings))
+
+
+class Diagnosis:
+    """A run with every answer kept. `diagnose` makes one.
+
+    Attributes:
+        evaluation: The run's `Evaluation`.
+        accuracies: In percent, (episodes, methods).
+    """
+
+    def __init__(self, workspace: Workspace, evaluation: Evaluation) -> None:
+        self.workspace, self.evaluation = workspace, evaluation
+        self.methods, self.episodes, self.accuracies = (
+            evaluation.methods,
+            evaluation.episodes,
+            evaluation.accuracies,
+        )
         self._explanations: dict[tuple[str, int], Explanation] = {}
+        self._chief: dict[tuple[str, int], Counter[str]] = {}
 
     def __repr__(self) -> str:
         return repr(self.evaluation)
@@ -42,13 +71,20 @@ class Diagnosis:
         return self.evaluation._repr_html_()
 
     def episode(self, index: int) -> Episode:
-        return self._sampler[index]
+        """The run's episode of that number."""
+        return self.episodes[index]
 
     def explain(self, index: int, method: str | None = None) -> Explanation:
+        """The causes of each mistake in that episode."""
+        episode = self.episode(index)
         key = self._name(method), int(index)
         if key not in self._explanations:
-            self._explanations[key] = explain(self.workspace, self.episode(index), self.methods[key[0]])
+            self._explanations[key] = explain(self.workspace, episode, self.methods[key[0]])
         return self._explanations[key]
+
+    def compare(self, before: str, after: str) -> Comparison:
+        """Two of the run's methods, by name."""
+        return Comparison((self.evaluation, self._name(before)), (self.evaluation, self._name(after)))
 
     def ranking(
         self,
@@ -67,48 +103,53 @@ class Diagnosis:
         """
         dataset, method = self.workspace.dataset, self._name(method)
         table, kept = self.accuracies.copy(), np.ones(len(self.accuracies), dtype=bool)
-        supports = self.evaluation.support_rows()
+        supports, queries = self.evaluation.supports, self.evaluation.queries
         for kind, value, names, of in (
             ("class", label, dataset.labels, dataset.class_of),
             ("domain", domain, dataset.domains, dataset.domain_of),
         ):
             if value is not None:
                 require_choice(kind, value, names)
-                kept &= (of[supports] == names.index(value)).any(1)
+                kept &= supports.per_episode(of[supports.rows] == names.index(value)) > 0
         if mistakes_in is not None:
             require_choice("domain", mistakes_in, dataset.domains)
             wrong = self._labels(method) != self._truth
-            there = dataset.domain_of[self.evaluation.query_rows()] == dataset.domains.index(mistakes_in)
-            kept &= 2 * (wrong & there).sum(1) > wrong.sum(1)
+            there = dataset.domain_of[queries.rows] == dataset.domains.index(mistakes_in)
+            kept &= 2 * queries.per_episode(wrong & there) > queries.per_episode(wrong)
         if against is None:
             table = table[kept].sort_values(method, kind="stable")
         else:
-            table["disagreements"] = (self._labels(method) != self._labels(self._name(against))).sum(1)
+            table["disagreements"] = queries.per_episode(
+                self._labels(method) != self._labels(self._name(against))
+            )
             table = table[kept].sort_values("disagreements", ascending=False, kind="stable")
         if cause is None:
             return table
-        require_choice("cause", cause, CAUSES)
+        require_choice(
+            f"cause that {method} can be tested for called", cause, causes_of(self.methods[method])
+        )
         counts = self.cause_counts(table.index[:EXAMINED], method)
         return table[:EXAMINED][(counts[cause] > 0) & (counts[cause] == counts.max(axis=1))]
 
     def cause_counts(self, indices: Sequence[int], method: str | None = None) -> pd.DataFrame:
         """For some episodes, their wrong queries by chief cause."""
-        rows = []
+        require_kind(indices, Collection, "a list of episodes' numbers")
+        rows, causes = [], causes_of(self.methods[self._name(method)])
         with progress("Looking for causes", len(indices), "episode") as advance:
             for index in indices:
-                counts = self.explain(index, method).counts()
-                rows.append([counts[cause] for cause in CAUSES])
+                counts = self._counts(int(index), self._name(method))
+                rows.append([counts[cause] for cause in causes])
                 advance(1)
-        return pd.DataFrame(rows, pd.Index(indices, name="episode"), list(CAUSES), dtype=int)
+        return pd.DataFrame(rows, pd.Index(indices, name="episode"), causes, dtype=int)
 
     def confusion(self, method: str | None = None) -> pd.DataFrame:
         """Queries of each true class (rows) by the label given (columns)."""
         dataset = self.workspace.dataset
-        classes = dataset.classes_in(self.evaluation.settings.split)
+        classes = self.episodes.classes
         pairs = np.searchsorted(classes, self._truth) * len(classes) + np.searchsorted(
             classes, self._labels(method)
         )
-        counts = np.bincount(pairs.ravel(), minlength=len(classes) ** 2).reshape(len(classes), -1)
+        counts = np.bincount(pairs, minlength=len(classes) ** 2).reshape(len(classes), -1)
         labels = [dataset.labels[class_id] for class_id in classes]
         return pd.DataFrame(counts, pd.Index(labels, name="truth"), pd.Index(labels, name="label"))
 
@@ -129,7 +170,10 @@ class Diagnosis:
         cell = (self._truth == dataset.labels.index(truth)) & (
             self._labels(method) == dataset.labels.index(label)
         )
-        found = pd.DataFrame({"row": self.evaluation.query_rows()[cell], "episode": cell.nonzero()[0]})
+        queries = self.evaluation.queries
+        found = pd.DataFrame(
+            {"row": queries.rows[cell], "episode": self.accuracies.index[queries.places[cell]]}
+        )
         table = found.groupby("row", as_index=False).agg(
             times=("episode", "size"), episode=("episode", "first")
         )
@@ -140,31 +184,45 @@ class Diagnosis:
 
         `episode` is the one in which an image did worst. This is a tally, not an intervention.
         """
-        supports, labels = self.evaluation.support_rows(), self._labels(method)
-        classes, wrong = self.workspace.dataset.class_of[supports], labels != self._truth
-        errors = np.column_stack(
-            [(wrong & ((self._truth == c[:, None]) | (labels == c[:, None]))).sum(1) for c in classes.T]
+        dataset, supports, labels = self.workspace.dataset, self.evaluation.supports, self._labels(method)
+        classes, wrong = dataset.class_of[supports.rows], labels != self._truth
+        # A mistake counts against its true class and the one that it was given, in its episode.
+        places = self.evaluation.queries.places[wrong].astype(np.int64) * len(dataset.labels)
+        blamed = pd.Series(
+            np.concatenate([places + self._truth[wrong], places + labels[wrong]])
+        ).value_counts()
+        errors = blamed.reindex(
+            supports.places.astype(np.int64) * len(dataset.labels) + classes, fill_value=0
         )
         uses = pd.DataFrame(
             {
-                "row": supports.ravel(),
-                "errors": errors.ravel(),
-                "episode": np.arange(len(supports)).repeat(supports.shape[1]),
+                "row": supports.rows,
+                "errors": errors.to_numpy(),
+                "episode": self.accuracies.index[supports.places],
             }
         )
-        uses["extra"] = uses["errors"] - uses.groupby(classes.ravel())["errors"].transform("mean")
+        uses["extra"] = uses["errors"] - uses.groupby(classes)["errors"].transform("mean")
         groups = uses.sort_values("extra", ascending=False, kind="stable").groupby("row", as_index=False)
         table = groups.agg(
             uses=("extra", "size"), extra_errors=("extra", "sum"), episode=("episode", "first")
         )
         return self._named(table).sort_values("extra_errors", ascending=False, kind="stable")
 
+    def _counts(self, index: int, method: str) -> Counter[str]:
+        if (method, index) not in self._chief:
+            quick = self._explanations.get((method, index)) or explanation_of(
+                self.methods[method], self.episode(index), {}, by_class=False
+            )
+            self._chief[method, index] = quick.counts()
+        return self._chief[method, index]
+
     def _named(self, table: pd.DataFrame) -> pd.DataFrame:
         images = self.workspace.dataset.images.iloc[table["row"]]
         return table.assign(file=images["name"].to_numpy(), label=images["label"].to_numpy())
 
     def _name(self, method: str | None) -> str:
-        name = method or next(iter(self.methods))
+        name = next(iter(self.methods)) if method is None else method
+        require_kind(name, str, f"the name of one of the run's methods ({', '.join(self.methods)})")
         require_choice("method in this run called", name, self.methods)
         return name
 
@@ -173,4 +231,4 @@ class Diagnosis:
 
     @cached_property
     def _truth(self) -> np.ndarray:
-        return self.workspace.dataset.class_of[self.evaluation.query_rows()]
+        return self.workspace.dataset.class_of[self.evaluation.queries.rows]

@@ -1,15 +1,15 @@
 """Changes to an episode's support. The queries always stay, so that before and after compare."""
 
 from dataclasses import replace
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.episodes import Episode
-from fslviz.errors import FslvizError, require_choice, require_range
-from fslviz.methods.task import Method
-from fslviz.workspace import Workspace
+from fslviz.data.episodes import MAX_SEED, Episode
+from fslviz.errors import FslvizError, require_choice, require_kind, require_range
+from fslviz.workspace import AnyMethod, Workspace, require_workspace
 
 CANDIDATES = 40
 _FEWEST_SPARE = 3
@@ -24,8 +24,26 @@ def unused(
     return pool[~np.isin(dataset.original_of(pool), dataset.original_of(taken))]
 
 
+def _require_editable(dataset: Dataset, episode: Episode) -> None:
+    require_kind(dataset, Dataset, "workspace.dataset")
+    require_kind(episode, Episode, "an episode, from workspace.episode()")
+    if episode.dataset and not dataset.has_same_images(episode.dataset):
+        raise FslvizError(f"This episode is of other data ({episode.dataset.name}) than {dataset.name}.")
+
+
 def with_support_image(dataset: Dataset, episode: Episode, row: int, replacing: int | None = None) -> Episode:
-    """Add image `row` to its class's support, or put it in the place of the support image `replacing`."""
+    """Add an image to its class's support, or swap it for one that is there.
+
+    Args:
+        dataset: `workspace.dataset`.
+        episode: It is left as it is.
+        row: Of the new image, in `dataset.images`.
+        replacing: The row of a support image of the same class.
+
+    Returns:
+        The changed `Episode`, marked as edited.
+    """
+    _require_editable(dataset, episode)
     require_range("An image's row", row, 0, len(dataset) - 1)
     ways = np.flatnonzero(episode.classes == dataset.class_of[row])
     name = dataset.images["name"].iat[row]
@@ -43,6 +61,20 @@ def with_support_image(dataset: Dataset, episode: Episode, row: int, replacing: 
 
 
 def with_support_domain(dataset: Dataset, episode: Episode, domain: str, seed: int = 0) -> Episode:
+    """Redraw an episode's support from one domain.
+
+    Args:
+        dataset: `workspace.dataset`.
+        episode: Its queries stay.
+        domain: One of `dataset.domains`.
+        seed: Of the draw.
+
+    Returns:
+        The changed `Episode`, marked as edited.
+    """
+    _require_editable(dataset, episode)
+    require_kind(seed, Integral, "a whole number as seed")
+    require_range("seed", seed, 0, MAX_SEED)
     require_choice("domain", domain, dataset.domains)
     (moved,) = redrawn(dataset, episode, 1, seed, dataset.domains.index(domain))
     stuck = moved.support[dataset.domain_of[moved.support] != dataset.domains.index(domain)]
@@ -82,13 +114,30 @@ def redrawn(
 
 
 def suggest_support(
-    workspace: Workspace, episode: Episode, method: Method, way: int, replacing: int | None = None
+    workspace: Workspace, episode: Episode, method: AnyMethod, way: int, replacing: int | None = None
 ) -> pd.DataFrame:
-    """Images to add or swap in, best first: `row, gain` in queries. The ranking uses the queries' true labels."""
-    dataset = workspace.dataset
+    """Rank images to add to a class's support, or to swap in. The ranking uses the queries' true labels.
+
+    Args:
+        workspace: From `open`.
+        episode: The episode to mend.
+        method: As for `Workspace.method`.
+        way: The class's position in `episode.classes`.
+        replacing: The row of the support image to swap out. Without it, images are added.
+
+    Returns:
+        Up to 40 images, best first: `row`, and the `gain` in queries that are right.
+    """
+    require_workspace(workspace)
+    dataset, bound = workspace.dataset, workspace.method(method)
+    _require_editable(dataset, episode)
+    episode.require_no_outsiders()
+    require_range("way", way, 0, len(episode.classes) - 1)
     rows = np.random.default_rng(0).permutation(unused(dataset, episode, way))
     rows = rows[: max(4, min(CANDIDATES, 600_000 // len(episode.rows) ** 2))]
     trials = [with_support_image(dataset, episode, row, replacing) for row in rows]
-    right = (workspace.labels(method, trials) == episode.query_labels).sum(1) if trials else np.empty(0, int)
-    gains = right - (workspace.labels(method, [episode]) == episode.query_labels).sum()
+    right = (
+        (bound.predict(trials).labels.numpy() == episode.query_labels).sum(1) if trials else np.empty(0, int)
+    )
+    gains = right - bound.run(episode).correct.sum()
     return pd.DataFrame({"row": rows, "gain": gains}).sort_values("gain", ascending=False, kind="stable")

@@ -1,5 +1,6 @@
 """An episode run again with one thing changed at a time. Each rerun answers for every query at once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,11 +8,17 @@ import numpy as np
 import torch
 
 from fslviz.analysis.edits import redrawn
+from fslviz.analysis.episode_faults import Fault, attraction, collapse
+from fslviz.data.answers import Answers
+from fslviz.data.dataset import Domains
 from fslviz.data.episodes import Episode
+from fslviz.methods import entry_of
 from fslviz.methods.gml import GML
 from fslviz.methods.gpn import GPN
+from fslviz.methods.peers.zero_shot import ZeroShot
+from fslviz.methods.protonet import ProtoNet
 from fslviz.methods.task import Method, Prediction
-from fslviz.workspace import Workspace
+from fslviz.workspace import BoundMethod
 
 REDRAWS, GML_REDRAWS = 48, 16  # GML costs some twenty times as much
 REDRAWS_OF_ONE_CLASS = 8
@@ -37,30 +44,27 @@ class Score:
 
 
 class Interventions:
-    """`forced` gives GML labels that it must assign in every run, by query position."""
+    """`forced` gives GML labels that it must assign in every run, by query position.
+
+    Without `by_class`, no class's support is redrawn alone. That changes no cause, and saves a third of the runs.
+    """
 
     def __init__(
-        self, workspace: Workspace, episode: Episode, method: Method, forced: dict[int, int]
+        self, bound: BoundMethod, episode: Episode, forced: dict[int, int], by_class: bool = True
     ) -> None:
-        self.workspace, self.episode, self.method = workspace, episode, method
+        self.by_class = by_class
+        self._bound, self.workspace, self.episode = bound, bound.workspace, episode
+        self.method = method = bound.method
         self._forced = np.array([forced.get(query, -1) for query in range(len(episode.query))])
         self._reruns = max(_FEWEST_RERUNS, _PAIRS // len(episode.rows) ** 2)
         self._redraws = min(GML_REDRAWS if isinstance(method, GML) else REDRAWS, self._reruns)
         self.order: list[int] = []  # in which GML labelled the queries
         if isinstance(method, GML):
-            steps = method.trace(
-                workspace.task([episode], method.needs_knowledge), torch.from_numpy(self._forced)[None]
-            ).steps
-            self.order = [step.variable - len(episode.support) for step in steps]
-            steps = sorted(steps, key=lambda step: step.variable)
-            self.labels = np.array([step.label for step in steps])
-            self.probabilities = np.array([step.probabilities for step in steps])
+            order, prediction = method.in_order(bound.task([episode]), torch.from_numpy(self._forced)[None])
+            self.order = order[0].tolist()
         else:
-            prediction = self._run(method, [episode])
-            self.labels, self.probabilities = (
-                prediction.labels[0].numpy(),
-                prediction.probabilities[0].numpy(),
-            )
+            prediction = bound.predict([episode])
+        self.labels, self.probabilities = prediction.labels[0].numpy(), prediction.probabilities[0].numpy()
         self.wrong: list[int] = np.flatnonzero(self.labels != episode.query_labels).tolist()
 
     @property
@@ -82,6 +86,8 @@ class Interventions:
         method, truth = self.method, self.episode.query_labels
         if isinstance(method, GPN):
             prediction = self._run(GPN(lam=1), [self.episode])
+        elif isinstance(method, ZeroShot):
+            prediction = self._run(ProtoNet(), [self.episode])
         elif isinstance(method, GML) and method.knowledge and (method.ccd or method.knn or method.following):
             prediction = self._run(replace(method, knowledge=0), [self.episode])
         else:
@@ -105,15 +111,60 @@ class Interventions:
         return dict(zip(culprits, labels == truth, strict=True))
 
     @cached_property
+    def collapse(self) -> Fault | None:
+        return collapse(self.episode, self.labels, self.probabilities)
+
+    @cached_property
+    def attraction(self) -> Fault | None:
+        return attraction(self._bound, self.episode, self.labels)
+
+    @cached_property
+    def judged_alone(self) -> np.ndarray:
+        """Which queries ProtoNet gets right, if the method lets them influence each other."""
+        entry = entry_of(self._bound.name)
+        together = isinstance(self.method, GML) or (entry and entry.transductive)
+        labels = self._run(ProtoNet(), [self.episode]).labels[0].numpy() if together else -1
+        return np.equal(labels, self.episode.query_labels)
+
+    @cached_property
     def to_centres(self) -> np.ndarray:
         """(queries, ways): distances to the mean of each class's every image, the query itself left out."""
-        workspace, episode = self.workspace, self.episode
-        pools = [workspace.dataset.pool(class_id) for class_id in episode.classes]
+        return self._to_centres([None] * len(self.episode.classes))
+
+    @cached_property
+    def to_centres_of_support_domains(self) -> np.ndarray:
+        """As `to_centres`, of each class's images in the domains that its support has."""
+        dataset, episode = self.workspace.dataset, self.episode
+        domains = (
+            dataset.domain_of[episode.support[episode.support_labels == way]]
+            for way in range(len(episode.classes))
+        )
+        return self._to_centres([tuple(dataset.domains[each] for each in np.unique(own)) for own in domains])
+
+    @cached_property
+    def to_centres_of_own_domain(self) -> np.ndarray:
+        """As `to_centres`, of the images in each query's domain."""
+        dataset, distances = self.workspace.dataset, self.to_centres.copy()
+        domains = dataset.domain_of[self.episode.query]
+        for domain in np.unique(domains[self.wrong]) if len(dataset.domains) > 1 else ():
+            distances[domains == domain] = self._to_centres([dataset.domains[domain]] * distances.shape[1])[
+                domains == domain
+            ]
+        return distances
+
+    def _to_centres(self, domains: Sequence[Domains]) -> np.ndarray:
+        """A class with under two images there is taken whole."""
+        workspace, dataset, episode = self.workspace, self.workspace.dataset, self.episode
+        pools = [dataset.pool(class_id, own) for class_id, own in zip(episode.classes, domains, strict=True)]
+        pools = [
+            pool if len(pool) > 1 else dataset.pool(class_id)
+            for pool, class_id in zip(pools, episode.classes, strict=True)
+        ]
         centres = torch.stack([workspace.vectors(pool).mean(0) for pool in pools])
         distances = torch.cdist(workspace.vectors(episode.query), centres).numpy()
-        # Leaving a point out of a mean of n moves that mean away from it by the factor n / (n − 1).
-        sizes = np.array([len(pool) for pool in pools])[episode.query_labels]
-        distances[np.arange(len(distances)), episode.query_labels] *= sizes / (sizes - 1)
+        for way, pool in enumerate(pools):
+            # Leaving a point out of a mean of n moves that mean away from it by the factor n / (n − 1).
+            distances[np.isin(episode.query, pool), way] *= len(pool) / max(1, len(pool) - 1)
         return distances
 
     def _redrawn(self, count: int, domain: int | None = None) -> list[Episode]:
@@ -131,7 +182,7 @@ class Interventions:
                 groups["domain", domain] = self._redrawn(self._redraws, domain)
         ways = {*self.labels[self.wrong].tolist(), *episode.query_labels[self.wrong].tolist()}
         draws = groups["own", 0][: max(2, min(REDRAWS_OF_ONE_CLASS, self._reruns // len(ways)))]
-        for way in ways:
+        for way in ways if self.by_class else ():
             own = episode.support_labels == way
             groups["class", way] = [
                 replace(episode, support=np.where(own, d.support, episode.support)) for d in draws
@@ -150,10 +201,10 @@ class Interventions:
         return dict(zip(groups, map(Score, *sums), strict=True))
 
     def _run(
-        self, method: Method, episodes: list[Episode], corrections: np.ndarray | None = None
+        self, method: Method | Answers, episodes: list[Episode], corrections: np.ndarray | None = None
     ) -> Prediction:
-        task = self.workspace.task(episodes, method.needs_knowledge)
+        bound = replace(self._bound, method=method)
         if not isinstance(method, GML):
-            return method(task)
+            return bound.predict(episodes)
         given = np.tile(self._forced, (len(episodes), 1)) if corrections is None else corrections
-        return method.what_if(task, torch.from_numpy(given))
+        return method.what_if(bound.task(episodes), torch.from_numpy(given))

@@ -5,16 +5,13 @@ import torch
 
 from fslviz.data.episodes import Episode
 from fslviz.methods.gml import GML, Trace
-from fslviz.methods.gml.inference import Labelling
 from fslviz.methods.task import Task
-from fslviz.workspace import Workspace
+from fslviz.workspace import BoundMethod
 
 _PAIRS = 500_000  # reruns × images², which keeps this under about a fifth of a second
 
 
-def swayed_by_mistakes(
-    workspace: Workspace, episode: Episode, engine: GML, trace: Trace
-) -> dict[int, dict[int, int]]:
+def swayed_by_mistakes(bound: BoundMethod, episode: Episode, trace: Trace) -> dict[int, dict[int, int]]:
     """For each wrongly labelled query: the other queries whose labels change if it is put right, and to what.
 
     The earliest mistakes come first, and in a large episode the rest are left out.
@@ -30,8 +27,9 @@ def swayed_by_mistakes(
     given = [step.variable - supports for step in trace.steps if step.corrected]
     corrections[:, given] = truth[given]
     corrections[1 + np.arange(len(mistakes)), mistakes] = truth[mistakes]
-    task = workspace.task([episode] * len(corrections), engine.needs_knowledge)
-    unchanged, *reruns = engine.what_if(task, torch.from_numpy(corrections)).labels.numpy()
+    task = bound.task([episode] * len(corrections))
+    assert isinstance(bound.method, GML)
+    unchanged, *reruns = bound.method.what_if(task, torch.from_numpy(corrections)).labels.numpy()
     return {
         mistake: {
             query: int(rerun[query])
@@ -42,9 +40,7 @@ def swayed_by_mistakes(
     }
 
 
-@torch.inference_mode()
 def labelling_order(task: Task, engine: GML) -> tuple[np.ndarray, np.ndarray]:
     """(episodes, queries) twice: the queries in the order that GML labels them, and each query's label."""
-    run = Labelling(task, engine)
-    order = torch.cat([choice.variables for choice in run.choices()], dim=1) - task.n_support
-    return order.numpy(), run.prediction().labels.numpy()
+    order, prediction = engine.in_order(task)
+    return order.numpy(), prediction.labels.numpy()

@@ -1,22 +1,23 @@
-"""Shift, measured in the feature space, and what it does to accuracy."""
+"""Shift, measured in the feature space."""
 
-from dataclasses import asdict, replace
-from itertools import combinations, product
-from typing import Any
+from collections.abc import Sequence
+from itertools import product
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from fslviz.analysis.evaluation import episode_chunks, evaluate
 from fslviz.analysis.projections import neighbour_agreement
-from fslviz.data.episodes import EpisodeSettings, query_limit, shot_limit
-from fslviz.methods.task import Method
-from fslviz.workspace import Workspace
+from fslviz.data.dataset import Dataset
+from fslviz.data.episodes import EpisodeOptions
+from fslviz.workspace import AnyEpisodes, Workspace, require_workspace
 
 MOST_IMAGES = 1_500  # of a split; more are sampled
-MOST_DOMAINS = 8  # in the accuracy matrix, whose cost grows as their square
+FEWEST_OF_A_DOMAIN = 10  # images in that sample, or a small domain would drop out of it
+MOST_TOPPED_UP = 200  # domains
+MOST_PAIRS = 2_000  # of domains, as columns of `shift_measures`
 
 
 def kernel(cosines: Tensor) -> Tensor:
@@ -24,28 +25,45 @@ def kernel(cosines: Tensor) -> Tensor:
     return (2 * cosines - 2).exp()
 
 
-def mmd(first: Tensor, second: Tensor) -> float:
-    """Maximum mean discrepancy, as the root of its unbiased square. About zero for one distribution."""
+def mmd(vectors: Tensor, groups: np.ndarray) -> Tensor:
+    """Maximum mean discrepancy between each two groups, as the root of its unbiased square.
 
-    def within(vectors: Tensor) -> Tensor:
-        return (kernel(vectors @ vectors.T).sum() - len(vectors)) / (len(vectors) * (len(vectors) - 1))
-
-    return float((within(first) + within(second) - 2 * kernel(first @ second.T).mean()).clamp(min=0).sqrt())
-
-
-def shift_measures(workspace: Workspace, split: str = "test") -> pd.DataFrame:
-    """A row for each backbone and space. Shares are in percent, and the last row is what chance would give.
-
-    `same domain` and `same class` count an image's five nearest neighbours. `domain probe` is the balanced
-    accuracy of a linear classifier of domains, on classes that it was not fitted on.
+    `groups` numbers them from 0, and each needs two vectors. About zero for one distribution.
     """
+    members = torch.eye(groups.max() + 1, dtype=torch.float64)[groups]  # (vectors, groups)
+    sizes, sums = members.sum(0), members.T @ kernel(vectors @ vectors.T).double() @ members
+    within = (sums.diagonal() - sizes) / (sizes * (sizes - 1))
+    return (within[:, None] + within - 2 * sums / sizes.outer(sizes)).clamp(min=0).sqrt()
+
+
+def shift_measures(
+    workspace: Workspace, split: str = "test", spaces: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """Measure how far apart the domains are, for each backbone, in the raw space and in the workspace's.
+
+    Args:
+        workspace: From `open`. If its space is raw, the second is its default one.
+        split: Whose images to measure.
+        spaces: Others to measure in.
+
+    Returns:
+        A row for each backbone and space, and a last one for chance. `same domain` and `same class` are the percent
+        of an image's five nearest neighbours that share it. `domain probe` is the balanced accuracy of a linear
+        classifier of domains, on classes that it was not fitted on. Each pair of domains has a column `MMD a ↔ b`.
+        Beyond 2,000 pairs, those furthest apart do, and `attrs["pairs"]` counts them all.
+    """
+    require_workspace(workspace)
     dataset = workspace.dataset
-    rows = sample_rows(dataset.rows_in(split), MOST_IMAGES)
+    rows = _sample_of_every_domain(dataset, split)
     domains, classes = dataset.domain_of[rows], dataset.class_of[rows]
     present = np.flatnonzero(np.bincount(domains) > 1)
-    table, chance = {}, {}
-    for backbone, space in product(workspace.backbones, reversed(workspace.spaces)):
-        vectors, row = workspace.using([backbone], space).vectors(rows), {}
+    paired, (first, second) = np.isin(domains, present), np.triu_indices(len(present), 1)
+    table, distances, chance = {}, {}, {}
+    for backbone, space in product(workspace.backbones, workspace.side_by_side(spaces)):
+        if space not in workspace.using([backbone]).spaces:
+            continue
+        vectors, row = workspace.using([backbone], space).unit_vectors(rows), {}
+        title = f"{workspace.title_of(backbone)}, {space}"
         for name, groups in (("same domain", domains), ("same class", classes)):
             if len(set(groups)) > 1:
                 row[name], chance[name] = (
@@ -56,11 +74,29 @@ def shift_measures(workspace: Workspace, split: str = "test") -> pd.DataFrame:
                 _probe(vectors, domains, classes),
                 100 / len(set(domains)),
             )
-        for first, second in combinations(present[:MOST_DOMAINS], 2):
-            name = f"MMD {dataset.domains[first]} ↔ {dataset.domains[second]}"
-            row[name], chance[name] = mmd(vectors[domains == first], vectors[domains == second]), 0.0
-        table[f"{workspace.title_of(backbone)}, {space}"] = row
-    return pd.DataFrame.from_dict(table | {"by chance": chance}, orient="index")
+        if len(present) > 1:
+            distances[title] = mmd(
+                vectors[torch.from_numpy(paired)], np.searchsorted(present, domains[paired])
+            )[first, second]
+        table[title] = row
+    if distances:
+        furthest = torch.stack(list(distances.values())).amax(0).argsort(descending=True)[:MOST_PAIRS]
+        for pair in sorted(furthest.tolist()):
+            name = f"MMD {dataset.domains[present[first[pair]]]} ↔ {dataset.domains[present[second[pair]]]}"
+            chance[name] = 0.0
+            for title, row in table.items():
+                row[name] = float(distances[title][pair])
+    measures = pd.DataFrame.from_dict(table | {"by chance": chance}, orient="index")
+    measures.attrs = {"pairs": len(first), "unmeasured_domains": len(dataset.domains) - len(present)}
+    return measures
+
+
+def _sample_of_every_domain(dataset: Dataset, split: str) -> np.ndarray:
+    shuffled = pd.Series(np.random.default_rng(0).permutation(dataset.rows_in(split)))
+    domains = pd.Series(dataset.domain_of[shuffled])
+    largest = domains.value_counts().index[:MOST_TOPPED_UP]
+    topping_up = domains.isin(largest) & (domains.groupby(domains).cumcount() < FEWEST_OF_A_DOMAIN)
+    return np.sort(shuffled[(shuffled.index < MOST_IMAGES) | topping_up])
 
 
 def _probe(vectors: Tensor, domains: np.ndarray, classes: np.ndarray) -> float:
@@ -80,61 +116,40 @@ def _probe(vectors: Tensor, domains: np.ndarray, classes: np.ndarray) -> float:
     return float(100 * (weights[:, 0] * (guesses == torch.from_numpy(domains))).mean())
 
 
-def domain_matrix(
-    workspace: Workspace, method: str | Method, episodes: int = 200, **settings: Any
+def episode_shift(
+    workspace: Workspace, episodes: AnyEpisodes = 1000, **settings: Unpack[EpisodeOptions]
 ) -> pd.DataFrame:
-    """Accuracy for each pair of domains: `support, query, queries, accuracy, ci95`.
+    """Measure the shift in each episode, without labels.
 
-    Every pair gets the same number of queries, the most that all can give. A pair that cannot be drawn is NaN.
+    Args:
+        workspace: From `open`.
+        episodes: As for `Workspace.episodes`.
+        **settings: `EpisodeSettings`.
+
+    Returns:
+        A row for each episode: the MMD `within` it (support against queries), and `between` it and any train
+        images. These are the plain, biased estimates, so compare them only at one episode size.
     """
-    dataset, base = workspace.dataset, EpisodeSettings(**settings)
-    pairs = list(product(dataset.domains[:MOST_DOMAINS], dataset.domains[:MOST_DOMAINS]))
-    limits = {
-        pair: query_limit(dataset, base.split, *pair, base.shot).most
-        for pair in pairs
-        if shot_limit(dataset, base.split, *pair).most >= base.shot
-    }
-    queries = min([base.queries, *limits.values()])
-    rows = []
-    for support, query in pairs:
-        scores = [np.nan, np.nan]
-        if (support, query) in limits:
-            drawn = asdict(replace(base, support_domain=support, query_domain=query, queries=queries))
-            methods = method if isinstance(method, str) else {"method": method}
-            scores = (
-                evaluate(workspace, methods, episodes, **drawn)
-                .summary()[["accuracy", "ci95"]]
-                .iloc[0]
-                .tolist()
-            )
-        rows.append([support, query, queries, *scores])
-    return pd.DataFrame(rows, columns=["support", "query", "queries", "accuracy", "ci95"])
-
-
-def episode_shift(workspace: Workspace, episodes: int = 1000, **settings: Any) -> pd.DataFrame:
-    """For each episode, the MMD `within` it (support against queries) and `between` it and the train images.
-
-    Neither uses a label. These are the plain, biased estimates, so compare them only at one episode size.
-    """
-    chosen = EpisodeSettings(**settings)
+    require_workspace(workspace)
+    chosen = workspace.episodes(episodes, **settings)
     train_rows = sample_rows(workspace.dataset.rows_in("train"), 256)
-    train = workspace.vectors(train_rows) if len(train_rows) else None
+    train = workspace.unit_vectors(train_rows) if len(train_rows) else None
     parts = []
-    for chunk in episode_chunks(workspace, chosen, episodes):
-        task = workspace.task(chunk)
+    for chunk in chosen.chunks():
+        task = workspace.task(chunk).normalised()
         alike = kernel(task.gram())
         signs = torch.tensor([1 / task.n_support] * task.n_support + [-1 / task.n_query] * task.n_query)
         squares = {"within": (alike @ signs) @ signs}
         if train is not None:
             rows, places = np.unique([episode.rows for episode in chunk], return_inverse=True)
             to_train = (
-                kernel(workspace.vectors(rows) @ train.T).mean(1)[places.reshape(len(chunk), -1)].mean(1)
+                kernel(workspace.unit_vectors(rows) @ train.T).mean(1)[places.reshape(len(chunk), -1)].mean(1)
             )
             squares["between"] = alike.mean((1, 2)) + kernel(train @ train.T).mean() - 2 * to_train
         parts.append(
             pd.DataFrame({name: square.clamp(min=0).sqrt().numpy() for name, square in squares.items()})
         )
-    return pd.concat(parts, ignore_index=True).rename_axis("episode")
+    return pd.concat(parts).set_axis(pd.Index(chosen.indices, name="episode"))
 
 
 def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:

@@ -10,7 +10,9 @@ from fslviz.cli.classify import classify
 from fslviz.cli.diagnose import diagnose
 from fslviz.cli.evaluate import evaluate
 from fslviz.cli.prepare import prepare
+from fslviz.cli.remedies import remedies
 from fslviz.cli.reproduce import reproduce
+from fslviz.cli.sweep import sweep
 from fslviz.cli.train import train
 from fslviz.errors import FslvizError
 from fslviz.progress import tell
@@ -21,7 +23,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (app, prepare, evaluate, diagnose, classify, train, reproduce):
+for command in (app, prepare, evaluate, diagnose, remedies, sweep, classify, train, reproduce):
     cli.command()(command)
 
 

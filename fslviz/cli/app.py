@@ -14,12 +14,14 @@ def app(
     backbone: options.Backbones = None,
     classes: options.Classes = None,
     layout: options.Layout = None,
+    columns: options.Columns = None,
     synthetic: options.Synthetic = None,
     glove: options.Glove = None,
     target: options.Target = None,
     setting: options.Setting = None,
     model: options.Model = None,
     plugin: options.Plugin = None,
+    answers: options.Answers = None,
     port: Annotated[
         int | None, Option(min=1, max=65535, help="[default: 8501, or the next free one]")
     ] = None,
@@ -43,7 +45,9 @@ def app(
 
         SHELF.models = [each.folder for each in load_models(model)]
     requests = [
-        Request(name, backbone, classes, layout, synthetic, glove, target, setting)
+        Request(
+            name, backbone, classes, layout, synthetic, glove, target, setting, columns, tuple(answers or ())
+        )
         for name in data or ["demo"]
     ]
     for request in requests if requests != [Request("demo")] else ():

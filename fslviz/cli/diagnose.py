@@ -1,27 +1,29 @@
 """`fslviz diagnose`"""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from fslviz.cli import options
-from fslviz.cli.outputs import PAGE_SIGNATURE, require_writable, write_text
-from fslviz.cli.telling import tell_understood
 from fslviz.progress import tell
 
 
 def diagnose(
+    context: Context,
     data: options.Data,
     method: Annotated[
-        str, Option(metavar="NAMES", help="The first is diagnosed, and compared with the rest.")
-    ] = "gml",
+        str | None,
+        Option(
+            metavar="NAMES",
+            help="The first is diagnosed, and compared with the rest.  [default: gml, or --answers]",
+        ),
+    ] = None,
     out: Annotated[Path, Option(metavar="HTML")] = Path("report.html"),
     way: options.Way = 5,
     shot: options.Shot = 1,
     queries: options.Queries = 15,
-    episodes: options.Episodes = 1000,
+    episodes: options.Episodes = None,
     seed: options.Seed = 0,
     split: options.Split = "test",
     support_domain: options.SupportDomain = None,
@@ -31,7 +33,10 @@ def diagnose(
     space: options.Space = None,
     lam: options.Lam = None,
     classes: options.Classes = None,
+    sense: options.Sense = None,
+    wording: options.Wording = None,
     layout: options.Layout = None,
+    columns: options.Columns = None,
     synthetic: options.Synthetic = None,
     glove: options.Glove = None,
     target: options.Target = None,
@@ -39,25 +44,18 @@ def diagnose(
     model: options.Model = None,
     plugin: options.Plugin = None,
     seen_classes: options.SeenClasses = "refuse",
+    answers: options.Answers = None,
+    episodes_from: options.EpisodesFrom = None,
 ) -> None:
     """Write a report of where a method fails, and why, as one page that opens offline."""
-    from fslviz.analysis.diagnosis import Diagnosis
-    from fslviz.data.episodes import EpisodeSettings
+    from fslviz.analysis import diagnosis
+    from fslviz.cli.runs import plan_of
     from fslviz.figures.report import report
-    from fslviz.methods import method_names_in
-    from fslviz.workspace import open_workspace
+    from fslviz.outputs import PAGE, require_writable, write_text
 
-    settings = EpisodeSettings(way, shot, queries, split, support_domain, query_domain, imbalance, seed)
-    require_writable(out, [PAGE_SIGNATURE])
-    names = method_names_in(method)
-    workspace = open_workspace(
-        data, backbone, space, classes, layout, synthetic, glove, target, setting, model, seen_classes
-    )
-    methods = workspace.methods(names, lam=lam)
-    if len(methods) == 1:
-        methods |= workspace.methods("protonet")  # something to compare with
-    workspace.sampler(settings)  # a refusal should be the only line
-    tell_understood(workspace.dataset)
-    page = report(Diagnosis(workspace, methods, episodes, **asdict(settings)))
-    write_text(page, out)
+    require_writable(out, PAGE)
+    plan = plan_of(context, "gml")
+    # One method gets another to compare with.
+    methods = plan.methods | (plan.workspace.methods("protonet") if len(plan.methods) == 1 else {})
+    write_text(report(diagnosis.diagnose(plan.workspace, methods, plan.episodes)), out, PAGE)
     tell(f"Wrote {out}.")

@@ -2,15 +2,12 @@
 
 import json
 import math
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from fslviz.cli import options
-from fslviz.cli.outputs import require_writable, write_table
-from fslviz.cli.telling import tell_understood
 from fslviz.errors import FslvizError
 from fslviz.progress import tell
 
@@ -19,28 +16,27 @@ if TYPE_CHECKING:
 
 
 def evaluate(
+    context: Context,
     data: options.Data,
-    method: Annotated[
-        str | None,
-        Option(
-            metavar="NAMES",
-            help="With commas between, or all.  [default: protonet,gpn,gml, or a model's own]",
-        ),
-    ] = None,
+    method: options.Methods = None,
     way: options.Way = 5,
     shot: options.Shot = 1,
     queries: options.Queries = 15,
-    episodes: options.Episodes = 1000,
+    episodes: options.Episodes = None,
     seed: options.Seed = 0,
     split: options.Split = "test",
     support_domain: options.SupportDomain = None,
     query_domain: options.QueryDomain = None,
     imbalance: options.Imbalance = None,
+    outsiders: options.Outsiders = 0,
     backbone: options.Backbones = None,
     space: options.Space = None,
     lam: options.Lam = None,
     classes: options.Classes = None,
+    sense: options.Sense = None,
+    wording: options.Wording = None,
     layout: options.Layout = None,
+    columns: options.Columns = None,
     synthetic: options.Synthetic = None,
     glove: options.Glove = None,
     target: options.Target = None,
@@ -48,6 +44,12 @@ def evaluate(
     model: options.Model = None,
     plugin: options.Plugin = None,
     seen_classes: options.SeenClasses = "refuse",
+    answers: options.Answers = None,
+    episodes_from: options.EpisodesFrom = None,
+    export_episodes: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write each episode's files, for your own code: .csv or .parquet."),
+    ] = None,
     per_episode: Annotated[
         Path | None, Option(metavar="FILE", help="Write each episode's accuracy: .csv or .parquet.")
     ] = None,
@@ -58,50 +60,39 @@ def evaluate(
 ) -> None:
     """Compare methods on the same episodes, with 95% intervals."""
     from fslviz.analysis import evaluation
-    from fslviz.data.episodes import EpisodeSettings
-    from fslviz.methods import method_names_in
-    from fslviz.workspace import open_workspace
+    from fslviz.cli.runs import plan_of, settings_of
+    from fslviz.outputs import EPISODES, PER_EPISODE, PER_QUERY, require_writable, write_table
 
-    drawn = asdict(EpisodeSettings(way, shot, queries, split, support_domain, query_domain, imbalance, seed))
-    if per_episode and per_query and per_episode.resolve() == per_query.resolve():
-        raise FslvizError("--per-episode and --per-query need a file each.")
-    for path, third_column in ((per_episode, "accuracy"), (per_query, "file")):
-        if path:
-            require_writable(path, ["episode", "method", third_column])
-    names = None if method is None else method_names_in(method)
-    workspace = open_workspace(
-        data, backbone, space, classes, layout, synthetic, glove, target, setting, model, seen_classes
-    )
-    methods = workspace.methods(names, lam=lam)
-    workspace.sampler(EpisodeSettings(**drawn))  # a refusal should be the only line
-    tell_understood(workspace.dataset)
-    result = evaluation.evaluate(workspace, methods, episodes, keep_queries=bool(per_query), **drawn)
+    outputs = (per_episode, PER_EPISODE), (per_query, PER_QUERY), (export_episodes, EPISODES)
+    targets = [require_writable(path, kind) for path, kind in outputs if path]
+    if len(set(targets)) < len(targets):
+        raise FslvizError("--per-episode, --per-query and --export-episodes need a file each.")
+    plan = plan_of(context)
+    if export_episodes:
+        plan.episodes.save(export_episodes)
+        tell(f"Wrote {len(plan.episodes):,} episodes to {export_episodes}.")
+    result = evaluation.evaluate(plan.workspace, plan.methods, plan.episodes, keep_queries=bool(per_query))
     if per_episode:
-        write_table(result.per_episode(), per_episode)
+        write_table(result.per_episode(), per_episode, PER_EPISODE)
     if per_query:
-        write_table(result.per_query(), per_query)
-    tell(*workspace.notes(knowledge=any(method.needs_knowledge for method in methods.values())))
+        write_table(result.per_query(), per_query, PER_QUERY)
+    runs = [
+        (each, split) for each in plan.methods.values() if each.can_rerun for split in plan.episodes.splits
+    ]
+    tell(
+        *dict.fromkeys(
+            note for each, split in runs for note in each.workspace.notes(each.needs_knowledge, split)
+        )
+    )
     if result.capped:
         tell(
-            f"In {result.capped:,} of {episodes:,} episodes a class had too few images for its "
+            f"In {result.capped:,} of {len(plan.episodes):,} episodes a class had too few images for its "
             "Dirichlet share, and other classes made up the number."
         )
-    settings = {"data": data, **drawn, "episodes": episodes, "backbone": list(workspace.backbones)}
-    settings |= {
-        "space": workspace.space,
-        "lam": lam,
-        "classes": classes,
-        "synthetic": synthetic,
-        "glove": glove,
-        "target": workspace.dataset.target,
-        "setting": workspace.dataset.setting,
-        "model": [str(each.folder) for each in workspace.models] or None,
-        "seen_classes": seen_classes,
-    }
     if as_json:
-        print(json.dumps({"settings": settings, "results": _records(result)}, indent=2))
+        print(json.dumps({"settings": settings_of(context, plan), "results": _records(result)}, indent=2))
     else:
-        _print_table(settings, result)
+        _print_table(data, result)
 
 
 def _records(result: "Evaluation") -> list[dict[str, Any]]:
@@ -110,13 +101,14 @@ def _records(result: "Evaluation") -> list[dict[str, Any]]:
             "method": row.Index,
             "accuracy": round(row.accuracy, 3),
             "ci95": None if math.isnan(row.ci95) else round(row.ci95, 3),
-            "seconds": round(row.seconds, 4),
+            "seconds": None if math.isnan(row.seconds) else round(row.seconds, 4),
         }
+        | ({"auroc": round(row.auroc, 4)} if hasattr(row, "auroc") else {})
         for row in result.summary().itertuples()
     ]
 
 
-def _print_table(settings: dict[str, Any], result: "Evaluation") -> None:
+def _print_table(data: str, result: "Evaluation") -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
@@ -126,22 +118,30 @@ def _print_table(settings: dict[str, Any], result: "Evaluation") -> None:
 
     summary = result.summary()
     first = summary.index[0]
-    headings = ("accuracy %", f"against {first}", "calibration error", "seconds")
+    headings = (
+        "accuracy %",
+        f"against {first}",
+        "calibration error",
+        *["AUROC"] * ("auroc" in summary),
+        "seconds",
+    )
     columns = (Column(heading, justify="right", overflow="fold") for heading in headings)
-    table = Table(Column("method", no_wrap=True), *columns, box=box.SIMPLE_HEAD)
+    table = Table(Column("method", overflow="fold"), *columns, box=box.SIMPLE_HEAD)
     for row in summary.itertuples():
         difference = "" if row.Index == first else f"{row.difference:+.1f}{interval(row.difference_ci95)}"
         table.add_row(
             row.Index,
             f"{row.accuracy:.1f}{interval(row.ci95)}",
             difference,
-            f"{row.calibration_error:.1f}",
-            f"{row.seconds:.2f}",
+            f"{row.calibration_error:.1f}".replace("nan", "–"),
+            *([f"{row.auroc:.3f}"] if "auroc" in summary else []),
+            f"{row.seconds:.2f}".replace("nan", "–"),
         )
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(
-        f"{settings['data']}: {settings['episodes']:,} episodes, {result.settings.describe()}", soft_wrap=True
+        f"{data}: {result.episodes.describe()}", *result.describe_features(), sep="\n", soft_wrap=True
     )
-    console.print(f"{' + '.join(settings['backbone'])}, {settings['space']} space", soft_wrap=True)
     console.print(table)
     console.print("± is a 95% interval; differences are paired by episode.")
+    if "auroc" in summary:
+        console.print("Accuracy leaves the outsiders out. AUROC is how well they are told from the others.")

@@ -4,14 +4,22 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-DATA_HELP = "demo, cifar100, a folder, a zip, a manifest or a features file."
+DATA_HELP = "demo, cifar100, a folder, a zip, a table or a features file."
 
 
-def _load_plugins(paths: list[str] | None) -> None:
+def _load_plugins(paths: list[str] | None) -> list[str] | None:
     for path in dict.fromkeys(paths or ()):
-        from fslviz.methods.own import load_plugin
+        from fslviz.workspace.plugins import load_plugin
 
         load_plugin(path)
+    return paths
+
+
+def _number_or_auto(text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return str(text).strip().lower()  # GPN refuses all but auto.
 
 
 Plugin = Annotated[
@@ -19,7 +27,7 @@ Plugin = Annotated[
     Option(
         metavar="FILE.py",
         callback=_load_plugins,
-        help="Run this file first, for the methods that it registers.",
+        help="Run this file first, for the methods and backbones that it registers.",
     ),
 ]
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
@@ -28,14 +36,52 @@ Backbones = Annotated[
     Option(
         "--backbone",
         metavar="NAMES",
-        help="resnet18, dinov2, timm names or your own weights, with commas between.  [default: resnet18,dinov2]",
+        help="resnet18, dinov2, clip, timm or open_clip names, or your own weights, with commas between.  "
+        "[default: dinov2,clip; for the demo, resnet18,dinov2]",
     ),
 ]
 Space = Annotated[
-    str | None, Option(metavar="adapted|raw", help="[default: adapted, if there are train classes]")
+    str | None,
+    Option(
+        metavar="NAME",
+        help="adapted, raw, aligned (without found styles), by-domain or given.  "
+        "[default: adapted if there are train classes, else raw]",
+    ),
 ]
-Classes = Annotated[str | None, Option(metavar="CSV", help="A table of label, and synset or split or both.")]
-Layout = Annotated[str | None, Option(metavar="LEVELS", help="What the folders mean, such as class/domain.")]
+Classes = Annotated[
+    str | None, Option(metavar="CSV", help="A table of label, and any of split, synset and wording.")
+]
+Sense = Annotated[
+    list[str] | None,
+    Option(
+        metavar="LABEL=SYNSET", help="Another WordNet sense for a class, in this run. Repeat it for several."
+    ),
+]
+Wording = Annotated[
+    list[str] | None,
+    Option(
+        metavar="LABEL=TEXT",
+        help="What a text encoder reads for a class, in this run. Repeat it for several.",
+    ),
+]
+Methods = Annotated[
+    str | None,
+    Option(
+        metavar="NAMES",
+        help="With commas between, or all. METHOD@A+B:SPACE names other features."
+        "  [default: protonet,gpn,gml, or a model's own]",
+    ),
+]
+Layout = Annotated[
+    str | None, Option(metavar="LEVELS", help="What the folders mean, such as class/domain or class/class.")
+]
+Columns = Annotated[
+    str | None,
+    Option(
+        metavar="ROLE=HEADING,...",
+        help="What a table's columns mean, such as path=ID,label=SPECIES,domain=SITE.",
+    ),
+]
 Synthetic = Annotated[
     str | None,
     Option(metavar="KINDS", help="Add domains: blur, noise, greyscale, edges, each as KIND or KIND:0.3."),
@@ -64,15 +110,35 @@ SeenClasses = Annotated[
 Way = Annotated[int, Option(help="Classes in an episode.")]
 Shot = Annotated[int, Option(help="Labelled images a class.")]
 Queries = Annotated[int, Option(help="Images to classify, a class.")]
-Episodes = Annotated[int, Option(help="How many episodes to run.")]
+Episodes = Annotated[int | None, Option(help="How many episodes to run.  [default: 1000]")]
 Seed = Annotated[int, Option(help="The same seed draws the same episodes.")]
 Split = Annotated[str, Option(metavar="train|val|test", help="Whose classes to draw.")]
-SupportDomain = Annotated[str | None, Option(metavar="D", help="Draw the support from this domain alone.")]
-QueryDomain = Annotated[str | None, Option(metavar="D", help="Draw the queries from this domain alone.")]
+SupportDomain = Annotated[
+    list[str] | None, Option(metavar="D,...", help="Draw the support from these domains alone.")
+]
+QueryDomain = Annotated[
+    list[str] | None, Option(metavar="D,...", help="Draw the queries from these domains alone.")
+]
+EpisodesFrom = Annotated[
+    str | None, Option(metavar="TABLE", help="Run the episodes that a table lists, and draw none.")
+]
+Answers = Annotated[
+    list[str] | None,
+    Option(metavar="TABLE", help="Your own code's predictions, as one more run. Repeat it for several."),
+]
 Imbalance = Annotated[
     float | None, Option(metavar="ALPHA", help="Share the queries among the classes by Dirichlet(ALPHA).")
 ]
+Outsiders = Annotated[
+    float,
+    Option(metavar="N", help="Further queries of none of the classes: how many, or if under 1, their share."),
+]
 Lam = Annotated[
-    float | None,
-    Option(metavar="X", help="GPN's weight on the support mean.  [default: 0.5 at one shot, 0.7 at five]"),
+    str | None,
+    Option(
+        metavar="X|auto",
+        callback=_number_or_auto,
+        help="GPN's weight on the support mean. auto estimates it for text knowledge, and otherwise is 0.5 at one "
+        "shot and 0.7 at five.  [default: auto]",
+    ),
 ]

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fslviz.cli import options
-from fslviz.cli.outputs import PAGE_SIGNATURE, require_writable, write_table, write_text
 from fslviz.cli.telling import tell_understood
 from fslviz.errors import FslvizError, require_choice
 from fslviz.progress import tell
@@ -14,14 +13,13 @@ from fslviz.progress import tell
 _NAMES = (
     "gpn-table1 to 4, gpn-figure3b, gpn-figure3c, gml-table1 to 5, gml-figure5; with commas between, or all."
 )
-_MARK = "<!-- fslviz -->"
 
 
 def reproduce(
     experiment: Annotated[str, Argument(metavar="NAME", help=_NAMES)],
     data: options.Data,
-    out: Annotated[Path, Option(metavar="DIR", help="For NAME.md, NAME.csv and NAME.html.")],
-    episodes: options.Episodes = 1000,
+    out: Annotated[Path, Option(metavar="DIR", help="For NAME.md, NAME.tex, NAME.csv and NAME.html.")],
+    episodes: Annotated[int, Option(help="How many episodes to run.")] = 1000,
     seeds: Annotated[
         int | None, Option(help="How often to repeat an experiment that trains.  [default: 3]")
     ] = None,
@@ -39,12 +37,15 @@ def reproduce(
     model: options.Model = None,
     classes: options.Classes = None,
     layout: options.Layout = None,
+    columns: options.Columns = None,
     synthetic: options.Synthetic = None,
     glove: options.Glove = None,
 ) -> None:
     """Run a table or figure of the papers on your data. The same command goes on after a stop."""
+    from fslviz import outputs
     from fslviz.analysis.experiments import EXPERIMENTS
     from fslviz.analysis.experiments.lab import Lab
+    from fslviz.analysis.tables import formats
     from fslviz.figures.experiments import experiment_figure
     from fslviz.figures.grids import text_grid
     from fslviz.figures.widget import page
@@ -54,12 +55,13 @@ def reproduce(
     names = list(EXPERIMENTS) if every else [name.strip().lower() for name in experiment.split(",")]
     for name in names:
         require_choice("experiment", name, EXPERIMENTS)
-        for suffix, start in (
-            ("csv", ["group", "row", "column"]),
-            ("md", [_MARK]),
-            ("html", [PAGE_SIGNATURE]),
+        for suffix, kind in (
+            ("csv", outputs.EXPERIMENT),
+            ("md", outputs.MARKDOWN),
+            ("tex", outputs.LATEX),
+            ("html", outputs.PAGE),
         ):
-            require_writable(out / f"{name}.{suffix}", start)
+            outputs.require_writable(out / f"{name}.{suffix}", kind)
     given = {
         "target": target,
         "space": space,
@@ -74,7 +76,16 @@ def reproduce(
                 f"--{option.replace('_', '-')} has no part in {', '.join(names)}. Leave it out."
             )
     opened = open_workspace(
-        data, backbone, space, classes, layout, synthetic, glove, model=model, seen_classes="skip"
+        data,
+        backbone,
+        space,
+        classes,
+        layout,
+        synthetic,
+        glove,
+        model=model,
+        seen_classes="skip",
+        columns=columns,
     )
     other = None if source is None else open_workspace(source, backbone, classes=source_classes, glove=glove)
     lab = Lab(opened, out, episodes, 3 if seeds is None else seeds, steps, end_to_end, target, other, space)
@@ -90,17 +101,23 @@ def reproduce(
                 raise
             tell(f"Skipped {name}. {error}")
             continue
-        text = f"## {title}\n\n{outcome.markdown()}"
-        write_table(outcome.table(), out / f"{name}.csv")
-        write_text(f"{_MARK}\n{text}", out / f"{name}.md")
-        write_text(
+        text = f"## {title}\n\n{formats.markdown(outcome)}"
+        outputs.write_table(outcome.records(), out / f"{name}.csv", outputs.EXPERIMENT)
+        outputs.write_text(f"{outputs.MARKDOWN_MARK}\n{text}", out / f"{name}.md", outputs.MARKDOWN)
+        outputs.write_text(formats.latex(outcome), out / f"{name}.tex", outputs.LATEX)
+        outputs.write_text(
             page(
-                [("p", " ".join(outcome.protocol)), experiment_figure(outcome), text_grid(outcome.cells())],
+                [
+                    ("p", " ".join(outcome.protocol)),
+                    experiment_figure(outcome),
+                    text_grid(formats.cells(outcome)),
+                ],
                 title,
             ),
             out / f"{name}.html",
+            outputs.PAGE,
         )
         print(text, flush=True)
-        tell(f"Wrote {out / name}.md, .csv and .html.")
+        tell(f"Wrote {out / name}.md, .tex, .csv and .html.")
     if skipped == names or (skipped and not every):
         raise FslvizError(f"Could not run {', '.join(skipped)}.")

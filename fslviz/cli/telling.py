@@ -21,7 +21,7 @@ def tell_skipped(skipped: list[tuple[str, str]], most: int | None = None) -> Non
 def tell_understood(dataset: "Dataset", in_full: bool = False) -> None:
     if dataset.name == "demo" and not dataset.report.notes:
         return
-    tell(f"{dataset.describe()}. Read as {dataset.report.layout}.", *dataset.report.notes)
+    tell(dataset.describe_reading(), *dataset.report.notes)
     tell_skipped(dataset.report.skipped, None if in_full else _MOST_LISTED)
-    if repeats := int(dataset.images["digest"].duplicated().sum()):
-        tell(f"Images that repeat another, and stay out of episodes: {repeats:,}.")
+    if repeats := len(dataset.duplicates()):
+        tell(f"Images that repeat another, and never meet it in an episode: {repeats:,}.")

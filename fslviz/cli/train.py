@@ -34,6 +34,7 @@ def train(
     checkpoint_every: Annotated[float | None, Option(min=0, metavar="SECONDS", help="[default: 30]")] = None,
     classes: options.Classes = None,
     layout: options.Layout = None,
+    columns: options.Columns = None,
     synthetic: options.Synthetic = None,
     glove: options.Glove = None,
     target: options.Target = None,
@@ -86,11 +87,13 @@ def train(
     from fslviz.training.train import estimate_time, is_main_process
 
     settings = checked({name: context.params[name] for name in SETTINGS})
-    opened = workspace.open_workspace(data, None, None, classes, layout, synthetic, glove, target, setting)
+    opened = workspace.open_workspace(
+        data, None, None, classes, layout, synthetic, glove, target, setting, columns=columns
+    )
     if is_main_process():
         tell_understood(opened.dataset)
     if estimate:
-        found = estimate_time(opened.dataset, opened.fits.vectors, recipe, out, settings, resume)
+        found = estimate_time(opened.dataset, opened.providers.vectors, recipe, out, settings, resume)
         words = (
             f"{found['recipe']}. This would take about {duration(found['seconds'])} on {found['devices']}."
         )
@@ -129,6 +132,6 @@ def _print_outcome(model: "Model", given: dict[str, Any]) -> None:
     if card.step == 0 < recipe.steps:
         print("No step did better on val than the start, so the model is the start. A lower --lr may help.")
     command = ["fslviz", "evaluate", given["data"], "--model", str(model.folder)]
-    for name in ("classes", "layout", "synthetic", "glove", "target", "setting"):
+    for name in ("classes", "layout", "columns", "synthetic", "glove", "target", "setting"):
         command += [f"--{name}", given[name]] if given[name] else []
     print("Test it with:", command_line(command))

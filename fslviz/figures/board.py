@@ -7,31 +7,57 @@ import numpy as np
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes import Episode
+from fslviz.errors import FslvizError
 from fslviz.figures.style import cast, count_of
 from fslviz.figures.widget import Widget
 from fslviz.methods import entry_of
-from fslviz.workspace import Result, Workspace
+from fslviz.workspace import Result, Workspace, require_workspace
 
 
 def episode_board(workspace: Workspace, episode: Episode, *results: Result) -> Widget:
-    """With no results, the queries stand under their true classes."""
-    dataset = workspace.dataset
+    """Draw an episode's support, and how each method sorted its queries.
+
+    Args:
+        workspace: From `open`.
+        episode: The episode.
+        *results: From `Workspace.run` on it. With none, the queries stand under their true classes.
+
+    Returns:
+        A `Widget`.
+
+    Example:
+        >>> demo = fslviz.open("demo")
+        >>> episode = demo.episode()
+        >>> fslviz.episode_board(demo, episode, demo.run("protonet", episode), demo.run("gml", episode))
+        <fslviz figure: board>
+    """
+    require_workspace(workspace)
+    workspace.require_own([episode])
+    if not all(
+        isinstance(each, Result) and np.array_equal(each.episode.query, episode.query) for each in results
+    ):
+        raise FslvizError(
+            "A board takes results of this very episode, as from workspace.run(method, episode)."
+        )
+    dataset, shown = workspace.dataset, episode.mixed()
     rows = [
         {
             "title": result.title,
             "about": entry.about if (entry := entry_of(result.method)) else None,
-            "note": f"λ = {result.options['lam']:g}" if "lam" in result.options else "",
-            "labels": result.labels.tolist(),
+            "note": _lam_note(result.options.get("lam")),
+            "auroc": result.mixed and round(result.auroc, 2),
+            "belongs": None if whole.belongs is None else whole.belongs.astype(float).round(2).tolist(),
+            "labels": whole.labels.tolist(),
             "sure": [
-                round(float(p[label]), 2)
-                for p, label in zip(result.probabilities, result.labels, strict=True)
+                None if np.isnan(p[label]) else round(float(p[label]), 2)
+                for p, label in zip(whole.probabilities, whole.labels, strict=True)
             ],
         }
-        for result in results
+        for result, whole in ((each, each.mixed or each) for each in results)
     ]
-    data = cast(dataset, episode.classes, episode.rows) | {
+    data = cast(dataset, episode.classes, shown.rows) | {
         "supports": len(episode.support),
-        "rows": rows or [{"title": "Queries", "labels": episode.query_labels.tolist()}],
+        "rows": rows or [{"title": "Queries", "labels": shown.query_labels.tolist()}],
         "lead": "Edited episode. " * episode.edited + _lead(dataset, episode, results),
     }
     return Widget("board", data, height=max(570, 220 + 150 * len(results)))
@@ -71,3 +97,7 @@ def _lead(dataset: Dataset, episode: Episode, results: Sequence[Result]) -> str:
         f"{lead}. {first.title} gets {familiar.sum()} of the {len(familiar)} queries that share their "
         f"support's domain, and {foreign.sum()} of the other {len(foreign)}."
     )
+
+
+def _lam_note(lam: float | str | None) -> str:
+    return "" if lam is None else f"λ: {lam}" if isinstance(lam, str) else f"λ = {lam:g}"

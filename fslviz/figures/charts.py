@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from fslviz.figures.style import ACCENT, GREY
 from fslviz.figures.widget import Widget
 from fslviz.methods import title_of
 
-ACCENT, SECOND = "#6569E8", "#8A8F98"
 MOST_POINTS = 3_000
 
 
 def accuracy_charts(accuracies: pd.DataFrame, method: str, against: str | None = None) -> Widget:
     """The spread of accuracy over episodes, and one method against another."""
     own, name = accuracies[method], title_of(method)
-    shown = {method: ACCENT} | ({against: SECOND} if against else {})
+    shown = {method: ACCENT} | ({against: GREY} if against else {})
     edges = np.linspace(0, 100, 21)
     bars = [
         go.Bar(
@@ -39,7 +39,7 @@ def accuracy_charts(accuracies: pd.DataFrame, method: str, against: str | None =
             x=[0, 100],
             y=[0, 100],
             mode="lines",
-            line={"color": SECOND, "width": 1, "dash": "dot"},
+            line={"color": GREY, "width": 1, "dash": "dot"},
             hoverinfo="skip",
         )
         span = [min(own.min(), other.min()) - 3, 103]
@@ -67,7 +67,7 @@ def shift_charts(shift: pd.DataFrame, accuracies: pd.Series, method: str) -> Wid
         if len(values) > 3 and values.std() > 0 and accuracies.std() > 0:
             ends, r = [float(values.min()), float(values.max())], values.corr(accuracies)
             fitted = np.polyval(np.polyfit(values, accuracies, 1), ends).tolist()
-            traces.append(go.Scatter(x=ends, y=fitted, mode="lines", line_color=SECOND, hoverinfo="skip"))
+            traces.append(go.Scatter(x=ends, y=fitted, mode="lines", line_color=GREY, hoverinfo="skip"))
             low, high = np.tanh(
                 np.arctanh(np.clip(r, -0.999, 0.999)) + np.array([-1.96, 1.96]) / (len(values) - 3) ** 0.5
             )

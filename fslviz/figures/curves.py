@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import plotly.graph_objects as go
 
-from fslviz.figures.charts import ACCENT, SECOND, figure
+from fslviz.errors import require_kind
+from fslviz.figures.charts import figure
+from fslviz.figures.style import ACCENT, GREY
 from fslviz.figures.widget import Widget
 from fslviz.methods import title_of
 from fslviz.training.saved.card import Card
@@ -14,6 +16,15 @@ Curves = Mapping[str, Sequence[Sequence[float]]]  # "loss" and "val", as (step, 
 
 
 def training_curves(model: Model) -> Widget:
+    """Plot a model's loss and val accuracy over its training.
+
+    Args:
+        model: From `train` or `load_model`.
+
+    Returns:
+        A `Widget`.
+    """
+    require_kind(model, Model, "a model, from fslviz.train or fslviz.load_model")
     return saved_curves(model.name, model.card)
 
 
@@ -42,7 +53,7 @@ def curves(history: Curves, steps: int, lead: str) -> Widget:
         tip = "step %{x}: %{y:.3~f}<extra></extra>"
         traces = [go.Scatter(x=x, y=y, mode=mode, line_color=ACCENT, hovertemplate=tip, cliponaxis=False)]
         if name == "val" and y:
-            ring = {"size": 15, "color": SECOND, "symbol": "circle-open", "line_width": 2}
+            ring = {"size": 15, "color": GREY, "symbol": "circle-open", "line_width": 2}
             best = y.index(max(y))
             traces.append(
                 go.Scatter(x=[x[best]], y=[y[best]], marker=ring, hoverinfo="skip", cliponaxis=False)

@@ -5,19 +5,19 @@ import html
 import pandas as pd
 import plotly.graph_objects as go
 
-from fslviz.analysis.experiments.outcome import Outcome
+from fslviz.analysis.tables.table import Table
 from fslviz.figures.charts import figure
 from fslviz.figures.shift import Selection, shift_map
 from fslviz.figures.style import DOMAIN_COLOURS
 from fslviz.figures.widget import Widget
 
 
-def experiment_figure(outcome: Outcome) -> Widget:
+def experiment_figure(outcome: Table) -> Widget:
     if outcome.mapped:
         workspace, label = outcome.mapped
         return shift_map(workspace, Selection.of_class(workspace.dataset, label))
     # Plotly reads some markup in labels.
-    table = outcome.table().map(
+    table = outcome.records().map(
         lambda cell: html.escape(cell, quote=False) if isinstance(cell, str) else cell
     )
     table["colour"] = [DOMAIN_COLOURS[code % len(DOMAIN_COLOURS)] for code in pd.factorize(table["group"])[0]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from fslviz.analysis.causes import MEANINGS, Explanation, Failure
 from fslviz.analysis.diagnosis import Diagnosis
 from fslviz.analysis.evaluation import LAMS
 from fslviz.data.dataset import Dataset
-from fslviz.errors import FslvizError
+from fslviz.data.episode_sets import Episodes
+from fslviz.errors import FslvizError, require_kind
 from fslviz.figures.style import GREY, cast, count_of
 from fslviz.figures.widget import Widget
 from fslviz.methods import gpn, title_of
@@ -23,20 +25,25 @@ MOST_FAILURES = 200
 
 def ranked_episodes(diagnosis: Diagnosis, ranking: pd.DataFrame, count: int = 30) -> Widget:
     """The top of `Diagnosis.ranking`, each episode as one support image a class."""
-    dataset, rows = diagnosis.workspace.dataset, []
-    for index, scores in ranking[:count].iterrows():
-        episode = diagnosis.episode(index)
+    columns = [f"{title_of(name)}, %" if name in diagnosis.methods else name for name in ranking]
+    lead = f"The first {min(count, len(ranking))} of {count_of(len(ranking), 'episode')}."
+    return episode_rows(
+        diagnosis.episodes,
+        ranking[:count],
+        columns,
+        lead if len(ranking) else "No episode passes these filters.",
+    )
+
+
+def episode_rows(episodes: Episodes, scores: pd.DataFrame, columns: list[str], lead: str) -> Widget:
+    rows = []
+    for index, own in scores.iterrows():
+        episode = episodes[index]
         firsts = episode.support[np.unique(episode.support_labels, return_index=True)[1]]
         rows.append(
-            cast(dataset, episode.classes, firsts)
-            | {"episode": index, "scores": [f"{score:.0f}" for score in scores]}
+            cast(episodes.dataset, episode.classes, firsts)
+            | {"episode": index, "scores": [f"{score:.0f}" for score in own]}
         )
-    columns = [f"{title_of(name)}, %" if name in diagnosis.methods else name for name in ranking]
-    lead = (
-        f"The first {len(rows)} of {count_of(len(ranking), 'episode')}."
-        if rows
-        else "No episode passes these filters."
-    )
     return Widget("episodes", {"rows": rows, "columns": columns, "lead": lead}, 90 + 46 * len(rows))
 
 
@@ -50,6 +57,18 @@ def picture_strip(
 
 
 def harmful_strip(diagnosis: Diagnosis, method: str | None = None, count: int = 12) -> Widget:
+    """Show the support images that do most harm.
+
+    Args:
+        diagnosis: From `diagnose`.
+        method: Its name in the run. The default is the first.
+        count: The most images to show.
+
+    Returns:
+        A `Widget`.
+    """
+    require_kind(diagnosis, Diagnosis, "what fslviz.diagnose returns")
+    require_kind(count, Integral, "a whole number as count")
     table = diagnosis.harmful_support(method).query("extra_errors > 0")[:count]
     captions = [f"+{row.extra_errors:.0f} in {count_of(row.uses, 'use')}" for row in table.itertuples()]
     lead = "The support images that do most harm, by mistakes beyond their class's average."
@@ -71,19 +90,30 @@ def cell_strip(
 
 
 def failure_cards(explanation: Explanation, most: int = MOST_FAILURES) -> Widget:
-    """Each wrong query beside the support and its neighbours, with its causes."""
+    """Show each wrong query beside the support and its neighbours, with its causes.
+
+    Args:
+        explanation: From `explain`.
+        most: The most queries to show. One of each kind of mistake comes first.
+
+    Returns:
+        A `Widget`.
+    """
+    require_kind(explanation, Explanation, "what fslviz.explain returns")
+    require_kind(most, Integral, "a whole number as most")
     workspace, episode, counts = explanation.workspace, explanation.episode, explanation.counts()
     supports = len(episode.support)
-    vectors = workspace.vectors(episode.rows)
-    try:
+    vectors = workspace.unit_vectors(episode.rows)
+    right = None
+    if all(
+        provider.knowledge_at_hand for provider in workspace.in_use
+    ):  # The ranges of λ are not worth a long fit.
         right = (
             gpn.sweep(workspace.task([episode], knowledge=True), LAMS)[:, 0].numpy() == episode.query_labels
         )
-    except FslvizError:  # Only the ranges of λ need the text model, which may be out of reach.
-        right = None
     # One of each kind of mistake first, the commonest kinds leading, so that the top of the list shows them all.
     kinds: dict[tuple[str, int, int], list[Failure]] = {}
-    for failure in sorted(explanation.failures, key=lambda failure: -failure.margin):
+    for failure in sorted(explanation.failures, key=lambda failure: -np.nan_to_num(failure.margin)):
         kinds.setdefault((failure.causes[0].name, failure.truth, failure.label), []).append(failure)
     failures = [
         each for rank in zip_longest(*sorted(kinds.values(), key=len, reverse=True)) for each in rank if each
@@ -96,18 +126,13 @@ def failure_cards(explanation: Explanation, most: int = MOST_FAILURES) -> Widget
             {
                 "image": image,
                 "label": failure.label,
-                "margin": round(failure.margin, 2),
+                "margin": None if np.isnan(failure.margin) else round(failure.margin, 2),
                 "neighbours": [other for other in nearest if other != image][:NEIGHBOURS],
                 "lams": None if right is None else _spans(right[:, failure.query]),
                 "causes": [[cause.name, cause.sentence] for cause in failure.causes],
             }
         )
-    lead = f"All {len(episode.query)} queries are right."
-    if failures:
-        cause, count = counts.most_common(1)[0]
-        lead = f"{len(failures)} of {len(episode.query)} queries are wrong."
-        lead += f" The commonest chief cause is {cause}, in {count}."
-        lead += f" The first {most} are shown." if len(failures) > most else ""
+    lead = explanation.summary + f" The first {most} are shown." * (len(failures) > most)
     data = cast(workspace.dataset, episode.classes, episode.rows)
     data |= {
         "supports": supports,
@@ -128,12 +153,29 @@ def _spans(right: np.ndarray) -> list[list[float]]:
 def before_and_after(
     dataset: Dataset, before: Result, after: Result, notes: tuple[str, str] = ("", "")
 ) -> Widget:
-    """Two results on the same queries."""
+    """Draw two results on the same queries side by side.
+
+    Args:
+        dataset: `workspace.dataset`.
+        before: From `Workspace.run`.
+        after: Likewise, with other support, options or features.
+        notes: A caption for each side.
+
+    Returns:
+        A `Widget`.
+    """
+    require_kind(dataset, Dataset, "workspace.dataset")
+    for result in (before, after):
+        require_kind(result, Result, "two results of workspace.run")
+    if not np.array_equal(before.episode.query, after.episode.query):
+        raise FslvizError("The two results must be on the same queries.")
+    if not isinstance(notes, tuple | list) or len(notes) != 2:
+        raise FslvizError("The notes are a pair of captions, one for each side.")
     rows = list(dict.fromkeys([*before.episode.query, *before.episode.support, *after.episode.support]))
     sides = [
         {
             "title": title,
-            "note": note,
+            "note": note or (result.title if before.method != after.method else ""),
             "support": [rows.index(row) for row in result.episode.support],
             "labels": result.labels.tolist(),
         }
@@ -141,8 +183,12 @@ def before_and_after(
     ]
     fixed, broken = (after.correct & ~before.correct).sum(), (before.correct & ~after.correct).sum()
     lead = f"The changes fix {count_of(fixed, 'query', 'queries')} and break {broken}."
-    lead += " They were chosen with the true labels in view, so this is a what-if and not a measurement."
-    unchanged = notes[0] == notes[1] and np.array_equal(before.episode.support, after.episode.support)
+    if before.episode.edited or after.episode.edited or any(notes):
+        lead += " They were chosen with the true labels in view, so this is a what-if and not a measurement."
+    same_run = (
+        notes[0] == notes[1] and before.method == after.method and np.array_equal(before.labels, after.labels)
+    )
+    unchanged = same_run and np.array_equal(before.episode.support, after.episode.support)
     data = cast(dataset, before.episode.classes, rows) | {
         "sides": sides,
         "lead": "Nothing is changed yet." if unchanged else lead,

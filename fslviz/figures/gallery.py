@@ -1,30 +1,103 @@
 """Classified pictures, the most doubtful first."""
 
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
 import numpy as np
 
+from fslviz.analysis.classification import Classification
+from fslviz.errors import require_kind
 from fslviz.figures.style import cast, count_of
 from fslviz.figures.widget import Widget
 from fslviz.workspace import Result, Workspace
 
 PAGE = 120
 DOUBTFUL_BELOW = 0.6
+_LIKELIEST = 4
+
+
+def sureness(result: Result) -> np.ndarray:
+    """For each query, the probability that its label is right, or if it is set aside, that it is of no class."""
+    of_label = result.probabilities[np.arange(len(result.labels)), result.labels]
+    return (
+        of_label
+        if result.belongs is None
+        else np.where(result.aside, 1 - result.belongs, result.belongs * of_label)
+    )
 
 
 def by_doubt(result: Result) -> np.ndarray:
-    """Positions of the queries, from the least probable label to the most."""
-    return np.argsort(result.probabilities[np.arange(len(result.labels)), result.labels], kind="stable")
+    """Positions of the queries, from the least sure to the most."""
+    return np.argsort(sureness(result), kind="stable")
+
+
+def summary_of(done: Classification) -> str:
+    result, people = done.result, int(done.by_person.sum())
+    aside, belongs = int(result.aside.sum()), np.asarray(result.belongs)
+    labelled, misplaced = len(belongs) - aside, round(float(np.minimum(belongs, 1 - belongs).sum()))
+    rest = f", and {aside:,} {'is' if aside == 1 else 'are'} none of these" * bool(aside)
+    return (
+        f"{count_of(labelled, 'picture has', 'pictures have')} a class{rest}."
+        + f" A person answered for {people:,}." * bool(people)
+        + f" By estimate, {done.estimated_error:.1f}% of those that belong are in the wrong class"
+        + f", and {misplaced:,} {'is' if misplaced == 1 else 'are'} wrongly taken in or left out"
+        * bool(misplaced)
+        + "."
+    )
+
+
+def cards_of(
+    workspace: Workspace, result: Result, places: Sequence[int], more_rows: Sequence[int] = ()
+) -> dict[str, Any]:
+    """What `gallery.js` shows of the queries at `places`. The images of `more_rows` follow theirs."""
+    episode, sure = result.episode, sureness(result)
+    cards = []
+    for place in places:
+        own = result.probabilities[place]
+        others = [
+            way for way in np.argsort(-own, kind="stable")[: _LIKELIEST + 1] if way != result.labels[place]
+        ]
+        cards.append(
+            {
+                "likeliest": [
+                    [int(way), round(float(own[way]), 3)]
+                    for way in [result.labels[place], *others][:_LIKELIEST]
+                ],
+                "belongs": None if result.belongs is None else round(float(result.belongs[place]), 3),
+                "aside": bool(result.aside[place]),
+                "sure": round(float(sure[place]), 3),
+            }
+        )
+    rows = [*episode.query[np.asarray(places, dtype=int)], *more_rows]
+    counts = np.bincount(result.labels[~result.aside], minlength=len(episode.classes))
+    return cast(workspace.dataset, episode.classes, rows) | {
+        "cards": cards,
+        "counts": counts.tolist(),
+        "asideCount": int(result.aside.sum()),
+        "doubtfulBelow": DOUBTFUL_BELOW,
+    }
 
 
 def doubt_gallery(workspace: Workspace, result: Result, page: int = 0) -> Widget:
-    episode, order = result.episode, by_doubt(result)
-    shown = order[page * PAGE : (page + 1) * PAGE]
-    doubtful = int((result.probabilities.max(1) < DOUBTFUL_BELOW).sum())
-    data = cast(workspace.dataset, episode.classes, episode.query[shown]) | {
-        "labels": result.labels[shown].tolist(),
-        "probabilities": result.probabilities[shown].astype(float).round(3).tolist(),
-        "counts": np.bincount(result.labels, minlength=len(episode.classes)).tolist(),
-        "doubtfulBelow": DOUBTFUL_BELOW,
-        "lead": f"{result.title} labelled {count_of(len(order), 'picture')}, {doubtful or 'none'} of them with "
-        f"a probability under {DOUBTFUL_BELOW:.0%}. The most doubtful come first.",
-    }
-    return Widget("gallery", data, height=560)
+    """Show classified pictures, the most doubtful first. Those of none of the classes follow, as a group.
+
+    Args:
+        workspace: `Classification.workspace`.
+        result: `Classification.result`.
+        page: Of 120 pictures each.
+
+    Returns:
+        A `Widget`.
+    """
+    require_kind(workspace, Workspace, "the .workspace of what fslviz.classify returns")
+    require_kind(result, Result, "the .result of what fslviz.classify returns")
+    require_kind(page, Integral, "a whole number as page")
+    order, aside = by_doubt(result), result.aside
+    shown = order[np.argsort(aside[order], kind="stable")][page * PAGE : (page + 1) * PAGE]
+    doubtful = int((sureness(result) < DOUBTFUL_BELOW).sum())
+    lead = (
+        f"{result.title} sorted {count_of(len(order), 'picture')}, {doubtful or 'none'} of them with "
+        f"a probability under {DOUBTFUL_BELOW:.0%}. The most doubtful come first."
+    )
+    return Widget("gallery", cards_of(workspace, result, shown.tolist()) | {"lead": lead}, height=560)

@@ -7,11 +7,15 @@ import pandas as pd
 
 from fslviz.analysis.causes import MEANINGS
 from fslviz.data.dataset import Dataset
+from fslviz.data.names import some
+from fslviz.errors import FslvizError, require_choice, require_kind
 from fslviz.figures.style import count_of
 from fslviz.figures.widget import Widget
 from fslviz.methods import title_of
 
 MOST_CLASSES = 24  # in a confusion matrix; of more, the worst are shown
+MOST_WIDE_COLUMNS = 8  # of domains; with more, a cell's interval moves to its tooltip
+MOST_MMD_COLUMNS = 6  # of more pairs of domains, those furthest apart are shown
 
 _MEASURES = {
     "same domain": "The share of an image's five nearest neighbours that are of its domain.",
@@ -21,11 +25,11 @@ _MEASURES = {
 }
 
 
-def _cell(text: str, shade: float = 0, **more: Any) -> dict[str, Any]:
+def cell(text: str, shade: float = 0, **more: Any) -> dict[str, Any]:
     return {"text": text, "shade": round(float(np.nan_to_num(shade)), 2), **more}
 
 
-def _grid(
+def grid(
     lead: str, corner: str, columns: list[Any], rows: list[tuple[str, list[dict[str, Any]]]], **more: Any
 ) -> Widget:
     return Widget(
@@ -35,52 +39,106 @@ def _grid(
     )
 
 
-def domain_grid(dataset: Dataset, matrix: pd.DataFrame, method: str) -> Widget:
-    """Of `domain_matrix`."""
-    domains = list(dict.fromkeys(matrix["support"]))
-    low, high = matrix["accuracy"].min(), matrix["accuracy"].max()
-    cells = [
-        _cell("–", tip="Some class has too few images for this pair.")
-        if np.isnan(pair.accuracy)
-        else _cell(
-            f"{pair.accuracy:.1f} ± {np.nan_to_num(pair.ci95):.1f}",
+def domain_grid(dataset: Dataset, matrix: pd.DataFrame, method: str | None = None) -> Widget:
+    """Plot accuracy for each pair of support and query domain.
+
+    Args:
+        dataset: `workspace.dataset`.
+        matrix: From `domain_matrix`.
+        method: Which to plot, if it has several.
+
+    Returns:
+        A `Widget`.
+    """
+    require_kind(dataset, Dataset, "workspace.dataset")
+    if not isinstance(matrix, pd.DataFrame) or "support" not in matrix:
+        raise FslvizError("This takes what fslviz.domain_matrix returns.")
+    if "method" in matrix:
+        if method is None and matrix["method"].nunique() > 1:
+            raise FslvizError(
+                f"This matrix has {some(list(matrix['method'].unique()))}. Name the one to plot."
+            )
+        method = method or matrix["method"].iat[0]
+        require_choice("method in this matrix called", method, matrix["method"].unique())
+        matrix = matrix[matrix["method"] == method]
+    method = method or matrix.attrs.get("methods", ["The method"])[0]
+    titles = [dataset.domain_title(domain) for domain in dict.fromkeys(matrix["support"])]
+    low, high, dense = matrix["accuracy"].min(), matrix["accuracy"].max(), len(titles) > MOST_WIDE_COLUMNS
+    usual_queries = matrix["queries"].max()
+
+    def shaded(pair: Any) -> dict[str, Any]:
+        if np.isnan(pair.accuracy):
+            return cell("–", tip="Some class has too few images for this pair.")
+        score = f"{pair.accuracy:.1f} ± {np.nan_to_num(pair.ci95):.1f}"
+        return cell(
+            (f"{pair.accuracy:.0f}" if dense else score) + ("*" if pair.queries < usual_queries else ""),
             0.1 + 0.9 * (pair.accuracy - low) / max(1, high - low),
+            tip=f"{pair.support} → {pair.query}: {score}, with {count_of(pair.queries, 'query', 'queries')} a class",
         )
-        for pair in matrix.itertuples()
-    ]
-    titles = list(map(dataset.domain_title, domains))
+
+    cells = list(map(shaded, matrix.itertuples()))
     rows = [
-        (title, cells[place * len(domains) : (place + 1) * len(domains)])
-        for place, title in enumerate(titles)
+        (title, cells[place * len(titles) : (place + 1) * len(titles)]) for place, title in enumerate(titles)
     ]
-    same = matrix["support"] == matrix["query"]
-    inside, across = matrix["accuracy"][same].mean(), matrix["accuracy"][~same].mean()
-    lead = "Too few images for most pairs of domains."
-    if np.isfinite(inside + across):
-        worst = matrix.loc[matrix["accuracy"].idxmin()]
-        lead = f"{title_of(method)} gets {inside:.0f}% within a domain and {across:.0f}% across; the worst pair is "
-        lead += f"{worst.support} → {worst['query']}, at {worst.accuracy:.0f}%. "
-        lead += f"Every cell has {count_of(worst.queries, 'query', 'queries')} a class, the most that all can give."
-    return _grid(lead, "support ↓  queries →", [[title] for title in titles], rows)
+    lead = " ".join(_domain_sentences(dataset, matrix, method))
+    return grid(lead, "support ↓  queries →", [[title] for title in titles], rows, dense=dense)
+
+
+def _domain_sentences(dataset: Dataset, matrix: pd.DataFrame, method: str) -> list[str]:
+    """What the matrix shows, and all that it leaves out."""
+    drawn, about, shown = matrix.dropna(subset="accuracy"), matrix.attrs, matrix["support"].nunique()
+    same = drawn["support"] == drawn["query"]
+    inside, across = drawn["accuracy"][same].mean(), drawn["accuracy"][~same].mean()
+    if not np.isfinite(inside + across):
+        return ["Too few images for most pairs of domains."]
+    sentences = []
+    if shown < len(dataset.domains):
+        chosen = f"the {shown} {about['chosen_as']}" if about.get("chosen_as") else shown
+        sentences.append(f"Of {len(dataset.domains):,} domains, these are {chosen}.")
+    worst = drawn.loc[drawn["accuracy"].idxmin()]
+    among = "" if len(drawn) == len(dataset.domains) ** 2 else f" of the {len(drawn):,} measured"
+    sentences.append(
+        f"{title_of(method)} gets {inside:.0f}% within a domain and {across:.0f}% across; the worst pair{among} is "
+        f"{worst.support} → {worst['query']}, at {worst.accuracy:.0f}%."
+    )
+    most = drawn["queries"].max()
+    size = f"{count_of(most, 'query', 'queries')} a class"
+    size = f"{count_of(about['episodes'], 'episode')} of {size}" if "episodes" in about else size
+    if drawn["queries"].min() < most:
+        sentences.append(f"A cell has {size}, or fewer queries (*) where a class is short of images.")
+    else:
+        capped = most < about.get("queries_asked", 0)
+        sentences.append(f"Every cell has {size}{', the most that all can give' if capped else ''}.")
+    if about.get("left_out"):
+        sentences.append(f"Left out, with few images in most domains: {some(about['left_out'])}.")
+    return sentences
 
 
 def measures_grid(measures: pd.DataFrame) -> Widget:
-    """Of `shift_measures`."""
+    """Plot `shift_measures`, with the pairs of domains that are furthest apart."""
+    distances, about = measures.filter(regex="^MMD ").max().sort_values(ascending=False), measures.attrs
+    measures = measures.drop(columns=distances.index[MOST_MMD_COLUMNS:])
     chance, found = measures.iloc[-1], measures.iloc[:-1]
 
-    def cell(name: str, value: float) -> dict[str, Any]:
+    def shaded(name: str, value: float) -> dict[str, Any]:
         top = max(1e-9, found.filter(like="MMD").max().max()) if name.startswith("MMD") else 100
         text = f"{value:.2f}" if name.startswith("MMD") else f"{value:.0f}%"
-        return _cell(text, max(0, value - chance[name]) / (top - chance[name]))
+        return cell(text, max(0, value - chance[name]) / (top - chance[name]))
 
-    rows = [(title, [cell(name, value) for name, value in row.items()]) for title, row in measures.iterrows()]
+    rows = [
+        (title, [shaded(name, value) for name, value in row.items()]) for title, row in measures.iterrows()
+    ]
     columns = [[name, _MEASURES.get(name, _MEASURES["MMD"])] for name in measures]
     lead = "With one domain there is no shift between domains to measure."
     if "domain probe" in found:
         probe = found["domain probe"]
         lead = f"A probe reads the domain best from {probe.idxmax()} ({probe.max():.0f}%)"
         lead += f", and least from {probe.idxmin()} ({probe.min():.0f}%)."
-    return _grid(lead, "", columns, rows)
+        if (pairs := about.get("pairs", len(distances))) > MOST_MMD_COLUMNS:
+            lead += f" Of {pairs:,} pairs of domains, these {MOST_MMD_COLUMNS} are furthest apart by MMD."
+        if unmeasured := about.get("unmeasured_domains"):
+            lead += f" MMD leaves out {count_of(unmeasured, 'domain')} with too few images of these classes."
+    return grid(lead, "", columns, rows)
 
 
 def worst_confusion(confusion: pd.DataFrame) -> tuple[str, str]:
@@ -94,7 +152,18 @@ def worst_confusion(confusion: pd.DataFrame) -> tuple[str, str]:
 def confusion_grid(
     dataset: Dataset, confusion: pd.DataFrame, chosen: tuple[str, str] | None = None
 ) -> Widget:
-    """Rows in percent of their class, the worst class first. In the app a cell opens its pictures."""
+    """Plot a confusion matrix in percent of each true class, the worst class first.
+
+    Args:
+        dataset: `workspace.dataset`.
+        confusion: From `Diagnosis.confusion`.
+        chosen: The (truth, label) of a cell to mark.
+
+    Returns:
+        A `Widget`.
+    """
+    require_kind(dataset, Dataset, "workspace.dataset")
+    require_kind(confusion, pd.DataFrame, "what Diagnosis.confusion returns")
     titles = dict(zip(dataset.labels, dataset.titles, strict=True))
     totals = confusion.sum(axis=1)
     shares = 100 * confusion.div(totals.clip(lower=1), axis=0)
@@ -104,7 +173,7 @@ def confusion_grid(
     labels = [label for label in accuracy.index if label in wanted]
     darkest = max(1e-9, shares.loc[worst])
 
-    def cell(truth: str, label: str) -> dict[str, Any]:
+    def shaded(truth: str, label: str) -> dict[str, Any]:
         share, count = shares.loc[truth, label], int(confusion.loc[truth, label])
         tip = f"{titles[truth]} labelled {titles[label]}: {count:,} of {totals[truth]:,} queries"
         shade = share / 200 if truth == label else min(1, share / darkest)
@@ -113,28 +182,28 @@ def confusion_grid(
             "chosen": (truth, label) == chosen,
             "pick": [truth, label] if count else None,
         }
-        return _cell(f"{share:.0f}" if share >= 0.5 else "", shade, tip=tip, **marks)
+        return cell(f"{share:.0f}" if share >= 0.5 else "", shade, tip=tip, **marks)
 
     lead = f"Rows are in percent. The hardest class is “{titles[accuracy.index[0]]}”, at {accuracy.iloc[0]:.0f}%."
     if confusion.loc[worst]:
         lead += f" Worst of all, “{titles[worst[0]]}” is taken for “{titles[worst[1]]}”."
     if len(labels) < len(accuracy):
         lead += f" These are the worst {len(labels)} of {len(accuracy)} classes."
-    rows = [(titles[truth], [cell(truth, label) for label in labels]) for truth in labels]
-    return _grid(lead, "is ↓  labelled →", [[titles[label]] for label in labels], rows, dense=True)
+    rows = [(titles[truth], [shaded(truth, label) for label in labels]) for truth in labels]
+    return grid(lead, "true class ↓  labelled →", [[titles[label]] for label in labels], rows, dense=True)
 
 
 def text_grid(cells: pd.DataFrame) -> Widget:
     """Of ready text, whose rows are named by tuples."""
-    rows = [(": ".join(line), [*map(_cell, texts)]) for line, *texts in cells.itertuples()]
-    return _grid("", "", [[column] for column in cells.columns], rows)
+    rows = [(": ".join(line), [*map(cell, texts)]) for line, *texts in cells.itertuples()]
+    return grid("", "", [[column] for column in cells.columns], rows)
 
 
 def summary_grid(summary: pd.DataFrame) -> Widget:
-    """Of `Evaluation.summary`."""
+    """Plot `Evaluation.summary`."""
 
     def interval(mean: float, half_width: float, sign: str = "") -> dict[str, Any]:
-        return _cell(
+        return cell(
             f"{mean:{sign}.1f}".replace("-", "−") + ("" if np.isnan(half_width) else f" ± {half_width:.1f}")
         )
 
@@ -143,26 +212,26 @@ def summary_grid(summary: pd.DataFrame) -> Widget:
             title_of(row.Index),
             [
                 interval(row.accuracy, row.ci95),
-                interval(row.difference, row.difference_ci95, "+") if place else _cell(""),
+                interval(row.difference, row.difference_ci95, "+") if place else cell(""),
             ],
         )
         for place, row in enumerate(summary.itertuples())
     ]
     lead = "± is a 95% interval, and differences are paired by episode."
-    return _grid(lead, "", [["accuracy, %"], [f"against {rows[0][0]}"]], rows)
+    return grid(lead, "", [["accuracy, %"], [f"against {rows[0][0]}"]], rows)
 
 
 def causes_grid(counts: pd.DataFrame, method: str) -> Widget:
-    """Of `Diagnosis.cause_counts`."""
+    """Plot the totals of `Diagnosis.cause_counts`."""
     totals = counts.sum().sort_values(ascending=False, kind="stable")
     shares = totals / max(1, totals.sum())
     rows = [
         (
             cause,
-            [_cell(f"{totals[cause]:,}"), _cell(f"{share:.0%}", share), _cell(MEANINGS[cause], words=True)],
+            [cell(f"{totals[cause]:,}"), cell(f"{share:.0%}", share), cell(MEANINGS[cause], words=True)],
         )
         for cause, share in shares.items()
     ]
     lead = f"The chief cause of each of {title_of(method)}'s {totals.sum():,} mistakes"
     lead += f" in the first {len(counts):,} episodes."
-    return _grid(lead, "", [["queries"], ["share"], ["what it means"]], rows)
+    return grid(lead, "", [["queries"], ["share"], ["what it means"]], rows)

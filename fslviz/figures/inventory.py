@@ -3,7 +3,7 @@
 import pandas as pd
 
 from fslviz.data.dataset import Dataset
-from fslviz.knowledge.senses import NOTHING
+from fslviz.knowledge.senses import NOTHING, wordings_of
 from fslviz.knowledge.wordnet import wordnet
 
 SAMPLES = 3
@@ -38,6 +38,8 @@ def class_inventory(dataset: Dataset) -> tuple[pd.DataFrame, dict[str, str]]:
         "sense": ("WordNet sense", senses),
         "origin": ("sense from", classes["sense_from"].tolist()),
     }
+    if any(wordings_of(dataset)):
+        columns["wording"] = "wording", wordings_of(dataset)
     return pd.DataFrame({key: values for key, (_, values) in columns.items()}), {
         k: h for k, (h, _) in columns.items()
     }

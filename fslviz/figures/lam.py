@@ -6,13 +6,12 @@ import torch
 from fslviz.analysis.evaluation import LAMS, mean_and_interval
 from fslviz.analysis.projections import class_compass
 from fslviz.data.episodes import Episode
-from fslviz.errors import require_range
 from fslviz.figures.layout import fit_to, picture_size, spread
 from fslviz.figures.style import cast
 from fslviz.figures.widget import Widget
 from fslviz.methods import gpn
 from fslviz.methods.task import joined
-from fslviz.workspace import Workspace
+from fslviz.workspace import Workspace, require_workspace
 
 CANVAS = (680, 500)
 SUPPORT_SIZE = 46
@@ -21,12 +20,23 @@ NAME_BOX = (62, 40)
 
 
 def lam_view(
-    workspace: Workspace, episode: Episode, lam: float | None = None, many: np.ndarray | None = None
+    workspace: Workspace, episode: Episode, lam: float | str | None = None, many: np.ndarray | None = None
 ) -> Widget:
-    """`many` is `accuracy_by_lam` over other episodes, drawn beside this episode's curve."""
+    """Show GPN's prototypes and answers, with a slider for λ.
+
+    Args:
+        workspace: From `open`.
+        episode: The episode.
+        lam: Where the slider starts. The default is GPN's, which with text knowledge is also marked.
+        many: From `accuracy_by_lam`, to draw beside this episode's curve.
+
+    Returns:
+        A `Widget`.
+    """
+    require_workspace(workspace)
     task = workspace.task([episode], knowledge=True)
-    lam = gpn.default_lam(task.n_shot) if lam is None else lam
-    require_range("lam", lam, 0, 1)
+    auto, from_text = round(float(gpn.auto_lam(task.rescaled())), 2), bool(task.text_backbones().any())
+    lam = auto if gpn.GPN(lam).lam in (None, gpn.AUTO) else lam
     ways = len(episode.classes)
     parts = task.support_means(), task.knowledge_prototypes(), task.queries()
     means, known, queries = (joined(part)[0] for part in parts)
@@ -60,6 +70,8 @@ def lam_view(
         "queries": points[2 * ways :].tolist(),
         "labels": gpn.sweep(task, LAMS)[:, 0].tolist(),
         "knowledgeless": torch.equal(means, known),
+        "auto": auto if from_text else None,
+        "usual": auto,  # where "auto" puts the slider, even if it is not an estimate
         "many": None,
         "state": {"lam": lam},
     }

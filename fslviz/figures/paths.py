@@ -10,13 +10,23 @@ from fslviz.knowledge.graph import knowledge_graph, paths_to_nearest
 from fslviz.knowledge.senses import nodes_of
 from fslviz.knowledge.wordnet import wordnet
 from fslviz.training.quick.knowledge import imagenet_teachers, learns_from_classes
-from fslviz.workspace import Workspace
+from fslviz.workspace import Workspace, require_workspace
 
 PATHS_PER_CLASS = 2
 
 
 def wordnet_paths(workspace: Workspace, episode: Episode) -> Widget:
-    """With no train classes, the paths lead to the ImageNet classes that the GCN learnt from instead."""
+    """Draw the WordNet paths from an episode's classes to the nearest that the GCN learnt from.
+
+    Args:
+        workspace: From `open`. With no train classes, the paths lead to ImageNet's.
+        episode: The episode.
+
+    Returns:
+        A `Widget`.
+    """
+    require_workspace(workspace)
+    workspace.require_own([episode])
     dataset, nodes = workspace.dataset, nodes_of(workspace.dataset)
     graph = knowledge_graph(tuple(filter(None, nodes)))
     train = {nodes[c]: c for c in dataset.classes_in("train")} if learns_from_classes(dataset) else {}
@@ -35,10 +45,7 @@ def wordnet_paths(workspace: Workspace, episode: Episode) -> Widget:
         tree[root] |= style | {"src": picture_of(dataset, example, style["colour"])}
         trees.append(list(tree.values()))
         nearest += [(len(path) - 1, style["name"], tree[path[-1]]["name"]) for path in paths[:1]]
-    summaries = {name: workspace.fits[name].stage("knowledge")[1] for name in workspace.backbones}
-    with_rows = [
-        workspace.title_of(name) for name, summary in summaries.items() if summary["classifier_rows"]
-    ]
+    with_rows = [provider.title for provider in workspace.in_use if provider.learnt_from_imagenet]
     legend = ["Paths end at train classes." if train else "Paths end at ImageNet classes."]
     if train and with_rows:
         legend.append(f"On {' and '.join(with_rows)}, the GCN also learnt from ImageNet's other classes.")

@@ -7,12 +7,13 @@ from scipy.special import softmax
 
 from fslviz.analysis.mistakes import swayed_by_mistakes
 from fslviz.data.episodes import Episode
+from fslviz.errors import require_kind
 from fslviz.figures.factor_graph import factor_graph
 from fslviz.figures.style import cast
 from fslviz.figures.widget import Widget
-from fslviz.methods.gml import GML
 from fslviz.methods.gml.trace import Fit, Step, Trace
-from fslviz.workspace import Workspace
+from fslviz.workspace import Workspace, require_workspace
+from fslviz.workspace.bound import BoundTrace
 
 KINDS = {
     "ccd": ("Support centroid", "A CCD factor: how close the image is to the mean of each class's support."),
@@ -20,7 +21,10 @@ KINDS = {
         "Moving centroid",
         "A CCD factor: how close the image is to all that each class holds so far.",
     ),
-    "knowledge": ("Knowledge", "A CCD factor: how close the image is to where WordNet expects each class."),
+    "knowledge": (
+        "Knowledge",
+        "A CCD factor: how close the image is to where knowledge of its name expects each class.",
+    ),
     "knn": ("Labelled neighbours", "KNN factors: each labelled neighbour adds its weight to its own class."),
     "soft knn": (
         "Other neighbours",
@@ -37,32 +41,45 @@ MOST_POINTS = 600  # in one sigmoid's plot; a larger episode shows a fixed sampl
 def gml_player(
     workspace: Workspace,
     episode: Episode,
-    trace: Trace | None = None,
+    trace: BoundTrace | None = None,
     step: int | None = None,
     hide_truth: bool = False,
 ) -> Widget:
-    """Replays `trace`, by default that of `gml`, from `step` or from the first."""
+    """Replay GML's labelling of an episode, step by step.
+
+    Args:
+        workspace: From `open`.
+        episode: The episode.
+        trace: From `Workspace.trace` on it. The default is that of `gml`.
+        step: Where to start.
+        hide_truth: Do not mark the wrong labels.
+
+    Returns:
+        A `Widget`.
+    """
+    require_workspace(workspace)
+    workspace.require_own([episode])
+    require_kind(trace, BoundTrace | None, "a trace, from workspace.trace()")
     trace = trace or workspace.trace("gml", episode)
-    engine, supports = GML(**vars(trace.options)), len(episode.support)
+    bound, workspace, supports = trace.method, trace.method.workspace, len(episode.support)
     data = cast(workspace.dataset, episode.classes, episode.rows)
     fits = {id(each.fits): each.fits for each in trace.steps if each.fits}
     places = {key: place for place, key in enumerate(fits)}
     # A what-if keeps the real run's layout, so that nothing jumps when one is tried.
-    real = (
-        engine(workspace.task([episode], engine.needs_knowledge)).labels[0].numpy()
-        if trace.uses_true_labels
-        else trace.labels
-    )
-    swayed = swayed_by_mistakes(workspace, episode, engine, trace)
+    real = bound.run(episode).labels if trace.uses_true_labels else trace.labels
+    swayed = swayed_by_mistakes(bound, episode, trace)
     data |= {
         "supports": supports,
         "graph": factor_graph(np.concatenate([episode.support_labels, real]), trace.edges, data["classes"]),
         "backbones": [workspace.title_of(name) for name in workspace.backbones],
         "kinds": KINDS,
-        "soft": engine.soft,
+        "soft": trace.soft,
         "even": trace.even,
-        "trust": None if trace.trust is None else _rounded(trace.trust, 2),
-        "steps": [_step(each, trace.trust) | {"fit": places.get(id(each.fits))} for each in trace.steps],
+        "recentred": trace.recentred,
+        "flattened": trace.flattened,
+        "backboneWeights": None if trace.backbone_weights is None else _rounded(trace.backbone_weights, 2),
+        "funnel": {name: getattr(bound.method, name) for name in ("m", "n", "labels_per_step")},
+        "steps": [_step(each) | {"fit": places.get(id(each.fits))} for each in trace.steps],
         "swayed": {
             supports + query: [[supports + q, label] for q, label in changes.items()]
             for query, changes in swayed.items()
@@ -74,23 +91,32 @@ def gml_player(
     return Widget("player", data, height=760)
 
 
-def _alone(step: Step, trust: np.ndarray | None) -> list[tuple[int, float]]:
-    """What each backbone's terms would decide at this step, if they had all the weight."""
-    backbones = len({term.backbone for term in step.terms} - {None})
-    logits = np.zeros((backbones, len(step.probabilities)))
+def _votes(step: Step) -> list[tuple[int, float]]:
+    """For each backbone: the class that its own terms favour, and the softmax of their sum there."""
+    logits = np.zeros((len({term.backbone for term in step.terms} - {None}), len(step.probabilities)))
     for term in step.terms:
         if term.backbone is not None:
-            equal = term.kind == "knowledge" or step.seed
-            logits[term.backbone] += term.weights / (
-                1 / backbones if equal or trust is None else trust[term.backbone]
-            )
+            logits[term.backbone] += term.weights
     return [(int(row.argmax()), round(float(row.max()), 2)) for row in softmax(logits, axis=1)]
 
 
-def _step(step: Step, trust: np.ndarray | None) -> dict[str, Any]:
+def _workings(step: Step) -> dict[str, list[float]]:
+    """By "kind backbone": the x, θ and weight of the factor for the label given, or of the strongest neighbour."""
+    workings = {
+        f"{term.kind} {term.backbone}": [term.x[step.label], term.theta[step.label], term.weights[step.label]]
+        for term in step.terms
+        if term.x is not None and term.theta is not None
+    }
+    for link in sorted((link for link in step.links if link.membership.any()), key=lambda link: link.weight):
+        workings[f"knn {link.backbone}"] = [link.similarity, link.theta, link.weight]
+    return {key: _rounded(np.array(numbers), 3) for key, numbers in workings.items()}
+
+
+def _step(step: Step) -> dict[str, Any]:
     return {
         "variable": step.variable,
         "label": step.label,
+        "turn": step.turn,
         "seed": step.seed,
         "corrected": step.corrected,
         "probabilities": _rounded(step.probabilities),
@@ -99,7 +125,8 @@ def _step(step: Step, trust: np.ndarray | None) -> dict[str, Any]:
             {"kind": t.kind, "backbone": t.backbone, "weights": _rounded(t.weights, 3)} for t in step.terms
         ],
         "total": _rounded(np.sum([term.weights for term in step.terms], axis=0)),
-        "alone": _alone(step, trust),
+        "votes": _votes(step),
+        "workings": _workings(step),
         "supported": step.supported.tolist(),
         "promising": step.promising.tolist(),
         "links": [
@@ -116,7 +143,7 @@ def _step(step: Step, trust: np.ndarray | None) -> dict[str, Any]:
 
 
 def _sigmoids(history: list[list[Fit]], trace: Trace, ways: int) -> dict[str, Any]:
-    """Each refit's curves, and the x of their evidence. An x that has not moved is sent once."""
+    """Each round's curves, and the x of their evidence. An x that has not moved is sent once."""
     tables: list[Any] = []
     latest: dict[str, tuple[np.ndarray, int]] = {}
 
@@ -132,10 +159,10 @@ def _sigmoids(history: list[list[Fit]], trace: Trace, ways: int) -> dict[str, An
     fits = [
         [
             {"kind": fit.kind, "table": table_of(fit)}
-            | {name: _rounded(getattr(fit, name), 3) for name in ("tau", "alpha", "theta")}
-            for fit in refit
+            | {name: _rounded(getattr(fit, name), 3) for name in ("strength", "tau", "alpha")}
+            for fit in in_round
         ]
-        for refit in history
+        for in_round in history
     ]
     every = max(1, len(trace.edges) // (2 * MOST_POINTS))
     edges = zip(trace.edges[::every].tolist(), _rounded(trace.similarities[::every], 2), strict=True)

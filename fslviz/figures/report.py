@@ -1,63 +1,121 @@
 """A diagnosis as one page that opens offline."""
 
 from dataclasses import asdict
+from functools import partial
 
+from fslviz.analysis.at_once import at_once
 from fslviz.analysis.diagnosis import EXAMINED, Diagnosis
-from fslviz.analysis.shift import domain_matrix, episode_shift, shift_measures
+from fslviz.analysis.domain_pairs import bounded_domain_matrix
+from fslviz.analysis.remedies import Remedies
+from fslviz.analysis.shift import episode_shift, shift_measures
+from fslviz.analysis.suspects import suspect_labels
+from fslviz.errors import FslvizError, require_kind
 from fslviz.figures import charts, failures, grids
 from fslviz.figures.board import episode_board
+from fslviz.figures.changes import class_changes
+from fslviz.figures.remedy_list import remedy_list, suspect_strip
 from fslviz.figures.widget import Part, page
-from fslviz.methods import title_of
-from fslviz.workspace import Result
+from fslviz.methods.gml import GML
+from fslviz.methods.own import OwnMethod
 
 WORST = 5
 CARDS = 8
-MATRIX_EPISODES = 200
+MATRIX_EPISODES, REMEDY_EPISODES = 100, 150
+EXAMINED_FOR_GML = 15  # episodes. Each takes some hundred runs.
 
 
 def report(diagnosis: Diagnosis) -> str:
-    """HTML about the run's first method: summary, shift, causes, and the worst episodes in pictures."""
-    workspace, accuracies = diagnosis.workspace, diagnosis.accuracies
-    dataset, settings, count = workspace.dataset, asdict(diagnosis.evaluation.settings), len(accuracies)
-    method, *others = diagnosis.methods
-    knowledge = any(each.needs_knowledge for each in diagnosis.methods.values())
-    features = f"{' + '.join(map(workspace.title_of, workspace.backbones))}, {workspace.space} space"
-    confusion = diagnosis.confusion()
-    parts: list[Part] = [
-        ("p", f"{dataset.describe()}. {features}."),
+    """Write up where a run's first method fails: summary, remedies, confusions, shift, causes, worst episodes.
+
+    Args:
+        diagnosis: From `diagnose`.
+
+    Returns:
+        The HTML of one page that opens offline.
+    """
+    require_kind(diagnosis, Diagnosis, "what fslviz.diagnose returns")
+    first = next(iter(diagnosis.methods.values()))
+    if isinstance(first.method, OwnMethod):  # A user's code need not be safe in two threads.
+        remedies, rest = _remedies(diagnosis), _failures(diagnosis)
+    else:
+        remedies, rest = at_once(partial(_remedies, diagnosis), partial(_failures, diagnosis))
+    return page(
+        [*_summary(diagnosis), *remedies, *rest],
+        f"Where {first.title} fails on {diagnosis.workspace.dataset.name}",
+    )
+
+
+def _summary(diagnosis: Diagnosis) -> list[Part]:
+    episodes, (method, *others) = diagnosis.episodes, diagnosis.methods
+    runs = [each for each in diagnosis.methods.values() if each.can_rerun]
+    notes = [note for each in runs for note in each.workspace.notes(each.needs_knowledge, episodes.splits[0])]
+    return [
         (
             "p",
-            f"{count:,} episodes with seed {settings['seed']}: {diagnosis.evaluation.settings.describe()}.",
+            " ".join(
+                [f"{diagnosis.workspace.dataset.describe()}.", *diagnosis.evaluation.describe_features()]
+            ),
         ),
-        *(("p", note) for note in workspace.notes(knowledge)),
+        ("p", episodes.describe() + (f", with seed {episodes.settings.seed}." if episodes.settings else ".")),
+        *(("p", note) for note in dict.fromkeys(notes)),
         ("h2", "Summary"),
         grids.summary_grid(diagnosis.evaluation.summary()),
-        charts.accuracy_charts(accuracies, method, others[0] if others else None),
+        charts.accuracy_charts(diagnosis.accuracies, method, others[0] if others else None),
+        *(class_changes(diagnosis.compare(other, method)) for other in others[:1]),
+    ]
+
+
+def _remedies(diagnosis: Diagnosis) -> list[Part]:
+    bound, episodes = next(iter(diagnosis.methods.values())), diagnosis.episodes
+    if episodes.settings:
+        episodes = diagnosis.workspace.episodes(
+            min(len(episodes), REMEDY_EPISODES), **asdict(episodes.settings)
+        )
+    try:
+        found: Part = remedy_list(Remedies(bound, episodes).search())
+    except FslvizError as error:
+        found = "p", str(error)
+    return [("h2", "Remedies"), found, suspect_strip(episodes.dataset, suspect_labels(bound.workspace), 12)]
+
+
+def _failures(diagnosis: Diagnosis) -> list[Part]:
+    episodes, (method, bound), confusion = (
+        diagnosis.episodes,
+        next(iter(diagnosis.methods.items())),
+        diagnosis.confusion(),
+    )
+    workspace, dataset, settings = bound.workspace, diagnosis.workspace.dataset, episodes.settings
+    parts: list[Part] = [
         ("h2", "Confusions"),
         grids.confusion_grid(dataset, confusion),
         failures.cell_strip(diagnosis, *grids.worst_confusion(confusion)),
         failures.harmful_strip(diagnosis),
         ("h2", "Shift"),
     ]
-    if len(dataset.domains) > 1:
-        matrix = domain_matrix(workspace, diagnosis.methods[method], min(count, MATRIX_EPISODES), **settings)
-        parts.append(grids.domain_grid(dataset, matrix, method))
+    if len(dataset.domains) > 1 and settings and bound.can_rerun:
+        matrix = bounded_domain_matrix(
+            workspace, bound, min(len(episodes), MATRIX_EPISODES), **asdict(settings)
+        )
+        parts.append(grids.domain_grid(dataset, matrix))
+    elif len(dataset.domains) > 1:
+        why = "these episodes were listed" if bound.can_rerun else f"{method} cannot be run again"
+        parts.append(
+            ("p", f"Accuracy for each pair of domains needs new episodes, and cannot be had: {why}.")
+        )
+    examined = EXAMINED_FOR_GML if isinstance(bound.method, GML) else EXAMINED
     parts += [
-        grids.measures_grid(shift_measures(workspace, settings["split"])),
-        charts.shift_charts(episode_shift(workspace, count, **settings), accuracies[method], method),
+        grids.measures_grid(shift_measures(workspace, episodes.splits[0])),
+        charts.shift_charts(episode_shift(workspace, episodes), diagnosis.accuracies[method], method),
         ("h2", "Causes"),
         ("p", "A cause holds when undoing it mends the query. Finding causes uses the true labels."),
-        grids.causes_grid(diagnosis.cause_counts(range(min(count, EXAMINED))), method),
+        grids.causes_grid(diagnosis.cause_counts(episodes.indices[:examined]), method),
     ]
     for index, scores in diagnosis.ranking()[:WORST].iterrows():
         episode = diagnosis.episode(index)
-        results = [
-            Result.of(name, episode, workspace.predict(each, [episode]))
-            for name, each in diagnosis.methods.items()
-        ]
+        results = [each.run(episode) for each in diagnosis.methods.values()]
         parts += [
             ("h2", f"Episode {index}: {scores[method]:.0f}%"),
             episode_board(workspace, episode, *results),
             failures.failure_cards(diagnosis.explain(index), CARDS),
         ]
-    return page(parts, f"Where {title_of(method)} fails on {dataset.name}")
+    return parts

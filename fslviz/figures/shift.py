@@ -1,6 +1,7 @@
-"""Maps of the feature space, raw beside adapted."""
+"""Maps of the feature space, two spaces side by side."""
 
 import html
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +12,12 @@ from fslviz.analysis.projections import neighbour_agreement, project
 from fslviz.analysis.shift import sample_rows
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes import Episode
-from fslviz.errors import require_choice
+from fslviz.errors import require_choice, require_kind
+from fslviz.features.spaces import space_named
 from fslviz.figures.layout import fit_to, spread
 from fslviz.figures.style import GREY, cast
 from fslviz.figures.widget import Widget
-from fslviz.workspace import Workspace
+from fslviz.workspace import Workspace, require_workspace
 
 MAX_POINTS = 1_500
 MAX_PICTURES = 110  # up to this many, each point is drawn as its picture
@@ -26,8 +28,9 @@ COLOURINGS = ("domain", "class")
 
 @dataclass(frozen=True)
 class Selection:
-    """The images to map. Tuples, so that a selection can key a cache."""
+    """The images that `shift_map` maps. Beyond 1,500, a sample of them."""
 
+    # Tuples, so that a selection can key a cache.
     rows: tuple[int, ...]
     classes: tuple[int, ...]  # in the order of their colours
     available: int  # images before sampling down to MAX_POINTS
@@ -36,11 +39,13 @@ class Selection:
 
     @classmethod
     def of_episode(cls, episode: Episode) -> "Selection":
+        """An episode's support and queries."""
         rows = tuple(episode.rows.tolist())
         return cls(rows, tuple(episode.classes.tolist()), len(rows), supports=len(episode.support))
 
     @classmethod
     def of_class(cls, dataset: Dataset, label: str, episode: Episode | None = None) -> "Selection":
+        """One class, with its knowledge prototype. It keeps the colour that it has in `episode`."""
         require_choice("class", label, dataset.labels)
         class_id = dataset.labels.index(label)
         rows = dataset.pool(class_id)
@@ -48,6 +53,7 @@ class Selection:
 
     @classmethod
     def of_split(cls, dataset: Dataset, split: str, episode: Episode | None = None) -> "Selection":
+        """All the classes of a split."""
         rows = dataset.rows_in(split)
         return cls(_sample(rows), _coloured(dataset.classes_in(split).tolist(), episode), len(rows))
 
@@ -65,7 +71,7 @@ def map_points(
     workspace: Workspace, rows: tuple[int, ...], prototype_of: int | None, method: str
 ) -> np.ndarray:
     """Places on `CANVAS` for the rows, and last for the knowledge prototype if there is one."""
-    vectors = workspace.vectors(np.array(rows)).numpy()
+    vectors = workspace.unit_vectors(np.array(rows)).numpy()
     known = None if prototype_of is None else workspace.knowledge_direction(prototype_of)
     if known is not None:
         vectors = np.concatenate([vectors, known.numpy()[None]])
@@ -88,21 +94,42 @@ def shift_map(
     method: str = "tsne",
     colour: str = "domain",
     points: dict[str, np.ndarray] | None = None,
+    spaces: Sequence[str] | None = None,
 ) -> Widget:
-    """`points` are `map_points` by space, for a caller that has kept them."""
+    """Map images in the raw space beside the workspace's.
+
+    Args:
+        workspace: From `open`. If its space is raw, the second is its default one.
+        selection: An episode, or a `Selection`.
+        method: `tsne`, `umap` or `pca`.
+        colour: `domain` or `class`.
+        points: Places by space, for a caller that has kept them.
+        spaces: Any two others to put side by side, such as `("aligned", "by-domain")`.
+
+    Returns:
+        A `Widget`.
+    """
+    require_workspace(workspace)
+    require_kind(selection, Selection | Episode, "an episode or a Selection")
     require_choice("colouring", colour, COLOURINGS)
     if isinstance(selection, Episode):
         selection = Selection.of_episode(selection)
     data = cast(workspace.dataset, selection.classes, selection.rows)
     panels = []
-    for space in reversed(workspace.spaces):
+    for space in workspace.side_by_side(spaces):
         view = workspace.using(space=space)
         places = points[space] if points else map_points(view, selection.rows, selection.prototype_of, method)
         places = _uncovered(places, selection).round(1)
         figure = _figure(data, places, colour, selection)
         shares = _agreement(view, selection)
         panels.append(
-            {"space": space, "figure": figure.to_plotly_json(), "points": places.tolist(), "shares": shares}
+            {
+                "space": space,
+                "about": space_named(space).about,
+                "figure": figure.to_plotly_json(),
+                "points": places.tolist(),
+                "shares": shares,
+            }
         )
     data |= {
         "panels": panels,
@@ -163,7 +190,7 @@ def _figure(data: dict[str, Any], points: np.ndarray, colour: str, selection: Se
 def _agreement(workspace: Workspace, selection: Selection) -> dict[str, tuple[float, float]]:
     """For domain and class, where there is more than one: (share of neighbours alike, share by chance)."""
     rows, dataset = np.array(selection.rows), workspace.dataset
-    vectors = workspace.vectors(rows).numpy()
+    vectors = workspace.unit_vectors(rows).numpy()
     groups = {"domain": dataset.domain_of[rows], "class": dataset.class_of[rows]}
     shares = {
         name: neighbour_agreement(vectors, of)
@@ -176,7 +203,11 @@ def _agreement(workspace: Workspace, selection: Selection) -> dict[str, tuple[fl
 def _lead(panels: list[dict[str, Any]]) -> str:
     def shares(name: str) -> str:
         first, *others = (f"{panel['shares'][name][0]:.0%}" for panel in panels)
-        return f"{first} of the time raw and {others[0]} adapted" if others else f"{first} of the time"
+        return (
+            f"{first} of the time {panels[0]['space']} and {others[0]} {panels[1]['space']}"
+            if others
+            else f"{first} of the time"
+        )
 
     clauses = [f"its {name} {shares(name)}" for name in panels[0]["shares"]]
     if not clauses:

@@ -1,5 +1,6 @@
 """One look for every figure: a class keeps its colour, a domain its shape."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
@@ -12,7 +13,7 @@ CLASS_COLOURS = (
     *("#AA4499", "#8C6D46", "#DDCC77", "#117733", "#EE8866", "#77AADD", "#882255", "#BBCC33", "#FFAABB"),
     *("#5A6ACF", "#8A8F98"),
 )
-GREY = "#8A8F98"
+GREY, ACCENT, BAD = "#8A8F98", "#6569E8", "#D62839"
 DOMAIN_COLOURS = ("#8455D6", "#12A5A5", "#C9A227", "#E0607E", "#5B8DEF", "#6B8E23", "#A0522D", GREY)
 DOMAIN_SHAPES = (  # Plotly's name, a character, and an SVG path
     ("circle", "●", "M0-6a6 6 0 1 0 .01 0"),
@@ -23,6 +24,10 @@ DOMAIN_SHAPES = (  # Plotly's name, a character, and an SVG path
     ("cross", "✚", "M-2-7h4v5h5v4h-5v5h-4v-5h-5v-4h5"),
     ("pentagon", "⬟", "M0-7 6.7-2 4 6H-4L-6.7-2"),
     ("triangle-left", "◀", "M-6.5 0 5.5 7V-7"),
+    ("triangle-right", "▶", "M6.5 0-5.5 7V-7"),
+    ("x", "✖", "M-4-7 0-3 4-7 7-4 3 0 7 4 4 7 0 3-4 7-7 4-3 0-7-4"),
+    ("hexagon", "⬢", "M0-7 6-3.5v7L0 7-6 3.5v-7"),
+    ("hourglass", "⧗", "M-6-6H6L-6 6H6"),
 )
 
 
@@ -38,7 +43,9 @@ def domain_styles(dataset: Dataset) -> list[dict[str, str]]:
     styles = []
     for place, name in enumerate(dataset.domains):
         symbol, glyph, _ = DOMAIN_SHAPES[place % len(DOMAIN_SHAPES)]
-        colour = DOMAIN_COLOURS[place % len(DOMAIN_COLOURS)]
+        # When shapes and colours would come round together, the colours move on by one.
+        turn = place // math.lcm(len(DOMAIN_SHAPES), len(DOMAIN_COLOURS))
+        colour = DOMAIN_COLOURS[(place + turn) % len(DOMAIN_COLOURS)]
         styles.append(
             {"name": dataset.domain_title(name), "symbol": symbol, "glyph": glyph, "colour": colour}
         )

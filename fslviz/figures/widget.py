@@ -2,27 +2,39 @@
 
 import html
 import json
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from fslviz.errors import FslvizError, require_kind
+from fslviz.outputs import FIGURE, PAGE, write_text, writing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 WEB = Path(__file__).parent / "web"
 
+_OTHER_PICTURES = ("jpg", "jpeg", "eps", "ps", "pgf", "tif", "tiff", "webp", "gif", "bmp", "svgz")
 _PLAYER_PARTS = ("graph", "decision", "funnel", "sigmoids", "timeline", "mistake", "keys")
-# Each kind of widget: its scripts in order (with a style sheet of the first one's name), and its library.
+# Each kind of widget: its scripts in order (each with any style sheet of its name), and its library.
 KINDS: dict[str, tuple[tuple[str, ...], str | None]] = {
     "board": (("board",), None),
     "lam": (("lam", "lam-chart"), None),
     "paths": (("paths",), None),
     "player": (("player", *(f"player-{part}" for part in _PLAYER_PARTS)), "vis"),
     "lesson": (("lesson", "lesson-panels", "lesson-averages"), None),
-    "gallery": (("gallery",), None),
+    "gallery": (("gallery", "cards"), None),
+    "labelling": (("labelling", "cards", "labelling-outbox", "labelling-questions", "labelling-group"), None),
     "chart": (("chart",), "Plotly"),
-    **{kind: ((kind,), None) for kind in ("grid", "episodes", "strip", "causes", "compare")},
+    **{
+        kind: ((kind,), None)
+        for kind in ("grid", "episodes", "strip", "causes", "compare", "styles", "remedies")
+    },
     "map": (("map",), "Plotly"),
 }
 # By the global name that each defines: the copies inside the Python packages, so no CDN is ever asked.
@@ -48,7 +60,9 @@ def script(kind: str) -> str:
 @cache
 def style(kind: str) -> str:
     """Every font size follows `--fv-scale`, which presentation mode sets."""
-    rules = _read("common.css") + _read(f"{KINDS[kind][0][0]}.css")
+    rules = "".join(
+        _read(f"{name}.css") for name in ("common", *KINDS[kind][0]) if (WEB / f"{name}.css").is_file()
+    )
     return re.sub(r"(font(?:-size)?: )([\d.]+px)", r"\1calc(\2 * var(--fv-scale, 1))", rules)
 
 
@@ -58,18 +72,43 @@ def _read(name: str) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Widget:
-    """Shows itself in a notebook; `html()` is the same figure as one offline page."""
+    """A figure. It shows itself in a notebook, and needs no server and no network."""
 
     kind: str
     data: dict[str, Any]
     height: int = 660  # of the frame in a notebook
 
     def html(self) -> str:
+        """The figure as one page."""
         return page([self])
 
+    def figure(self) -> "Figure":
+        """The same data as a matplotlib `Figure`, to change and to save as you like.
+
+        Of the λ view it is the curve, and of the player the step that it starts at.
+        """
+        from fslviz.figures import static
+
+        return static.draw(self.kind, self.data)
+
     def save(self, path: str | Path) -> None:
-        """As one HTML file that opens offline."""
-        Path(path).write_text(self.html(), encoding="utf-8")
+        """Write `figure()` as `.svg`, `.pdf` or `.png`, or else one HTML file that opens offline.
+
+        It replaces an earlier figure of fslviz's, and no other file.
+        """
+        require_kind(path, str | os.PathLike, "the path of a file to write")
+        suffix = Path(path).suffix.lower().removeprefix(".")
+        if suffix in _OTHER_PICTURES:
+            raise FslvizError(
+                f"A figure is saved as .html, .svg, .pdf or .png. For .{suffix}, use .figure().savefig()."
+            )
+        if suffix not in ("svg", "pdf", "png"):
+            return write_text(self.html(), path, PAGE)
+        from fslviz.figures import static
+
+        figure = self.figure()
+        with writing(path, FIGURE) as file:
+            return static.write(figure, file, suffix)
 
     def _repr_html_(self) -> str:
         return (

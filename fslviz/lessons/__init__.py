@@ -21,7 +21,15 @@ LESSONS = {  # by module
 
 
 def lesson(number: int, umap: bool = True) -> Widget:
-    """Lesson 1 to 7. UMAP, in the last one, compiles for about a minute on its first use."""
+    """Build a lesson of `/learn`, on the demo.
+
+    Args:
+        number: From 1 to 7.
+        umap: Include UMAP in the last one. It compiles for about a minute on its first use.
+
+    Returns:
+        A `Widget`.
+    """
     require_range("The lesson", number, 1, len(LESSONS))
     return _built(int(number), umap and number == len(LESSONS))
 

@@ -1,5 +1,7 @@
 """Lesson 5: how GML spreads labels, and how one mistake spreads."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
@@ -10,7 +12,7 @@ from fslviz.methods.gml.trace import Step
 from fslviz.workspace import Workspace
 
 EPISODES, ENDS = 200, 10
-RULE = "score(class) = Σ evidence;   the query whose best class leads most clearly is labelled next"
+RULE = "score(class) = Σ evidence;   of a shortlist of queries, the one whose best class leads most clearly is next"
 EVIDENCE = {
     "ccd": "support",
     "following": "class centre",
@@ -21,7 +23,7 @@ EVIDENCE = {
 
 
 def build(demo: Workspace) -> Lesson:
-    settings = {"queries": QUERIES}
+    settings: dict[str, Any] = {"queries": QUERIES}
     episodes = [demo.episode(index, **settings) for index in range(EPISODES)]
     task, truths = demo.task(episodes), np.stack([episode.query_labels for episode in episodes])
     order, labels = labelling_order(task, BEST)
@@ -73,12 +75,13 @@ def build(demo: Workspace) -> Lesson:
         frames.append(frame(number, lead, _sums(step, names), query))
     first, last = (100 * part.mean() for part in (in_order[:, :ENDS], in_order[:, -ENDS:]))
     cost = mended[erring].mean()
+    control = 100 * (BEST.without_committing(task).labels.numpy() == truths).mean()
     choices, answer = nearest(
         cost, {"About one, or none": 0.5, "About five": 5, "Most of those that are left": 15}
     )
     return Lesson(
         demo.dataset,
-        "Gradual machine learning, GML, does not judge each query alone. It labels the one that it is surest "
+        "Gradual machine learning, GML, does not judge each query alone. It labels one that it is sure "
         "of, adds it to the evidence, and looks again. A label is never taken back, so a wrong one misleads "
         "the rest.",
         "On average, how many more mistakes does its first mistake bring on?",
@@ -86,7 +89,9 @@ def build(demo: Workspace) -> Lesson:
         answer,
         f"{cost:.1f}, because mistakes come late, when little is left to mislead: the first ten labels are "
         f"{first:.0f}% right, the last ten {last:.0f}%. But drag to step {queries.index(culprit) + 1}. That "
-        f"mistake brings on {len(heirs)} more, the worst case in {EPISODES} episodes.",
+        f"mistake brings on {len(heirs)} more, the worst case in {EPISODES} episodes. "
+        f"Is the order worth anything? GML gets {100 * in_order.mean():.1f}%. Moving the centres in the same rounds, "
+        f"with no label fixed until the end, gets {control:.1f}%.",
         "Step",
         frames,
         {
@@ -96,7 +101,8 @@ def build(demo: Workspace) -> Lesson:
             "first": 1,
             "series": [series("GML", 100 * in_order.T)],
         },
-        "From here on, DINOv2 joins ResNet-18, so all scores are higher. “Class sizes” leans towards even classes.",
+        "From here on, DINOv2 joins ResNet-18, so all scores are higher. This is our variant of GML. "
+        "“Class sizes” leans towards even classes.",
     )
 
 

@@ -1,5 +1,7 @@
 """Lesson 4: λ, from zero-shot to ProtoNet."""
 
+from typing import Any
+
 import numpy as np
 
 from fslviz.analysis.evaluation import LAMS, accuracy_by_lam
@@ -12,7 +14,7 @@ RANK = 0.75  # of the episode shown, by what knowledge gains in it
 
 
 def build(demo: Workspace) -> Lesson:
-    demo, settings = demo.using("resnet18"), {"queries": QUERIES}
+    demo, settings = demo.using("resnet18"), dict[str, Any](queries=QUERIES)
     lams = [round(lam, 2) for lam in LAMS[::EVERY].tolist()]
     one, five = (accuracy_by_lam(demo, EPISODES, shot=shot, **settings)[::EVERY] for shot in (1, 5))
     usual = lams.index(default_lam(1))

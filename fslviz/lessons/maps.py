@@ -21,7 +21,7 @@ ASKED = "t-SNE, perplexity 10"
 
 
 def build(demo: Workspace, umap: bool = False) -> Lesson:
-    settings = {"queries": QUERIES}
+    settings: dict[str, Any] = {"queries": QUERIES}
     episodes = [demo.episode(index, **settings) for index in range(EPISODES)]
     vectors = [demo.vectors(episode.rows).numpy() for episode in episodes]
     maps = {

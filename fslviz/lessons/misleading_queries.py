@@ -50,7 +50,7 @@ def build(demo: Workspace) -> Lesson:
             )
             working = (
                 f"Same class in another style: {by_class:.2f}.   Same style in another class: {by_style:.2f}.   "
-                f"So the classes gather by {'class' if by_class > by_style else 'style'}."
+                f"So the pictures gather by {'class' if by_class > by_style else 'style'}."
             ).replace("-", "−")
         lead = (
             f"{title_of(method)} gets {result.correct.sum()} of {total} here. Judging each alone gets "
@@ -65,11 +65,10 @@ def build(demo: Workspace) -> Lesson:
         "pictures share a class. PT-MAP also insists on classes of equal size. On features adapted to play "
         f"down style, GML gains {hoped['gml']:.0f} points over ProtoNet, which judges each query alone.",
         "On raw features, in which style shows, how much of that gain is left?",
-        *nearest(
-            raw["gml"] / hoped["gml"], {"Most of it": 0.8, "Less than none": -0.3, "About a third": 0.33}
-        ),
+        *nearest(raw["gml"] / hoped["gml"], {"Most of it": 0.9, "Next to none": 0.1, "About half": 0.5}),
         (
-            f"It goes from {hoped['gml']:+.1f} to {raw['gml']:+.1f}: each class fills up with one style. "
+            f"It goes from {hoped['gml']:+.1f} to {raw['gml']:+.1f}: classes tend to fill up with one style, though "
+            "GML first plays down what looks like style. "
             f"Uneven classes take PT-MAP's gain from {hoped['pt-map']:+.1f} to {uneven['pt-map']:+.1f}, and "
             f"that of GML, which only leans towards equal sizes, to {uneven['gml']:+.1f}. Unlabelled data is "
             "as good as what is assumed of it."

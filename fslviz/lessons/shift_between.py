@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from fslviz.analysis.evaluation import evaluate
-from fslviz.features.spaces import to_adapted
+from fslviz.features.normalising import to_adapted
 from fslviz.lessons.parts import EPISODES, QUERIES, Frame, Lesson, link_to, names_of, panel, series
 from fslviz.methods.protonet import ProtoNet
 from fslviz.methods.task import Prediction, Task
@@ -39,9 +39,9 @@ def build(demo: Workspace) -> Lesson:
     scores = evaluate(demo, methods, EPISODES, **settings).accuracies
     index = int((scores - scores.mean()).abs().sum(axis=1).idxmin())
     episode = demo.episode(index, **settings)
-    labels = {name: demo.labels(method, [episode])[0] for name, method in methods.items()}
+    labels = {name: demo.run(method, episode).labels for name, method in methods.items()}
     right = {name: found == episode.query_labels for name, found in labels.items()}
-    sureness = demo.predict(methods[TESTED], [episode]).probabilities[0].amax(1).numpy()
+    sureness = demo.run(methods[TESTED], episode).probabilities.max(1)
     focus = int((right[TESTED] * (sureness + sum(~each for each in right.values()))).argmax())
     names, truth, frames = names_of(dataset, episode), episode.query_labels[focus], []
     for name, method in methods.items():

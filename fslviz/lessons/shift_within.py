@@ -1,6 +1,7 @@
 """Lesson 2: the GPN paper's Figure 1, with real pictures."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,25 +12,27 @@ from fslviz.lessons.parts import Frame, Lesson, distances, link_to, names_of, ne
 from fslviz.methods.gpn import default_lam, prototypes
 from fslviz.workspace import Workspace
 
-EPISODES, SETTINGS = 1000, {"way": 2}
+EPISODES = 1000
+SETTINGS: dict[str, Any] = {"way": 2}
 
 
 def build(demo: Workspace) -> Lesson:
     demo, dataset, lam = demo.using("resnet18", "raw"), demo.dataset, default_lam(1)
     run = evaluate(demo, "protonet,gpn", EPISODES, keep_queries=True, **SETTINGS)
-    support, queries = run.support_rows()[:, None], run.query_rows()[..., None]
+    support, queries = run.supports.rows.reshape(EPISODES, 1, -1), run.queries.rows.reshape(EPISODES, -1, 1)
     own = dataset.class_of[support] == dataset.class_of[queries]  # (episodes, queries, 2)
     styled = dataset.domain_of[support] == dataset.domain_of[queries]
     alike, lured = styled.all(-1), (styled != own).all(-1)
     plain, knowing = (
-        run.answers(name)[0] == dataset.class_of[queries[..., 0]] for name in ("protonet", "gpn")
+        run.answers(name)[0].reshape(EPISODES, -1) == dataset.class_of[queries[..., 0]]
+        for name in ("protonet", "gpn")
     )
     scores = [
         _by_episode(right, among) for right, among in ((plain, alike), (plain, lured), (knowing, lured))
     ]
 
     # Of the queries that show all three panels of the figure, the one whose mistake is of middling confidence.
-    cases, sureness = np.argwhere(lured & ~plain & knowing), run.answers("protonet")[1]
+    cases, sureness = np.argwhere(lured & ~plain & knowing), run.answers("protonet")[1].reshape(EPISODES, -1)
     middle = np.median(sureness[lured & ~plain])
     for index, query in sorted(cases.tolist(), key=lambda case: abs(sureness[*case] - middle)):
         whole = demo.episode(index, **SETTINGS)

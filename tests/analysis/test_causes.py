@@ -115,10 +115,19 @@ def test_overlap_is_the_leave_one_out_nearest_centroid(world):
     for episode in map(world.episode, range(6)):
         for failure in fslviz.explain(world, episode).failures:
             row = episode.query[failure.query]
-            centres = torch.stack(
-                [world.vectors(np.setdiff1d(dataset.pool(c), row)).mean(0) for c in episode.classes]
+            wrong = all(
+                torch.cdist(
+                    world.vectors([row]),
+                    torch.stack(
+                        [
+                            world.vectors(np.setdiff1d(dataset.pool(c, domain), row)).mean(0)
+                            for c in episode.classes
+                        ]
+                    ),
+                ).argmin()
+                != failure.truth
+                for domain in (None, dataset.domains[dataset.domain_of[row]])
             )
-            wrong = torch.cdist(world.vectors(np.array([row])), centres).argmin() != failure.truth
             assert (causes.OVERLAP in [cause.name for cause in failure.causes]) == wrong
             flagged += bool(wrong)
     assert flagged > 3
@@ -128,7 +137,7 @@ def test_one_domain_never_yields_a_domain_mismatch(demo):
     from fslviz.workspace import workspace_of
 
     dataset = replace(demo.dataset, images=demo.dataset.images.assign(domain="all"))
-    features = {"dinov2": demo.fits["dinov2"].stage("features")[0]["features"].float().numpy()}
+    features = {"dinov2": demo.providers["dinov2"].stage("features")[0]["features"].float().numpy()}
     one = workspace_of(replace(dataset, features=features), space="raw")
     named = Counter(
         c.name for i in range(15) for f in fslviz.explain(one, one.episode(i)).failures for c in f.causes
@@ -138,9 +147,41 @@ def test_one_domain_never_yields_a_domain_mismatch(demo):
 
 def test_the_domain_is_tested_even_when_the_queries_have_used_it_up(world):
     episode = world.episode(support_domain="b", query_domain="a", queries=PER_DOMAIN)
-    trials = Interventions(world, episode, fslviz.find_method("protonet"), {})
+    trials = Interventions(world.method("protonet"), episode, {})
     moved, ordinary = trials.in_domain(0), episode.query % PER_DOMAIN < PER_DOMAIN - ODD
     assert moved.right[ordinary].sum() > 0.8 * moved.tried[ordinary].sum()
     assert (moved.tried.max() - moved.tried).sum() > 0, (
         "a query that is lent to the support is not judged then"
+    )
+
+
+def test_a_diffuse_class_attracts_shifted_queries_by_its_short_prototype():
+    rng = np.random.default_rng(0)
+    domain, label, _ = np.indices((2, 5, 30)).reshape(3, -1)
+    spread = np.where((label == 0) & (domain == 0), 2.2, 0.3)[:, None]
+    features = rng.normal(size=(5, 64))[label] + spread * rng.normal(size=(300, 64))
+    features += 2 * domain[:, None] * rng.normal(size=(300, 64))
+    workspace = fslviz.open({"features": features, "labels": label, "domains": np.array(["a", "b"])[domain]})
+    episode = workspace.episode(shot=5, support_domain="a", query_domain="b")
+    why = fslviz.explain(workspace, episode)
+    assert why.counts().most_common(1)[0][0] == causes.ATTRACTING and "“0” is given" in why.summary
+    by_cosine = workspace.run("simpleshot", episode)  # It has prototypes of one length.
+    assert why.summary.endswith(f"at equal lengths {(~by_cosine.correct).sum()} would be wrong.")
+    assert (
+        causes.ATTRACTING
+        not in fslviz.explain(workspace, workspace.episode(shot=1, support_domain="b")).counts()
+    )
+
+
+def test_a_biased_method_collapses(world):
+    def biased(task):
+        return 4 * task.queries()[0] @ task.support_means()[0].mT + torch.tensor([5.0, 0, 0, 0, 0])
+
+    episode = world.episode(**SAME_DOMAIN, shot=3)
+    why = fslviz.explain(world, episode, biased)
+    assert why.counts()[causes.COLLAPSE] > 0.75 * len(why.failures) > 20
+    assert "is given 40 in place of 8" in fslviz.failure_cards(why).data["lead"]
+    assert (
+        causes.COLLAPSE
+        not in fslviz.explain(world, world.episode(**SAME_DOMAIN, imbalance=0.05), "protonet").counts()
     )

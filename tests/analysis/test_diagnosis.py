@@ -85,8 +85,9 @@ def test_mmd_against_scikit_learns_kernel(demo):
         values = rbf_kernel(x, y, gamma=1)
         return values[~np.eye(len(x), dtype=bool)].mean() if x is y else values.mean()
 
-    assert mmd(a, b) == pytest.approx(np.sqrt(mean(a, a) + mean(b, b) - 2 * mean(a, b)), abs=1e-3)
-    assert mmd(b[::2], b[1::2]) < mmd(a, b) / 2
+    apart = mmd(torch.cat([a, b]), np.repeat([0, 1], [len(a), len(b)]))[0, 1]
+    assert apart == pytest.approx(np.sqrt(mean(a, a) + mean(b, b) - 2 * mean(a, b)), abs=1e-3)
+    assert mmd(b, np.arange(len(b)) % 2)[0, 1] < apart / 2
     episode = demo.episode(1)
     s, q = demo.vectors(episode.support), demo.vectors(episode.query)
     biased = rbf_kernel(s, gamma=1).mean() + rbf_kernel(q, gamma=1).mean() - 2 * mean(s, q)

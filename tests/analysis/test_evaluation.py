@@ -59,3 +59,24 @@ def test_per_query_rows_add_up_to_the_summary(demo):
     assert result.summary().calibration_error["gml"] == pytest.approx(
         100 * np.average(gaps, weights=bins.size()), abs=0.01
     )
+
+
+@pytest.mark.parametrize(("split", "how"), [("train", "fitted"), ("val", "tuned")])
+def test_a_split_that_the_fit_has_met_says_why_it_flatters(demo, split, how):
+    adapter, knowledge = (f"{what} was {how} on these {split} classes" for what in ("adapter", "knowledge"))
+
+    def said(workspace, method, split):
+        evaluation = fslviz.evaluate(workspace, method, 2, split=split, queries=5)
+        notes = " ".join(workspace.notes(method == "gpn", split))
+        return {
+            (adapter in text, knowledge in text)
+            for text in (repr(evaluation), evaluation._repr_html_(), notes)
+        }
+
+    raw = demo.using(space="raw")
+    assert said(demo, "gpn", split) == {(True, True)}
+    assert said(demo, "protonet", split) == {(True, False)}
+    assert said(raw, "gpn", split) == {(False, True)}
+    assert said(raw, "protonet", split) == {(False, False)}
+    assert demo.flattery("test") == []
+    assert knowledge in fslviz.report(fslviz.diagnose(demo, "gpn", 2, split=split, queries=2))

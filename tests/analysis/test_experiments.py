@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 import fslviz
-from fslviz.analysis.experiments import lab
-from fslviz.analysis.experiments.outcome import Outcome
+from fslviz.analysis.tables import formats, scores
+from fslviz.analysis.tables.table import Table
 from fslviz.cli import main
 from tests.support import write_features, write_tree
 
@@ -32,7 +32,7 @@ def features(demo, tmp_path_factory):
 def test_tables_agree_with_evaluate(demo, tmp_path):
     names = "gpn-table1,gpn-figure3b,gpn-figure3c,gml-table1,gml-table4,gml-table5,gml-figure5"
     assert reproduce(names, "demo", tmp_path) == 0
-    assert len([*tmp_path.glob("g*")]) == 21
+    assert len([*tmp_path.glob("g*")]) == 28
 
     def accuracy(view, method, episodes=4, **settings):
         return pytest.approx(
@@ -58,7 +58,7 @@ def test_tables_agree_with_evaluate(demo, tmp_path):
 
 def test_a_table_that_trains_resumes_where_it_stopped(features, glove, tmp_path, monkeypatch):
     options = "--classes", features.with_name("classes.csv"), "--glove", glove, "--seeds=2", "--steps=1"
-    evaluate, calls = lab.evaluate, []
+    evaluate, calls = scores.evaluate, []
 
     def counted(*arguments, **settings):
         calls.append(settings)
@@ -66,7 +66,7 @@ def test_a_table_that_trains_resumes_where_it_stopped(features, glove, tmp_path,
             raise KeyboardInterrupt
         return evaluate(*arguments, **settings)
 
-    monkeypatch.setattr(lab, "evaluate", counted)
+    monkeypatch.setattr(scores, "evaluate", counted)
     assert reproduce("gpn-table3", features, tmp_path, *options) == 130
     models = {path: path.stat().st_mtime_ns for path in tmp_path.glob(".work/*/model.json")}
     assert len(models) == 2 * 14 and not (tmp_path / "gpn-table3.csv").exists()
@@ -133,12 +133,12 @@ def test_a_users_file_is_not_replaced(tmp_path):
 
 def test_differences_are_paired_and_names_stay_text():
     first, second = np.random.default_rng(0).normal(size=(2, 9))
-    outcome = Outcome(("a", "b"), ["<b>|"], against=lambda line, column: ("g", "base"))
+    outcome = Table(("a", "b"), ["<b>|"], against=lambda line, column: ("g", "base"))
     outcome.add("g", "base", "c", first)
     outcome.add("g", "x|[y](z)", "c", second)
     low, high = stats.ttest_rel(second, first).confidence_interval()
-    row = outcome.table().iloc[1]
+    row = outcome.records().iloc[1]
     assert (row.difference, row.difference_ci95) == pytest.approx(
         ((low + high) / 2, (high - low) / 2), abs=1e-3
     )
-    assert r"| x\|\[y\](z) |" in outcome.markdown() and "<b>" not in outcome.markdown()
+    assert r"| x\|\[y\](z) |" in formats.markdown(outcome) and "<b>" not in formats.markdown(outcome)

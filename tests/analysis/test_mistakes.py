@@ -25,7 +25,7 @@ def test_a_what_if_is_the_same_run_until_the_correction_and_is_marked(demo, pres
 def test_swayed_decisions_are_those_that_a_replay_changes(demo):
     episode = demo.episode(2, queries=6)
     plain = demo.trace("gml-paper", episode)
-    swayed = swayed_by_mistakes(demo, episode, fslviz.find_method("gml-paper"), plain)
+    swayed = swayed_by_mistakes(plain.method, episode, plain)
     assert set(swayed) == set(np.flatnonzero(plain.labels != episode.query_labels))
     assert any(swayed.values())
     for mistake, changes in swayed.items():

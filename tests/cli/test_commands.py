@@ -79,7 +79,7 @@ def test_results_are_written_as_csv_or_parquet(tmp_path, capsys):
     by_query = 100 * pd.read_parquet(queries).groupby(["method", "episode"], observed=True)["correct"].mean()
     assert (
         by_query.tolist() == pytest.approx(pd.read_csv(episodes)["accuracy"].tolist())
-        and len(by_query) == 3 * 12
+        and len(by_query) == 3 * 19
     )
     pd.DataFrame({"path": ["mine"]}).to_parquet(queries)
     assert main(command) == 2

@@ -1,16 +1,16 @@
 """The GML paper's experiments."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from fslviz.analysis.experiments.lab import Lab, shapes
-from fslviz.analysis.experiments.outcome import Line, Outcome
+from fslviz.analysis.tables.table import Line, Table
 from fslviz.data.episodes import query_limit
 from fslviz.errors import FslvizError
 from fslviz.methods import METHODS, find_method, title_of
 from fslviz.methods.gml import BEST, GML, PAPER
 from fslviz.methods.task import Method
-from fslviz.workspace import Workspace
+from fslviz.workspace import AnyMethod, Workspace
 
 AS_RUN = replace(PAPER, labels_per_step=PAPER.n)  # The paper's experiments label ten a step.
 BOTH = {title_of("gml-paper"): AS_RUN, title_of("gml"): BEST}
@@ -19,7 +19,7 @@ _TEN = "GML (paper) labels ten queries a step."
 _BRACKETS = "± is a 95% interval over episodes, and brackets hold the paired difference from {}."
 
 
-def peers(lab: Lab, workspace: Workspace | None = None, *notes: str) -> Outcome:
+def peers(lab: Lab, workspace: Workspace | None = None, *notes: str) -> Table:
     workspace = workspace or lab.workspace
     methods: dict[Line, Method] = {
         ("Transductive" if entry.transductive else "Inductive", entry.title): entry.method
@@ -28,9 +28,7 @@ def peers(lab: Lab, workspace: Workspace | None = None, *notes: str) -> Outcome:
     }
     methods["Transductive", "PT-MAP, as published"] = find_method("pt-map", temperature=10.0, centre=True)
     rivals = list(methods)
-    outcome = _compared(
-        lab, [(workspace, methods | {("Gradual", title): each for title, each in BOTH.items()})]
-    )
+    outcome = _compared(lab, workspace, methods | {("Gradual", title): each for title, each in BOTH.items()})
     best = {
         column: max(rivals, key=lambda line: outcome.samples[line][column].mean())
         for column in outcome.samples[rivals[0]]
@@ -44,7 +42,7 @@ def peers(lab: Lab, workspace: Workspace | None = None, *notes: str) -> Outcome:
     return replace(outcome, headings=("Kind", "Method"), against=lambda line, column: best[column])
 
 
-def across_data(lab: Lab) -> Outcome:
+def across_data(lab: Lab) -> Table:
     models = list(lab.opened.models)
     if lab.source and models:
         raise FslvizError("Give --source or --model, not both.")
@@ -66,7 +64,7 @@ def across_data(lab: Lab) -> Outcome:
     return peers(lab, workspace, trained)
 
 
-def backbones(lab: Lab) -> Outcome:
+def backbones(lab: Lab) -> Table:
     workspace = lab.workspace
     if len(workspace.backbones) < 2:
         raise FslvizError(
@@ -75,15 +73,17 @@ def backbones(lab: Lab) -> Outcome:
     views = {workspace.title_of(name): workspace.using([name]) for name in workspace.backbones} | {
         "Together": workspace
     }
-    runs = [(view, {(title, name): method}) for title, method in BOTH.items() for name, view in views.items()]
-    outcome = _compared(lab, runs)
+    runs = {
+        (title, name): view.method(method) for title, method in BOTH.items() for name, view in views.items()
+    }
+    outcome = _compared(lab, workspace, runs)
     outcome.protocol += [lab.features_of(workspace), _TEN, _BRACKETS.format("the backbones together")]
     return replace(
         outcome, headings=("Method", "Backbone"), against=lambda line, column: (line[0], "Together")
     )
 
 
-def sensitivity(lab: Lab) -> Outcome:
+def sensitivity(lab: Lab) -> Table:
     """Each option a little above and below its default, by the paper's amounts."""
     methods: dict[Line, Method] = {}
     for title, preset in BOTH.items():
@@ -92,7 +92,7 @@ def sensitivity(lab: Lab) -> Outcome:
             for value in (getattr(preset, option) - change, getattr(preset, option) + change):
                 labels = {"labels_per_step": value} if option == "n" and preset is AS_RUN else {}
                 methods[title, f"{option} = {value}"] = replace(preset, **{option: value} | labels)
-    outcome = _compared(lab, [(lab.workspace, methods)])
+    outcome = _compared(lab, lab.workspace, methods)
     outcome.protocol += [
         lab.features_of(lab.workspace),
         "GML (paper) labels n queries a step.",
@@ -101,7 +101,7 @@ def sensitivity(lab: Lab) -> Outcome:
     return replace(outcome, headings=("Method", "Options"), against=lambda line, column: (line[0], "default"))
 
 
-def query_counts(lab: Lab) -> Outcome:
+def query_counts(lab: Lab) -> Table:
     workspace, columns = lab.workspace, shapes(lab.workspace.dataset)
     most = query_limit(
         workspace.dataset, "test", None, None, max(each["shot"] for each in columns.values())
@@ -118,7 +118,7 @@ def query_counts(lab: Lab) -> Outcome:
     protocol = fewer.protocol(
         workspace, {str(count): {"queries": count} for count in counts}, lab.features_of(workspace), _TEN
     )
-    outcome = Outcome(("Method", "Queries a class"), [*protocol, _BRACKETS.format("15 queries")], curves=True)
+    outcome = Table(("Method", "Queries a class"), [*protocol, _BRACKETS.format("15 queries")], curves=True)
     for column, settings in columns.items():
         scores = {
             count: fewer.scores(workspace, methods, **settings | {"queries": count}) for count in counts
@@ -129,11 +129,8 @@ def query_counts(lab: Lab) -> Outcome:
     return replace(outcome, against=lambda line, column: (line[0], str(counts[0])))
 
 
-def _compared(lab: Lab, runs: Sequence[tuple[Workspace, Mapping[Line, Method]]]) -> Outcome:
-    columns = shapes(runs[0][0].dataset)
-    outcome = Outcome(("", ""), lab.protocol(runs[0][0], columns))
-    for workspace, methods in runs:
-        for column, settings in columns.items():
-            for (group, row), scores in lab.scores(workspace, methods, **settings).items():
-                outcome.add(group, row, column, scores)
+def _compared(lab: Lab, workspace: Workspace, methods: Mapping[Line, AnyMethod]) -> Table:
+    columns = shapes(workspace.dataset)
+    outcome = Table(("", ""), lab.protocol(workspace, columns))
+    lab.fill(outcome, workspace, methods, columns)
     return outcome

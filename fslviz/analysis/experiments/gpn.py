@@ -8,9 +8,9 @@ import numpy as np
 
 from fslviz.analysis.evaluation import evaluate
 from fslviz.analysis.experiments.lab import Lab, shapes
-from fslviz.analysis.experiments.outcome import Line, Outcome
 from fslviz.analysis.projections import neighbour_agreement
 from fslviz.analysis.shift import MOST_IMAGES, sample_rows
+from fslviz.analysis.tables.table import Line, Table
 from fslviz.data.dataset import Dataset
 from fslviz.data.targets import OFFICE_HOME_TARGETS, SETTINGS, with_target
 from fslviz.errors import FslvizError
@@ -37,7 +37,7 @@ class _Contender:
     method: str | None = None  # if not the model's own
 
 
-def backbones(lab: Lab) -> Outcome:
+def backbones(lab: Lab) -> Table:
     workspace = lab.workspace
     if lab.end_to_end:
         contenders = {
@@ -53,18 +53,19 @@ def backbones(lab: Lab) -> Outcome:
             *_notes_on_knowledge(workspace),
             _BRACKETS.format("episodes", "ProtoNet"),
         )
-        outcome = Outcome(("", ""), lab.protocol(workspace, columns, *notes))
-        methods = {title_of(name): find_method(name) for name in ("matchingnet", "protonet", "gpn")}
-        for name in workspace.backbones:
-            for column, shape in columns.items():
-                for title, scores in lab.scores(workspace.using([name]), methods, **shape).items():
-                    outcome.add(workspace.title_of(name), title, column, scores)
+        outcome = Table(("", ""), lab.protocol(workspace, columns, *notes))
+        methods = {
+            (workspace.title_of(backbone), title_of(name)): workspace.using([backbone]).method(name)
+            for backbone in workspace.backbones
+            for name in ("matchingnet", "protonet", "gpn")
+        }
+        lab.fill(outcome, workspace, methods, columns)
     return replace(
         outcome, headings=("Backbone", "Method"), against=lambda line, column: (line[0], "ProtoNet")
     )
 
 
-def settings(lab: Lab, hard: bool) -> Outcome:
+def settings(lab: Lab, hard: bool) -> Table:
     target, contenders = _target(lab, hard), {}
     datasets = {setting: with_target(lab.opened.dataset, target, setting) for setting in SETTINGS}
     for setting, dataset in datasets.items():
@@ -82,7 +83,7 @@ def settings(lab: Lab, hard: bool) -> Outcome:
     )
 
 
-def ablations(lab: Lab) -> Outcome:
+def ablations(lab: Lab) -> Table:
     dataset, contenders = with_target(lab.opened.dataset, _target(lab, hard=False)), {}
     variants = {"GPN (rand)": "rand", "GPN (fc)": "fc", "GPN": "gcn"}
     for title, variant in variants.items():
@@ -97,22 +98,20 @@ def ablations(lab: Lab) -> Outcome:
     return replace(outcome, headings=("Training", "Method"), against=lambda line, column: (line[0], "GPN"))
 
 
-def lambdas(lab: Lab) -> Outcome:
+def lambdas(lab: Lab) -> Table:
     workspace, columns = lab.workspace, shapes(lab.workspace.dataset)
     notes = (
         lab.features_of(workspace),
         *_notes_on_knowledge(workspace),
         _BRACKETS.format("episodes", "λ = 1, which is ProtoNet"),
     )
-    outcome = Outcome(("Method", "λ"), lab.protocol(workspace, columns, *notes), curves=True)
-    methods = {f"{tenths / 10:g}": find_method("gpn", lam=tenths / 10) for tenths in range(11)}
-    for column, shape in columns.items():
-        for lam, scores in lab.scores(workspace, methods, **shape).items():
-            outcome.add("GPN", lam, column, scores)
+    outcome = Table(("Method", "λ"), lab.protocol(workspace, columns, *notes), curves=True)
+    methods = {("GPN", f"{tenths / 10:g}"): find_method("gpn", lam=tenths / 10) for tenths in range(11)}
+    lab.fill(outcome, workspace, methods, columns)
     return replace(outcome, against=lambda line, column: ("GPN", "1"))
 
 
-def prototype_places(lab: Lab) -> Outcome:
+def prototype_places(lab: Lab) -> Table:
     """The paper judges by eye, on a t-SNE map. This measures in the feature space, for every test class."""
     workspace, dataset = lab.opened, lab.opened.dataset
     notes = _notes_on_knowledge(workspace)
@@ -124,7 +123,7 @@ def prototype_places(lab: Lab) -> Outcome:
         )
         if direction is None:
             continue
-        vectors, label = workspace.vectors(rows), dataset.labels[class_id]
+        vectors, label = workspace.unit_vectors(rows), dataset.labels[class_id]
         # Each image is measured against the centre of the others, as the prototype is no part of it either.
         others = vectors.sum(0) - vectors
         nearness = (vectors * others).sum(1) / others.norm(dim=1)
@@ -145,7 +144,7 @@ def prototype_places(lab: Lab) -> Outcome:
         "A prototype at the centre of its class would have 100% in the first column. Neighbours are the five nearest "
         f"within the class. ± is a 95% interval over classes. The figure shows the median class, {typical}.",
     ]
-    outcome = Outcome(("Split", "Class"), protocol, mapped=(workspace, typical))
+    outcome = Table(("Split", "Class"), protocol, mapped=(workspace, typical))
     for column, values in measures.items():
         outcome.add("test", "all classes", column, np.array(list(values.values())))
         for label, value in values.items():
@@ -165,7 +164,7 @@ def _notes_on_knowledge(workspace: Workspace) -> list[str]:
 
 def _trained(
     lab: Lab, dataset: Dataset, contenders: dict[Line, _Contender], ways: tuple[int, ...], baseline: str
-) -> Outcome:
+) -> Table:
     """End to end there is a model for each column. On frozen features one serves them all."""
     if lab.opened.models:
         raise FslvizError("This experiment trains its own models. Leave out --model.")
@@ -198,7 +197,7 @@ def _trained(
         else f"Models train an adapter on frozen {lab.opened.title_of(backbone)} for {steps}, once for all columns."
     )
     unit = f"{lab.seeds} seeds, each with its own models and episodes" if lab.seeds > 1 else "episodes"
-    outcome = Outcome(("", ""), lab.protocol(workspace, columns, how, _BRACKETS.format(unit, baseline)))
+    outcome = Table(("", ""), lab.protocol(workspace, columns, how, _BRACKETS.format(unit, baseline)))
     for line in contenders:
         for column in columns:
             runs = np.array(scores[line, column])

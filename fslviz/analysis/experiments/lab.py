@@ -1,28 +1,29 @@
 """What experiments share. Every model and score is kept under a key for all that it depends on, so a run resumes."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
-from fslviz.analysis.evaluation import MAX_EPISODES, evaluate
+from fslviz.analysis.tables.scores import fill, kept_scores
+from fslviz.analysis.tables.table import Line, Table
 from fslviz.data.dataset import Dataset
+from fslviz.data.episode_sets import MAX_EPISODES
 from fslviz.data.episodes import query_limit, shot_limit
 from fslviz.data.targets import with_target
 from fslviz.errors import FslvizError, require_range
+from fslviz.features.sources import find_source
+from fslviz.features.sources.weights import is_weights_file
 from fslviz.knowledge.senses import nodes_of
-from fslviz.methods.task import Method
 from fslviz.progress import tell
-from fslviz.storage import key_of, load_tensors, save_tensors
+from fslviz.storage import cache_key
 from fslviz.training.recipes import recipe_for
 from fslviz.training.saved.model import Model
 from fslviz.training.train import train_model
-from fslviz.workspace import Workspace, workspace_of
+from fslviz.workspace import AnyMethod, Workspace, workspace_of
 
 QUERIES = 15
 
@@ -59,12 +60,16 @@ class Lab:
         backbones: tuple[str, ...] | None = None,
         space: str | None = None,
     ) -> Workspace:
-        return workspace_of(dataset, backbones, space, self.opened.fits.vectors, models or None, "skip")
+        return workspace_of(dataset, backbones, space, self.opened.providers.vectors, models or None, "skip")
 
     def trained(self, dataset: Dataset, name: str, **changes: Any) -> Model:
         changes["steps"] = None if name == "quick" else self.steps
-        recipe, vectors = recipe_for(name, dataset, **changes), self.opened.fits.vectors
-        key = key_of(dataset.fingerprint, nodes_of(dataset), vectors.key, asdict(recipe))
+        recipe, vectors = recipe_for(name, dataset, **changes), self.opened.providers.vectors
+        given = [
+            each.strip() for each in recipe.backbone.split(",") if recipe.frozen or is_weights_file(each)
+        ]
+        sources = [find_source(dataset, each).identity for each in given]
+        key = cache_key(dataset.draws_key, nodes_of(dataset), vectors.key, asdict(recipe), sources)
         folder = self.folder / ".work" / f"{name}-{key[:12]}"
         lines = tell if self.end_to_end else lambda line: None  # Frozen runs are many and short.
         model = train_model(dataset, vectors, name, folder, changes, resume=True, tell=lines)
@@ -75,29 +80,21 @@ class Lab:
     def scores(
         self,
         workspace: Workspace,
-        methods: Mapping[Any, Method],
+        methods: Mapping[Any, AnyMethod],
         episodes: int | None = None,
         **settings: Any,
     ) -> dict[Any, np.ndarray]:
         """Each method's accuracy in each episode."""
-        episodes, found = episodes or self.episodes, {}
-        paths = {
-            label: self.folder
-            / ".work"
-            / f"{key_of(workspace.identity, repr(method), episodes, settings)}.safetensors"
-            for label, method in methods.items()
-        }
-        for label, path in paths.items():
-            with suppress(OSError, FslvizError):  # Missing or damaged scores are measured again.
-                found[label] = load_tensors(path)[0]["accuracies"].numpy()
-        if missing := {str(label): label for label in methods if label not in found}:
-            run = evaluate(
-                workspace, {name: methods[label] for name, label in missing.items()}, episodes, **settings
-            )
-            for name, accuracies in run.accuracies.items():
-                found[missing[name]] = accuracies.to_numpy()
-                save_tensors(paths[missing[name]], {"accuracies": torch.tensor(found[missing[name]])})
-        return {label: found[label] for label in methods}
+        return kept_scores(workspace, methods, episodes or self.episodes, self.folder / ".work", **settings)
+
+    def fill(
+        self,
+        outcome: Table,
+        workspace: Workspace,
+        methods: Mapping[Line, AnyMethod],
+        columns: Mapping[str, Mapping[str, Any]],
+    ) -> None:
+        fill(outcome, workspace, methods, columns, self.episodes, self.folder / ".work")
 
     def protocol(
         self, workspace: Workspace, columns: Mapping[str, Mapping[str, int]], *more: str

@@ -1,12 +1,15 @@
 // Columns are classes. The support stands on top, and under it each method's sorting of the queries.
 
 const TILE_GAP = 3;
+const AUROC = "The chance that a query of one of the classes scores higher than an outsider. 0.5 is guessing.";
 const TILE_SIZES = { least: 26, most: 72 };
 
 function draw(root, data) {
   const { classes, images, supports, rows } = data;
   const queries = range(images.length - supports);
   const truth = (query) => images[supports + query].truth;
+  const outsiders = data.labelled ? queries.filter((query) => truth(query) === null) : [];
+  const insiders = queries.length - outsiders.length;
 
   const headers = classes.map((kind, way) => {
     const own = range(supports).filter((index) => images[index].truth === way);
@@ -28,20 +31,24 @@ function draw(root, data) {
       { "data-method": row.title },
       el("b", {}, row.about ? term(row.title, row.about) : row.title),
       row.note && el(".fv-faint", {}, row.note),
-      el(".fv-score", {}, percent(right / queries.length)),
-      el(".fv-faint", {}, `${right} of ${queries.length}`),
+      el(".fv-score", {}, percent(right / insiders)),
+      el(".fv-faint", {}, `${right} of ${insiders}`),
+      row.auroc != null && el(".fv-faint", {}, term("AUROC", AUROC), ` ${row.auroc.toFixed(2)}`),
     );
   }
 
   const sorted = rows.map((row) => classes.map((_, way) => queries.filter((query) => row.labels[query] === way)));
-  const cells = sorted.map((bins) =>
+  const cells = sorted.map((bins, place) =>
     bins.map((members, way) => {
+      const picture = (query, ...frame) =>
+        fill(tile(data, supports + query, ...frame), { "data-aside": rows[place].belongs?.[query] < 0.5 }, []);
       const wrong = members.filter((query) => isMistake(data, supports + query, way)).sort((a, b) => truth(a) - truth(b));
       return el(
         ".fv-bin.fv-tiles",
         { style: { "--c": classes[way].colour } },
-        members.filter((query) => !wrong.includes(query)).map((query) => tile(data, supports + query)),
-        wrong.map((query) => tile(data, supports + query, classes[truth(query)].colour, errorMark())),
+        members.filter((query) => !wrong.includes(query) && !outsiders.includes(query)).map((query) => picture(query)),
+        wrong.map((query) => picture(query, classes[truth(query)].colour, errorMark())),
+        members.filter((query) => outsiders.includes(query)).map((query) => picture(query, null, outsiderMark())),
       );
     }),
   );
@@ -59,6 +66,8 @@ function draw(root, data) {
     {},
     el("span", {}, "Each", term("query", "An unlabelled image that the method must classify."), "stands under the class that the method chose."),
     data.labelled && el("span", {}, errorMark(), "wrong, and framed in its true class's colour"),
+    outsiders.length > 0 && el("span", {}, outsiderMark(), "of none of the classes"),
+    rows.some((row) => row.belongs) && el("span", {}, "Faded: the method takes it for none of these."),
   );
   const screen = el(".fv-screen", {}, el(".fv-lead", {}, data.lead), grid, rows[0].sure && legend);
   root.append(screen);
@@ -67,8 +76,8 @@ function draw(root, data) {
     const query = index - supports;
     if (query < 0) return imageCard(data, index, "support image");
     const verdict = (row) =>
-      `${verdictMark(data, index, row.labels[query])}${row.title}: ${classes[row.labels[query]].name}, ${percent(row.sure[query])}`;
-    return imageCard(data, index, rows.filter((row) => row.sure).map(verdict));
+      `${verdictMark(data, index, row.labels[query])}${row.title}: ${classes[row.labels[query]].name}${row.sure[query] === null ? "" : `, ${percent(row.sure[query])}`}${row.belongs ? `; belongs ${percent(row.belongs[query])}` : ""}`;
+    return imageCard(data, index, outsiders.includes(query) && "an outsider", rows.filter((row) => row.sure).map(verdict));
   });
   const tiles = [...grid.querySelectorAll(".fv-tile")];
   arrowKeysAmong(tiles);

@@ -19,7 +19,7 @@ function draw(root, data) {
         "",
         {},
         causes.map(([name, sentence], place) => el(place ? ".fv-faint" : "", {}, el("b", {}, place ? "Also " : "", term(place ? name : name[0].toUpperCase() + name.slice(1), data.meanings[name]), ". "), sentence)),
-        el(".fv-faint", {}, term("Margin", "The probability of the label given, less that of the true class."), ` ${percent(margin)}`, lams && ` · ${lamText(lams)}`),
+        margin !== null && el(".fv-faint", {}, term("Margin", "The probability of the label given, less that of the true class."), ` ${percent(margin)}`, lams && ` · ${lamText(lams)}`),
       ),
     ),
   );

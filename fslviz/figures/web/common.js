@@ -48,6 +48,7 @@ function themeColour(root, name) {
 const className = (kind) => el("span.fv-class", { style: { "--c": kind.colour } }, kind.name);
 const domainName = (domain) => `${domain.glyph} ${domain.name}`;
 const errorMark = () => el("span.fv-mark.fv-wrong", { "aria-label": "wrong" }, "✗");
+const outsiderMark = () => el("span.fv-mark.fv-outsider", { "aria-label": "outsider" }, "∅");
 
 /** Never true while the image's class is unknown. */
 const isMistake = (data, index, label) => data.images[index].truth !== null && data.images[index].truth !== label;

@@ -18,7 +18,7 @@ function draw(root, data, host) {
       row.scores.map((score) => el("span", {}, score)),
     );
   const domains = data.rows[0]?.domains ?? [];
-  const key = domains.length > 1 && domains.slice(0, 5).map((domain) => `\u2003${domainName(domain)}`);
+  const key = domains.length > 1 && [...domains.slice(0, 5).map(domainName), ...(domains.length > 5 ? [`and ${domains.length - 5} more`] : [])].map((name) => `\u2003${name}`);
   const head = el(".fv-episode.fv-faint", {}, el("span"), el("span", {}, data.lead, host.report && data.rows.length > 0 && " Click one to open it.", key), data.columns.map((title) => el("span", {}, title)));
   root.append(el(".fv-episodes", { style: { "--scores": data.columns.length } }, head, data.rows.map(line)));
   arrowKeysAmong([...root.querySelectorAll("button")]);

@@ -1,26 +1,15 @@
-// A card for each classified picture.
+// Classified pictures, and then those of no class.
 
 function draw(root, data) {
-  const { classes, labels, probabilities } = data;
-  const ranked = (index) => range(classes.length).sort((a, b) => probabilities[index][b] - probabilities[index][a]);
-  const cards = labels.map((label, index) => {
-    const [sure, second] = [probabilities[index][label], ranked(index).find((way) => way !== label)];
-    return el(
-      ".fv-answer.fv-panel",
-      { style: { "--c": classes[label].colour, "--share": percent(sure) } },
-      tile(data, index, classes[label].colour),
-      el("b", {}, classes[label].name),
-      el("i"),
-      el(".fv-faint", {}, percent(sure), sure < data.doubtfulBelow && `, or ${classes[second].name}`),
-    );
-  });
-  root.append(
+  const group = (aside) => range(data.cards.length).filter((index) => data.cards[index].aside === aside).map((index) => answerCard(data, index));
+  const count = (kind, number) => el("span", {}, className(kind), el("b", {}, String(number)));
+  const [inside, aside] = [group(false), group(true)];
+  fill(root, {}, [
     el(".fv-lead", {}, data.lead),
-    el(".fv-legend", {}, classes.map((kind, way) => el("span", {}, className(kind), el("b", {}, String(data.counts[way]))))),
-    el(".fv-gallery", {}, cards),
-  );
+    el(".fv-legend", {}, data.classes.map((kind, way) => count(kind, data.counts[way])), data.asideCount > 0 && count(NO_CLASS, data.asideCount)),
+    el(".fv-gallery", {}, inside),
+    aside.length > 0 && [el(".fv-heading", {}, "None of these"), el(".fv-gallery", {}, aside)],
+  ]);
   arrowKeysAmong([...root.querySelectorAll(".fv-tile")]);
-  tooltip(root, (index) =>
-    imageCard(data, index, ranked(index).slice(0, 4).map((way) => [className(classes[way]), ` ${percent(probabilities[index][way])}`]).map((line) => el("", {}, line))),
-  );
+  answerTooltip(root, data);
 }

@@ -1,5 +1,5 @@
 /** Accuracy against λ, for this episode and averaged over many. Dragging on it moves λ too. */
-function accuracyChart(title, accuracy, many, pick) {
+function accuracyChart(title, accuracy, many, auto, pick) {
   const last = accuracy.length - 1;
   const own = accuracy.map((share) => 100 * share);
   const band = many ? [-1, 1].map((side) => many.mean.map((mean, at) => mean + side * many.interval[at])) : [];
@@ -43,6 +43,10 @@ function accuracyChart(title, accuracy, many, pick) {
       many && svg("polygon.fv-many", { points: [...points(band[0]), ...points(band[1]).reverse()].join(" ") }),
       many && svg("polyline.fv-many", { points: points(many.mean).join(" ") }),
       svg("polyline.fv-own", { points: points(own).join(" ") }),
+      auto !== null && [
+        svg("line.fv-auto-mark", { x1: x(auto * last), x2: x(auto * last), y1: y(high), y2: y(low) }),
+        svg("text", { x: x(auto * last) + (auto < 0.5 ? 5 : -5), y: y(low) - 5, "text-anchor": auto < 0.5 ? "start" : "end" }, `auto ${auto.toFixed(2)}`),
+      ],
       cursor,
       dots,
     );

@@ -13,7 +13,7 @@ function draw(root, data, host) {
   const formula = el(".fv-formula");
   const lead = el(".fv-lead");
   const map = prototypeMap(data);
-  const chart = accuracyChart(data.labelled ? "Accuracy" : "Agreement with ProtoNet", accuracy, data.many, (at) => {
+  const chart = accuracyChart(data.labelled ? "Accuracy" : "Agreement with ProtoNet", accuracy, data.many, data.auto, (at) => {
     slider.value = at;
     move();
   });
@@ -22,9 +22,12 @@ function draw(root, data, host) {
   const trayTiles = queries.map((query) => tile(data, supports + query));
 
   const end = (title, note) => el(".fv-end", {}, el("b", {}, title), el(".fv-faint", {}, note));
-  const knowledge = term("Knowledge", "Where a graph network over WordNet expects the class to lie, having seen none of its images.");
+  const knowledge = term("Knowledge", `Where ${data.auto === null ? "a graph network over WordNet" : "a text encoder that reads its name"} expects the class to lie, having seen none of its images.`);
+  const autoButton =
+    data.auto !== null &&
+    el("button.fv-button.fv-auto", { "data-tip": "GPN's own estimate for this episode, made without the queries' labels. The better the names pick out the support images, the lower it is.", onclick: () => (restore({ lam: "auto" }), host.link?.({ lam: "auto" }), host.report?.({ lam: "auto" })) }, `auto: ${data.auto.toFixed(2)}`);
   const support = term("Support", "The mean of the class's labelled images.");
-  const control = el(".fv-control.fv-panel", {}, end(knowledge, "λ = 0: zero-shot"), el("", {}, formula, slider), end(support, "λ = 1: ProtoNet"));
+  const control = el(".fv-control.fv-panel", {}, end(knowledge, "λ = 0: zero-shot"), el("", {}, formula, slider), end(support, "λ = 1: ProtoNet"), autoButton);
   const changes = el(
     ".fv-changes.fv-panel",
     {},
@@ -50,6 +53,7 @@ function draw(root, data, host) {
       el("span", {}, term("prototype", "The point that stands for a class. A query takes the class of the nearest one."), " = "),
       el("span", {}, el("b", {}, lamText(last - at)), " × knowledge + ", el("b", {}, lamText(at)), " × support"),
     );
+    if (autoButton) autoButton.setAttribute("aria-pressed", at === Math.round(data.auto * last));
     lead.textContent = summary(at, fixed.length, broken.length);
     fixedCount.textContent = fixed.length;
     brokenCount.textContent = broken.length;
@@ -96,8 +100,8 @@ function draw(root, data, host) {
   });
 
   function restore({ lam }) {
-    reported = lam;
-    slider.value = Math.round(lam * last);
+    slider.value = Math.round((lam === "auto" ? data.usual : lam) * last);
+    reported = slider.valueAsNumber / last;
     show();
   }
   restore(data.state);

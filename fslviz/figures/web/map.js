@@ -1,10 +1,6 @@
 // Plotly maps side by side. Hovering or lassoing in one marks the same images in the other.
 
 const MOST_SHOWN = 200;
-const SPACES = {
-  raw: ["Raw", "The backbone's own features, centred and at unit length."],
-  adapted: ["Adapted", "After a linear adapter trained, on other classes, to match images across domains."],
-};
 
 function draw(root, data) {
   const { images, pictureSize } = data;
@@ -50,7 +46,7 @@ function draw(root, data) {
     );
   }
 
-  function mapPanel({ space, figure, points, shares }) {
+  function mapPanel({ space, about, figure, points, shares }) {
     const plot = el(".fv-plotly", { "data-space": space });
     const ring = el(".fv-ring", { hidden: "" });
     const pictures = !pictureSize ? [] : images.map((image, index) => {
@@ -61,7 +57,7 @@ function draw(root, data) {
     const measures = Object.entries(shares).map(([name, [share, chance]]) =>
       el("span", { "data-tip": `By chance, ${percent(chance)} of an image's neighbours would share its ${name}.` }, `same ${name} `, el("b", {}, percent(share))),
     );
-    const node = el(".fv-map.fv-panel", {}, el(".fv-map-title", {}, el("b", {}, term(...SPACES[space])), measures), stage);
+    const node = el(".fv-map.fv-panel", {}, el(".fv-map-title", {}, el("b", {}, term(space[0].toUpperCase() + space.slice(1), about)), measures), stage);
     const place = (item, index) =>
       fill(item, { style: { left: `${(100 * points[index][0]) / data.canvas[0]}%`, bottom: `${(100 * points[index][1]) / data.canvas[1]}%` } }, []);
     pictures.forEach(place);

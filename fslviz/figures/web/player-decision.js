@@ -19,7 +19,7 @@ function stepVerdict(data, step) {
   const { classes, images } = data;
   const truth = images[step.variable].truth;
   const ways = leadingClasses(step);
-  const entropy = term("entropy", "Doubt about the top class, from 0 (certain) to 1 bit. GML labels the query with the least.");
+  const entropy = term("entropy", `Doubt about the top class, from 0 (certain) to 1 bit. ${step.seed ? "A seed is chosen by distance, not by this." : "Of the candidates that the funnel leaves, those with the least are labelled."}`);
   return el(
     ".fv-verdict",
     {},
@@ -46,18 +46,22 @@ function stepVerdict(data, step) {
 }
 
 function stepEvidence(data, step) {
-  const alone = ([way, sure], backbone) => el("span", {}, `${data.backbones[backbone]} alone:`, className(data.classes[way]), percent(sure));
-  const rehearsal = "Before labelling, GML roughly clusters the queries twice, with free and with even shares. It keeps only two findings: whether even shares fit about as well, and which backbone separates the classes better.";
+  const about = "The softmax of this backbone's rows alone. The centroids and neighbours behind them were shaped by all the backbones. For a run on one, switch the others off in the sidebar.";
+  const vote = ([way, sure], backbone) => el("span", {}, el("span", {}, `${data.backbones[backbone]}'s `, term("vote", about), ":"), className(data.classes[way]), percent(sure));
+  const before = "GML first looks for signs of style: support images of different classes that resemble each other, or the same queries. It then subtracts each side's mean (recentring), or shrinks the leading directions that vary within classes (flattening). A rough clustering tells whether even shares fit, and which backbone separates the classes better.";
+  const degree = (share, done) => share >= 0.005 && (share >= 0.995 ? done : `${percent(share)} ${done}`);
   const findings = [
-    data.even !== null && (data.even ? "even classes" : "uneven classes"),
-    data.trust?.length > 1 && `${data.trust.map((share, backbone) => `${data.backbones[backbone]} ${percent(share)}`).join(" : ")}`,
+    degree(data.recentred, "recentred"),
+    degree(data.flattened, "flattened"),
+    data.even !== null && (data.even ? "shares held even" : "shares left free"),
+    data.backboneWeights?.length > 1 && data.backboneWeights.map((share, backbone) => `${data.backbones[backbone]} ${percent(share)}`).join(" : "),
   ].filter(Boolean);
   return [
     step.seed && el(".fv-faint", {}, "A seed: with one shot, each class first takes the query nearest to its centroid."),
     evidenceTable(data, step, leadingClasses(step)),
-    step.alone.length > 1 && el(".fv-legend.fv-alone", {}, step.alone.map(alone)),
+    step.votes.length > 1 && el(".fv-legend.fv-backbone-votes", {}, step.votes.map(vote)),
     !step.seed && neighbourStrip(data, step),
-    findings.length > 0 && el(".fv-faint", {}, term("Rehearsal", rehearsal), `: ${findings.join("; ")}.`),
+    findings.length > 0 && el(".fv-faint", {}, term("Before labelling", before), `: ${findings.join("; ")}.`),
   ];
 }
 
@@ -110,11 +114,14 @@ function neighbourStrip(data, step) {
 
 function explainGraph(data) {
   const keys = [["Space", "play or pause"], ["← →", "step back, step"], ["Home End", "start, end"], ["+ −", "speed"], ["M", "next mistake"], ["H", "hide or show the truth"]];
+  const { m, n, labels_per_step: count } = data.funnel;
+  const has = (kinds) => data.steps.some((step) => step.terms.some(({ kind }) => kinds.has(kind)));
   return [
     el(".fv-heading", {}, "How to read the graph"),
     el("", {}, "Each picture is a variable: its class is to be found. Those with thick frames are the support."),
-    el("", {}, "◆ CCD factors tie a query to the classes whose centroids it is near. ■ KNN factors tie it to the images that look most like it."),
-    el("", {}, "At each step GML adds up the factors on every query, and labels the one that it is surest of."),
+    el("", {}, has(UNARY) && "◆ CCD factors tie a query to the classes whose centroids it is near. ", has(new Set(["knn"])) && "■ KNN factors tie it to the images that look most like it."),
+    el("", {}, `At each step GML keeps the ${m} queries with most evidential support, and of those the ${n} that look clearest at a glance. Among these it labels the ${count > 1 ? count : "one"} with least entropy.`),
+    data.steps[0].seed && el("", {}, "With one shot, each class first takes the query nearest to its centroid."),
     data.soft && el("", {}, "In this preset the unlabelled queries count too, by their probabilities, so the classes take shape before their labels are fixed."),
     el(".fv-heading", {}, "Keys"),
     el(".fv-keys", {}, keys.map(([key, action]) => [el("kbd", {}, key), el("span", {}, action)])),

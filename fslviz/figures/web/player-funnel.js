@@ -4,12 +4,13 @@ const MOST_IN_STAGE = 80;
 
 function funnel(data, position) {
   const step = data.steps[position - 1];
-  const unlabelled = data.steps.slice(position - 1).map((later) => later.variable).sort((a, b) => a - b);
+  const together = range(data.steps.length).filter((index) => data.steps[index].turn === step.turn);
+  const unlabelled = data.steps.slice(together[0]).map((later) => later.variable).sort((a, b) => a - b);
   const stages = [
     [unlabelled, "unlabelled", "The queries that still wait for a label."],
-    !step.seed && [step.supported, "with most evidential support", "The top m: those whose factors rest on the most evidence, chiefly labelled neighbours."],
+    !step.seed && [step.supported, "with most evidential support", "The top m: the confidences θ of their factors, combined by Dempster's rule. A KNN factor counts once its other end is labelled. Ties all stay."],
     !step.seed && [step.promising, "with least rough entropy", "The top n of those: the ones that the features' regression lines find clearest."],
-    [[step.variable], step.seed ? "nearest to a centroid" : "with least entropy", "The one that is labelled."],
+    [together.map((index) => data.steps[index].variable), step.seed ? "nearest to a centroid that has no seed" : "with least entropy", together.length > 1 ? "These are labelled together." : "The one that is labelled."],
   ].filter(Boolean);
   const sizes = [17, 21, 32, 44].slice(-stages.length);
   return el(

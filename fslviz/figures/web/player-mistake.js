@@ -16,7 +16,7 @@ function mistakeNote(data, position, { seek, correct }) {
   return el(
     ".fv-mistake",
     {},
-    el("", {}, `It voted in ${plural(voted.length, "later decision")}`, effect || "."),
+    el("", {}, `As a neighbour it voted in ${plural(voted.length, "later decision")}`, effect || "."),
     changes?.length > 0 && el(".fv-votes", {}, changes.map(changed)),
     correct && el("button.fv-button", { onclick: () => correct(step.variable) }, "What if this one had been right?"),
   );

@@ -15,16 +15,20 @@ function evidenceFor(data, fit, backbone, labels) {
 }
 
 function sigmoids(data, position) {
-  const fits = data.fits[data.steps[position - 1].fit];
+  const step = data.steps[position - 1];
+  const fits = data.fits[step.fit];
   if (!fits) return el(".fv-faint", {}, "Nothing is fitted until the seeds are labelled.");
   const labels = new Map(range(data.supports).map((index) => [index, data.images[index].truth]));
-  for (const step of data.steps.slice(0, position - 1)) labels.set(step.variable, step.label);
+  for (const earlier of data.steps.filter(({ turn }) => turn < step.turn)) labels.set(earlier.variable, earlier.label);
   const { width, height } = SIGMOID;
 
   function plot(fit, backbone) {
     const [low, high] = fit.kind === "knn" ? [0, 1] : [0, 1.3];
     const across = (x) => (width * (Math.max(low, Math.min(high, x)) - low)) / (high - low);
-    const [tau, alpha, theta] = [fit.tau, fit.alpha, fit.theta].map((values) => values[backbone]);
+    const [strength, tau, alpha] = [fit.strength, fit.tau, fit.alpha].map((values) => values[backbone]);
+    if (!strength) return el(".fv-faint", {}, "not in use");
+    const [here, theta, weight] = step.workings[`${fit.kind} ${backbone}`] ?? [];
+    const number = (value, digits) => value.toFixed(digits).replace("-", "−");
     const curve = range(41).map((index) => {
       const x = low + ((high - low) * index) / 40;
       return `${across(x)},${6 + (height - 12) * (1 - 1 / (1 + (data.classes.length - 1) * Math.exp(-tau * (x - alpha))))}`;
@@ -35,14 +39,14 @@ function sigmoids(data, position) {
     return el(
       ".fv-sigmoid",
       { "data-feature": `${fit.kind} ${backbone}` },
-      svg("svg", { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none" }, svg("path.fv-match", { d: dots(true) }), svg("path.fv-mismatch", { d: dots(false) }), svg("polyline", { points: curve.join(" ") })),
-      el(".fv-faint", {}, `τ ${signed(tau, 1)} · α ${alpha.toFixed(2)} · θ ${theta.toFixed(2)}`),
+      svg("svg", { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none" }, svg("path.fv-match", { d: dots(true) }), svg("path.fv-mismatch", { d: dots(false) }), svg("polyline", { points: curve.join(" ") }), here !== undefined && svg("path.fv-here", { d: `M${across(here)} 0V${height}` })),
+      el(".fv-faint.fv-working", {}, here === undefined ? `τ ${number(tau, 1)}, α ${number(alpha, 2)}; no neighbour counts` : `${number(strength, 2)} × ${number(theta, 2)} × ${number(tau, 1)} × (${number(here, 2)} − ${number(alpha, 2).replace(/^−.*/, "($&)")}) = ${signed(weight)}`),
     );
   }
 
   const title = ({ kind }) => (kind === "knn" ? ["Neighbours", "by similarity, 0 to 1"] : [data.kinds[kind][0], "by distance, 0 to 1.3"]);
-  const about = "The curve is the chance of a match that the feature alone would give. τ is its steepness, α the point where the factor weighs nothing, and θ the confidence in it. A factor weighs θ · τ · (x − α)." +
-    (data.soft ? " This preset also fits on unlabelled queries, by their probabilities." : "");
+  const about = "The curve is the chance of a match that the feature alone would give. τ is its steepness, α the x at which the factor weighs nothing, and θ the confidence in it. The numbers are rounded." +
+    (data.soft ? " This preset also fits on unlabelled queries, by their probabilities. It refits in some rounds only, and x moves in all." : "");
   return [
     el(
       ".fv-sigmoids",
@@ -51,6 +55,6 @@ function sigmoids(data, position) {
       data.backbones.map((name) => el(".fv-heading", {}, el("span.fv-symbol", {}, name))),
       fits.map((fit) => [el("", { "data-tip": `${title(fit).join(", ")}` }, title(fit)[0]), data.backbones.map((_, backbone) => plot(fit, backbone))]),
     ),
-    el(".fv-faint", {}, "Dots are labelled cases: same class above, another below. ", term("About the curves", about)),
+    el(".fv-faint", {}, `Each sum is strength × θ × τ × (x − α), for this query and ${data.classes[step.label].name}, or its strongest neighbour; the upright line is that x. Dots are labelled cases: same class above, another below. `, term("About the curves", about)),
   ];
 }

@@ -109,10 +109,10 @@ function mountPlayer(root, data, state, host, toggleTruth) {
 
   function summary(position) {
     if (!position) return `Only the ${supports} support images have labels, and ${plural(steps.length, "query waits", "queries wait")} for one.`;
-    if (!data.labelled) return `${position} of ${plural(steps.length, "query", "queries")} labelled. Each label is evidence for the next, right or not.`;
+    if (!data.labelled) return `${position} of ${plural(steps.length, "query", "queries")} labelled. Each label is evidence for later steps, right or not.`;
     const wrong = mistakes.filter((at) => at <= position).length;
-    const tally = `After ${plural(position, "step")}: ${position - wrong} right and ${wrong} wrong.`;
-    return `${tally} ${position < steps.length ? "Each label is evidence for the next, right or not." : `GML ends at ${percent(1 - wrong / position)}.`}`;
+    const tally = `After ${plural(position, "label")}: ${position - wrong} right and ${wrong} wrong.`;
+    return `${tally} ${position < steps.length ? "Each label is evidence for later steps, right or not." : `GML ends at ${percent(1 - wrong / position)}.`}`;
   }
 
   function seek(to) {

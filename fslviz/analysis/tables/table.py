@@ -1,7 +1,5 @@
-"""What an experiment found."""
+"""A table of paired samples: what a sweep or an experiment found."""
 
-import math
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -15,7 +13,7 @@ Line = tuple[str, str]  # (group, row)
 
 
 @dataclass
-class Outcome:
+class Table:
     headings: tuple[str, str]  # of the groups and the rows
     protocol: list[str]
     # Each line's samples in each column: a value an episode, or one a seed. All lines of a column are paired.
@@ -23,11 +21,13 @@ class Outcome:
     against: Callable[[Line, str], Line] | None = None  # the line that each is compared with, in a column
     curves: bool = False  # the rows are numbers along an axis
     mapped: tuple[Workspace, str] | None = None  # a class to draw, in place of the table
+    bold_best: bool = False
+    command: str | None = None  # that makes it again
 
     def add(self, group: str, row: str, column: str, values: np.ndarray) -> None:
         self.samples.setdefault((group, row), {})[column] = np.asarray(values, dtype=float)
 
-    def table(self) -> pd.DataFrame:
+    def records(self) -> pd.DataFrame:
         """`group, row, column, mean, ci95, against, difference, difference_ci95`"""
         records = []
         for line, columns in self.samples.items():
@@ -39,28 +39,15 @@ class Outcome:
         names = ["group", "row", "column", "mean", "ci95", "against", "difference", "difference_ci95"]
         return pd.DataFrame(records, columns=names).round(3)
 
-    def cells(self) -> pd.DataFrame:
-        """The table as it is printed: a row for each line, and any difference in brackets."""
-        table = self.table()
-        table["text"] = [
-            _number(cell.mean, cell.ci95)
-            + (f" ({_number(cell.difference, cell.difference_ci95, '+')})" if cell.against else "")
-            for cell in table.itertuples()
-        ]
-        return table.pivot_table("text", ["group", "row"], "column", "first", "", sort=False)
-
-    def markdown(self) -> str:
-        cells = self.cells()
-        rows = [[*self.headings, *cells.columns], ["---"] * (2 + cells.shape[1])]
-        rows += [[*map(_escaped, line), *texts] for line, *texts in cells.itertuples()]
-        return "\n".join(
-            [_escaped(" ".join(self.protocol)), "", *(f"| {' | '.join(row)} |" for row in rows), ""]
+    def best(self) -> pd.Series:
+        """For each of the `records`: it leads its group and column, to the digit that is printed."""
+        records = self.records()
+        rivals = records["mean"].round(1).groupby([records["group"], records["column"]])
+        return (
+            (records["mean"].round(1) == rivals.transform("max"))
+            & (rivals.transform("size") > 1)
+            & self.bold_best
         )
 
-
-def _number(mean: float, half_width: float, sign: str = "") -> str:
-    return f"{mean:{sign}z.1f}".replace("-", "−") + ("" if math.isnan(half_width) else f" ± {half_width:.1f}")
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(column for columns in self.samples.values() for column in columns))

@@ -1,0 +1,142 @@
+"""A classification as a manifest, or as a copy in class folders. The originals are only ever read."""
+
+import io
+import os
+import re
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from fslviz import outputs
+from fslviz.data.files import Files, Folder
+from fslviz.data.images import is_image
+from fslviz.data.opening import PathLike
+from fslviz.data.unlabelled import Originals
+from fslviz.errors import FslvizError, require_kind
+from fslviz.progress import progress
+
+OUTSIDERS_FOLDER = "_unlabeled"
+_LONGEST_NAME = 200  # bytes, of the 255 that file systems allow
+_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # by Windows
+
+
+@dataclass(frozen=True)
+class Sorted:
+    originals: Originals | None
+    examples: pd.DataFrame  # name, label, by_person
+    pictures: pd.DataFrame  # likewise. One of no class has no label.
+
+    def sides(self) -> list[tuple[Files, pd.DataFrame]]:
+        if self.originals is None:
+            raise FslvizError(
+                "Only pictures can be copied or listed in a manifest. For features, use table()."
+            )
+        sides = (self.originals.examples, self.examples), (self.originals.pictures, self.pictures)
+        return [(files, table.fillna({"label": ""})) for files, table in sides if files]
+
+
+def manifest(done: Sorted) -> pd.DataFrame:
+    """Pictures that are not files of their own go by their names, and such examples are left out."""
+    parts = []
+    for files, table in done.sides():
+        paths = [files.path_of(name) for name in table["name"]]
+        if all(paths) or (done.originals and files is done.originals.pictures):
+            parts.append(
+                table.assign(
+                    path=[str(path or name) for path, name in zip(paths, table["name"], strict=True)]
+                )
+            )
+    return pd.concat(parts)[["path", "label", "by_person"]].drop_duplicates("path", ignore_index=True)
+
+
+def save_manifest(done: Sorted, path: PathLike) -> None:
+    outputs.write_table(manifest(done), path, outputs.MANIFEST)
+
+
+def require_new_folder(folder: PathLike, originals: Originals | None) -> Path:
+    """Call it before long work too."""
+    require_kind(folder, str | os.PathLike, "the path of a new folder")
+    target = Path(os.path.realpath(Path(folder).expanduser()))
+    for files in (originals.examples, originals.pictures) if originals else ():
+        if isinstance(files, Folder) and target.is_relative_to(files.root):
+            raise FslvizError(
+                f"{folder} is inside {files.title}, whose pictures would then be there twice. Choose another place."
+            )
+    try:
+        if target.exists() and not (target.is_dir() and not any(target.iterdir())):
+            raise FslvizError(f"{folder} exists. The copy goes into a new or empty folder.")
+    except OSError as error:
+        raise FslvizError(f"Cannot write {folder}: {error.strerror or error}.") from error
+    return target
+
+
+def copy_to(done: Sorted, folder: PathLike) -> None:
+    """The folder appears only once it is whole."""
+    target = require_new_folder(folder, done.originals)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(".part", ".fslviz-", target.parent) as scratch:
+            copy = Path(scratch) / "copy"
+            for name, content in _in_class_folders(done):
+                (copy / name).parent.mkdir(parents=True, exist_ok=True)
+                (copy / name).write_bytes(content)
+            if target.exists():  # It stays, as a shell may be standing in it.
+                for child in list(copy.iterdir()):
+                    shutil.move(child, target)
+            else:
+                copy.rename(target)
+    except OSError as error:
+        raise FslvizError(f"Cannot write {folder}: {error.strerror or error}.") from error
+
+
+def zipped(done: Sorted) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, picture in _in_class_folders(done):
+            archive.writestr(name, picture)
+    return content.getvalue()
+
+
+def _in_class_folders(done: Sorted) -> Iterator[tuple[str, bytes]]:
+    sides, taken = done.sides(), dict[str, int]()
+
+    def free(name: str, suffix: str = "") -> str:
+        """Some file systems take no heed of letter case."""
+        found = name + suffix
+        while (key := found.casefold()) in taken:
+            taken[(name + suffix).casefold()] += 1
+            found = f"{name} ({taken[(name + suffix).casefold()]}){suffix}"
+        taken[key] = 1
+        return found
+
+    folders = {"": free(OUTSIDERS_FOLDER)}
+    with progress("Copying", sum(len(table) for _, table in sides), "picture") as advance:
+        for files, table in sides:
+            for name, label in zip(table["name"], table["label"], strict=True):
+                try:
+                    content = files.read(name)
+                except FslvizError as error:
+                    raise FslvizError(f"{name} is now {error}.") from error
+                if label not in folders:
+                    folders[label] = free(_file_name(label))
+                path = PurePosixPath(name.replace("\\", "/"))
+                # A picture from memory has no file name, and is held as one of these two formats.
+                stem, suffix = (
+                    (path.stem, path.suffix)
+                    if is_image(name)
+                    else (path.name, ".bmp" if content[:2] == b"BM" else ".tif")
+                )
+                yield free(f"{folders[label]}/{_file_name(stem)}", suffix), content
+                advance(1)
+
+
+def _file_name(text: str) -> str:
+    """One that every system takes, and that hides nothing."""
+    name = re.sub(r'[\x00-\x1f<>:"\\|?*]', "_", text.replace("/", "∕")).strip(". ")
+    name = name.encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
+    return f"{name}_" if not name or _RESERVED.fullmatch(name) else name

@@ -1,0 +1,118 @@
+"""A job while someone works on it: its classification, the questions on screen, and what the last step changed."""
+
+import uuid
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from fslviz.analysis.classification.answer_tables import Verdicts, verdicts_in
+from fslviz.analysis.classification.jobs import Event, Job, Progress
+from fslviz.analysis.classification.state import Classification
+from fslviz.data.unlabelled import ToClassify
+from fslviz.errors import FslvizError
+
+QUESTIONS = 4
+
+
+class Sitting:
+    def __init__(self, job: Job, given: ToClassify) -> None:
+        self.job, self.given = job, given
+        pictures = given.dataset.images.iloc[given.episode.query]
+        self._digests = dict(zip(pictures["name"], pictures["digest"], strict=True))
+        self.progress, self.asked, self.changes = (
+            Progress(),
+            list[str](),
+            pd.DataFrame(columns=["file", "before", "after"]),
+        )
+        self.news: list[Event] = []  # that made `changes`
+        self.lapsed = 0  # answers whose pictures are gone or have changed
+        self.refused: dict[str, str] = {}  # why, by the event's id
+        self._shown: tuple[Classification, int, Classification] | None = (
+            None  # the start, the events, the result
+        )
+
+    def record(self, event: Mapping[str, Any]) -> None:
+        """One from the page, with an `id`: `answers` by file, a file to `skip`, or `undo`."""
+        logged: dict[str, Any] = {"id": str(event["id"])[:40]}
+        try:
+            if "answers" in event:
+                logged["answers"] = self._entries(event["answers"])
+            else:
+                logged |= {"skip": str(event["skip"])} if "skip" in event else {"undo": True}
+        except FslvizError as error:
+            self.refused.setdefault(logged["id"], str(error))
+            return
+        self.job.add(logged)
+
+    def refusals_to_tell(self) -> list[str]:
+        """Each is told once."""
+        reasons = list(filter(None, self.refused.values()))
+        self.refused = dict.fromkeys(self.refused, "")
+        return reasons
+
+    def record_answers(self, answers: Verdicts) -> None:
+        self.job.add({"id": uuid.uuid4().hex[:12], "answers": self._entries(answers)})
+
+    def record_meaning(self, kind: str, label: str, text: str | None) -> None:
+        """`kind` is `senses` or `wordings`. None undoes the change."""
+        self.job.add({"id": uuid.uuid4().hex[:12], kind: {label: text if kind == "senses" else text or ""}})
+
+    def classification(self, start: Classification) -> Classification:
+        """`start`, with all that the log holds. Questions that were on screen keep their places."""
+        events = self.job.events()
+        if self._shown and self._shown[0] is start and self._shown[1] == len(events):
+            return self._shown[2]
+        progress = Progress.of(events)
+        done = start.answer(self._answers(progress))
+        labels = done.workspace.dataset.labels
+        done = done.with_classes(
+            *({k: v for k, v in each.items() if k in labels} for each in (progress.senses, progress.wordings))
+        )
+        _, seen, earlier = (
+            self._shown if self._shown and self._shown[0] is start else (start, len(events), done)
+        )
+        skipped = [step["skip"] for step in progress.steps if "skip" in step]
+        undone = self.progress.steps[len(progress.steps) :][:1]
+        again = [
+            name
+            for step in undone
+            if len(files := _files_of(step)) == 1
+            for name in files
+            if name in self._digests
+        ]
+        asked = [
+            name
+            for name in dict.fromkeys([*again, *self.asked])
+            if name not in done.answers and name not in skipped
+        ]
+        asked = asked[:QUESTIONS] + done.questions(max(0, QUESTIONS - len(asked)), [*asked, *skipped])
+        self.progress, self.asked, self.changes = progress, asked, done.changes_since(earlier)
+        self._shown, self.news = (start, len(events), done), events[seen:]
+        return done
+
+    def _entries(self, answers: Any) -> list[dict[str, str | None]]:
+        labels = (self._shown[2].workspace.dataset if self._shown else self.given.dataset).labels
+        if not isinstance(answers, Mapping):  # Text would be taken for a path.
+            raise FslvizError("Answers go by file.")
+        verdicts = verdicts_in(answers, self._digests, labels)
+        return [
+            {"file": name, "digest": self._digests[name], "label": label} for name, label in verdicts.items()
+        ]
+
+    def _answers(self, progress: Progress) -> Verdicts:
+        """An answer follows its picture to another name, and lapses if the picture has changed."""
+        by_digest = {content: name for name, content in self._digests.items()}
+        answers, lapsed = dict[str, str | None](), set[str]()
+        for each in (each for step in progress.steps for each in step.get("answers", ())):
+            same = self._digests.get(each["file"]) == each["digest"]
+            if name := each["file"] if same else by_digest.get(each["digest"]):
+                answers[name] = each["label"]
+            else:
+                lapsed.add(each["digest"])
+        self.lapsed = len(lapsed)
+        return answers
+
+
+def _files_of(step: Mapping[str, Any]) -> list[str]:
+    return [step["skip"]] if "skip" in step else [each["file"] for each in step["answers"]]

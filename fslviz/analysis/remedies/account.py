@@ -1,0 +1,115 @@
+"""A change of plan in words: its name, what it assumes, and what it costs."""
+
+from dataclasses import dataclass
+
+from fslviz.analysis.remedies.plan import Plan
+from fslviz.data.episodes import each_domain
+from fslviz.knowledge.wordnet import wordnet
+from fslviz.methods import METHODS, title_of
+from fslviz.workspace import Workspace
+
+_SPACES = {
+    "aligned": "an unlabelled pool of pictures like these is at hand",
+    "by-domain": "every image's domain is known",
+    "adapted": "the labelled train classes show the same shift",
+    "raw": "",
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    assumes: tuple[str, ...] = ()  # each in words that follow "assumes that"
+    costs: str = ""  # in words that follow "costs"
+    as_written: bool = False  # its name starts with a sign, or with a name that must be typed as it is
+
+
+def describe(start: Plan, plan: Plan, workspace: Workspace) -> tuple[str, str, str]:
+    """The name, and a sentence each."""
+    changes = [
+        *_of_features(start, plan, workspace),
+        *_of_method(start, plan),
+        *_of_episodes(start, plan, workspace),
+        *_of_names(plan, workspace),
+    ]
+    assumes = list(dict.fromkeys(text for each in changes for text in each.assumes if text))
+    costs = [each.costs for each in changes if each.costs]
+    name = ", ".join(each.name for each in changes)
+    return (
+        name if changes[0].as_written else name[:1].upper() + name[1:],
+        f"It assumes that {_listed(assumes, 'that ')}." if assumes else "It assumes nothing more.",
+        f"It costs {_listed(costs)}." if costs else "It costs no labels.",
+    )
+
+
+def _of_features(start: Plan, plan: Plan, workspace: Workspace) -> list[Change]:
+    changes = [Change(f"{plan.space} space", (_SPACES.get(plan.space, ""),))] * (plan.space != start.space)
+    if plan.backbones != start.backbones:
+        new = [workspace.title_of(name) for name in plan.backbones if name not in start.backbones]
+        name = " + ".join(map(workspace.title_of, plan.backbones)) + " alone" * (len(plan.backbones) == 1)
+        changes.append(
+            Change(
+                name, costs=f"a pass of each new image through {_listed(new)}" * bool(new), as_written=True
+            )
+        )
+    return changes
+
+
+def _of_method(start: Plan, plan: Plan) -> list[Change]:
+    changes = []
+    if plan.method != start.method:
+        entry = METHODS[plan.method]
+        needs = ["queries come in batches that hold most of the classes"] * entry.transductive
+        needs += ["the class names describe the pictures"] * entry.method.needs_knowledge
+        changes.append(Change(title_of(plan.method), tuple(needs)))
+    if plan.lam is not None and (plan.lam, plan.method) != (start.lam, start.method):
+        assumes = "" if isinstance(plan.lam, str) else "knowledge is as good for new classes as for these"
+        changes.append(Change(f"λ = {plan.lam}", (assumes,), as_written=True))
+    return changes
+
+
+def _of_episodes(start: Plan, plan: Plan, workspace: Workspace) -> list[Change]:
+    before, after = start.settings, plan.settings
+    if before is None or after is None or before == after:
+        return []
+    fewer = f" (measured with {after.queries} {'query' if after.queries == 1 else 'queries'} a class)" * (
+        after.queries != before.queries
+    )
+    if after.shot != before.shot:
+        more = f"{after.shot - before.shot} more label{'s' * (after.shot - before.shot > 1)} a class{fewer}"
+        return [Change(f"{after.shot} shots", ("more examples can be labelled",), more)]
+    domains = (
+        _listed([workspace.dataset.domain_title(name) for name in each_domain(after.support_domain)])
+        or "all domains"
+    )
+    return [
+        Change(
+            f"support from {domains}",
+            (f"examples can be had from {domains}",),
+            f"labelling the support again{fewer}",
+        )
+    ]
+
+
+def _of_names(plan: Plan, workspace: Workspace) -> list[Change]:
+    nouns, titles = wordnet, dict(zip(workspace.dataset.labels, workspace.dataset.titles, strict=True))
+    return [
+        *(
+            Change(
+                f"another sense of “{titles[label]}”", (f"“{titles[label]}” means “{nouns().gloss(synset)}”",)
+            )
+            for label, synset in plan.senses
+        ),
+        *(
+            Change(f"“{titles[label]}” reworded", (f"“{titles[label]}” may be called “{text}”",))
+            for label, text in plan.wordings
+        ),
+    ]
+
+
+def _listed(items: list[str], each: str = "") -> str:
+    return (
+        f"{f', {each}'.join(items[:-1])}{',' * bool(each)} and {each}{items[-1]}"
+        if items[1:]
+        else "".join(items)
+    )

@@ -1,0 +1,72 @@
+"""Other senses or wordings for classes whose knowledge prototypes point at another class's pictures."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch.nn.functional import normalize
+
+from fslviz.analysis.remedies.plan import Plan
+from fslviz.features.downloads import can_read_new_names
+from fslviz.knowledge.lookup import senses_of
+from fslviz.knowledge.senses import wordings_of
+from fslviz.knowledge.vectors import TEXT_MODEL
+from fslviz.knowledge.wordnet import wordnet
+from fslviz.workspace import Workspace
+
+_MOST_CLASSES, _MOST_SENSES, _MOST_IMAGES = 3, 3, 50
+_CLEARLY_BETTER = 0.03  # in the cosine to the class's mean
+
+
+def renamed(plan: Plan, view: Workspace, classes: np.ndarray) -> Iterator[Plan]:
+    """One plan with every change that helps. `view` has the plan's features."""
+    dataset = view.dataset
+    if not can_read_new_names([each.source for each in view.in_use], view.reads_text, TEXT_MODEL):
+        return
+    means = torch.stack([view.unit_vectors(dataset.pool(each)[:_MOST_IMAGES]).mean(0) for each in classes])
+    centres = dict(zip(classes.tolist(), normalize(means - means.mean(0), dim=-1), strict=True))
+
+    def fit(named: Workspace, class_id: int) -> float:
+        direction = named.knowledge_direction(class_id)
+        return -1.0 if direction is None else float(direction @ centres[class_id])
+
+    def misleads(class_id: int) -> bool:
+        direction = view.knowledge_direction(class_id)
+        return (
+            direction is None or max(centres, key=lambda other: float(direction @ centres[other])) != class_id
+        )
+
+    choices = {
+        each: _choices(view, each)
+        for each in sorted(filter(misleads, centres), key=lambda each: fit(view, each))
+    }
+    best = {
+        each: (fit(view, each) + _CLEARLY_BETTER, "", "")
+        for each in [c for c in choices if choices[c]][:_MOST_CLASSES]
+    }
+    for turn in range(max((len(choices[each]) for each in best), default=0)):
+        tried = {each: choices[each][turn] for each in best if turn < len(choices[each])}
+        trial = view.with_classes(*_by_kind(view, tried))
+        best |= {each: max(best[each], (fit(trial, each), *choice)) for each, choice in tried.items()}
+    senses, wordings = _by_kind(view, {each: (kind, text) for each, (_, kind, text) in best.items() if kind})
+    if senses or wordings:
+        yield replace(plan, senses=tuple(senses.items()), wordings=tuple(wordings.items()))
+
+
+def _choices(view: Workspace, class_id: int) -> list[tuple[str, str]]:
+    """The name's other senses; and for a text encoder, the synonyms of its present one."""
+    title, own = view.dataset.titles[class_id], view.dataset.classes["synset"].iat[class_id]
+    if view.reads_text and wordings_of(view.dataset)[class_id]:  # Then no sense is read.
+        return [("wording", title)]
+    senses = [("sense", synset) for synset in senses_of(title) if synset != own][:_MOST_SENSES]
+    lemmas = wordnet().lemmas(own) if own and view.reads_text else []
+    return senses + [("wording", lemma) for lemma in lemmas if lemma.lower() != title.lower()][:1]
+
+
+def _by_kind(view: Workspace, chosen: dict[int, tuple[str, str]]) -> tuple[dict[str, str], dict[str, str]]:
+    senses, wordings = (
+        {view.dataset.labels[each]: text for each, (own, text) in chosen.items() if own == kind}
+        for kind in ("sense", "wording")
+    )
+    return senses, wordings

@@ -1,0 +1,267 @@
+"""Choose the best change of each kind on some episodes, and measure it on others."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, replace
+from html import escape
+from typing import Unpack
+
+import pandas as pd
+
+from fslviz.analysis.comparison import Comparison, Run
+from fslviz.analysis.evaluation import Evaluation, episodes_for, evaluate
+from fslviz.analysis.remedies import candidates
+from fslviz.analysis.remedies.account import describe
+from fslviz.analysis.remedies.names import renamed
+from fslviz.analysis.remedies.plan import Plan
+from fslviz.analysis.remedies.results import Offer, Recipe, Remedy
+from fslviz.data.episode_sets import Episodes
+from fslviz.data.episodes import MAX_SEED, EpisodeOptions, EpisodeSettings
+from fslviz.errors import FslvizError
+from fslviz.methods import METHODS
+from fslviz.methods.own import EasyFSL
+from fslviz.progress import command_line, listening, progress
+from fslviz.workspace import AnyEpisodes, AnyMethod, BoundMethod, Workspace, require_workspace
+from fslviz.workspace.readiness import needs_of
+
+USUAL_EPISODES = 500
+_CHOOSING_SHARE, _FEWEST_TO_CHOOSE, _MOST_TO_CHOOSE = 0.16, 30, 200
+_OTHER_SEED = 1_000_003
+_WORTH_TRYING = 0.3  # points, on the episodes that choose
+
+Kind = Callable[[Plan, Workspace], Iterable[Plan]]
+_FREE: tuple[Kind, ...] = candidates.spaces, candidates.backbones, candidates.methods, candidates.lams
+_LABELLING: tuple[Kind, ...] = (
+    candidates.more_shots,
+    candidates.support_of_queries,
+    candidates.support_of_several,
+)
+
+
+def remedies(
+    workspace: Workspace,
+    method: AnyMethod = "gml",
+    episodes: AnyEpisodes = USUAL_EPISODES,
+    **settings: Unpack[EpisodeOptions],
+) -> "Remedies":
+    """Try what could be done about a run's mistakes without the queries' labels, and rank it by what it gains.
+
+    It tries other spaces, backbones, methods and λ, and their best combination; more shots; support from other
+    domains; and other senses or wordings of classes. Nothing is downloaded, and nothing long is embedded.
+
+    Args:
+        workspace: From `open`.
+        method: The run to mend, as for `Workspace.method`.
+        episodes: Those that gains are measured on, as for `evaluate`. Remedies are chosen on others: of another seed,
+            or the first third of listed ones.
+        **settings: `EpisodeSettings`.
+
+    Returns:
+        `Remedies`, the best first.
+
+    Example:
+        >>> found = fslviz.remedies(fslviz.open("demo", space="raw"), "protonet", episodes=40)
+        >>> found[0].gain > 30, found[0].options[0]
+        (True, '--method')
+    """
+    require_workspace(workspace)
+    bound = workspace.method(method)
+    return Remedies(bound, episodes_for(workspace, [bound], episodes, settings)).search()
+
+
+class Remedies:
+    """A list of `Remedy`, the best first. It shows itself in a notebook.
+
+    Attributes:
+        accuracy: Of the run as it is, in percent.
+        offered: What was not tried, each with its `name`, what it `needs`, and its `command` and `python`.
+    """
+
+    def __init__(self, start: BoundMethod, episodes: Episodes, measured: Run | None = None) -> None:
+        if not start.can_rerun:
+            raise FslvizError(f"Remedies need reruns, and {start.name} is a table of answers.")
+        if episodes.settings and len(episodes) < 2:
+            raise FslvizError("Remedies take two episodes or more, so that each gain has an interval.")
+        if episodes.settings is None and len(episodes) < 6:
+            raise FslvizError(
+                "Remedies take six listed episodes or more: some to choose on, and some to measure on."
+            )
+        self.start, self.episodes, self.plan = start, episodes, Plan.of(start, episodes.settings)
+        self.accuracy, self._before = float("nan"), measured
+        self._view = replace(start.workspace, dataset=episodes.dataset)
+        self._choosing = min(_MOST_TO_CHOOSE, max(_FEWEST_TO_CHOOSE, round(_CHOOSING_SHARE * len(episodes))))
+        self._scores: dict[Plan, float] = {}
+        self._found: dict[Plan, Remedy] = {}
+        self._offers: dict[tuple[str, ...], Offer] = {}
+        self._drawn: dict[tuple[EpisodeSettings | None, bool], Episodes] = {}
+
+    def __len__(self) -> int:
+        return len(self._found)
+
+    def __iter__(self) -> Iterator[Remedy]:
+        return iter(sorted(self._found.copy().values(), key=lambda remedy: -remedy.gain))
+
+    def __getitem__(self, place: int) -> Remedy:
+        return list(self)[place]
+
+    @property
+    def offered(self) -> list[Offer]:
+        return list(self._offers.copy().values())
+
+    def table(self) -> pd.DataFrame:
+        """A row for each remedy: `name, accuracy, gain, ci95, about, command`."""
+        rows = [
+            (each.name, each.accuracy, each.gain, each.ci95, each.describe(), each.command) for each in self
+        ]
+        return pd.DataFrame(rows, columns=["name", "accuracy", "gain", "ci95", "about", "command"])
+
+    def summary(self) -> str:
+        """The best remedy, and how it was measured, in words."""
+        counts = [len(self._episodes(self.plan, choosing)) for choosing in (False, True)]
+        how = f"Gains are paired over {counts[0]:,} episodes; remedies were chosen on {counts[1]:,} others."
+        if not self._found or not (best := self[0]).gain > best.ci95:
+            return f"{self.start.title} gets {self.accuracy:.1f}%, and nothing that was tried clearly gains. {how}"
+        return f"{self.start.title} gets {self.accuracy:.1f}%, and with the best remedy {best.accuracy:.1f}%. {how}"
+
+    def __repr__(self) -> str:
+        return f"{self.summary()}\n{self.table().iloc[:, :4].round(1).to_string(index=False)}"
+
+    def _repr_html_(self) -> str:
+        with pd.option_context("display.max_colwidth", None):
+            return f"<p>{escape(self.summary())}</p>{self.table().iloc[:, :5].round(1).to_html(index=False)}"
+
+    def search(self, only_best_free: bool = False) -> "Remedies":
+        """Remedies can be read while this runs, and it goes on where it was stopped."""
+        steps: list[Callable[[], Plan]] = [self._combined]
+        if not only_best_free:
+            singles = [
+                lambda kind=kind: self._best(self.plan, kind(self.plan, self._view))
+                for kind in (*_FREE, *_LABELLING)
+            ]
+            steps = [singles[0], self._combined, *singles[1:], self._renamed]
+        self.start.prepare()
+        # The progress of the runs inside goes on as this one's, so that a listener can stop them.
+        with progress("Trying remedies", len(steps), "kind") as advance, listening(lambda *_: advance(0)):
+            self._before = self._before or (self._run(self.plan, False), self.plan.method)
+            self.accuracy = float(self._before[0].accuracies[self._before[1]].mean())
+            for step in steps:
+                self._measure(step())
+                advance(1)
+        return self
+
+    def _best(self, start: Plan, plans: Iterable[Plan]) -> Plan:
+        """`start`, unless another is clearly better on the episodes that choose."""
+        best = max(filter(self._at_hand, plans), key=self._score, default=start)
+        return best if best != start and self._score(best) > self._score(start) + _WORTH_TRYING else start
+
+    def _combined(self) -> Plan:
+        """One kind after another, until none helps. Changes that help only together are reached in a second turn."""
+        plan = self.plan
+        for _ in range(3):
+            before = plan
+            for kind in _FREE:
+                plan = self._best(plan, kind(plan, self._view))
+            if plan == before:
+                break
+        return plan
+
+    def _renamed(self) -> Plan:
+        if not self.start.needs_knowledge:
+            return self.plan
+        return self._best(self.plan, renamed(self.plan, self.start.workspace, self.episodes.classes))
+
+    def _at_hand(self, plan: Plan) -> bool:
+        start, features = self.start, (plan.backbones, plan.space)
+        tied = plan.method not in METHODS and (
+            start.workspace.models or isinstance(getattr(start.method, "scorer", None), EasyFSL)
+        )
+        if tied and features != (self.plan.backbones, self.plan.space):  # It runs on its own features alone.
+            return False
+        bound = plan.bound(start)
+        if plan == self.plan or plan.senses or plan.wordings:
+            return True
+        if needs := needs_of(bound.workspace, bound.needs_knowledge, start.workspace):
+            name = describe(self.plan, plan, self._view)[0]
+            if not any(set(needs) & set(earlier) for earlier in self._offers):
+                self._offers[tuple(needs)] = Offer(
+                    **vars(self._recipe(plan)), name=name, needs=" and ".join(needs)
+                )
+            return False
+        # Without knowledge of any class, a method that reads the names would gain for another reason than it says.
+        return (
+            plan.method == self.plan.method
+            or not bound.needs_knowledge
+            or any(bound.workspace.knowledge_direction(each) is not None for each in self.episodes.classes)
+        )
+
+    def _score(self, plan: Plan) -> float:
+        if plan not in self._scores:
+            self._scores[plan] = float(self._run(plan, True).accuracies.mean().item())
+        return self._scores[plan]
+
+    def _measure(self, plan: Plan) -> None:
+        if plan == self.plan or plan in self._found:
+            return
+        assert self._before
+        name, assumes, costs = describe(self.plan, plan, self._view)
+        run = self._run(plan, False)
+        both = Comparison(self._before, (run, plan.method))
+        harms = both.harmed()["difference"].round(1).to_dict()
+        self._found[plan] = Remedy(
+            **vars(self._recipe(plan)),
+            name=name,
+            accuracy=self.accuracy + both.difference,
+            gain=both.difference,
+            ci95=both.ci95,
+            assumes=assumes,
+            costs=costs,
+            harms=harms,
+            comparison=both,
+        )
+
+    def _run(self, plan: Plan, choosing: bool) -> Evaluation:
+        return evaluate(
+            self._view, plan.bound(self.start), self._episodes(plan, choosing), keep_queries=not choosing
+        )
+
+    def _episodes(self, plan: Plan, choosing: bool) -> Episodes:
+        """Drawn once, for all the plans that share them."""
+        if (key := (plan.settings, choosing)) not in self._drawn:
+            if plan.settings:
+                seed = (plan.settings.seed + _OTHER_SEED * choosing) % (MAX_SEED + 1)
+                count = self._choosing if choosing else len(self.episodes)
+                drawn = self._view.episodes(count, **asdict(replace(plan.settings, seed=seed)))
+                self._drawn[key] = drawn.kept()
+            else:
+                third, indices = len(self.episodes) // 3, self.episodes.indices
+                part = indices[:third] if choosing else indices[third:]
+                self._drawn[key] = Episodes.listed(
+                    self._view.dataset, {index: self.episodes[index] for index in part}
+                )
+        return self._drawn[key]
+
+    def _recipe(self, plan: Plan) -> Recipe:
+        origin, start = self._view.providers.origin, self.start
+        counted = ["--episodes", str(len(self.episodes))] if plan.settings else origin.listed_episodes()
+        options = [
+            *origin.arguments(),
+            *plan.arguments(),
+            *counted,
+        ]  # Of two edits of a class, the later holds.
+        in_python = plan.method == self.plan.method and (
+            start.options.keys() - {"lam"}
+            or plan.method not in self._view.method_names
+            or plan.method in dict(self._view.brought)
+        )
+        typable = (
+            origin.data
+            and counted
+            and not in_python
+            and self._view.providers.modules.keys().isdisjoint(plan.backbones)
+        )
+        command = command_line(["fslviz", "evaluate", str(origin.data), *options]) if typable else None
+        return Recipe(
+            plan,
+            options,
+            command,
+            origin.python() + plan.python(str(len(self.episodes)) if plan.settings else "episodes"),
+        )

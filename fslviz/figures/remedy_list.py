@@ -1,0 +1,63 @@
+"""Remedies with their gains, and pictures whose labels are suspect."""
+
+from typing import Any
+
+import pandas as pd
+
+from fslviz.analysis.remedies import Remedies
+from fslviz.analysis.remedies.results import Recipe
+from fslviz.data.dataset import Dataset
+from fslviz.errors import FslvizError, require_kind
+from fslviz.figures.failures import picture_strip
+from fslviz.figures.style import count_of
+from fslviz.figures.widget import Widget
+
+
+def remedy_list(found: Remedies, searching: bool = False, can_edit_classes: bool = True) -> Widget:
+    """In the app, a click reports the remedy's or the offer's name."""
+
+    def how(recipe: Recipe) -> dict[str, Any]:
+        edits = bool(recipe.plan.senses or recipe.plan.wordings)
+        return {"command": recipe.command, "python": recipe.python, "applies": can_edit_classes or not edits}
+
+    rows = [
+        {
+            "name": each.name,
+            "gain": round(each.gain, 1),
+            "ci95": round(each.ci95, 1),
+            "accuracy": round(each.accuracy, 1),
+            "about": each.describe(),
+        }
+        | how(each)
+        for each in found
+    ]
+    offers = [
+        {"name": each.name, "about": f"Not tried: it needs {each.needs}."} | how(each)
+        for each in found.offered
+    ]
+    lead = "More remedies are being tried, and fill in as they come." if searching else found.summary()
+    return Widget(
+        "remedies", {"lead": lead, "rows": rows, "offers": offers}, 80 + 86 * (len(rows) + len(offers))
+    )
+
+
+def suspect_strip(dataset: Dataset, suspects: pd.DataFrame, count: int = 24) -> Widget:
+    """Show the pictures whose labels are most suspect.
+
+    Args:
+        dataset: `workspace.dataset`.
+        suspects: From `suspect_labels`.
+        count: The most to show.
+
+    Returns:
+        A `Widget`.
+    """
+    require_kind(dataset, Dataset, "workspace.dataset")
+    require_kind(count, int, "a whole number as count")
+    if not isinstance(suspects, pd.DataFrame) or "suspicion" not in suspects:
+        raise FslvizError("This takes what fslviz.suspect_labels returns.")
+    titles, shown = dict(zip(dataset.labels, dataset.titles, strict=True)), suspects[:count]
+    captions = [f"{titles[label]}?" if label else "off topic?" for label in shown["suggested"]]
+    lead = f"The neighbours of {count_of(len(suspects), 'picture')} speak against the label, in all splits."
+    lead += " These are the most suspect, with what each seems to be." * bool(len(shown))
+    return picture_strip(dataset, shown["row"].tolist(), captions, lead)

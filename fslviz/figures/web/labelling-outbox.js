@@ -1,0 +1,31 @@
+// Answers wait here until the server has them. They are in the tab's storage, so that a reload or a dead server loses none.
+// If the server stores nothing, they stay, and go out again when the same pictures are uploaded again.
+
+function outboxOf(job, host) {
+  const [key, known] = [`fslviz job ${job.id}`, new Set(job.known)];
+  const memory = (window.fslvizOutboxes ??= {});
+  let events = (memory[key] ?? JSON.parse(sessionStorage.getItem(key) ?? "[]")).filter((event) => !(job.stored && known.has(event.id)));
+  const waiting = () => events.filter((event) => !known.has(event.id));
+  function keep() {
+    memory[key] = events;
+    try {
+      sessionStorage.setItem(key, JSON.stringify(events));
+    } catch {
+      // The storage is full. The page's own memory still has them.
+    }
+  }
+  const send = (more = {}) => host.report({ job: job.id, events: waiting(), ...more });
+  const retry = setInterval(() => waiting().length && !host.busy() && send(), 2000);
+  keep();
+  if (waiting().length) queueMicrotask(send);
+  return {
+    waiting,
+    send,
+    add(event) {
+      events = [...events, { id: crypto.getRandomValues(new BigUint64Array(1))[0].toString(36), ...event }];
+      keep();
+      send();
+    },
+    close: () => clearInterval(retry),
+  };
+}

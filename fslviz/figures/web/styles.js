@@ -1,0 +1,13 @@
+// A row of sample pictures for each found style.
+
+function draw(root, data) {
+  const row = ({ name, about, first, count }) =>
+    el(
+      ".fv-style",
+      {},
+      el("", {}, el("b", {}, name), el(".fv-faint", {}, about)),
+      el(".fv-samples", {}, range(count).map((index) => tile(data, first + index, "var(--fv-line)"))),
+    );
+  root.append(el(".fv-lead", {}, data.lead), ...data.groups.map(row));
+  tooltip(root, (index) => data.images[index].name);
+}
