@@ -25,7 +25,7 @@ def prepare_for_class() -> None:
     for opened in map(SHELF.workspace, SHELF.names_at_launch):
         opened.prepare()
         if SHELF.models:
-            vectors = opened.fits.vectors
+            vectors = opened.providers.vectors
             workspace_of(opened.dataset, vectors=vectors, model=SHELF.models, seen_classes="skip").prepare()
     threading.Thread(target=_compile_umap, daemon=True).start()
     with progress("Preparing the lessons", len(LESSONS), "lesson") as advance:

@@ -5,10 +5,12 @@ now. Here every value is spelled out, and what the user asked for comes back onc
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import streamlit as st
+
+from fslviz.data.names import names_joined_by
 
 BROWSER_KEPT = {"step", "truth"}  # written into the URL by a figure's script, with no call to the server
 
@@ -35,9 +37,9 @@ class Link:
     def wanted(self, name: str) -> str | None:
         return self._wanted.get(name)
 
-    def wanted_among(self, name: str, options: Iterable[str]) -> list[str]:
+    def wanted_among(self, name: str, options: Sequence[str]) -> list[str]:
         """Those of `options` that the wanted value lists, with commas between."""
-        listed = self._wanted.get(name, "").split(",")
+        listed = names_joined_by(",", self._wanted.get(name, ""), options)
         return [option for option in options if option in listed]
 
     def show(self, name: str, value: object) -> None:

@@ -18,9 +18,9 @@ PAGES = {  # by path, which is also the module in views/. The first is at `/`.
     "gpn": Page("GPN", "tune", "What does knowledge add?"),
     "gml": Page("GML", "hub", "How does the labelling spread?"),
     "shift": Page("Shift", "scatter_plot", "How far apart are the domains?"),
-    "diagnose": Page("Diagnose", "troubleshoot", "Where does it fail, and why?"),
+    "diagnose": Page("Diagnose", "troubleshoot", "Why wrong?"),
     "data": Page("Data", "folder_open", "What is in this data set?"),
-    "classify": Page("Classify", "label", "What is in my pictures?"),
+    "classify": Page("Classify", "label", "What is in my pictures?", sidebar=False),
     "train": Page("Train", "model_training", "What does training add?"),
     "learn": Page("Learn", "school", "Seven short lessons", sidebar=False),
 }

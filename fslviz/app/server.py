@@ -54,8 +54,10 @@ def middleware() -> list[Middleware]:
     return [Middleware(Gate)]
 
 
-def serve(port: int | None, open_browser: bool, host: str | None = None) -> None:
-    config = dict(_flattened(tomllib.loads(CONFIG.read_text(encoding="utf-8"))))
+def serve(
+    port: int | None, open_browser: bool, host: str | None = None, changes: dict[str, Any] | None = None
+) -> None:
+    config = dict(_flattened(tomllib.loads(CONFIG.read_text(encoding="utf-8")))) | (changes or {})
     if host is not None:
         config |= {"server.address": host, "server.allowedHosts": [*config["server.allowedHosts"], host]}
     if host is not None and host not in LOOPBACK:

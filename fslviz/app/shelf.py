@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Request:
-    """The arguments of `fslviz.open`."""
+    """What to open: the arguments of `fslviz.open`."""
 
     data: str
     backbones: str | None = None
@@ -23,6 +23,8 @@ class Request:
     glove: str | None = None
     target: str | None = None
     setting: str | None = None
+    columns: str | None = None
+    answers: tuple[str, ...] = ()  # tables, to offer as methods
 
 
 class Shelf:
@@ -30,6 +32,7 @@ class Shelf:
         self.requests = {"demo": Request("demo")}
         self.models: list[Path] = []  # named at launch
         self.trusts_visitors = False
+        self.shares_process = False  # with the user's own code
         self._at_launch: list[str] = []
         self._open: dict[str, Workspace] = {}
         self._lock = threading.RLock()
@@ -37,7 +40,7 @@ class Shelf:
     @property
     def names(self) -> list[str]:
         """The default comes first."""
-        return list(dict.fromkeys([*self._at_launch, *self.requests]))
+        return list(dict.fromkeys([*self._at_launch, *self.requests, *self._open]))
 
     @property
     def names_at_launch(self) -> list[str]:
@@ -56,11 +59,23 @@ class Shelf:
                 self._at_launch.append(name)
         return name
 
+    def put(self, workspace: "Workspace") -> str:
+        """One that was made in this process. It becomes the default, and replaces one of the same `open`."""
+        with self._lock:
+            name, count, self.shares_process = workspace.dataset.name, 1, True
+            while (
+                name in self.requests or self._open.get(name, workspace).providers is not workspace.providers
+            ):
+                count += 1
+                name = f"{workspace.dataset.name} ({count})"
+            self._open[name] = workspace
+            self._at_launch.insert(0, name)
+        return name
+
     def request_for(self, dataset: str) -> Request | None:
         """By the data set's own name."""
-        return next(
-            (self.requests[name] for name, each in self._open.items() if each.dataset.name == dataset), None
-        )
+        opened = (name for name, each in self._open.items() if each.dataset.name == dataset)
+        return next((self.requests[name] for name in opened if name in self.requests), None)
 
     def workspace(self, name: str) -> "Workspace":
         with self._lock:
@@ -72,7 +87,11 @@ class Shelf:
 def _open(request: Request) -> "Workspace":
     from fslviz.workspace import open_workspace  # so that the server starts before torch is loaded
 
-    return open_workspace(**asdict(request))
+    arguments = asdict(request)
+    tables = arguments.pop("answers")
+    workspace = open_workspace(**arguments)
+    answers = [workspace.load_answers(table) for table in tables]
+    return workspace.offering([*answers, *workspace.default_methods]) if answers else workspace
 
 
 SHELF = Shelf()

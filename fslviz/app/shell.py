@@ -45,7 +45,7 @@ def _page(view: str) -> None:
         on_show = presenting(link)
     row = st.container(horizontal=True, vertical_alignment="center", key="heading")
     heading = row.container(horizontal=True, vertical_alignment="center")
-    if PAGES[view].sidebar:
+    if view != "learn":  # which has a title for each lesson
         heading.subheader(PAGES[view].question, anchor=False, width="stretch")
     presentation_button(row, link, on_show)
     try:
@@ -67,9 +67,11 @@ def _body(view: str, link: Link, heading: DeltaGenerator, on_show: bool) -> None
     if not PAGES[view].sidebar:
         import_module(f"fslviz.app.views.{view}").show(link, heading)
         return
-    scene = sidebar(link)
+    scene = sidebar(link, embeds=view in (*_ABOUT_ONE_EPISODE, "diagnose"), outsiders=view == "episode")
     if on_show and scene.settings and view in _ABOUT_ONE_EPISODE:
         new_episode_button(heading, link, key="presented episode")
     import_module(f"fslviz.app.views.{view}").show(scene, link, heading)
-    for note in scene.workspace.notes(knowledge=view in ("episode", "gpn")):
+    split = scene.settings.split if scene.settings else "test"
+    notes = scene.workspace.notes(knowledge=view in ("episode", "gpn"), split=split)
+    for note in dict.fromkeys([*notes, *scene.workspace.flattery(split)]):  # Any page may run GPN.
         st.sidebar.caption(plain(note))

@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -90,8 +92,37 @@ def test_the_report_opens_offline(page, tmp_path):
     assert main(command) == 0
     page.goto(path.as_uri())
     expect(page.locator("h2")).to_contain_text(["Summary", "Shift", "Causes", "Episode"])
-    expect(page.locator(".fv-plot-area[data-ready]")).to_have_count(4)
+    expect(page.locator(".fv-plot-area[data-ready]")).to_have_count(5)
     expect(page.locator(".fv-board")).to_have_count(5)
     assert page.requests_made == [path.as_uri()]
     path.write_text("<h1>my own page</h1>")
     assert main(command) == 2
+
+
+def test_a_remedy_is_told_applied_and_compared(page, app, demo):
+    visit(page, f"{app}/?space=raw&methods=protonet&queries=5&episodes=100")
+    page.get_by_role("button", name=re.compile(r"\+\d+ points")).first.click()
+    expect(page.locator(".fv-lead").first).to_contain_text("Gains are paired")
+    found = fslviz.remedies(
+        demo.using(space="raw"), "protonet", min(500, int(query_of(page)["episodes"])), queries=5
+    )
+    best = page.locator(".fv-remedy").first
+    expect(best).to_contain_text(f"to {found[0].accuracy:.1f}%")
+    best.locator("summary").click()
+    expect(best).to_contain_text(found[0].command)
+    best.get_by_role("button", name="Apply").click()
+    expect(page.locator(".fv-lead").first).to_contain_text("averages 9")
+    settle(page)
+    assert (query_of(page)["space"], query_of(page)["method"]) == (found[0].plan.space, found[0].plan.method)
+    page.get_by_role("radio", name="Compare").click()
+    expect(page.locator(".fv-lead").first).to_contain_text(
+        f"where protonet@resnet18+dinov2:raw gets {found.accuracy:.1f}%"
+    )
+    expect(page.get_by_text("before, %")).to_be_attached()
+    page.locator("button.fv-captioned").first.click()
+    expect(page.get_by_role("radio", name="Why")).to_be_checked()
+
+
+def test_a_lone_run_on_other_features_has_something_to_be_compared_with(page, app):
+    visit(page, f"{app}/diagnose?view=compare&methods=protonet@dinov2&episodes=100&before=gml@nothing")
+    expect(page.locator(".fv-lead").first).to_contain_text("where ProtoNet gets")

@@ -4,11 +4,10 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from served import ROOT, fslviz_app, serving
+from served import fslviz_app, serving
 from tests.browser import choose, query_of, settle, visit
-from tests.support import write_demo_classes, write_features
+from tests.support import write_demo_classes, write_features, write_pictures
 
-SAMPLES = ROOT / "assets" / "classify"
 ODD = "<b>*é猫* :red[x] $a$ :smile: www.b.c a@b.cd -> http://b.c"
 
 
@@ -76,39 +75,14 @@ def test_from_a_folder_to_an_episode(page, app, demo, glove, tmp_path):
     expect(page.locator(".fv-support b")).to_have_count(3, timeout=180_000)
     expect(page.get_by_test_id("stSidebar")).to_contain_text("Every class is a test class")
     page.get_by_role("link", name="GPN").click()
-    expect(page.locator(".fv-paths")).to_contain_text("electronic device")
-
-
-def test_uploads_are_classified_and_open_in_the_player(page, app, browser):
-    page.goto(f"{app}/classify")
-    uploaders = page.locator("input[type=file]")
-    for place, (folder, name) in enumerate((("cat", "=cats/kittens"), ("bus", "bus"))):
-        page.get_by_role("textbox", name=f"Name of class {place + 1}").fill(name)
-        page.keyboard.press("Enter")
-        uploaders.nth(place).set_input_files(sorted((SAMPLES / "support" / folder).iterdir()))
-        settle(page)
-    uploaders.last.set_input_files(sorted((SAMPLES / "queries").iterdir())[:8])
-    expect(page.get_by_test_id("stFileChipIconSpinner")).to_have_count(0)
+    expect(page.get_by_test_id("stDataFrame")).to_contain_text("a type of electronic device")
+    page.get_by_role("link", name="Data").click()
+    choose(page, "Sense of", "mouse")
+    page.get_by_role("textbox", name="Wording").fill("tabby cat")
+    page.keyboard.press("Enter")
     settle(page)
-    page.get_by_role("button", name="Classify").click()
-    expect(page.locator(".fv-answer")).to_have_count(8)
-    shares = page.locator(".fv-answer").evaluate_all(
-        "all => all.map(a => parseInt(a.style.getPropertyValue('--share')))"
-    )
-    assert shares == sorted(shares)
-    settle(page)
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Labels CSV").click()
-    assert set(pd.read_csv(download.value.path())["label"]) == {"'=cats∕kittens", "bus"}
-
-    page.get_by_role("button", name="Open in the GML player").click()
-    expect(page.locator(".fv-counter")).to_have_text("1 / 8")
-    expect(page.locator(".fv-wrong, .fv-right")).to_have_count(0)
-    settle(page)
-    stranger = browser.new_page()
-    visit(stranger, page.url)
-    expect(stranger.get_by_test_id("stSidebar")).to_contain_text("which is not open here")
-    stranger.close()
+    page.get_by_role("link", name="GPN").click()
+    expect(page.get_by_test_id("stDataFrame")).to_contain_text("a sketch of a tabby cat")
 
 
 def test_embedding_shows_the_time_left_and_can_be_stopped_and_resumed(page, app, demo, tmp_path):
@@ -130,3 +104,38 @@ def test_embedding_shows_the_time_left_and_can_be_stopped_and_resumed(page, app,
     page.get_by_role("button", name="Go on").click()
     expect(page.get_by_test_id("stProgress")).to_contain_text(re.compile(r"Embedding.* of (?!152)\d+"))
     expect(page.locator(".fv-board")).to_be_visible(timeout=120_000)
+
+
+def test_an_unclear_table_is_settled_with_the_pickers(page, app, tmp_path):
+    names = [f"{['north', 'south'][n % 2]}/{n}.png" for n in range(12)]
+    root = write_pictures(tmp_path / "survey", *names)
+    table = {"ID": names, "SPECIES": ["cat", "dog", "owl"] * 4, "SITE": ["day"] * 6 + ["night"] * 6}
+    pd.DataFrame(table).to_csv(root / "sheet.csv", index=False)
+    main = page.get_by_test_id("stMain")
+
+    def refused():
+        page.goto(f"{app}/data")
+        page.get_by_role("textbox", name="Path").fill(str(root))
+        page.get_by_role("button", name="Open data").click()
+        expect(page.get_by_test_id("stAlert")).to_contain_text("could be the folders")
+        settle(page)
+
+    refused()
+    choose(page, "Labels", "SPECIES")
+    page.get_by_role("button", name="Use these columns").click()
+    expect(main).to_contain_text("12 images, 3 classes")
+    expect(page.get_by_test_id("stAlert")).to_have_count(0)
+    settle(page)
+    page.get_by_role("button", name="Columns", exact=True).click()
+    choose(page, "Domains", "SITE")
+    page.get_by_role("button", name="Use these columns").click()
+    expect(main).to_contain_text("night")
+    expect(main).to_contain_text("the column 'SPECIES' of sheet.csv")
+    settle(page)
+    page.get_by_test_id("stSelectbox").filter(has_text="Domains").get_by_role("button", name="Clear").click()
+    page.get_by_role("button", name="Use these columns").click()
+    expect(main).to_contain_text("one domain")
+
+    refused()
+    page.get_by_role("button", name="Go by the folders").click()
+    expect(main).to_contain_text("12 images, 2 classes")

@@ -130,7 +130,7 @@ def test_the_map_of_a_class_and_of_a_split(page, app, demo):
     expect(page.locator("[data-space=raw] .point")).to_have_count(
         len(demo.dataset.pool(demo.dataset.labels.index("cat"))) + 1
     )
-    page.get_by_role("radio", name="Whole split").click()
+    page.get_by_role("radio", name="Split", exact=True).click()
     expect(page.locator("[data-space=adapted] .point")).to_have_count(len(demo.dataset.rows_in("test")))
     as_pca = page.locator(".fv[data-figure]").first.get_attribute("data-figure")
     page.get_by_role("radio", name="t-SNE").click()
@@ -146,8 +146,10 @@ def test_controls_offer_only_what_the_data_can_give(page, app):
         "at most 13, because class 'alarm_clock' has 14 images"
     )
     assert query_of(page)["queries"] == "13"
+    page.keyboard.press("Escape")
     choose(page, "Query from", "sketch")
-    assert query_of(page)["queries"] == "15"
+    assert (query_of(page)["query_domain"], query_of(page)["queries"]) == ("clipart,sketch", "15")
+    page.keyboard.press("Escape")
     choose(page, "Shot", "5")
     assert query_of(page)["lam"] == "0.7"
 

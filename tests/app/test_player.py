@@ -1,6 +1,11 @@
-import numpy as np
-from playwright.sync_api import expect
+import re
 
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from scipy.special import softmax
+
+from fslviz.figures.player import gml_player
 from fslviz.methods import METHODS
 from tests.browser import query_of, settle, visit
 
@@ -25,8 +30,51 @@ def test_the_funnel_and_the_sigmoids_follow_the_trace(page, app, demo):
     plot = page.locator("[data-feature='ccd 1']")
     for position in (10, 70):
         page.get_by_role("slider", name="Step").fill(str(position))
-        expect(plot).to_contain_text(f"τ −{-steps[position - 1].fits[0].tau[1]:.1f}")
+        expect(plot).to_contain_text(f"× −{-steps[position - 1].fits[0].tau[1]:.1f} ×")
         assert plot.locator(".fv-match").get_attribute("d").count("M") == position - 1
+
+
+@pytest.mark.parametrize(
+    ("preset", "backbones"),
+    [("gml", "resnet18,dinov2"), ("gml-paper", "resnet18,dinov2"), ("gpn+gml", "dinov2,clip")],
+)
+def test_every_number_shown_is_the_engines(page, demo, tmp_path, preset, backbones):
+    view = demo.using(backbones, "raw")
+    episode = view.episode(1, support_domain="clipart", query_domain="sketch")
+    trace = view.trace(preset, episode)
+    gml_player(view, episode, trace).save(tmp_path / "player.html")
+    page.goto((tmp_path / "player.html").as_uri())
+
+    def numbers(selector):
+        return [
+            [float(n) for n in re.findall(r"-?[\d.]+", re.sub(r"−(?=\d)", "-", t.replace("·", "0")))]
+            for t in page.locator(selector).all_inner_texts()
+        ]
+
+    for position in (7, 23, 49, 74):
+        step = trace.steps[position - 1]
+        page.get_by_role("slider", name="Step").fill(str(position))
+        page.get_by_role("tab", name="Evidence").click()
+        weights = np.array([term.weights for term in step.terms])
+        np.testing.assert_allclose(
+            np.reshape(numbers(".fv-evidence tbody td"), weights.shape), weights, atol=0.006
+        )
+        np.testing.assert_allclose(np.ravel(numbers(".fv-evidence tfoot td")), weights.sum(0), atol=0.006)
+        np.testing.assert_allclose(np.ravel(numbers(".fv-odds b")), 100 * step.probabilities, atol=0.51)
+        for backbone, shown in enumerate(numbers(".fv-backbone-votes > span")):
+            own = softmax(sum(term.weights for term in step.terms if term.backbone == backbone))
+            assert shown[-1] == pytest.approx(100 * own.max(), abs=1)
+        page.get_by_role("tab", name="Sigmoids").click()
+        for term in (term for term in step.terms if term.x is not None and term.weights.any()):
+            ((strength, theta, tau, x, alpha, weight),) = numbers(
+                f"[data-feature='{term.kind} {term.backbone}'] .fv-working"
+            )
+            assert (x, weight) == pytest.approx((term.x[step.label], term.weights[step.label]), abs=0.006)
+            assert strength * theta * tau * (x - alpha) == pytest.approx(
+                weight, rel=0.08, abs=0.02 + 0.011 * strength * theta * abs(tau)
+            )
+    page.get_by_role("tab", name="Evidence").click()
+    assert ("recentred" in page.locator(".fv-details").inner_text()) == (preset != "gml-paper")
 
 
 def test_a_click_on_the_graph_goes_to_that_images_step(page, app, demo):

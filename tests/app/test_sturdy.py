@@ -134,7 +134,7 @@ def test_a_deleted_folder_and_a_damaged_cache(page, demo, hub, glove, tmp_path):
         visit(page, url)
         scores = page.locator(".fv-score").all_inner_texts()
     stored = [path for path in (tmp_path / "home").rglob("*") if path.is_file()]
-    assert {path.suffix for path in stored} == {".parquet", ".safetensors"}
+    assert {path.suffix for path in stored} == {".json", ".safetensors"}
     for path in stored:
         path.write_bytes(path.read_bytes()[:-20])
     with serving(command, tmp_path, HF_HOME=HF_HOME) as url:

@@ -1,16 +1,20 @@
 """Controls that several pages have, each tied to the link."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
+import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.link import Link
 from fslviz.app.parts.text import plain
-from fslviz.data.tables import to_csv
-from fslviz.methods import title_of
+from fslviz.errors import FslvizError
+from fslviz.methods import METHODS, title_of
+from fslviz.outputs import spreadsheet_csv
 from fslviz.workspace import Workspace
+from fslviz.workspace.binding import parse_features
 
 
 def switch(place: DeltaGenerator, link: Link, name: str, titles: dict[str, str], **binding: Any) -> str:
@@ -33,10 +37,11 @@ def menu(
     titles: dict[str, str],
     width: int = 170,
     default: str | None = None,
+    label: str | None = None,
 ) -> str:
     """The titles stand for a label, which only screen readers get."""
     value = link.choice(name, list(titles), default)
-    label = name.replace("_", " ").capitalize()
+    label = label or name.replace("_", " ").capitalize()
     place.selectbox(
         label,
         list(titles),
@@ -48,28 +53,49 @@ def menu(
     return value
 
 
+def offered_methods(link: Link, workspace: Workspace) -> list[str]:
+    """The workspace's, and any `METHOD@FEATURES` in the link. A link cannot load features that are not open."""
+    names, known = workspace.method_names, workspace.providers.known
+    for name in f"{link.wanted('methods') or ''},{link.wanted('method') or ''}".split(","):
+        base, _, features = name.partition("@")
+        if base in names and name not in names and known.issuperset(parse_features(features, known)[0]):
+            with suppress(FslvizError):
+                names.append(workspace.method(name).name)
+    return list(dict.fromkeys(names))
+
+
 def method_picker(place: DeltaGenerator, link: Link, workspace: Workspace) -> list[str]:
-    methods = link.wanted_among("methods", workspace.method_names) or workspace.default_methods
+    offered = offered_methods(link, workspace)
+    methods = link.wanted_among("methods", offered) or workspace.default_methods
     link.show("methods", ",".join(methods))
     place.pills(
         "Methods to compare",
-        workspace.method_names,
+        offered,
         selection_mode="multi",
         format_func=lambda name: plain(title_of(name)),
         width=420,
         **link.control("methods", methods, encode=lambda names: ",".join(names or methods)),
     )
+    own = [name for name, _ in workspace.brought if "@" not in name and workspace.method(name).can_rerun]
+    with place.container(horizontal=True, vertical_alignment="bottom", width=420, gap="xsmall"):
+        method = st.selectbox(
+            "Add a run of", list(dict.fromkeys([*METHODS, *own])), format_func=title_of, width=125
+        )
+        features = st.selectbox("on", workspace.backbones, None, placeholder="all", width=110)
+        space = st.selectbox("in the space", workspace.spaces, None, placeholder="same", width=100)
+        name = f"{method}@{features or ''}{f':{space}' if space else ''}"
+        added = ",".join(dict.fromkeys([*methods, name]))
+        st.button("Add", on_click=link.want, args=("methods", added), disabled=not (features or space))
     return methods
 
 
 def csv_button(
     place: DeltaGenerator, label: str, table: Callable[[], pd.DataFrame], primary: bool = False
 ) -> None:
-    """With the mark by which spreadsheets know UTF-8."""
     name = f"{label.lower().replace(' ', '-')}.csv"
     place.download_button(
         f"{label} CSV",
-        lambda: to_csv(table()).encode("utf-8-sig"),
+        lambda: b"".join(spreadsheet_csv(table())),
         name,
         "text/csv",
         icon=":material/download:",

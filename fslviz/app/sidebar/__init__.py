@@ -1,6 +1,6 @@
 """The controls that choose the episode, on every page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
@@ -13,10 +13,15 @@ from fslviz.app.shelf import SHELF
 from fslviz.app.sidebar.editing import edited
 from fslviz.app.sidebar.episode_controls import EpisodeControls
 from fslviz.app.sidebar.models import with_models
+from fslviz.data.demo import is_demo
 from fslviz.data.episodes import MAX_SEED, Episode, EpisodeSettings
 from fslviz.data.names import OWN_PICTURES
-from fslviz.methods import option_names
-from fslviz.methods.gpn import default_lam
+from fslviz.errors import FslvizError
+from fslviz.features.downloads import work_before
+from fslviz.features.sources import DEFAULT_BACKBONES, DEMO_BACKBONES
+from fslviz.features.spaces import space_named
+from fslviz.features.styles.found import CONTENT
+from fslviz.methods.gpn import AUTO, default_lam
 from fslviz.workspace import Result, Workspace
 
 
@@ -28,36 +33,37 @@ class Scene:
     workspace: Workspace
     settings: EpisodeSettings | None  # None for the visitor's own pictures, which are one fixed episode
     episode: Episode
-    lam: float
+    lam: float | str
     drawn: Episode  # before any edits
     all_backbones: tuple[str, ...]
     following: int = 0  # the number that "New episode" leads to
 
 
-def run_at(lam: float, workspace: Workspace, method: str, episode: Episode) -> Result:
+def run_at(lam: float | str, workspace: Workspace, method: str, episode: Episode) -> Result:
     """With that λ, if the method has one."""
-    return workspace.run(method, episode, **{"lam": lam} if "lam" in option_names(method) else {})
+    return workspace.methods([method], lam=lam)[method].run(episode)
 
 
-def sidebar(link: Link) -> Scene:
+def sidebar(link: Link, embeds: bool, outsiders: bool) -> Scene:
+    """Styles are looked for only on a page that `embeds` the pictures anyway. Only the board shows `outsiders`."""
     own = st.session_state.get(OWN_PICTURES)
     names = (SHELF.names if on_this_machine() else SHELF.names_at_launch) + [OWN_PICTURES] * bool(own)
     data = link.choice("data", names)
     with st.sidebar:
         index = link.integer("episode", 0, 0, MAX_SEED)
         new_episode_button(st.sidebar, link, width="stretch", disabled=data == OWN_PICTURES)
-        st.selectbox("Data set", names, **link.control("data", data))
+        st.selectbox("Data set", names, **link.control("data", data, resets=["lam"]))
         if link.wanted("data") not in (None, data):
             st.caption(plain(f"The link asks for {link.wanted('data')!r}, which is not open here."))
         if own and data == OWN_PICTURES:
-            whole = with_models(link, own[0])
+            whole = own[0]  # with any model that labelled them
             workspace, episode = _feature_controls(link, whole), own[1]
             return Scene(
                 data,
                 workspace,
                 None,
                 episode,
-                _lam(link, len(episode.support) / len(episode.classes)),
+                _lam(link, workspace, len(episode.support) / len(episode.classes)),
                 episode,
                 whole.backbones,
             )
@@ -66,8 +72,13 @@ def sidebar(link: Link) -> Scene:
         if link.just_opened and link.wanted("data") == data and link.wanted("version") not in (None, version):
             top.warning("The data has changed since this link was made, so it shows other images now.")
         link.show("version", version)
-        controls = EpisodeControls(link, workspace)
+        shape = st.container()  # It comes first, but found styles depend on the features.
         workspace = _feature_controls(link, workspace)
+        workspace = (
+            _with_styles(workspace) if embeds else replace(workspace, dataset=workspace.providers.dataset)
+        )
+        with shape:
+            controls = EpisodeControls(link, workspace, outsiders)
         seed = link.integer("seed", 0, 0, MAX_SEED)
         left, right = st.columns(2)
         left.number_input("Seed", 0, MAX_SEED, **link.control("seed", seed))
@@ -83,8 +94,10 @@ def sidebar(link: Link) -> Scene:
             st.caption(plain(note))
         with top:
             shown = edited(link, workspace.dataset, episode)
-    lam = _lam(link, settings.shot)
-    return Scene(data, workspace, settings, shown, lam, episode, whole.backbones, _following(link))
+    lam = _lam(link, workspace, settings.shot)
+    return Scene(
+        data, workspace, settings, shown, lam, episode, offered_backbones(link, whole), _following(link)
+    )
 
 
 def _following(link: Link) -> int:
@@ -102,12 +115,46 @@ def new_episode_button(place: DeltaGenerator, link: Link, **looks: Any) -> None:
     )
 
 
+def offered_backbones(link: Link, workspace: Workspace) -> tuple[str, ...]:
+    """The demo has CLIP's features too. A remedy may bring in another preset, but a visitor starts no long work."""
+    dataset = workspace.dataset
+    if workspace.models or dataset.features:
+        return workspace.backbones
+    linked = link.wanted_among("backbone", [*dict.fromkeys([*DEMO_BACKBONES, *DEFAULT_BACKBONES])])
+    more = [name for name in linked if name not in workspace.backbones]
+    more = [
+        name
+        for name in more
+        if on_this_machine() or not work_before(workspace.providers[name].source, dataset)
+    ]
+    return tuple(
+        dict.fromkeys([*workspace.backbones, *more, *["clip"] * (is_demo(dataset) and not dataset.synthetic)])
+    )
+
+
+def styles_come_cheap(workspace: Workspace) -> bool:
+    """They are found on DINOv2-S's features."""
+    return "aligned" in workspace.spaces and CONTENT in workspace.backbones and not workspace.dataset.features
+
+
+def _with_styles(workspace: Workspace) -> Workspace:
+    styled = workspace.with_found_styles() if styles_come_cheap(workspace) else workspace
+    try:
+        styled.dataset.domains  # noqa: B018 (It looks for them.)
+    except FslvizError:
+        if workspace.space == "aligned":
+            raise
+        return workspace  # Nobody asked for them, and the page works without.
+    return styled
+
+
 def _feature_controls(link: Link, workspace: Workspace) -> Workspace:
-    backbones = link.wanted_among("backbone", workspace.backbones) or list(workspace.backbones)
+    offered = offered_backbones(link, workspace)
+    backbones = link.wanted_among("backbone", offered) or list(workspace.backbones)
     link.show("backbone", ",".join(backbones))
     st.pills(
         "Backbones",
-        workspace.backbones,
+        offered,
         selection_mode="multi",
         format_func=lambda name: plain(workspace.title_of(name)),
         help="The networks that turn a picture into features.",
@@ -115,22 +162,25 @@ def _feature_controls(link: Link, workspace: Workspace) -> Workspace:
         # Switching off the last one leaves it on.
         **link.control("backbone", backbones, encode=lambda names: ",".join(names or backbones)),
     )
-    space = link.choice("space", workspace.spaces)
-    st.segmented_control(
+    workspace = workspace.using(backbones)
+    space = link.choice("space", workspace.spaces, workspace.space)
+    st.pills(
         "Feature space",
         workspace.spaces,
         required=True,
-        help="Raw features come straight from the backbone. "
-        "Adapted ones pass through a layer trained to play down the domain.",
+        help="\n\n".join(f"**{name}**: {space_named(name).about}" for name in workspace.spaces),
         width="stretch",
         **link.control("space", space),
     )
-    return workspace.using(backbones, space)
+    return workspace.using(space=space)
 
 
-def _lam(link: Link, shot: float) -> float:
-    """λ follows the number of shots until the user chooses one."""
+def _lam(link: Link, workspace: Workspace, shot: float) -> float | str:
+    """Until the user chooses one, λ is estimated if there is text knowledge, and else follows the shots."""
+    if workspace.reads_text and link.wanted("lam") in (None, AUTO):
+        link.show("lam", AUTO)
+        return AUTO
     lam = link.number("lam", default_lam(shot), 0, 1, digits=2)
-    if link.just_opened and lam == default_lam(shot):
+    if link.just_opened and lam == default_lam(shot) and not workspace.reads_text:
         link.want("lam", None)
     return lam

@@ -1,5 +1,7 @@
 """Edits to the episode's images. They ride in the link, so every page and every browser shows them."""
 
+from dataclasses import replace
+
 import numpy as np
 import streamlit as st
 
@@ -38,7 +40,7 @@ def edited(link: Link, dataset: Dataset, drawn: Episode) -> Episode:
         return drawn
     try:
         support, query = [*(np.array(side.split("."), dtype=int) for side in sides), drawn.query][:2]
-        episode = episode_of(dataset, support, query, edited=True)
+        episode = replace(episode_of(dataset, support, query, edited=True), outsiders=drawn.outsiders)
     except (ValueError, OverflowError, FslvizError):
         st.caption("The link's edits are damaged, so this is the episode as it was drawn.")
         return drawn

@@ -6,24 +6,27 @@ from streamlit.delta_generator import DeltaGenerator
 from fslviz.app.link import Link
 from fslviz.app.parts.text import plain
 from fslviz.data import episodes
-from fslviz.data.dataset import SPLITS
+from fslviz.data.dataset import SPLITS, Domains
 from fslviz.data.episodes import MAX_SEED, EpisodeSettings, Limit
 from fslviz.errors import FslvizError
 from fslviz.workspace import Workspace
 
 MOST_WAY, MOST_SHOT, MOST_QUERIES = 20, 20, 1_000
-MIXED, BALANCED = "", 0.0
+BALANCED = 0.0
 IMBALANCES = (BALANCED, 10.0, 5.0, 2.0, 1.0, 0.5)
+OUTSIDERS = (0, 5, 10, 20, 40, 75, 150)
 
 
 class EpisodeControls:
     """Each control is limited by those that are read before it."""
 
-    def __init__(self, link: Link, workspace: Workspace) -> None:
+    def __init__(self, link: Link, workspace: Workspace, outsiders: bool) -> None:
         dataset = workspace.dataset
-        self._link, self._dataset, self._fits = link, dataset, workspace.fits
+        self._link, self._dataset, self._seen = link, dataset, workspace.providers.seen
         self.notes: list[str] = []
-        shape, mix, sides = st.columns(3, gap="xsmall"), st.columns(2), st.columns(2)
+        shape, mix = st.columns(3, gap="xsmall"), st.columns(2)
+        # A chosen domain's name needs the sidebar's whole width.
+        sides = [st.container()] * 2 if len(dataset.domains) > 1 else st.columns(2)
         self._split = split = self._choose_split(mix[0])
         self._domains = domains = self._domain(sides[0], "support"), self._domain(sides[1], "query")
         limit = episodes.way_limit(dataset, split)
@@ -44,41 +47,66 @@ class EpisodeControls:
             **link.control("imbalance", float(self._imbalance)),
         )
 
+        self._outsiders = self._choose_outsiders() if outsiders else 0
+
     def settings(self, seed: int) -> EpisodeSettings:
         shape = self._way, self._shot, self._queries
-        return EpisodeSettings(*shape, self._split, *self._domains, self._imbalance or None, seed)
+        return EpisodeSettings(
+            *shape, self._split, *self._domains, self._imbalance or None, seed, self._outsiders
+        )
+
+    def _choose_outsiders(self) -> int:
+        limit = episodes.outsider_limit(self._dataset, self._split, self._domains[1], self._way)
+        most = min(limit.most, MOST_QUERIES // 2)
+        count = self._link.integer("outsiders", 0, 0, most)
+        about = "Further queries, of none of the classes. Mixture and OSLO try to set them aside."
+        st.selectbox(
+            "Outsiders",
+            sorted({count, *(each for each in OUTSIDERS if each <= most)}),
+            format_func=lambda each: str(each or "none"),
+            help=about + f" There can be none, because {plain(limit.reason)}." * (not most),
+            disabled=not most,
+            **self._link.control("outsiders", count),
+        )
+        return count
 
     def _choose_split(self, column: DeltaGenerator) -> str:
         splits = [split for split in reversed(SPLITS) if len(self._dataset.classes_in(split)) > 1]
-        splits = [split for split in splits if not self._fits.refusal(split)]
+        splits = [split for split in splits if not self._seen.refusal(split)]
         if not splits:
-            unseen = " that are new to the model" * bool(self._fits.models)
+            unseen = " that are new to the model" * bool(self._seen)
             raise FslvizError(f"No split of {self._dataset.name} has two classes{unseen}.")
         split = self._link.choice("split", splits)
         about = "The model is fitted on train classes and chosen on val. Only test classes are new to it."
         column.selectbox("Classes", splits, help=about, **self._link.control("split", split))
         return split
 
-    def _domain(self, column: DeltaGenerator, side: str) -> str | None:
+    def _domain(self, column: DeltaGenerator, side: str) -> Domains:
         dataset, classes = self._dataset, self._dataset.classes_in(self._split)
         domains = dataset.domains if len(dataset.domains) > 1 else []
         short = {name: c for name in domains for c in classes if len(dataset.pool(c, name)) < 2}
-        options = [MIXED, *(name for name in domains if name not in short)]
-        value = self._link.choice(f"{side}_domain", options)
-        about = f"A domain is a style or source of images. Mixed draws each {side} image from any of them."
+        options = [name for name in domains if name not in short]
+        chosen = self._link.wanted_among(f"{side}_domain", options)
+        self._link.show(f"{side}_domain", ",".join(chosen))
+        about = (
+            f"A domain is a style or source of images. Choose any number. Mixed draws the {side} from all."
+        )
+        if dataset.find_styles and domains:
+            about += " This data names none, so these were found in its pictures. The Shift page shows them."
         for name, class_id in list(short.items())[:3]:
             about += (
                 f" {name!r} is not offered: it has fewer than two images of {dataset.labels[class_id]!r}."
             )
-        column.selectbox(
+        column.multiselect(
             f"{side.capitalize()} from",
             options,
-            format_func=lambda name: dataset.domain_title(name) or "mixed",
+            format_func=dataset.domain_title,
+            placeholder="mixed",
             help=plain(about),
-            disabled=len(options) == 1,
-            **self._link.control(f"{side}_domain", value),
+            disabled=not options,
+            **self._link.control(f"{side}_domain", chosen, encode=",".join),
         )
-        return value or None
+        return episodes.domains_in(dataset, tuple(chosen))
 
     def _count(
         self, column: DeltaGenerator, name: str, about: str, bounds: tuple[int, int, int], limit: Limit

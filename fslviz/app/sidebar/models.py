@@ -1,5 +1,6 @@
 """The saved models that a visitor may load, and the sidebar's control for them."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -64,7 +65,7 @@ def with_models(link: Link, base: Workspace) -> Workspace:
             help="Saved models, from the Train page. Several work side by side, as backbones do.",
             **link.control("model", names, encode=",".join, resets=_FOLLOWS_THE_MODEL),
         )
-    if any(workspace.fits.seen.values()):
+    if workspace.providers.seen:
         link.show("seen_classes", seen)
         st.checkbox(
             "Allow classes it trained on",
@@ -88,7 +89,13 @@ def applied(base: Workspace, models: tuple[Model, ...], seen: str = "skip") -> W
 
 
 def _applied(base: Workspace, models: tuple[Model, ...], seen: str) -> Workspace:
-    return workspace_of(base.dataset, None, None, base.fits.vectors, models, seen)
+    workspace, origin = (
+        workspace_of(base.dataset, None, None, base.providers.vectors, models, seen),
+        base.providers.origin,
+    )
+    options = {**origin.options, "model": [str(model.folder) for model in models], "seen_classes": seen}
+    workspace.providers.origin = replace(origin, options=options)
+    return workspace
 
 
 _shared = lru_cache(8)(_applied)

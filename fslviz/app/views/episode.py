@@ -6,6 +6,7 @@ from streamlit.delta_generator import DeltaGenerator
 from fslviz.app.link import Link
 from fslviz.app.parts.component import Packed, show_widget
 from fslviz.app.parts.controls import method_picker
+from fslviz.app.parts.remedying import remedy_hint
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene, run_at
 from fslviz.app.work.ahead import Figures, figures_of
@@ -17,14 +18,17 @@ from fslviz.workspace import Workspace
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
+    hint = heading.container(width="content")
     methods = method_picker(heading.popover("Methods", icon=":material/checklist:"), link, scene.workspace)
     made = figures_of(scene, _board, tuple(methods), scene.lam)
     for failure in made.failures:
         st.warning(plain(failure))
     show_widget(made.figures[0])
+    if not made.failures and not len(scene.episode.outsiders):
+        remedy_hint(hint, scene, [name for name in methods if scene.workspace.method(name).can_rerun], link)
 
 
-def _board(workspace: Workspace, episode: Episode, methods: tuple[str, ...], lam: float) -> Figures:
+def _board(workspace: Workspace, episode: Episode, methods: tuple[str, ...], lam: float | str) -> Figures:
     workspace.prepare(knowledge=False)
     results, failures = [], []
     for name in methods:

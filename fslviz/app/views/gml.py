@@ -15,7 +15,7 @@ from fslviz.data.episodes import Episode
 from fslviz.figures.player import gml_player
 from fslviz.methods import METHODS, title_of
 from fslviz.methods.gml import GML, WITH_KNOWLEDGE
-from fslviz.methods.gml.options import FACTORS
+from fslviz.methods.gml.engine import FACTORS
 from fslviz.workspace import Workspace
 
 NUMBERS = {  # option: (label, most, meaning)
@@ -24,6 +24,7 @@ NUMBERS = {  # option: (label, most, meaning)
     "n": ("n", 1000, "Of those, candidates kept by approximate entropy."),
     "labels_per_step": ("Labels per step", 1000, "At most m and n."),
 }
+PLAYER_OPTIONS = (*NUMBERS, "factors")  # in the link
 FACTOR_TITLES = dict(
     zip(
         FACTORS,
@@ -36,7 +37,7 @@ FACTOR_TITLES = dict(
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     presets = [name for name, entry in METHODS.items() if isinstance(entry.method, GML)]
     preset = switch(
-        heading, link, "preset", {name: title_of(name) for name in presets}, resets=[*NUMBERS, "factors"]
+        heading, link, "preset", {name: title_of(name) for name in presets}, resets=PLAYER_OPTIONS
     )
     with heading.popover("Options", icon=":material/settings:"):
         options = _options(link, METHODS[preset].method)

@@ -4,6 +4,7 @@ import threading
 from dataclasses import asdict
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 from cachetools import LRUCache, cached
 from streamlit.delta_generator import DeltaGenerator
@@ -11,25 +12,59 @@ from streamlit.delta_generator import DeltaGenerator
 from fslviz.analysis.evaluation import accuracy_by_lam
 from fslviz.app.link import Link
 from fslviz.app.parts.component import Packed, export_button, show_widget
+from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene
 from fslviz.app.work.ahead import Figures, figures_of
 from fslviz.data.episodes import Episode, EpisodeSettings
+from fslviz.data.names import OWN_PICTURES
 from fslviz.figures.lam import lam_view
 from fslviz.figures.paths import wordnet_paths
+from fslviz.knowledge.wording import phrases_of
 from fslviz.workspace import Workspace
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
-    view, paths = figures_of(scene, _figures, scene.settings).figures
+    view, *paths = figures_of(scene, _figures, scene.settings).figures
     export_button(heading)
     show_widget(view.at(lam=scene.lam), lambda state: link.want("lam", state["lam"]), exported="lambda")
     st.container(key="below").subheader("Where does the knowledge come from?", anchor=False)
-    show_widget(paths)
+    if scene.workspace.reads_text:
+        _texts_read(scene)
+    for figure in paths:
+        show_widget(figure)
+
+
+def _texts_read(scene: Scene) -> None:
+    workspace, dataset = scene.workspace, scene.workspace.dataset
+    readers = " and ".join(provider.title for provider in workspace.in_use if provider.reads_text)
+    st.write(
+        plain(f"{readers} reads these texts, and their weighted mean is the class's knowledge prototype.")
+    )
+    phrases = phrases_of(dataset)
+    rows = [(dataset.titles[c], " · ".join(phrases[c]) or "nothing") for c in scene.episode.classes]
+    table = pd.DataFrame(rows, columns=["class", "texts"])
+    st.dataframe(
+        table,
+        hide_index=True,
+        row_height=76,
+        column_config={
+            "class": st.column_config.Column(width=130),
+            "texts": st.column_config.TextColumn(width=800),
+        },
+    )
+    st.caption(
+        "A class can be reworded under Meanings, on the Classify page."
+        if scene.data == OWN_PICTURES
+        else "A class can be reworded on the Data page."
+    )
 
 
 def _figures(workspace: Workspace, episode: Episode, settings: EpisodeSettings | None) -> Figures:
     workspace.prepare()
     view = lam_view(workspace, episode, many=_many(workspace, settings) if settings else None)
+    others = [provider for provider in workspace.in_use if not provider.reads_text]
+    if workspace.reads_text and all(each.knowledge(workspace.space).isnan().all() for each in others):
+        return Figures([Packed.of(view)])
     return Figures([Packed.of(view), Packed.of(wordnet_paths(workspace, episode))])
 
 

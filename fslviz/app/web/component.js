@@ -41,6 +41,8 @@ export default function ({ data: { id, kind, library, figure, state, exported },
         history.replaceState(history.state, "", url);
       }, 300);
     },
+    // A report would make the server start its work again.
+    busy: () => !document.querySelector("[data-test-script-state=notRunning]"),
     remember(state) {
       window.fslvizRemembered = { id, state };
     },
@@ -68,8 +70,8 @@ export default function ({ data: { id, kind, library, figure, state, exported },
         return root.replaceChildren(el(".fv-lead", {}, "The server did not send the figure's script. Reload the page."));
       }
     }
-    // A map that fills in must not be pulled from under a lasso.
-    while (library === "Plotly" && root.matches(":active")) await new Promise(requestAnimationFrame);
+    // A map that fills in must not be pulled from under a lasso, nor a button from under a finger.
+    while ((library === "Plotly" || kind === "labelling") && root.matches(":active")) await new Promise(requestAnimationFrame);
     if (mount.identity !== identity) return;
     clear();
     Object.assign(mount, { identity, reported: false, state: { ...state, ...kept }, listening: new AbortController() });

@@ -53,7 +53,12 @@ def figures_of(scene: Scene, make: Make, *options: Hashable, ahead: bool = True)
 
 
 def _key(make: Make, workspace: Workspace, episode: Episode, *options: Hashable) -> Hashable:
-    images = episode.classes.tobytes(), episode.support.tobytes(), episode.query.tobytes(), episode.edited
+    images = (
+        episode.classes.tobytes(),
+        episode.support.tobytes(),
+        episode.mixed().query.tobytes(),
+        episode.edited,
+    )
     return make, workspace, images, options
 
 

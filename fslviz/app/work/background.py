@@ -19,6 +19,7 @@ from fslviz.progress import listening
 
 T = TypeVar("T")
 _FORGOTTEN_AFTER = 3.0  # seconds without a page that waits for a job
+_LINGER = 1.5  # seconds
 _MEGABYTES_KEPT = 250
 
 _lanes: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
@@ -70,8 +71,11 @@ def when_ready(
     patience: float = 0.15,
     megabytes: float = 2,
     bar: bool = True,
+    meanwhile: Callable[[], None] | None = None,
 ) -> T | None:
     """The result, if it comes within `patience` seconds. Or else None and `waiting`, and a rerun once it is there.
+
+    `meanwhile` draws what there is so far.
 
     A lane does one job at a time, so that a slow kind of job does not hold up another. The lanes named
     after projections only wait for another process, and so take no turns.
@@ -85,7 +89,7 @@ def when_ready(
             with _lock:
                 _wanted.pop(key, None)  # The next visit tries again.
         return job.future.result()
-    _watch(job, plain(waiting), bar)
+    _watch(job, plain(waiting), bar, meanwhile)
     return None
 
 
@@ -101,7 +105,7 @@ def _job_for(key: Hashable, begin: Callable[[], _Job]) -> _Job:
 
 
 @st.fragment(run_every=0.5)
-def _watch(job: _Job, waiting: str, bar: bool) -> None:
+def _watch(job: _Job, waiting: str, bar: bool, meanwhile: Callable[[], None] | None) -> None:
     job.wanted_at = time.monotonic()
     if job.future.done():
         st.rerun()
@@ -109,3 +113,25 @@ def _watch(job: _Job, waiting: str, bar: bool) -> None:
         st.progress(job.share_done, waiting)
     else:
         st.caption(waiting)
+    if meanwhile:
+        meanwhile()
+
+
+def when_idle(key: Hashable, compute: Callable[[], T], show: Callable[[T], None]) -> None:
+    """For what nobody asked for. It starts once the visitor has stayed a moment, and shows no progress."""
+    since = time.monotonic()
+    with _lock:
+        known = _wanted.get(key) or _kept.get(key)
+    ready = known is not None and known.future.done() and not known.came_to_nothing
+
+    @st.fragment(run_every=None if ready else _LINGER)
+    def watch() -> None:
+        if ready or time.monotonic() - since >= _LINGER:
+            job = _job_for(key, lambda: _Job("idle", compute, 2))
+            if job.future.done() and not job.came_to_nothing:
+                if not ready:
+                    st.rerun()  # which ends the polling
+                if not job.future.exception():
+                    show(job.future.result())
+
+    watch()

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+from fslviz.app.shelf import SHELF
+
 
 @cache
 def _all_cores() -> int:
@@ -17,4 +19,5 @@ def use_cores(share: float) -> None:
     """That share of them, and at least one."""
     import torch
 
-    torch.set_num_threads(max(1, int(share * _all_cores())))
+    if not SHELF.shares_process:  # The user's later threads would inherit the limit.
+        torch.set_num_threads(max(1, int(share * _all_cores())))

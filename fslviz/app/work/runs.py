@@ -4,12 +4,12 @@ from collections.abc import Callable, Hashable
 from dataclasses import asdict
 from typing import TypeVar
 
-from fslviz.analysis.diagnosis import Diagnosis
+from fslviz.analysis.diagnosis import Diagnosis, diagnose
 from fslviz.app.sidebar import Scene
 from fslviz.app.work.background import when_ready
+from fslviz.data.answers import Answers
 from fslviz.data.episodes import EpisodeSettings
 from fslviz.errors import FslvizError
-from fslviz.methods import option_names
 
 T = TypeVar("T")
 _LONG = 30 * 10**6  # episodes × images² × methods. The usual run has 19 million, and takes under 3 s.
@@ -28,9 +28,10 @@ def over_episodes(
 ) -> T | None:
     """`when_ready`, for `what` these methods give on so many of the scene's episodes."""
     workspace, settings = scene.workspace, settings_of(scene)
-    for view, method in map(workspace.seen_by, workspace.methods(methods).values()):
-        view.prepare(method.needs_knowledge)  # Embedding and fitting have a bar that can stop them.
-    lam = scene.lam if any("lam" in option_names(name) for name in methods) else None
+    bound = workspace.methods(methods).values()
+    for method in bound:
+        method.prepare()  # Embedding and fitting have a bar that can stop them.
+    lam = scene.lam if any(method.has_lam for method in bound) else None
     return when_ready(
         f"Running {episodes:,} episodes…",
         "long runs" if episodes * settings.size**2 * len(methods) > _LONG else "runs",
@@ -42,7 +43,8 @@ def over_episodes(
 
 def diagnosis_of(scene: Scene, methods: list[str], episodes: int) -> Diagnosis:
     chosen = scene.workspace.methods(methods, lam=scene.lam)
-    return Diagnosis(scene.workspace, chosen, episodes, **asdict(settings_of(scene)))
+    covered = [len(each.method) for each in chosen.values() if isinstance(each.method, Answers)]
+    return diagnose(scene.workspace, chosen, min([episodes, *covered]), **asdict(settings_of(scene)))
 
 
 def run_of(scene: Scene, methods: list[str], episodes: int) -> Diagnosis | None:

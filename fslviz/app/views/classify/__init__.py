@@ -1,111 +1,124 @@
-"""`/classify`: label new pictures from a few examples."""
+"""`/classify`: label new pictures from a few examples or from names, and answer questions on them."""
 
-from dataclasses import replace
 from functools import cache
 
-import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from fslviz.analysis.classification import DEFAULT_METHOD, Classification, open_unlabelled
+from fslviz.analysis.classification.jobs import Job, Progress, stored_jobs
+from fslviz.analysis.classification.opening import workspace_for
+from fslviz.app.access import on_this_machine
 from fslviz.app.link import Link
-from fslviz.app.pages import go_to
-from fslviz.app.parts.component import show_widget
-from fslviz.app.parts.controls import csv_button, menu
 from fslviz.app.parts.text import plain
-from fslviz.app.sidebar import Scene, run_at
-from fslviz.app.sidebar.episode_controls import MOST_QUERIES, MOST_SHOT, MOST_WAY
-from fslviz.app.sidebar.models import OWN_WITH_MODELS, applied
-from fslviz.app.views.classify.uploads import upload_form
+from fslviz.app.sidebar.models import OWN_WITH_MODELS
+from fslviz.app.views.classify.answering import OpenJob, answering
+from fslviz.app.views.classify.form import job_form
 from fslviz.data.demo import sample_files
-from fslviz.data.episodes import Episode
 from fslviz.data.names import OWN_PICTURES
-from fslviz.figures.gallery import PAGE, by_doubt, doubt_gallery
-from fslviz.methods import entry_of, title_of
+from fslviz.data.unlabelled import Originals, ToClassify, load_unlabelled
+from fslviz.errors import FslvizError
+from fslviz.features.downloads import default_backbones, download_notice
+from fslviz.figures.style import count_of
 from fslviz.workspace import Workspace
 
+_OPEN, _TO_OPEN = "labelling job", "labelling job to open"  # in the session
+_JOBS_LISTED = 20
 
-def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
-    if "pictures to classify" in st.session_state:
-        _results(scene, link, heading)
+
+def show(link: Link, heading: DeltaGenerator) -> None:
+    try:
+        _open_what_is_wanted(link)
+    except FslvizError as error:
+        _close(link)
+        st.warning(plain(str(error)))
+    if opened := st.session_state.get(_OPEN):
+        if opened.sitting.job.folder:
+            link.show("job", opened.sitting.job.id)
+        answering(opened, link, heading, lambda: _close(link))
         return
     if heading.button("Try sample pictures", icon=":material/photo_library:"):
-        _begin(_samples())
+        _begin(Job.of(_sample_files(), (), "The sample pictures", on_this_machine()), link)
     st.write(
-        "Show a few examples of each of your classes, and get a label for every new picture. Nothing is trained."
+        "Give a few examples of your classes, or only their names. Every picture gets a label, and your answers "
+        "to a few questions mend the rest."
     )
+    if notice := download_notice(default_backbones()):
+        st.caption(plain(notice))
     with st.container(key="form"):
-        if uploaded := upload_form():
-            _begin(open_unlabelled(*uploaded))
+        if job := job_form():
+            _begin(job, link)
+    if on_this_machine():
+        _earlier_jobs(link)
 
 
-@cache
-def _samples() -> tuple[Workspace, Episode]:
-    """Nobody's own, so a whole class shares one embedding."""
-    return open_unlabelled(*sample_files())
-
-
-def _begin(opened: tuple[Workspace, Episode]) -> None:
-    st.session_state["pictures to classify"] = opened
+def _begin(job: Job, link: Link) -> None:
+    _close(link)
+    st.session_state[_TO_OPEN] = job  # Opening may be stopped, and then goes on in a later run.
     st.rerun()
 
 
-def _start_again(link: Link) -> None:
-    for key in ("pictures to classify", OWN_PICTURES, OWN_WITH_MODELS):
-        st.session_state.pop(key, None)
-    if link.wanted("data") == OWN_PICTURES:
-        link.want("data", None)
-
-
-def _results(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
-    workspace, episode = st.session_state["pictures to classify"]
-    heading.button("Other pictures", icon=":material/restart_alt:", on_click=_start_again, args=(link,))
-    if scene.data == OWN_PICTURES:
-        workspace = scene.workspace
-    elif scene.workspace.models:
-        workspace = applied(workspace, scene.workspace.models)
-    row = st.container(horizontal=True, vertical_alignment="center")
-    method = menu(
-        row,
-        link,
-        "classifier",
-        {name: title_of(name) for name in workspace.method_names},
-        default=DEFAULT_METHOD,
-    )
-    result = run_at(scene.lam, workspace, method, episode)
-    done = Classification(workspace, episode, result)
-    csv_button(row, "Labels", done.table, primary=True)
-
-    if len(episode.support) <= MOST_WAY * MOST_SHOT:
-        shown = np.sort(by_doubt(result)[:MOST_QUERIES])
-        first_time = OWN_PICTURES not in st.session_state
-        part = replace(episode, query=episode.query[shown], query_labels=episode.query_labels[shown])
-        st.session_state[OWN_PICTURES] = st.session_state["pictures to classify"][0], part
-        if first_time:
-            link.want("data", OWN_PICTURES)
-            st.rerun()
-        about = (
-            f"With the {MOST_QUERIES:,} most doubtful pictures." if len(shown) < len(episode.query) else None
+def _open_what_is_wanted(link: Link) -> None:
+    opened, wanted, job = st.session_state.get(_OPEN), link.wanted("job"), st.session_state.get(_TO_OPEN)
+    if not job and wanted and on_this_machine() and not (opened and opened.sitting.job.id == wanted):
+        job = Job.stored(wanted)
+    if job:
+        is_samples = job.originals() is _sample_files()
+        given, workspace = (
+            _samples() if is_samples else _opened(job.originals(), job.card["names"], job.card["examples"])
         )
-        for view, label, icon in (
-            ("gpn", "Open in the λ view", "tune"),
-            ("gml", "Open in the GML player", "hub"),
-        ):
-            if row.button(label, icon=f":material/{icon}:", help=about):
-                link.want("data", OWN_PICTURES)
-                go_to(view)
-    else:
-        row.caption(f"The λ view and the GML player take up to {MOST_WAY * MOST_SHOT} examples.")
+        opened = OpenJob(job, given, workspace)
+        opened.start(workspace, None, None)  # What cannot be labelled is not kept.
+        job.keep()
+        _close(link)
+        st.session_state[_OPEN] = opened
+        link.want("job", job.id if job.folder else None)
 
-    pages = -(-len(episode.query) // PAGE)
-    page = (
-        row.number_input("Page", 1, pages, width=130, label_visibility="collapsed", help="Page")
-        if pages > 1
-        else 1
+
+def _opened(originals: Originals, names: list[str], examples: str | None) -> tuple[ToClassify, Workspace]:
+    given = load_unlabelled(originals, names)
+    return given, workspace_for(
+        given, examples if originals.examples and originals.examples.location == examples else None
     )
-    if (entry := entry_of(method)) and entry.transductive:
-        st.caption("This method uses the other pictures too, and suffers when nearly all are of one class.")
-    if done.skipped:
-        with st.expander(f"Skipped ({len(done.skipped):,})"):
-            st.write("\n".join(f"- {plain(f'{name}: {reason}')}" for name, reason in done.skipped[:200]))
-    show_widget(doubt_gallery(workspace, result, page - 1))
+
+
+@cache
+def _sample_files() -> Originals:
+    return Originals(*sample_files())
+
+
+@cache
+def _samples() -> tuple[ToClassify, Workspace]:
+    """Nobody's own, so a whole class shares one embedding."""
+    return _opened(_sample_files(), [], None)
+
+
+def _close(link: Link) -> None:
+    for key in (_OPEN, _TO_OPEN, OWN_PICTURES, OWN_WITH_MODELS):
+        st.session_state.pop(key, None)
+    for name in ("job", "group", "page", *["data"] * (link.wanted("data") == OWN_PICTURES)):
+        link.want(name, None)
+
+
+def _earlier_jobs(link: Link) -> None:
+    jobs = stored_jobs()[:_JOBS_LISTED]
+    if jobs:
+        st.write("**Earlier jobs**")
+    for job in jobs:
+        answered = {
+            each["digest"] for step in Progress.of(job.events()).steps for each in step.get("answers", ())
+        }
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button(
+                plain(job.card["title"]),
+                f"open {job.id}",
+                on_click=link.want,
+                args=("job", job.id),
+                icon=":material/label:",
+            )
+            names = f" · {', '.join(job.card['names'][:5])}" * bool(job.card["names"])
+            st.caption(plain(count_of(len(answered), "answer") + names), width="content")
+            with st.popover("Delete", type="tertiary", key=f"deleting {job.id}"):
+                about = "Your own folders are not touched."
+                st.button(
+                    "Delete its answers and uploads", f"delete {job.id}", about, job.delete, type="primary"
+                )

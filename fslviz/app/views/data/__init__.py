@@ -1,6 +1,7 @@
 """`/data`: open a data set, and see what was understood before any long work."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -10,23 +11,30 @@ from fslviz.app.access import on_this_machine
 from fslviz.app.link import Link
 from fslviz.app.pages import go_to
 from fslviz.app.parts.controls import csv_button
+from fslviz.app.parts.sense_editor import sense_editor
 from fslviz.app.parts.text import plain
 from fslviz.app.shelf import SHELF, Request
 from fslviz.app.sidebar import Scene
-from fslviz.app.views.data.sense_editor import sense_editor
+from fslviz.app.views.data.column_pickers import column_pickers
 from fslviz.data.dataset import Dataset
 from fslviz.data.synthetic import DEFAULT_STRENGTHS, parse_synthetic
+from fslviz.data.tables.columns import UnclearColumns
 from fslviz.errors import FslvizError
 from fslviz.figures.inventory import class_inventory
+from fslviz.workspace import sense_edits
 
 _OPTIONS = {  # a field of Request: (label, example)
     "classes": ("Class table", "classes.csv with label, synset, split"),
     "layout": ("Folder layout", "only if asked for, as in class/domain"),
-    "backbones": ("Backbones", "resnet18,dinov2, timm names or folders"),
+    "columns": ("Table columns", "only if asked for, as in path=ID,label=SPECIES"),
+    "backbones": ("Backbones", "dinov2,clip by default; resnet18, timm or open_clip names"),
     "glove": ("GloVe file", "glove.6B.300d.txt"),
     "target": ("Target domain", "a domain, or easy-office-home"),
     "setting": ("Setting for that target", "tgt, src+tgt or fulltgt"),
 }
+
+
+_REFUSED = "refused data"  # in the session: the request, and why it did not open
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
@@ -35,6 +43,13 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     request = SHELF.requests.get(scene.data) if on_this_machine() else None
     if on_this_machine():
         _open_form(link)
+        if _REFUSED in st.session_state:
+            refused, error = st.session_state[_REFUSED]
+            _refusal(refused, error, link)
+    if request and dataset.report.columns:
+        with heading.popover("Columns", icon=":material/view_column:"):
+            if picked := column_pickers(dataset.report.columns, request, "open"):
+                _open(picked, link)
     if (
         request
         and dataset.picture
@@ -47,7 +62,9 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
         "Explore", type="primary", icon=":material/arrow_forward:", help="Embeds the images first."
     ):
         go_to("episode")
-    st.write(plain(f"{dataset.describe()}. Read as {dataset.report.layout}."))
+    st.write(plain(dataset.describe_reading()))
+    if notice := scene.workspace.download_notice():
+        st.info(plain(notice.replace("This first", "Exploring first")), icon=":material/download:")
     if dataset.report.notes:
         st.caption(plain(" ".join(dataset.report.notes)))
     skipped, duplicates = (
@@ -67,7 +84,7 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
             _classes(dataset)
         if request and editor:
             with editor:
-                sense_editor(dataset, request)
+                _senses(dataset, request, scene.workspace.reads_text)
     with tabs[1]:
         _listed(
             "Skipped",
@@ -76,7 +93,7 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
             "No file was skipped.",
         )
     with tabs[2]:
-        about = "Each has the same bytes as another image. Only that other one is drawn into episodes."
+        about = "Each repeats another image: the same file, saved again or resized. They never meet in an episode."
         _listed(
             "Duplicates",
             duplicates.rename(columns=lambda name: name.replace("_", " ")),
@@ -85,12 +102,26 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
         )
 
 
+def _senses(dataset: Dataset, request: Request, reads_text: bool) -> None:
+    edits = sense_edits(request.data)
+
+    def on_sense(label: str, synset: str | None, present: str) -> None:
+        edits.set(label, synset, present)
+        SHELF.add(request)
+
+    def on_wording(label: str, wording: str) -> None:
+        edits.reword(label, wording)
+        SHELF.add(request)
+
+    sense_editor(dataset, request.data, reads_text, edits.labels(), on_sense, on_wording)
+
+
 def _open_form(link: Link) -> None:
     with st.form("open", border=False), st.container(horizontal=True, vertical_alignment="center"):
-        example = "Path of a folder, zip, manifest or .npz on this machine"
+        example = "Path of a folder, zip, table or .npz on this machine"
         path = st.text_input("Path", placeholder=example, label_visibility="collapsed")
         with st.popover("Options"):
-            options = {
+            options: dict[str, Any] = {
                 name: st.text_input(label, placeholder=example, width=320).strip() or None
                 for name, (label, example) in _OPTIONS.items()
             }
@@ -117,10 +148,23 @@ def _synthetic_form(request: Request, link: Link) -> None:
 def _open(request: Request, link: Link) -> None:
     try:
         link.want("data", SHELF.add(request))
+        st.session_state.pop(_REFUSED, None)
     except FslvizError as error:
-        st.warning(plain(str(error)))
-    else:
-        st.rerun()
+        st.session_state[_REFUSED] = request, error.with_traceback(None)
+    st.rerun()
+
+
+def _refusal(request: Request, error: FslvizError, link: Link) -> None:
+    """Shown once, unless there are columns to pick, which takes some clicks."""
+    st.warning(plain(str(error)))
+    if not isinstance(error, UnclearColumns) or not error.columns.headings:
+        del st.session_state[_REFUSED]
+        return
+    with st.container(border=True):
+        picked = column_pickers(error.columns, request, "refused", error.layout)
+        if picked:
+            _open(picked, link)
+        st.button("Dismiss", type="tertiary", on_click=st.session_state.pop, args=(_REFUSED, None))
 
 
 def _classes(dataset: Dataset) -> None:
@@ -132,7 +176,9 @@ def _classes(dataset: Dataset) -> None:
         for key, heading in headings.items()
     }
     st.dataframe(table, column_config=columns, hide_index=True, row_height=62, height=480)
-    csv_button(st.container(), "Class table", lambda: dataset.classes[["label", "synset", "split"]])
+    csv_button(
+        st.container(), "Class table", lambda: dataset.classes.filter(["label", "synset", "split", "wording"])
+    )
 
 
 def _listed(title: str, table: pd.DataFrame, about: str, if_empty: str) -> None:

@@ -6,12 +6,15 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.analysis.causes import explain
+from fslviz.analysis.remedies.search import USUAL_EPISODES
 from fslviz.app.link import Link
 from fslviz.app.parts.component import show_widget
 from fslviz.app.parts.controls import csv_button, menu, method_picker, switch
 from fslviz.app.sidebar import Scene
 from fslviz.app.views.diagnose import overview
+from fslviz.app.views.diagnose.comparing import comparing
 from fslviz.app.views.diagnose.keeping import keeping
+from fslviz.app.views.diagnose.remedies import remedies
 from fslviz.app.views.diagnose.what_if import what_if
 from fslviz.app.work.runs import diagnosis_of, run_of, settings_of
 from fslviz.figures.failures import failure_cards
@@ -22,11 +25,13 @@ VIEWS = {
     "episodes": "Episodes",
     "confusions": "Confusions",
     "causes": "Causes",
+    "remedies": "Remedies",
+    "compare": "Compare",
     "why": "Why",
     "what-if": "What if",
 }
 COUNTS = ("100", "300", "1000", "3000")
-_reporting = threading.Lock()  # A report takes up to a minute, and a whole class may ask for one.
+_reporting = threading.Lock()  # A report takes some seconds, and a whole class may ask for one.
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
@@ -52,6 +57,10 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     if view in whole_run:
         if run := run_of(scene, methods, count):
             whole_run[view](run, method, link)
+    elif view == "remedies":
+        remedies(scene, method, min(count, USUAL_EPISODES), link)
+    elif view == "compare":
+        comparing(scene, method, methods, count, link)
     elif view == "what-if":
         what_if(scene, method, link)
     else:

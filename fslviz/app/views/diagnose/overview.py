@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from fslviz.analysis.causes import CAUSES
+from fslviz.analysis.causes import causes_of
 from fslviz.analysis.diagnosis import EXAMINED, Diagnosis
 from fslviz.app.link import Link
 from fslviz.app.parts.component import show_widget
@@ -24,18 +24,19 @@ def episodes(run: Diagnosis, method: str, link: Link) -> None:
     against = menu(row, link, "against", others, 168) if others else None
     orders = {"worst": "worst first"} | ({"disagree": "disagreement"} if others else {})
     disagree = menu(row, link, "order", orders, 150) == "disagree"
-    classes = {
-        dataset.labels[c]: dataset.titles[c] for c in dataset.classes_in(run.evaluation.settings.split)
-    }
+    classes = {dataset.labels[c]: dataset.titles[c] for c in run.episodes.classes}
+    possible = causes_of(run.methods[method])
     label = menu(row, link, "with_class", {"": "any class"} | classes, 125)
     sides = {"support": "support from", "mistakes": "mistakes mostly in"} if len(dataset.domains) > 1 else {}
     domains = {
-        f"{side}:{name}": f"{words} {name}" for side, words in sides.items() for name in dataset.domains
+        f"{side}:{name}": f"{words} {dataset.domain_title(name)}"
+        for side, words in sides.items()
+        for name in dataset.domains
     }
     side, _, domain = menu(row, link, "with_domain", {"": "any domain"} | domains, 215).partition(":")
-    cause = menu(row, link, "with_cause", {"": "any cause"} | dict(zip(CAUSES, CAUSES, strict=True)), 175)
+    cause = menu(row, link, "with_cause", {"": "any cause"} | dict(zip(possible, possible, strict=True)), 175)
     with above:
-        show_widget(charts.accuracy_charts(run.accuracies, method, against), _opener(link))
+        show_widget(charts.accuracy_charts(run.accuracies, method, against), opener(link))
     filters = {"label": label, "cause": cause, "domain" if side == "support" else "mistakes_in": domain}
     chosen = {name: value for name, value in filters.items() if value}
     rank = partial(run.ranking, method, against if disagree else None, **chosen)
@@ -46,7 +47,7 @@ def episodes(run: Diagnosis, method: str, link: Link) -> None:
     csv_button(row, "Ranking", ranking.reset_index)
     if cause:
         st.caption(f"Of the first {EXAMINED}, those in which this is the commonest chief cause.")
-    show_widget(failures.ranked_episodes(run, ranking), _opener(link))
+    show_widget(failures.ranked_episodes(run, ranking), opener(link))
 
 
 def confusions(run: Diagnosis, method: str, link: Link) -> None:
@@ -66,13 +67,13 @@ def confusions(run: Diagnosis, method: str, link: Link) -> None:
         csv_button(row, "Classes", lambda: run.per_class(method).reset_index())
         csv_button(row, "Harmful support", lambda: run.harmful_support(method).drop(columns="row"))
     with right:
-        show_widget(failures.cell_strip(run, truth, label, method, count=8), _opener(link), key="cell")
-        show_widget(failures.harmful_strip(run, method, count=8), _opener(link), key="harmful")
+        show_widget(failures.cell_strip(run, truth, label, method, count=8), opener(link), key="cell")
+        show_widget(failures.harmful_strip(run, method, count=8), opener(link), key="harmful")
         st.caption("Click a cell for its pictures, and a picture for an episode that has it.")
 
 
 def causes(run: Diagnosis, method: str, link: Link) -> None:
-    count = partial(run.cause_counts, range(min(EXAMINED, len(run.accuracies))), method)
+    count = partial(run.cause_counts, run.episodes.indices[:EXAMINED], method)
     counts = when_ready(_SEARCHING, "causes", (run, method), count, megabytes=10)
     if counts is None:
         return
@@ -81,7 +82,7 @@ def causes(run: Diagnosis, method: str, link: Link) -> None:
     csv_button(st.container(), "Causes by episode", counts.reset_index)
 
 
-def _opener(link: Link) -> Any:
+def opener(link: Link) -> Any:
     def open_episode(state: dict[str, Any]) -> None:
         link.want("episode", state["pick"])
         link.want("images", None)

@@ -15,7 +15,7 @@ from fslviz.app.sidebar.editing import encoded, tag_of
 from fslviz.data.episodes import Episode
 from fslviz.errors import FslvizError
 from fslviz.figures.failures import before_and_after, picture_strip
-from fslviz.methods import option_names
+from fslviz.methods.gpn import auto_lam
 from fslviz.workspace import Workspace
 
 CHANGES = ("images", "lam_after", "backbone_after")
@@ -23,7 +23,11 @@ SUGGESTIONS = 12
 
 
 def what_if(scene: Scene, method: str, link: Link) -> None:
-    workspace, dataset, episode = scene.workspace, scene.workspace.dataset, scene.episode
+    bound, dataset, episode = scene.workspace.method(method), scene.workspace.dataset, scene.episode
+    if not bound.can_rerun:
+        raise FslvizError(
+            f"A what-if needs a rerun, and {method} is a table of answers. Choose another method."
+        )
     # An episode from a file may have other queries than the drawn one, and is then its own "before".
     before = scene.drawn if scene.drawn.query.tolist() == episode.query.tolist() else episode
     row, sides = st.container(horizontal=True, vertical_alignment="center"), st.container()
@@ -45,18 +49,24 @@ def what_if(scene: Scene, method: str, link: Link) -> None:
                 st.rerun()
             except FslvizError as error:
                 st.warning(plain(str(error)))
-    after = _backbones(row, link, scene)
+    # A run that names its own features keeps them.
+    after = _backbones(row, link, scene).method(method) if bound.workspace == scene.workspace else bound
     options: list[dict[str, Any]] = [{}, {}]
-    if "lam" in option_names(method):
-        options = [{"lam": scene.lam}, {"lam": link.number("lam_after", scene.lam, 0, 1, digits=2)}]
+    if bound.has_lam:
+        lam = auto_lam(bound.task([before]).rescaled()).item() if isinstance(scene.lam, str) else scene.lam
+        lam = round(lam, 2)
+        options = [{"lam": lam}, {"lam": link.number("lam_after", lam, 0, 1, digits=2)}]
         if options[0] == options[1]:
             del link.shown["lam_after"]
         row.slider("λ", 0.0, 1.0, step=0.01, width=220, **link.control("lam_after", float(options[1]["lam"])))
     notes = [
         " + ".join(map(view.title_of, view.backbones)) + "".join(f", λ = {lam:g}" for lam in chosen.values())
-        for view, chosen in zip((workspace, after), options, strict=True)
+        for view, chosen in zip((bound.workspace, after.workspace), options, strict=True)
     ]
-    results = workspace.run(method, before, **options[0]), after.run(method, episode, **options[1])
+    bound, after = (
+        scene.workspace.method(each, **own) for each, own in zip((bound, after), options, strict=True)
+    )
+    results = bound.run(before), after.run(episode)
     with sides:
         show_widget(before_and_after(dataset, *results, (notes[0], notes[1])))
 
@@ -75,7 +85,7 @@ def what_if(scene: Scene, method: str, link: Link) -> None:
                 else f"Swap {name}" + (f" no. {place + 1}" if len(own) > 1 else "")
             )
     way, replacing = choices[menu(st.container(), link, "support_image", titles, 260)]
-    table = suggest_support(after, episode, after.method(method, **options[1]), way, replacing)[:SUGGESTIONS]
+    table = suggest_support(after.workspace, episode, after, way, replacing)[:SUGGESTIONS]
     lead = (
         "Click one. Under each are the queries that it would gain, by the true labels."
         if len(table)

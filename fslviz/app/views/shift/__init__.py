@@ -11,14 +11,15 @@ from fslviz.app.link import Link
 from fslviz.app.parts.component import show_widget
 from fslviz.app.parts.controls import menu, switch
 from fslviz.app.parts.text import plain
-from fslviz.app.sidebar import Scene
+from fslviz.app.sidebar import Scene, styles_come_cheap
 from fslviz.app.views.shift.measures import measures
 from fslviz.app.work.background import when_ready
 from fslviz.errors import FslvizError
+from fslviz.figures.found_styles import style_gallery
 from fslviz.figures.shift import COLOURINGS, MAX_PICTURES, Selection, map_points, shift_map
 from fslviz.workspace import Workspace
 
-SCOPES = {"episode": "Episode", "class": "One class", "split": "Whole split"}
+SCOPES = {"episode": "Episode", "class": "Class", "split": "Split"}
 
 _PATIENCE = 0.6  # seconds, in which t-SNE maps an ordinary episode twice
 
@@ -43,7 +44,9 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
             if split and scope == "split"
             else Selection.of_episode(episode)
         )
-    workspace.using(space=workspace.spaces[0]).prepare(knowledge=scope == "class")
+    spaces = _spaces(heading.popover("Spaces"), link, workspace)
+    for space in spaces:
+        workspace.using(space=space).prepare(knowledge=scope == "class")
     points, remark = None, st.container(key="waiting")
     if method != "pca":
         waiting = f"This is PCA. {PROJECTIONS[method]} of {len(selection.rows):,} images is on its way…"
@@ -51,19 +54,42 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
             waiting += " It compiles itself first, which can take a minute."
         patience = _PATIENCE * (is_warm(method) and len(selection.rows) <= MAX_PICTURES)
         # The identity, and no workspace, so that the key holds on to nobody's uploads.
-        key, compute = (workspace.identity, selection, method), partial(_points, workspace, selection, method)
+        key = workspace.identity, spaces, selection, method
+        compute = partial(_points, workspace, spaces, selection, method)
         try:
             with remark:
                 points = when_ready(waiting, method, key, compute, patience, megabytes=0.2, bar=False)
         except FslvizError as error:
             st.warning(plain(f"{error} This is PCA."))
-    show_widget(shift_map(workspace, selection, method if points else "pca", colour, points))
+    show_widget(shift_map(workspace, selection, method if points else "pca", colour, points, spaces))
+    if "aligned" in spaces or dataset.find_styles:
+        st.container(key="styles found").subheader("Which styles were found?", anchor=False)
+        show_widget(style_gallery(workspace), key="found styles")
     if scene.settings:
-        measures(scene, scene.settings, link)
+        measures(scene, scene.settings, link, spaces)
 
 
-def _points(workspace: Workspace, selection: Selection, method: str) -> dict[str, np.ndarray]:
+def _spaces(place: DeltaGenerator, link: Link, workspace: Workspace) -> tuple[str, ...]:
+    """Raw, beside the sidebar's space or else the first that does something about shift."""
+    remedies = [
+        space
+        for space in workspace.spaces
+        if space not in ("raw", "given") and (space != "aligned" or styles_come_cheap(workspace))
+    ]
+    other = next(iter(remedies), "raw") if workspace.space == "raw" else workspace.space
+    chosen = []
+    for side, default in (("left", "raw"), ("right", other)):
+        titles = {space: f"{side.capitalize()}: {space}" for space in workspace.spaces}
+        chosen.append(menu(place, link, f"{side}_space", titles, default=default))
+        if link.just_opened and chosen[-1] == default:  # so that it goes on following the sidebar
+            link.want(f"{side}_space", None)
+    return workspace.side_by_side(chosen)
+
+
+def _points(
+    workspace: Workspace, spaces: tuple[str, ...], selection: Selection, method: str
+) -> dict[str, np.ndarray]:
     return {
         space: map_points(workspace.using(space=space), selection.rows, selection.prototype_of, method)
-        for space in workspace.spaces
+        for space in spaces
     }

@@ -5,11 +5,12 @@ from dataclasses import asdict
 import pandas as pd
 import streamlit as st
 
-from fslviz.analysis.shift import MOST_DOMAINS, domain_matrix, episode_shift, shift_measures
+from fslviz.analysis.domain_pairs import CELLS_IN_FULL, bounded_domain_matrix
+from fslviz.analysis.shift import episode_shift, shift_measures
 from fslviz.app.link import Link
 from fslviz.app.pages import go_to
 from fslviz.app.parts.component import Packed, show_widget
-from fslviz.app.parts.controls import csv_button, menu
+from fslviz.app.parts.controls import csv_button, menu, offered_methods
 from fslviz.app.sidebar import Scene
 from fslviz.app.work.background import when_ready
 from fslviz.app.work.runs import diagnosis_of, over_episodes
@@ -20,10 +21,10 @@ from fslviz.methods import title_of
 MATRIX_EPISODES, SCATTER_EPISODES = 100, 300
 
 
-def measures(scene: Scene, settings: EpisodeSettings, link: Link) -> None:
+def measures(scene: Scene, settings: EpisodeSettings, link: Link, spaces: tuple[str, ...]) -> None:
     workspace = scene.workspace
     st.container(key="below").subheader("How large is the shift?", anchor=False)
-    whole = workspace.using(space=workspace.spaces[0]), settings.split
+    whole = workspace.using(space="raw"), settings.split, spaces
     with st.container():  # so that the menu below keeps its place, and stays open, when this fills in
         table = when_ready("Measuring…", "runs", ("measures", whole), lambda: shift_measures(*whole), 0)
         if table is not None:
@@ -32,8 +33,9 @@ def measures(scene: Scene, settings: EpisodeSettings, link: Link) -> None:
 
     heading = st.container(horizontal=True, vertical_alignment="center")
     heading.subheader("What does it cost?", anchor=False, width="content")
-    method = menu(heading, link, "method", {name: title_of(name) for name in workspace.method_names})
-    pairs = min(MOST_DOMAINS, len(workspace.dataset.domains)) ** 2
+    rerunnable = [name for name in offered_methods(link, workspace) if workspace.method(name).can_rerun]
+    method = menu(heading, link, "method", {name: title_of(name) for name in rerunnable})
+    pairs = min(CELLS_IN_FULL, len(workspace.dataset.domains) ** 2)
     episodes = SCATTER_EPISODES + MATRIX_EPISODES * pairs * (pairs > 1)
     costs = over_episodes(scene, [method], episodes, "costs", lambda: _costs(scene, settings, method))
     for title, (figure, numbers) in (costs or {}).items():
@@ -48,8 +50,8 @@ def _costs(scene: Scene, settings: EpisodeSettings, method: str) -> dict[str, tu
     workspace, costs = scene.workspace, {}
     run = diagnosis_of(scene, [method], SCATTER_EPISODES)
     if len(workspace.dataset.domains) > 1:
-        matrix = domain_matrix(workspace, run.methods[method], MATRIX_EPISODES, **asdict(settings))
+        matrix = bounded_domain_matrix(workspace, run.methods[method], MATRIX_EPISODES, **asdict(settings))
         costs["Domains"] = Packed.of(grids.domain_grid(workspace.dataset, matrix, method)), matrix
-    shifts = episode_shift(workspace, SCATTER_EPISODES, **asdict(settings))
+    shifts = episode_shift(run.methods[method].workspace, SCATTER_EPISODES, **asdict(settings))
     chart = charts.shift_charts(shifts, run.accuracies[method], method)
     return costs | {"Episodes": (Packed.of(chart), shifts.join(run.accuracies).reset_index())}

@@ -33,6 +33,8 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
         with left, st.container(key="form"):
             if scene.data in SHELF.requests:
                 training_form(link, SHELF.workspace(scene.data), SHELF.requests[scene.data], bool(running))
+            elif scene.settings:
+                st.write("This data lives in your Python process. Train on it there, with `fslviz.train`.")
             else:
                 st.write(
                     "Training needs many labelled classes. Choose a data set other than your own pictures."
@@ -42,7 +44,11 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
         right = st.container()
     with right:
         if not folders:
-            st.info(_NOTHING_YET if on_this_machine() else "No saved model is offered here.")
+            st.info(
+                _NOTHING_YET
+                if on_this_machine() and scene.data in SHELF.requests
+                else "No saved model is offered here."
+            )
             return
         names = {folder: name for name, folder in folders.items()}
         watched = next(each for each in (st.session_state.get("watched"), *running, *names) if each in names)

@@ -1,0 +1,113 @@
+"""Remedies in the app: their search, applying one, and the line that tells of one."""
+
+import threading
+from dataclasses import asdict, replace
+from functools import partial
+
+import streamlit as st
+from cachetools import LRUCache, cached
+from streamlit.delta_generator import DeltaGenerator
+
+from fslviz.analysis.evaluation import evaluate
+from fslviz.analysis.remedies import Offer, Remedies, Remedy
+from fslviz.analysis.remedies.plan import Plan
+from fslviz.app.access import on_this_machine
+from fslviz.app.link import Link
+from fslviz.app.pages import go_to
+from fslviz.app.parts.text import plain
+from fslviz.app.shelf import SHELF
+from fslviz.app.sidebar import Scene
+from fslviz.app.work.background import when_idle
+from fslviz.app.work.runs import settings_of
+from fslviz.data.episodes import EpisodeSettings, each_domain
+from fslviz.workspace import Workspace, sense_edits
+
+WORTH_TELLING = 5  # points
+_HINT_EPISODES, _MOST_IMAGES_TO_HINT = 60, 200
+
+
+def search_of(scene: Scene, method: str, episodes: int) -> Remedies:
+    scene.workspace.method(method).prepare()  # Embedding and fitting have a bar that can stop them.
+    return _search(scene.workspace, settings_of(scene), method, scene.lam, episodes)
+
+
+@cached(LRUCache(12), lock=threading.Lock())
+def _search(
+    workspace: Workspace, settings: EpisodeSettings, method: str, lam: float | str, episodes: int
+) -> Remedies:
+    """Visitors share it, and see it fill in."""
+    return Remedies(
+        workspace.methods([method], lam=lam)[method], workspace.episodes(episodes, **asdict(settings))
+    )
+
+
+def can_edit_classes(scene: Scene) -> bool:
+    return on_this_machine() and scene.data in SHELF.requests
+
+
+def apply(remedy: Remedy | Offer, start: Plan, scene: Scene, link: Link) -> None:
+    """Set the sidebar to it, and show its run. Compare then sets it against the run that it mends."""
+    plan, dataset = remedy.plan, scene.workspace.dataset
+    if (plan.senses or plan.wordings) and can_edit_classes(scene):
+        edits = sense_edits(SHELF.requests[scene.data].data)
+        for label, synset in plan.senses:
+            edits.set(label, synset, dataset.classes["synset"].iat[dataset.labels.index(label)])
+        for label, text in plan.wordings:
+            edits.reword(label, text)
+        SHELF.add(SHELF.requests[scene.data])
+    shown = link.wanted_among("methods", scene.workspace.method_names) or scene.workspace.default_methods
+    wanted = {
+        "backbone": ",".join(plan.backbones),
+        "space": plan.space,
+        "lam": plan.lam,
+        "method": plan.method,
+    }
+    wanted |= {"methods": ",".join(dict.fromkeys([*shown, plan.method])), "view": "episodes", "images": None}
+    moved = (start.backbones, start.space) != (plan.backbones, plan.space)
+    wanted["before"] = start.method + f"@{'+'.join(start.backbones)}:{start.space}" * moved
+    if settings := plan.settings:
+        wanted |= {
+            "shot": settings.shot,
+            "queries": settings.queries,
+            "support_domain": ",".join(each_domain(settings.support_domain)),
+        }
+    for name, value in wanted.items():
+        link.want(name, value)
+    st.rerun()
+
+
+def remedy_hint(place: DeltaGenerator, scene: Scene, methods: list[str], link: Link) -> None:
+    """One line, once a quick search has found what costs no labels and gains much on the best of the methods."""
+    workspace, settings = scene.workspace, scene.settings
+    if settings is None or settings.size > _MOST_IMAGES_TO_HINT or not methods:
+        return
+    settings = replace(settings, seed=0)  # so that a class shares one search
+
+    def tell(found: Remedies) -> None:
+        for best in (each for each in found if each.gain > max(WORTH_TELLING, each.ci95)):
+            about = f"Against {found.start.title}, over {_HINT_EPISODES} episodes: "
+            about += f"{best.gain:.1f} ± {best.ci95:.1f}. This opens the remedies."
+            line = plain(f"+{best.gain:.0f} points: {best.name}")
+            if st.button(line, "remedy hint", plain(about), type="tertiary", icon=":material/lightbulb:"):
+                link.want("view", "remedies")
+                link.want("method", found.start.name)
+                go_to("diagnose")
+
+    with place.container(width="content", key="hint"):
+        when_idle(
+            ("hint", workspace, settings, *methods, scene.lam),
+            partial(_quick_search, workspace, settings, methods, scene.lam),
+            tell,
+        )
+
+
+def _quick_search(
+    workspace: Workspace, settings: EpisodeSettings, methods: list[str], lam: float | str
+) -> Remedies:
+    bound, episodes = (
+        workspace.methods(methods, lam=lam),
+        workspace.episodes(_HINT_EPISODES, **asdict(settings)),
+    )
+    run = evaluate(workspace, bound, episodes, keep_queries=True)
+    best = run.accuracies.mean().idxmax()
+    return Remedies(bound[best], episodes, (run, best)).search(only_best_free=True)

@@ -1,0 +1,163 @@
+"""An open job: its controls, and the view in which the answers are given."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from fslviz.analysis.classification import DEFAULT_METHOD, Classification
+from fslviz.analysis.classification.jobs import Job
+from fslviz.analysis.classification.opening import begin
+from fslviz.analysis.classification.sitting import Sitting
+from fslviz.app.link import Link
+from fslviz.app.pages import go_to
+from fslviz.app.parts.component import show_widget
+from fslviz.app.parts.controls import csv_button, menu
+from fslviz.app.parts.sense_editor import sense_editor
+from fslviz.app.parts.text import plain
+from fslviz.app.sidebar.episode_controls import MOST_QUERIES, MOST_SHOT, MOST_WAY
+from fslviz.app.sidebar.models import with_models
+from fslviz.app.views.classify.exporting import exports
+from fslviz.app.views.gml import PLAYER_OPTIONS
+from fslviz.data.names import OWN_PICTURES
+from fslviz.data.unlabelled import ToClassify
+from fslviz.errors import FslvizError
+from fslviz.figures.gallery import sureness
+from fslviz.figures.labelling import ASIDE, DOUBTFUL, labelling_view, large_picture
+from fslviz.figures.style import count_of
+from fslviz.methods import entry_of, title_of
+from fslviz.methods.gml import GML
+from fslviz.methods.gpn import AUTO
+from fslviz.workspace import Workspace
+
+_LAMS = (AUTO, *(f"{tenths / 10:g}" for tenths in range(11)))
+
+
+class OpenJob:
+    def __init__(self, job: Job, given: ToClassify, workspace: Workspace) -> None:
+        self.sitting, self.workspace = Sitting(job, given), workspace
+        self.large_picture = lru_cache(64)(partial(large_picture, given.dataset))
+        self.start = lru_cache(4)(self._start)
+        self.fault = ""  # in storing the last answers
+
+    def _start(self, workspace: Workspace, method: str | None, lam: float | None) -> Classification:
+        given, options = self.sitting.given, dict[str, Any]({} if lam is None else {"lam": lam})
+        return begin(workspace, given.episode, given.originals, method or DEFAULT_METHOD, **options)
+
+
+def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Callable[[], None]) -> None:
+    sitting = opened.sitting
+    with st.sidebar:
+        workspace = with_models(link, opened.workspace)
+    titles = {name: title_of(name) for name in workspace.method_names}
+    method, lam = menu(heading, link, "classifier", titles, 140, DEFAULT_METHOD), AUTO
+    if workspace.method(method).has_lam:
+        lam = menu(heading, link, "classifier_lam", {each: f"λ: {each}" for each in _LAMS}, 110, label="λ")
+    tools = heading.container(horizontal=True, vertical_alignment="center", width="content")
+    heading.button("Other pictures", icon=":material/restart_alt:", on_click=close)
+    for reason in filter(None, [opened.fault, *sitting.refusals_to_tell()]):
+        st.warning(plain(reason))
+    start = opened.start(
+        workspace, None if method == DEFAULT_METHOD else method, None if lam == AUTO else float(lam)
+    )
+    done = sitting.classification(start)
+    group = link.choice("group", [DOUBTFUL, ASIDE, *map(str, range(len(done.episode.classes)))])
+    page = link.integer("page", 1, 1, 10**6) - 1
+
+    def on_report(state: dict[str, Any]) -> None:
+        opened.fault = ""
+        try:
+            for event in state["events"] if state["job"] == sitting.job.id else ():
+                sitting.record(event)
+        except FslvizError as error:  # The page keeps them, and sends them again.
+            opened.fault = str(error)
+        if "group" in state:
+            link.want("group", state["group"])
+            link.want("page", int(state["page"]) + 1)
+
+    show_widget(labelling_view(sitting, done, group, page, opened.large_picture), on_report)
+    with tools:
+        _meanings(sitting, done)
+        _look_inside(done, link, lam)
+        exports(sitting, done)
+        csv_button(tools, "Labels", done.table, primary=True)
+    _notes(sitting, done, workspace.method(method).needs_knowledge)
+
+
+def _meanings(sitting: Sitting, done: Classification) -> None:
+    popover = st.popover("Meanings", icon=":material/dictionary:", key="meanings", on_change="rerun")
+    if popover.open:
+        with popover, st.container(width=320):
+            sense_editor(
+                done.workspace.dataset,
+                sitting.job.id,
+                done.workspace.reads_text,
+                sitting.progress.senses,
+                lambda label, synset, _: sitting.record_meaning("senses", label, synset),
+                partial(sitting.record_meaning, "wordings"),
+            )
+
+
+def _look_inside(done: Classification, link: Link, lam: str) -> None:
+    """The other pages get this job as it stands, with this method's settings."""
+    result = done.result
+    known = np.concatenate([done.episode.support_labels, result.labels[done.by_person & ~result.aside]])
+    open_ones = ~done.by_person & ~result.aside
+    with st.popover("Look inside", icon=":material/hub:"):
+        if (
+            len(known) > MOST_WAY * MOST_SHOT
+            or len(set(known)) < len(done.episode.classes)
+            or not open_ones.any()
+        ):
+            st.caption(
+                "The λ view and the GML player need a picture that is still to be labelled, and an example or an "
+                f"answer for every class. They take up to {MOST_WAY * MOST_SHOT} of those."
+            )
+            return
+        most = f"{MOST_QUERIES:,} most doubtful" if open_ones.sum() > MOST_QUERIES else "other"
+        st.caption(
+            f"With your examples and answers as the support, and the {most} pictures that belong as queries."
+        )
+        entry = entry_of(result.method)
+        preset = result.method if entry and isinstance(entry.method, GML) else "gml"
+        for view, label, icon in (
+            ("gpn", "Open in the λ view", "tune"),
+            ("gml", "Open in the GML player", "hub"),
+        ):
+            if st.button(label, icon=f":material/{icon}:"):
+                workspace, episode = done.unanswered()
+                shown = np.sort(np.argsort(sureness(result)[open_ones], kind="stable")[:MOST_QUERIES])
+                st.session_state[OWN_PICTURES] = (
+                    workspace,
+                    replace(episode, query=episode.query[shown], query_labels=episode.query_labels[shown]),
+                )
+                wanted = {"data": OWN_PICTURES, "preset": preset, "lam": None if lam == AUTO else lam}
+                for name, value in (dict.fromkeys([*PLAYER_OPTIONS, "backbone", "space"]) | wanted).items():
+                    link.want(name, value)
+                go_to(view)
+
+
+def _notes(sitting: Sitting, done: Classification, knowledge: bool) -> None:
+    job, entry = sitting.job, entry_of(done.result.method)
+    together = " It uses the pictures together." * bool(entry and entry.transductive)
+    notes = [
+        f"{done.result.title} runs on {done.workspace.describe_features()}.{together}",
+        *done.workspace.notes(knowledge),
+        f"Your answers are kept in {job.folder}."
+        if job.folder
+        else "The server keeps nothing. This tab keeps your answers for the same pictures, as does the Labels CSV.",
+    ]
+    if sitting.lapsed:
+        notes.append(
+            f"{count_of(sitting.lapsed, 'answer is', 'answers are')} kept for pictures that are gone or have changed."
+        )
+    if job.damaged_lines:
+        notes.append(f"{count_of(job.damaged_lines, 'line')} of its log could not be read.")
+    st.caption(plain(" ".join(notes)))
+    if done.skipped:
+        with st.expander(f"Skipped ({len(done.skipped):,})"):
+            st.write("\n".join(f"- {plain(f'{name}: {reason}')}" for name, reason in done.skipped[:200]))

@@ -1,0 +1,50 @@
+"""A job's labels as files, and answers from a file."""
+
+import streamlit as st
+
+from fslviz.analysis.classification import Classification
+from fslviz.analysis.classification.answer_tables import answers_in
+from fslviz.analysis.classification.sitting import Sitting
+from fslviz.app.access import on_this_machine
+from fslviz.app.parts.controls import csv_button
+from fslviz.app.parts.text import plain
+from fslviz.data.files import Folder, Uploads
+from fslviz.errors import FslvizError
+from fslviz.figures.style import count_of
+
+
+def exports(sitting: Sitting, done: Classification) -> None:
+    popover = st.popover("Export", icon=":material/folder_copy:", key="exports", on_change="rerun")
+    if not popover.open:
+        return
+    with popover, st.container(width=340, gap="xsmall"):
+        csv_button(st.container(), "Manifest", done.manifest)
+        if not isinstance(sitting.job.originals().pictures, Folder):  # A folder may not fit in memory.
+            st.download_button(
+                "Class folders, as a zip",
+                done.zipped,
+                "labelled.zip",
+                icon=":material/download:",
+                type="tertiary",
+                on_click="ignore",
+            )
+        try:
+            if on_this_machine():
+                with st.form("copy", border=False):
+                    folder = st.text_input(
+                        "Copy into class folders in", placeholder="The path of a new folder"
+                    )
+                    if st.form_submit_button("Copy") and folder.strip():
+                        done.copy_to(folder.strip())
+                        st.success(plain(f"Copied to {folder}. The originals are as they were."))
+            about = "A Labels CSV from before, or any table with the columns file and label."
+            upload = st.file_uploader("Answers from a table", help=about, key=f"answers {sitting.job.id}")
+            if upload and st.button("Take its answers"):
+                answers = answers_in(Uploads({upload.name: upload.getvalue()}, "the table"), upload.name)
+                if not answers:
+                    raise FslvizError(f"{upload.name} holds no answer of a person's.")
+                sitting.record_answers(answers)
+                st.toast(f"Took {count_of(len(answers), 'answer')}.")
+                st.rerun()
+        except FslvizError as error:
+            st.warning(plain(str(error)))

@@ -1,0 +1,40 @@
+"""What would mend the run, and which labels look wrong."""
+
+import streamlit as st
+
+from fslviz.analysis.suspects import suspect_labels
+from fslviz.app.link import Link
+from fslviz.app.parts.component import show_widget
+from fslviz.app.parts.controls import csv_button
+from fslviz.app.parts.remedying import apply, can_edit_classes, search_of
+from fslviz.app.sidebar import Scene
+from fslviz.app.work.background import when_ready
+from fslviz.figures.remedy_list import remedy_list, suspect_strip
+
+
+def remedies(scene: Scene, method: str, episodes: int, link: Link) -> None:
+    found = search_of(scene, method, episodes)
+
+    def picked(state: dict[str, str]) -> None:
+        for each in (each for each in (*found, *found.offered) if each.name == state["pick"]):
+            st.session_state["remedy picked"] = each
+
+    def show(searching: bool) -> None:
+        if "remedy picked" in st.session_state:
+            apply(st.session_state.pop("remedy picked"), found.plan, scene, link)
+        show_widget(remedy_list(found, searching, can_edit_classes(scene)), picked)
+
+    with st.container():
+        if when_ready(
+            "Trying remedies…", "remedies", found, found.search, meanwhile=lambda: show(True), megabytes=20
+        ):
+            show(False)
+            csv_button(st.container(), "Remedies", found.table)
+        else:
+            return
+    workspace = scene.workspace
+    st.container(key="below").subheader("Which labels look wrong?", anchor=False)
+    suspects = when_ready("Looking…", "remedies", ("suspects", workspace), lambda: suspect_labels(workspace))
+    if suspects is not None:
+        show_widget(suspect_strip(workspace.dataset, suspects), key="suspects")
+        csv_button(st.container(), "Suspects", lambda: suspects.drop(columns="row"))
