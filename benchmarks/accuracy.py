@@ -9,33 +9,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from common import batches, open_data, parser_for, print_table
-from fslviz.analysis.evaluation import evaluate, mean_and_interval
+from common import batches, interval, open_data, parser_for, print_table
+from fslviz.analysis.evaluation import evaluate
+from fslviz.analysis.mistakes import labelling_order
 from fslviz.data.episodes import query_limit
-from fslviz.methods import METHODS, find_method, find_methods
+from fslviz.methods import METHODS, find_method
 from fslviz.methods.gml import BEST
-from fslviz.methods.gml.inference import Labelling
 from fslviz.workspace import Workspace
 
 OURS = ["gml", "gpn+gml", "gml-paper", "gpn"]
 ABLATIONS: dict[str, dict[str, Any]] = {
-    "No moving centroid (and so no rehearsal)": {"following": 0, "ccd": BEST.ccd + BEST.following},
+    "No moving centroid (and so no rough clustering)": {"following": 0, "ccd": BEST.ccd + BEST.following},
+    "No destyling": {"destyling": 0},
     "No blending with neighbours": {"smoothing": 0},
-    "Support counts as one query": {"support_weight": 1},
-    "Unlabelled queries do not count": {"soft": False},
     "No test for even shares": {"even_within": 0},
     "No shares factor at all": {"shares": 0},
-    "Equal trust in the backbones": {"trust": 0},
+    "Equal weights for the backbones": {"trust": 0},
     "No KNN factors": {"knn": 0},
-    "KNN factors need not be mutual": {"mutual": False},
-    "The paper's one-shot seeds": {"seeds": True},
-    "The paper's wide prior": {"prior_width": 4},
+    "No funnel": {"m": 10_000, "n": 10_000},
 }
-
-
-def interval(values: Any, sign: str = "") -> str:
-    mean, half_width = mean_and_interval(np.asarray(values))
-    return f"{mean:{sign}.1f} ± {half_width:.1f}"
 
 
 def both_kinds(workspace: Workspace, methods: Any, episodes: int) -> list[pd.DataFrame]:
@@ -44,7 +36,7 @@ def both_kinds(workspace: Workspace, methods: Any, episodes: int) -> list[pd.Dat
 
 def peers(workspaces: list[Workspace], episodes: int) -> None:
     """Balanced / Dirichlet(2) / their mean. The two runs share classes and support, so the mean is paired."""
-    methods = find_methods([name for name in METHODS if name != "gml-paper"])
+    methods = {name: find_method(name) for name in METHODS if name != "gml-paper"}
     # Tuning for the mean costs PT-MAP its lead on balanced queries, so it also runs as published.
     methods["pt-map, published"] = find_method("pt-map", temperature=10.0, centre=True)
     rivals = [name for name in methods if name not in OURS]
@@ -111,25 +103,22 @@ def ablation(workspaces: list[Workspace], episodes: int) -> None:
 
 
 def order(workspaces: list[Workspace], episodes: int) -> None:
-    """Accuracy by when a label was given, and what the sums at the very first step would have scored."""
+    """Accuracy by when a label was given, and the control: the same rounds with no label committed."""
     columns = []
     for workspace in workspaces:
-        hits, at_once = [], []
+        hits, control = [], []
         for task, truth in batches(workspace, episodes):
-            run, steps = Labelling(task, BEST), list[np.ndarray]()
-            for choice in run.choices():
-                if not steps:
-                    at_once.append((run.logits.argmax(1)[:, task.n_support :] == truth).numpy())
-                steps.append((choice.labels == truth.gather(1, choice.variables - task.n_support)).numpy())
-            hits.append(np.concatenate(steps, axis=1))
-        right = 100 * np.concatenate(hits)
+            turns, labels = labelling_order(task, BEST)
+            hits.append(np.take_along_axis(labels == truth.numpy(), turns, axis=1))
+            control.append((BEST.without_committing(task).labels == truth).numpy())
+        right, uncommitted = (100 * np.concatenate(each) for each in (hits, control))
         cells = {
             f"Steps {first + 1} to {first + 15}": interval(right[:, first : first + 15].mean(1))
             for first in range(0, 75, 15)
         }
         cells["All steps"] = interval(right.mean(1))
         columns.append(
-            cells | {"All labelled at step 1 instead": interval(100 * np.concatenate(at_once).mean(1))}
+            cells | {"Gain over committing no label": interval(right.mean(1) - uncommitted.mean(1), "+")}
         )
     _print(workspaces, "Accuracy of", columns)
 

@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -91,7 +92,7 @@ def crossings(log: Log) -> int:
     demo, count = fslviz.open("demo"), 0
     for asked, link, names in log.shown:
         wanted = {"shot": "1", "support_domain": "", "query_domain": "", "space": "adapted"} | asked
-        domains = {side: wanted[side] or None for side in ("support_domain", "query_domain")}
+        domains: dict[str, Any] = {side: wanted[side] or None for side in ("support_domain", "query_domain")}
         episode = demo.episode(
             int(wanted["episode"]), shot=int(wanted["shot"]), queries=int(link["queries"]), **domains
         )

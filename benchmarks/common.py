@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from fslviz.analysis.evaluation import episode_chunks
-from fslviz.data.episodes import EpisodeSettings
+from fslviz.analysis.evaluation import mean_and_interval
+from fslviz.features.sources import DEMO_BACKBONES
 from fslviz.methods.task import Task
 from fslviz.workspace import Workspace, open_workspace
 
@@ -28,14 +28,24 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
 
 def open_data(data: str) -> Workspace:
     table = Path(data).with_name(f"{Path(data).stem}-classes.csv")
-    return open_workspace(data, classes=table if table.exists() else None)
+    return open_workspace(data, DEMO_BACKBONES, classes=table if table.exists() else None)
+
+
+def open_untrained(data: str, tables: Path, side: str, backbones: str = "dinov2,clip") -> Workspace:
+    """With the class table NAME-tune.csv or NAME-report.csv, which has test classes alone."""
+    return open_workspace(data, backbones, "aligned", tables / f"{Path(data).stem}-{side}.csv")
 
 
 def batches(workspace: Workspace, episodes: int, knowledge: bool = False, **settings: Any) -> Batches:
     return [
         (workspace.task(chunk, knowledge), torch.from_numpy(np.stack([e.query_labels for e in chunk])))
-        for chunk in episode_chunks(workspace, EpisodeSettings(**settings), episodes, most=250)
+        for chunk in workspace.episodes(episodes, **settings).chunks(250)
     ]
+
+
+def interval(values: Any, sign: str = "") -> str:
+    mean, half_width = mean_and_interval(np.asarray(values))
+    return f"{mean:{sign}.1f} ± {half_width:.1f}"
 
 
 def print_table(headings: list[str], rows: list[list[str]]) -> None:

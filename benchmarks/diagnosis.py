@@ -8,14 +8,14 @@ import time
 import numpy as np
 
 from common import open_data, parser_for
-from fslviz.analysis.diagnosis import Diagnosis
+from fslviz.analysis.diagnosis import diagnose
 from fslviz.figures.failures import failure_cards
 
 if __name__ == "__main__":
     for workspace in map(open_data, parser_for(__doc__).parse_args().data):
         workspace.prepare()
         start = time.perf_counter()
-        run = Diagnosis(workspace, "gml,protonet,gpn")
+        run = diagnose(workspace, "gml,protonet,gpn")
         worst = run.ranking().index[:10]
         ranking = time.perf_counter() - start
         print(

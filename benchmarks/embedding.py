@@ -17,8 +17,8 @@ from PIL import Image
 
 from fslviz.data.demo import load_demo
 from fslviz.data.opening import load_dataset
-from fslviz.features.backbones import Backbone, find_backbone
-from fslviz.features.embedding import BATCH, best_device, embed
+from fslviz.features.embedding import BATCH, best_device
+from fslviz.features.sources.timm_models import Backbone, find_backbone
 from fslviz.progress import listening
 
 
@@ -73,13 +73,13 @@ def main() -> None:
         bare = BareTimer(backbone)
         start = time.perf_counter()
         with listening(bare):
-            embed(dataset, backbone)
+            backbone.features(dataset)
         rate, bare_rate = (
             len(dataset) / (time.perf_counter() - start - bare.spent),
             BATCH / np.mean(bare.batches),
         )
         start = time.perf_counter()
-        embed(load_dataset(photos), backbone)
+        backbone.features(load_dataset(photos))
         again = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"{options.images:,} images of {options.pixels} px, {backbone.title} at {backbone.size} px")

@@ -94,13 +94,14 @@ def large_data(folder: Path) -> Path:
     if not path.exists():
         rows, dataset = np.arange(LARGE_IMAGES) % len(demo.dataset), demo.dataset
         names = [f"{number // 1000}/{number}.jpg" for number in range(len(rows))]
-        for name, row in zip(names, rows, strict=True):
+        assert dataset.picture
+        for name, row in zip(names, rows.tolist(), strict=True):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             dataset.picture(row, LARGE_PIXELS).resize((LARGE_PIXELS,) * 2).save(folder / name, comment=name)
         arrays = {
             f"features_{name}": (features + rng.normal(0, 0.01, features.shape)).astype(np.float16)
             for name in demo.backbones
-            for features in [demo.fits[name].features("raw").numpy()[rows]]
+            for features in [demo.providers[name].features("raw").numpy()[rows]]
         }
         splits = dataset.classes["split"].to_numpy(str)[dataset.class_of[rows]]
         columns = {f"{name}s": dataset.images[name].to_numpy(str)[rows] for name in ("label", "domain")}

@@ -1,18 +1,20 @@
 """Tune methods on val classes, all by the same search and to the same aim.
 
     python benchmarks/tune.py demo cifar_fs.zip office31.zip --method gml,soft-kmeans
+    python benchmarks/tune.py demo cifar_fs.zip office31.zip --method transclip --untrained TABLES
 
 The aim is one-shot accuracy, averaged over the data sets and over balanced and Dirichlet(2) queries. From the
 current defaults, each option in turn moves up or down for as long as that gains a twentieth of a point.
 """
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from common import Batches, batches, open_data, parser_for
-from fslviz.methods import find_methods
+from common import Batches, batches, open_data, open_untrained, parser_for
+from fslviz.methods import find_method, method_names_in
 
 TUNED = {
     "matchingnet": [],  # at one shot its temperature changes no label
@@ -22,8 +24,11 @@ TUNED = {
     "laplacianshot": ["weight", "neighbours", "temperature", "hard", "keep_shift"],
     "tim": ["learning_rate", "temperature", "conditional_weight", "support_weight"],
     "alpha-tim": ["learning_rate", "alpha", "temperature", "conditional_weight", "support_weight"],
-    "gml": ["following", "ccd", "knn", "shares", "smoothing", "support_weight", "trust", "even_within", "k"],
-    "gpn+gml": ["knowledge"],
+    "linear": ["c"],
+    "transported": ["regularisation", "sinkhorn_steps"],
+    "transclip": ["likelihood_weight", "text_weight", "temperature", "support_weight", "neighbours"],
+    "gml": ["following", "ccd", "knn", "shares", "smoothing", "trust", "even_within", "k"],
+    "gpn+gml": ["knowledge", "text", "trust", "ccd", "following", "smoothing", "even_within", "knn"],
 }
 LEAST_GAIN = 0.05
 
@@ -58,12 +63,18 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--method", default=",".join(TUNED))
     parser.add_argument("--episodes", type=int, default=200, help="for each data set and kind of query set")
+    parser.add_argument(
+        "--untrained", type=Path, help="Tune in the aligned space, on NAME-tune.csv in this folder."
+    )
     options = parser.parse_args()
-    methods = find_methods(options.method)
+    methods = {name: find_method(name) for name in method_names_in(options.method)}
     knowledge = any(method.needs_knowledge for method in methods.values())
+    tables, split = options.untrained, "test" if options.untrained else "val"
     regimes = [
-        batches(workspace, options.episodes, knowledge, split="val", imbalance=imbalance)
-        for workspace in map(open_data, options.data)
+        batches(workspace, options.episodes, knowledge, split=split, imbalance=imbalance)
+        for workspace in (
+            open_untrained(data, tables, "tune") if tables else open_data(data) for data in options.data
+        )
         for imbalance in (None, 2)
     ]
     for name, method in methods.items():

@@ -51,8 +51,9 @@ class Visitor:
         state = WidgetState(id=(control := self._control(label)).id)
         if control in self.all("selectbox"):
             state.string_value = option
-        else:
-            state.string_array_value.data.append(option)
+        else:  # A list with nothing chosen reads "mixed".
+            state.string_array_value.SetInParent()
+            state.string_array_value.data.extend([option] * (option != "mixed"))
         self._run(state)
 
     def linger(self, seconds: float) -> bool:
@@ -67,7 +68,8 @@ class Visitor:
         return not self.waiting
 
     def _control(self, label: str) -> Any:
-        return next(each for each in self.all("selectbox") + self.all("button_group") if each.label == label)
+        controls = (each for kind in ("selectbox", "multiselect", "button_group") for each in self.all(kind))
+        return next(each for each in controls if each.label == label)
 
     def _run(self, *states: WidgetState, fragment: str = "") -> None:
         request = BackMsg()

@@ -31,6 +31,8 @@ def install(target: str) -> None:
     if not PYTHON.exists():
         venv.create(VENV, with_pip=True)
     subprocess.run([PYTHON, "-m", "pip", "install", "--editable", target], cwd=ROOT, check=True)
+    if "dev" in target:  # The tests compare with its methods, which need none of its own dependencies.
+        subprocess.run([PYTHON, "-m", "pip", "install", "--no-deps", "easyfsl==1.5.0"], check=True)
     stamp.touch()
 
 

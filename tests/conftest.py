@@ -1,3 +1,5 @@
+from importlib import import_module
+
 import numpy as np
 import pytest
 import torch
@@ -6,10 +8,13 @@ from hypothesis import settings
 import fslviz
 from fslviz.data.demo import load_demo
 from fslviz.errors import FslvizError
-from fslviz.features.backbones import PRESETS
 from fslviz.features.hub import hub_file
+from fslviz.features.sources import clip
+from fslviz.features.sources.modules import REGISTERED
+from fslviz.features.sources.timm_models import PRESETS
 from fslviz.knowledge.vectors import TEXT_MODEL
 from fslviz.knowledge.wordnet import wordnet
+from fslviz.methods import METHODS
 from tests.browser import browser, page  # noqa: F401 (fixtures)
 from tests.support import missing
 
@@ -33,6 +38,24 @@ def one_thread():
     torch.set_num_threads(1)
 
 
+@pytest.fixture(autouse=True)
+def registered():
+    """What a test registers is forgotten after it."""
+    before = [(registry, dict(registry)) for registry in (METHODS, REGISTERED)]
+    yield
+    for registry, entries in before:
+        registry.clear()
+        registry.update(entries)
+
+
+@pytest.fixture(scope="session")
+def easyfsl():
+    try:
+        return import_module("easyfsl.methods")
+    except ImportError:
+        missing("pip install --no-deps easyfsl")
+
+
 @pytest.fixture(scope="session")
 def demo():
     return fslviz.open("demo")
@@ -44,6 +67,7 @@ def hub():
     try:
         for repo in (TEXT_MODEL, *(preset.repo for preset in PRESETS.values())):
             hub_file(repo, "model.safetensors")
+        hub_file(clip.PRESET_REPO, clip.WEIGHTS)
     except FslvizError as error:
         missing(str(error))
 

@@ -88,7 +88,7 @@ def write_features(path, demo, labels=None, names=None, **arrays):
     dataset = demo.dataset
     rows = np.flatnonzero(dataset.images["label"].isin(labels or dataset.labels))
     images = dataset.images.iloc[rows].replace({"label": dict(zip(labels or [], names or [], strict=False))})
-    features = demo.fits["dinov2"].stage("features")[0]["features"].numpy()[rows]
+    features = demo.providers["dinov2"].stage("features")[0]["features"].numpy()[rows]
     columns = {
         "features": features,
         "labels": images["label"].to_numpy(str),
