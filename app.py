@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from fslviz.app.server import SCRIPT, middleware, routes
+from fslviz.app.server import MIDDLEWARE, SCRIPT, lifespan
 
 # Streamlit looks for this very call when it decides how to serve the file.
-app = st.App(SCRIPT, routes=routes(), middleware=middleware())
+app = st.App(SCRIPT, lifespan=lifespan, middleware=MIDDLEWARE)

@@ -13,6 +13,8 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 from websockets.sync.client import ClientConnection, connect
 
+from fslviz.app.link import SYNC
+
 _DONE = (ForwardMsg.FINISHED_SUCCESSFULLY, ForwardMsg.FINISHED_FRAGMENT_RUN_SUCCESSFULLY)
 
 
@@ -27,7 +29,7 @@ class Visitor:
 
     @property
     def link(self) -> dict[str, str]:
-        return dict(parse_qsl(self.query, keep_blank_values=True))
+        return {name: value for name, value in parse_qsl(self.query, keep_blank_values=True) if name != SYNC}
 
     def all(self, kind: str) -> list[Any]:
         return [element for its_kind, element in self.elements.values() if its_kind == kind]

@@ -21,7 +21,8 @@ from fslviz.knowledge.senses import with_senses
 from fslviz.knowledge.vectors import Sentences
 from fslviz.knowledge.wording import class_vectors, phrases_of
 from fslviz.knowledge.wordnet import NOUNS_FILE, read_database
-from fslviz.storage import BUNDLED, cache_dir, key_of, replacing, save_tensors, write_json
+from fslviz.storage import BUNDLED, cache_dir, key_of, replacing, write_json
+from fslviz.tensor_files import save_tensors
 from fslviz.training.quick.fit import BUNDLE_INPUTS, BUNDLED_STAGES, QuickFit
 from fslviz.training.quick.text import COMMON_THINGS, DEMO_TEXT, common_things
 

@@ -8,7 +8,8 @@ import pytest
 import torch
 
 from fslviz.errors import FslvizError
-from fslviz.storage import SEALED, load_tensors, replacing, save_tensors, write_json
+from fslviz.storage import SEALED, replacing, write_json
+from fslviz.tensor_files import load_tensors, save_tensors
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

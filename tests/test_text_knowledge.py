@@ -17,7 +17,7 @@ from fslviz.features.embedding import embed_rows, framed
 from fslviz.features.sources import clip, find_source
 from fslviz.knowledge.wording import class_vectors, phrases_of
 from fslviz.methods.gpn import auto_lam
-from fslviz.storage import load_tensors
+from fslviz.tensor_files import load_tensors
 from fslviz.training.quick.text import DEMO_TEXT
 from fslviz.workspace import sense_edits
 from tests.support import write_pictures

@@ -1,24 +1,37 @@
-"""Who may do what. Beyond loopback, however the app was started, a visitor may only look and upload."""
+"""Who may do what. If other machines can reach the app, however it was started, they may only look and upload."""
 
-from fnmatch import fnmatch
+from urllib.parse import urlsplit
 
 import streamlit as st
 from cachetools import LRUCache
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
+from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 
-from fslviz.app.shelf import SHELF
+from fslviz.app.launch import LAUNCH
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+UPLOAD_ROUTE = "/_stcore/upload_file/"  # Streamlit's, followed by the visit's id
 VISITOR_MEGABYTES = 40  # of uploads, in one visit
 VISITOR_PICTURES = 300
 VISITOR_MEGAPIXELS = 52  # A small file can hold a picture that fills the memory.
 
 
 def on_this_machine() -> bool:
-    """Or else the visitors were declared trusted. Only then may they name the server's files, or change any."""
-    return SHELF.trusts_visitors or st.get_option("server.address") in LOOPBACK
+    """Or else the visitors were declared trusted. Only then may they name the server's files, or change any.
+
+    A proxy's requests come from loopback too. It gives itself away by the host or origin that must be allowed.
+    """
+    origins = st.get_option("server.corsAllowedOrigins")
+    names = [
+        st.get_option("server.address"),
+        st.get_option("browser.serverAddress"),
+        *(st.get_option("server.allowedHosts") or ["*"]),
+        *(urlsplit(origin if "//" in origin else f"//{origin}").hostname for origin in origins),
+    ]
+    private = st.get_option("server.enableCORS") and set(names) <= set(LOOPBACK) and not LAUNCH.public_url
+    return LAUNCH.trusts_visitors or private
 
 
 class Gate:
@@ -32,10 +45,13 @@ class Gate:
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, request: HTTPConnection) -> PlainTextResponse | None:
-        allowed, host = st.get_option("server.allowedHosts"), request.url.hostname or ""
-        if allowed and not any(fnmatch(host.rstrip("."), pattern.lower()) for pattern in allowed):
-            return PlainTextResponse("This app does not answer to that host name.", 403)
-        _, uploading, rest = request.url.path.partition("/_stcore/upload_file/")
+        if not is_host_allowed(request.headers.get("host")):
+            return PlainTextResponse(
+                "This app does not answer to that host name. Behind a proxy, start it with "
+                "`fslviz app --public-url URL`, where URL is the address that visitors open.",
+                403,
+            )
+        _, uploading, rest = request.scope["path"].partition(UPLOAD_ROUTE)
         if not uploading or request.scope["method"] != "PUT" or on_this_machine():
             return None
         visitor, size = rest.partition("/")[0], request.headers.get("content-length", "")

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Unpack
 from urllib.parse import urlencode
 
+from fslviz.app.launch import LAUNCH
 from fslviz.data.episodes import EpisodeOptions, EpisodeSettings, each_domain
 from fslviz.errors import FslvizError, require_range
 from fslviz.progress import tell
@@ -61,7 +62,7 @@ def explore(
     Returns:
         The page's URL.
     """
-    from fslviz.app.shelf import SHELF
+    from fslviz.app.datasets import DATASETS
 
     require_workspace(workspace)
     if not workspace.dataset.labelled:
@@ -71,7 +72,8 @@ def explore(
         name: ",".join(each_domain(value)) if "domain" in name else value or 0
         for name, value in chosen.items()
     }
-    name = SHELF.put(workspace if methods is None else workspace.offering(methods))
+    LAUNCH.shares_process = True
+    name = DATASETS.put(workspace if methods is None else workspace.offering(methods))
     server = _servers[0] if _servers else _started(port)
     url = Address(f"http://{_ADDRESS}:{server.port}/?{urlencode({'data': name} | link)}")
     if browser:
@@ -100,7 +102,9 @@ def _started(port: int | None) -> _Server:
             port = probe.getsockname()[1]
     except OSError as error:
         raise FslvizError(f"Port {port} is taken. Leave it out, or choose another.") from error
-    quiet = {"logger.hideWelcomeMessage": True, "logger.level": "warning"}
+    quiet: dict[str, object] = {"logger.hideWelcomeMessage": True, "logger.level": "warning"}
+    # Whatever the user's own Streamlit settings allow: a server for visitors would make this process read-only.
+    quiet |= {"server.enableCORS": True, "server.corsAllowedOrigins": [], "browser.serverAddress": _ADDRESS}
     thread = threading.Thread(
         target=serve, args=(port, False, _ADDRESS, quiet), name="fslviz app", daemon=True
     )

@@ -8,7 +8,8 @@ from contextlib import suppress
 import numpy as np
 
 from fslviz.analysis.projections import project
-from fslviz.app.shelf import SHELF
+from fslviz.app.datasets import DATASETS
+from fslviz.app.launch import LAUNCH
 from fslviz.errors import FslvizError
 from fslviz.lessons import LESSONS, lesson
 from fslviz.progress import progress
@@ -20,13 +21,13 @@ _M_ARENA_MAX = -8  # of glibc's malloc.h
 def prepare_for_class() -> None:
     """Visitors can neither download nor store, and all of them will open the same lesson at once."""
     if platform.libc_ver()[0] == "glibc":
-        # Or each of many threads keeps a heap as large as its largest click, some 600 MB in all.
+        # Limit glibc to one arena: one for each thread costs about 600 MB.
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-    for opened in map(SHELF.workspace, SHELF.names_at_launch):
+    for opened in (DATASETS.workspace(each.name) for each in DATASETS.at_launch):
         opened.prepare()
-        if SHELF.models:
+        if LAUNCH.models:
             vectors = opened.providers.vectors
-            workspace_of(opened.dataset, vectors=vectors, model=SHELF.models, seen_classes="skip").prepare()
+            workspace_of(opened.dataset, vectors=vectors, model=LAUNCH.models, seen_classes="skip").prepare()
     threading.Thread(target=_compile_umap, daemon=True).start()
     with progress("Preparing the lessons", len(LESSONS), "lesson") as advance:
         for number in range(1, len(LESSONS) + 1):

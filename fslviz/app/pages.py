@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from fslviz.app.visit import visit
+
 
 @dataclass(frozen=True)
 class Page:
     title: str
     icon: str
     question: str
-    sidebar: bool = True
+    about_an_episode: bool = True  # so that the sidebar chooses one
 
 
 PAGES = {  # by path, which is also the module in views/. The first is at `/`.
@@ -19,12 +21,12 @@ PAGES = {  # by path, which is also the module in views/. The first is at `/`.
     "gml": Page("GML", "hub", "How does the labelling spread?"),
     "shift": Page("Shift", "scatter_plot", "How far apart are the domains?"),
     "diagnose": Page("Diagnose", "troubleshoot", "Why wrong?"),
-    "data": Page("Data", "folder_open", "What is in this data set?"),
-    "classify": Page("Classify", "label", "What is in my pictures?", sidebar=False),
-    "train": Page("Train", "model_training", "What does training add?"),
-    "learn": Page("Learn", "school", "Seven short lessons", sidebar=False),
+    "data": Page("Data", "folder_open", "What is in this data set?", False),
+    "classify": Page("Classify", "label", "What is in my pictures?", False),
+    "train": Page("Train", "model_training", "What does training add?", False),
+    "learn": Page("Learn", "school", "Seven short lessons", False),
 }
 
 
 def go_to(view: str) -> None:
-    st.switch_page(st.session_state["pages"][view])
+    st.switch_page(visit().pages[view])

@@ -2,78 +2,68 @@
 
 import socket
 import tomllib
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 import psutil
 import streamlit as st
 from starlette.middleware import Middleware
-from starlette.requests import Request
-from starlette.responses import FileResponse, HTMLResponse, Response
-from starlette.routing import Route
-from streamlit.file_util import get_static_dir
 
-from fslviz.app import WEB
-from fslviz.app.access import LOOPBACK, VISITOR_MEGABYTES, Gate
-from fslviz.app.pages import PAGES
-from fslviz.app.shelf import SHELF
-from fslviz.figures.widget import KINDS, LIBRARIES, Widget, library_file
+from fslviz.app.access import LOOPBACK, VISITOR_MEGABYTES, Gate, on_this_machine
+from fslviz.app.assets import Assets
+from fslviz.app.datasets import DATASETS
+from fslviz.app.launch import LAUNCH
+from fslviz.app.work.background import Departures
+from fslviz.storage import SEALED
 
 USUAL_PORT = 8501
 SCRIPT = Path(__file__).with_name("script.py")
 CONFIG = Path(__file__).with_name("config.toml")
+MIDDLEWARE = [Middleware(Gate), Middleware(Assets), Middleware(Departures)]
 
 
-def routes() -> list[Route]:
-    """The figures' libraries, which a browser fetches once; offline pages with no data yet, for it to fill and
-    save; and Streamlit's own page with `start.js` in its head, which must run before the first answer comes."""
-    script = f"<script>{(WEB / 'start.js').read_text(encoding='utf-8')}</script></head>"
-    page = Path(get_static_dir(), "index.html").read_text(encoding="utf-8").replace("</head>", script)
-
-    def blank(request: Request) -> Response:
-        kind = request.path_params["kind"]
-        return HTMLResponse(Widget(kind, {}).html()) if kind in KINDS else Response(status_code=404)
-
-    def index(request: Request) -> Response:
-        return HTMLResponse(page, headers={"Cache-Control": "no-cache"})
-
-    def library(request: Request) -> Response:
-        name = request.path_params["name"]
-        if name not in LIBRARIES:
-            return Response(status_code=404)
-        return FileResponse(
-            library_file(name), media_type="text/javascript", headers={"Cache-Control": "max-age=3600"}
-        )
-
-    pages = [Route(f"/{view}", index) for view in ("", *list(PAGES)[1:])]
-    return [Route("/libraries/{name}.js", library), Route("/blank/{kind}.html", blank), *pages]
-
-
-def middleware() -> list[Middleware]:
-    return [Middleware(Gate)]
+@asynccontextmanager
+async def lifespan(app: st.App) -> AsyncIterator[None]:
+    if on_this_machine():
+        DATASETS.recall()
+    else:
+        SEALED.set()
+    yield
 
 
 def serve(
-    port: int | None, open_browser: bool, host: str | None = None, changes: dict[str, Any] | None = None
+    port: int | None,
+    open_browser: bool,
+    host: str | None = None,
+    changes: dict[str, Any] | None = None,
 ) -> None:
     config = dict(_flattened(tomllib.loads(CONFIG.read_text(encoding="utf-8")))) | (changes or {})
+    beyond_loopback = host is not None and host not in LOOPBACK
     if host is not None:
         config |= {"server.address": host, "server.allowedHosts": [*config["server.allowedHosts"], host]}
-    if host is not None and host not in LOOPBACK:
-        # A class reaches this machine by names that it cannot know.
+    if public_url := LAUNCH.public_url:
         config |= {
-            "server.allowedHosts": [],
-            "server.maxUploadSize": 200 if SHELF.trusts_visitors else VISITOR_MEGABYTES,
+            "server.allowedHosts": [*config["server.allowedHosts"], LAUNCH.public_address()[0]],
+            "server.corsAllowedOrigins": [public_url],
+            "server.baseUrlPath": "",
         }
+    if beyond_loopback:
+        config["server.allowedHosts"] = []  # A class reaches this machine by names that it cannot know.
+    if public_url or beyond_loopback:
+        config["server.maxUploadSize"] = 200 if LAUNCH.trusts_visitors else VISITOR_MEGABYTES
         # Streamlit's own greeting would ask an outside service for this machine's public address.
         config["logger.hideWelcomeMessage"], port = True, port or USUAL_PORT
-        print("Visitors can open:", *(f"http://{address}:{port}" for address in _addresses(host)), flush=True)
+        own = [f"http://{address}:{port}" for address in _addresses(config["server.address"])]
+        print("Visitors can open:", *[public_url] if public_url else own, flush=True)
+        if public_url:
+            print("Point the proxy, with WebSockets, at:", own[0], flush=True)
     if port is not None:
         config["server.port"] = port
-    if not open_browser:
+    if not open_browser or public_url:
         config["server.headless"] = True
-    st.App(SCRIPT, routes=routes(), middleware=middleware()).run(config=config)
+    st.App(SCRIPT, lifespan=lifespan, middleware=MIDDLEWARE).run(config=config)
 
 
 def _addresses(host: str) -> list[str]:

@@ -7,16 +7,15 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app import WEB
-from fslviz.app.access import on_this_machine
 from fslviz.app.link import Link
 from fslviz.app.pages import PAGES
 from fslviz.app.parts.presenting import presentation_button, presenting
 from fslviz.app.parts.text import plain
+from fslviz.app.visit import visit
+from fslviz.app.work.background import page_jobs
 from fslviz.app.work.cores import use_cores
 from fslviz.app.work.foreground import working
 from fslviz.errors import FslvizError
-
-_ABOUT_ONE_EPISODE = ("episode", "gpn", "gml", "shift")
 
 
 def run() -> None:
@@ -24,8 +23,7 @@ def run() -> None:
         page_title="fslviz", page_icon=WEB / "logo.svg", layout="wide", initial_sidebar_state=280
     )
     st.logo(str(WEB / "wordmark.svg"), icon_image=str(WEB / "logo.svg"), size="large")
-    st.html(WEB / "shell.css")
-    st.session_state["pages"] = pages = {
+    visit().pages = pages = {
         view: st.Page(
             partial(_page, view),
             title=page.title,
@@ -40,7 +38,7 @@ def run() -> None:
 
 
 def _page(view: str) -> None:
-    link = Link()
+    link, whole = Link(view), False
     with st.container(key="styles"):
         on_show = presenting(link)
     row = st.container(horizontal=True, vertical_alignment="center", key="heading")
@@ -48,30 +46,30 @@ def _page(view: str) -> None:
     if view != "learn":  # which has a title for each lesson
         heading.subheader(PAGES[view].question, anchor=False, width="stretch")
     presentation_button(row, link, on_show)
-    try:
-        with working():
-            _body(view, link, heading, on_show)
-    except FslvizError as error:
-        st.warning(plain(str(error)))
-    link.publish()
+    with page_jobs():
+        try:
+            with working():
+                _body(view, link, heading)
+                whole = True
+        except FslvizError as error:
+            st.warning(plain(str(error)))
+    link.publish(whole)
 
 
-def _body(view: str, link: Link, heading: DeltaGenerator, on_show: bool) -> None:
+def _body(view: str, link: Link, heading: DeltaGenerator) -> None:
     # torch takes seconds to import, so the frame goes out first.
     from fslviz.app.sidebar import new_episode_button, sidebar
-    from fslviz.storage import SEALED
 
     use_cores(0)
-    if not on_this_machine():
-        SEALED.set()
-    if not PAGES[view].sidebar:
-        import_module(f"fslviz.app.views.{view}").show(link, heading)
-        return
-    scene = sidebar(link, embeds=view in (*_ABOUT_ONE_EPISODE, "diagnose"), outsiders=view == "episode")
-    if on_show and scene.settings and view in _ABOUT_ONE_EPISODE:
-        new_episode_button(heading, link, key="presented episode")
-    import_module(f"fslviz.app.views.{view}").show(scene, link, heading)
+    show = import_module(f"fslviz.app.views.{view}").show
+    if not PAGES[view].about_an_episode:
+        return show(link, heading)
+    scene = sidebar(link, outsiders=view == "episode")
+    if scene.settings and view != "diagnose":  # The style sheet shows it while the sidebar is hidden.
+        new_episode_button(heading, link, key="next episode")
+    show(scene, link, heading)
     split = scene.settings.split if scene.settings else "test"
     notes = scene.workspace.notes(knowledge=view in ("episode", "gpn"), split=split)
     for note in dict.fromkeys([*notes, *scene.workspace.flattery(split)]):  # Any page may run GPN.
         st.sidebar.caption(plain(note))
+    return None

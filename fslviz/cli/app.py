@@ -31,29 +31,34 @@ def app(
             metavar="[ADDRESS]", help="Serve a class: at this IP address, or alone, at all of this machine's."
         ),
     ] = None,
+    public_url: Annotated[
+        str | None, Option(metavar="URL", help="Serve a class through a proxy, which offers the app there.")
+    ] = None,
     trust_visitors: Annotated[
-        bool, Option("--trust-visitors", help="With --host: let them open paths, train and change files too.")
+        bool, Option("--trust-visitors", help="With either: let them open paths, train and change files too.")
     ] = False,
     browser: Annotated[bool, Option(help="Open the app in the web browser.")] = True,
 ) -> None:
-    """Start the explorer, on this machine only unless you give --host."""
+    """Start the explorer, on this machine only unless you give --host or --public-url."""
+    from fslviz.app.datasets import DATASETS, DEMO, Request
+    from fslviz.app.launch import LAUNCH
     from fslviz.app.server import serve
-    from fslviz.app.shelf import SHELF, Request
 
+    LAUNCH.trusts_visitors, LAUNCH.public_url = trust_visitors, public_url
+    LAUNCH.public_address()  # refuses a wrong one before the long work
     if model:
         from fslviz.training.saved.library import load_models
 
-        SHELF.models = [each.folder for each in load_models(model)]
+        LAUNCH.models = [each.folder for each in load_models(model)]
     requests = [
         Request(
             name, backbone, classes, layout, synthetic, glove, target, setting, columns, tuple(answers or ())
         )
         for name in data or ["demo"]
     ]
-    for request in requests if requests != [Request("demo")] else ():
-        tell_understood(SHELF.workspace(SHELF.add(request, at_launch=True)).dataset)
-    SHELF.trusts_visitors = trust_visitors
-    if host:
+    for request in requests if requests != [DEMO] else ():
+        tell_understood(DATASETS.workspace(DATASETS.add(request, at_launch=True).name).dataset)
+    if host or public_url:
         from fslviz.app.classroom import prepare_for_class
 
         prepare_for_class()

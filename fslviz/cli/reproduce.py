@@ -48,7 +48,7 @@ def reproduce(
     from fslviz.analysis.tables import formats
     from fslviz.figures.experiments import experiment_figure
     from fslviz.figures.grids import text_grid
-    from fslviz.figures.widget import page
+    from fslviz.figures.pages import page
     from fslviz.workspace import open_workspace
 
     every = experiment.strip().lower() == "all"

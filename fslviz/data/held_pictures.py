@@ -15,7 +15,7 @@ from torch import Tensor
 
 from fslviz.data.files import Files, Folder
 from fslviz.errors import FslvizError, kind_of
-from fslviz.storage import tensors_digest
+from fslviz.tensor_files import tensors_digest
 
 # (mean, deviation) by which tensors are usually normalised: not at all, as for ImageNet, or to ±1.
 _NORMALISATIONS = (

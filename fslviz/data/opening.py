@@ -87,6 +87,14 @@ def existing(path: PathLike, kind: str) -> Path:
     raise FslvizError(f"There is no {kind} at {os.fspath(path)!r}. Check the path.")
 
 
+def absolute(path: str) -> str:
+    """Resolved, unless it is the name of a data set or nothing is there."""
+    try:
+        return path if path in NAMED else str(existing(path, "file or folder").resolve())
+    except FslvizError:
+        return path
+
+
 def name_of(data: PathLike) -> str:
     if data in NAMED:
         return str(data)

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from fslviz.errors import FslvizError
-from fslviz.storage import caching, load_tensors, save_tensors
+from fslviz.storage import caching
+from fslviz.tensor_files import load_tensors, save_tensors
 
 
 class VectorCache:

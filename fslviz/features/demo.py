@@ -7,7 +7,7 @@ from torch import Tensor
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.demo import load_demo
-from fslviz.storage import load_tensors
+from fslviz.tensor_files import load_tensors
 
 
 def demo_features(dataset: Dataset, path: Path, size: int) -> Tensor | None:

@@ -8,7 +8,7 @@ import numpy as np
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes import Episode
 from fslviz.errors import FslvizError
-from fslviz.figures.style import cast, count_of
+from fslviz.figures.style import count_of, image_payload
 from fslviz.figures.widget import Widget
 from fslviz.methods import entry_of
 from fslviz.workspace import Result, Workspace, require_workspace
@@ -55,10 +55,10 @@ def episode_board(workspace: Workspace, episode: Episode, *results: Result) -> W
         }
         for result, whole in ((each, each.mixed or each) for each in results)
     ]
-    data = cast(dataset, episode.classes, shown.rows) | {
+    data = image_payload(dataset, episode.classes, shown.rows, episode.edited) | {
         "supports": len(episode.support),
         "rows": rows or [{"title": "Queries", "labels": shown.query_labels.tolist()}],
-        "lead": "Edited episode. " * episode.edited + _lead(dataset, episode, results),
+        "lead": _lead(dataset, episode, results),
     }
     return Widget("board", data, height=max(570, 220 + 150 * len(results)))
 

@@ -14,7 +14,7 @@ from fslviz.analysis.evaluation import LAMS
 from fslviz.data.dataset import Dataset
 from fslviz.data.episode_sets import Episodes
 from fslviz.errors import FslvizError, require_kind
-from fslviz.figures.style import GREY, cast, count_of
+from fslviz.figures.style import GREY, count_of, image_payload
 from fslviz.figures.widget import Widget
 from fslviz.methods import gpn, title_of
 from fslviz.workspace import Result
@@ -41,7 +41,7 @@ def episode_rows(episodes: Episodes, scores: pd.DataFrame, columns: list[str], l
         episode = episodes[index]
         firsts = episode.support[np.unique(episode.support_labels, return_index=True)[1]]
         rows.append(
-            cast(episodes.dataset, episode.classes, firsts)
+            image_payload(episodes.dataset, episode.classes, firsts)
             | {"episode": index, "scores": [f"{score:.0f}" for score in own]}
         )
     return Widget("episodes", {"rows": rows, "columns": columns, "lead": lead}, 90 + 46 * len(rows))
@@ -51,7 +51,7 @@ def picture_strip(
     dataset: Dataset, rows: Sequence[int], captions: Sequence[str], lead: str, picks: Sequence[Any] = ()
 ) -> Widget:
     """In the app, a click on a picture reports its entry of `picks`."""
-    data = cast(dataset, dict.fromkeys(dataset.class_of[list(rows)]), rows)
+    data = image_payload(dataset, dict.fromkeys(dataset.class_of[list(rows)]), rows)
     data["classes"] = [kind | {"colour": GREY} for kind in data["classes"]]  # colours belong to an episode
     return Widget("strip", data | {"captions": list(captions), "picks": list(picks), "lead": lead}, 260)
 
@@ -118,7 +118,9 @@ def failure_cards(explanation: Explanation, most: int = MOST_FAILURES) -> Widget
     failures = [
         each for rank in zip_longest(*sorted(kinds.values(), key=len, reverse=True)) for each in rank if each
     ]
-    cards = []
+    labels, cards = episode.query_labels.copy(), []
+    for failure in failures:
+        labels[failure.query] = failure.label
     for failure in failures[:most]:
         image = supports + failure.query
         nearest = (vectors @ vectors[image]).argsort(descending=True).tolist()
@@ -133,9 +135,10 @@ def failure_cards(explanation: Explanation, most: int = MOST_FAILURES) -> Widget
             }
         )
     lead = explanation.summary + f" The first {most} are shown." * (len(failures) > most)
-    data = cast(workspace.dataset, episode.classes, episode.rows)
+    data = image_payload(workspace.dataset, episode.classes, episode.rows, episode.edited)
     data |= {
         "supports": supports,
+        "labels": labels.tolist(),
         "cards": cards,
         "counts": counts.most_common(),
         "meanings": MEANINGS,
@@ -189,7 +192,7 @@ def before_and_after(
         notes[0] == notes[1] and before.method == after.method and np.array_equal(before.labels, after.labels)
     )
     unchanged = same_run and np.array_equal(before.episode.support, after.episode.support)
-    data = cast(dataset, before.episode.classes, rows) | {
+    data = image_payload(dataset, before.episode.classes, rows) | {
         "sides": sides,
         "lead": "Nothing is changed yet." if unchanged else lead,
     }

@@ -6,7 +6,7 @@ import pandas as pd
 from fslviz.analysis.shift import sample_rows
 from fslviz.errors import FslvizError
 from fslviz.features.styles.found import found_styles
-from fslviz.figures.style import cast, count_of
+from fslviz.figures.style import count_of, image_payload
 from fslviz.figures.widget import Widget
 from fslviz.workspace import Workspace, require_workspace
 
@@ -43,5 +43,5 @@ def style_gallery(workspace: Workspace) -> Widget:
         if groups
         else f"No style was found: {styles.why_none}."
     )
-    data = cast(dataset, [], np.array(rows, dtype=int)) | {"lead": lead, "groups": groups}
+    data = image_payload(dataset, [], np.array(rows, dtype=int)) | {"lead": lead, "groups": groups}
     return Widget("styles", data, height=70 + 76 * len(groups))

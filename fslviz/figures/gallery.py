@@ -8,7 +8,7 @@ import numpy as np
 
 from fslviz.analysis.classification import Classification
 from fslviz.errors import require_kind
-from fslviz.figures.style import cast, count_of
+from fslviz.figures.style import count_of, image_payload
 from fslviz.figures.widget import Widget
 from fslviz.workspace import Result, Workspace
 
@@ -71,7 +71,7 @@ def cards_of(
         )
     rows = [*episode.query[np.asarray(places, dtype=int)], *more_rows]
     counts = np.bincount(result.labels[~result.aside], minlength=len(episode.classes))
-    return cast(workspace.dataset, episode.classes, rows) | {
+    return image_payload(workspace.dataset, episode.classes, rows) | {
         "cards": cards,
         "counts": counts.tolist(),
         "asideCount": int(result.aside.sum()),

@@ -7,7 +7,7 @@ from fslviz.analysis.evaluation import LAMS, mean_and_interval
 from fslviz.analysis.projections import class_compass
 from fslviz.data.episodes import Episode
 from fslviz.figures.layout import fit_to, picture_size, spread
-from fslviz.figures.style import cast
+from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget
 from fslviz.methods import gpn
 from fslviz.methods.task import joined
@@ -59,7 +59,7 @@ def lam_view(
     sizes = np.repeat(boxes, [ways, ways, len(episode.query), ways], axis=0)
     pinned = np.repeat([True, False, True], [2 * ways, len(episode.query), ways])
     points = spread(np.concatenate([points, halfway]), sizes, CANVAS, pinned)[:-ways].round(1)
-    data = cast(workspace.dataset, episode.classes, episode.rows) | {
+    data = image_payload(workspace.dataset, episode.classes, episode.rows, episode.edited) | {
         "supports": len(episode.support),
         "canvas": CANVAS,
         "size": size,

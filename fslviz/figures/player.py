@@ -9,32 +9,13 @@ from fslviz.analysis.mistakes import swayed_by_mistakes
 from fslviz.data.episodes import Episode
 from fslviz.errors import require_kind
 from fslviz.figures.factor_graph import factor_graph
-from fslviz.figures.style import cast
+from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget
+from fslviz.methods.gml.kinds import KINDS
 from fslviz.methods.gml.trace import Fit, Step, Trace
 from fslviz.workspace import Workspace, require_workspace
 from fslviz.workspace.bound import BoundTrace
 
-KINDS = {
-    "ccd": ("Support centroid", "A CCD factor: how close the image is to the mean of each class's support."),
-    "following": (
-        "Moving centroid",
-        "A CCD factor: how close the image is to all that each class holds so far.",
-    ),
-    "knowledge": (
-        "Knowledge",
-        "A CCD factor: how close the image is to where knowledge of its name expects each class.",
-    ),
-    "knn": ("Labelled neighbours", "KNN factors: each labelled neighbour adds its weight to its own class."),
-    "soft knn": (
-        "Other neighbours",
-        "KNN factors: each unlabelled neighbour splits its weight by its probabilities.",
-    ),
-    "shares": (
-        "Class shares",
-        "If the classes look even, what keeps them so. Otherwise a slight lean by their sizes so far.",
-    ),
-}
 MOST_POINTS = 600  # in one sigmoid's plot; a larger episode shows a fixed sample
 
 
@@ -62,7 +43,7 @@ def gml_player(
     require_kind(trace, BoundTrace | None, "a trace, from workspace.trace()")
     trace = trace or workspace.trace("gml", episode)
     bound, workspace, supports = trace.method, trace.method.workspace, len(episode.support)
-    data = cast(workspace.dataset, episode.classes, episode.rows)
+    data = image_payload(workspace.dataset, episode.classes, episode.rows, episode.edited)
     fits = {id(each.fits): each.fits for each in trace.steps if each.fits}
     places = {key: place for place, key in enumerate(fits)}
     # A what-if keeps the real run's layout, so that nothing jumps when one is tried.
@@ -72,7 +53,10 @@ def gml_player(
         "supports": supports,
         "graph": factor_graph(np.concatenate([episode.support_labels, real]), trace.edges, data["classes"]),
         "backbones": [workspace.title_of(name) for name in workspace.backbones],
-        "kinds": KINDS,
+        "kinds": {
+            name: {"title": kind.title, "about": kind.about, "toClass": kind.to_class}
+            for name, kind in KINDS.items()
+        },
         "soft": trace.soft,
         "even": trace.even,
         "recentred": trace.recentred,

@@ -13,8 +13,8 @@ from fslviz.errors import FslvizError, require_kind
 from fslviz.figures import charts, failures, grids
 from fslviz.figures.board import episode_board
 from fslviz.figures.changes import class_changes
+from fslviz.figures.pages import Part, page
 from fslviz.figures.remedy_list import remedy_list, suspect_strip
-from fslviz.figures.widget import Part, page
 from fslviz.methods.gml import GML
 from fslviz.methods.own import OwnMethod
 

@@ -15,7 +15,7 @@ from fslviz.data.episodes import Episode
 from fslviz.errors import require_choice, require_kind
 from fslviz.features.spaces import space_named
 from fslviz.figures.layout import fit_to, spread
-from fslviz.figures.style import GREY, cast
+from fslviz.figures.style import GREY, image_payload
 from fslviz.figures.widget import Widget
 from fslviz.workspace import Workspace, require_workspace
 
@@ -36,12 +36,15 @@ class Selection:
     available: int  # images before sampling down to MAX_POINTS
     supports: int = 0  # this many of the first rows are support images
     prototype_of: int | None = None  # the class whose knowledge prototype is mapped too
+    edited: bool = False
 
     @classmethod
     def of_episode(cls, episode: Episode) -> "Selection":
         """An episode's support and queries."""
         rows = tuple(episode.rows.tolist())
-        return cls(rows, tuple(episode.classes.tolist()), len(rows), supports=len(episode.support))
+        return cls(
+            rows, tuple(episode.classes.tolist()), len(rows), len(episode.support), edited=episode.edited
+        )
 
     @classmethod
     def of_class(cls, dataset: Dataset, label: str, episode: Episode | None = None) -> "Selection":
@@ -114,7 +117,7 @@ def shift_map(
     require_choice("colouring", colour, COLOURINGS)
     if isinstance(selection, Episode):
         selection = Selection.of_episode(selection)
-    data = cast(workspace.dataset, selection.classes, selection.rows)
+    data = image_payload(workspace.dataset, selection.classes, selection.rows, selection.edited)
     panels = []
     for space in workspace.side_by_side(spaces):
         view = workspace.using(space=space)

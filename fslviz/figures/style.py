@@ -61,8 +61,10 @@ def picture_of(dataset: Dataset, row: int, colour: str = GREY) -> str:
     )
 
 
-def cast(dataset: Dataset, classes: Iterable[int], rows: Iterable[int]) -> dict[str, Any]:
-    """The classes, domains and images of a figure, as `common.js` reads them. An unknown truth is None."""
+def image_payload(
+    dataset: Dataset, classes: Iterable[int], rows: Iterable[int], edited: bool = False
+) -> dict[str, Any]:
+    """The classes, domains and images of a figure, as the scripts read them. An unknown truth is None."""
     place = {int(class_id): position for position, class_id in enumerate(classes)}
     styles, names = class_styles(dataset, place), dataset.images["name"].array
     images = []
@@ -77,6 +79,7 @@ def cast(dataset: Dataset, classes: Iterable[int], rows: Iterable[int]) -> dict[
         "domains": domain_styles(dataset),
         "images": images,
         "labelled": dataset.labelled,
+        "edited": edited,
     }
 
 

@@ -8,18 +8,12 @@ import torch
 from fslviz.analysis.mistakes import labelling_order
 from fslviz.lessons.parts import QUERIES, Frame, Lesson, link_to, names_of, nearest, panel, series
 from fslviz.methods.gml import BEST
+from fslviz.methods.gml.kinds import KINDS
 from fslviz.methods.gml.trace import Step
 from fslviz.workspace import Workspace
 
 EPISODES, ENDS = 200, 10
 RULE = "score(class) = Σ evidence;   of a shortlist of queries, the one whose best class leads most clearly is next"
-EVIDENCE = {
-    "ccd": "support",
-    "following": "class centre",
-    "knn": "neighbours",
-    "soft knn": "neighbours",
-    "shares": "class sizes",
-}
 
 
 def build(demo: Workspace) -> Lesson:
@@ -102,18 +96,20 @@ def build(demo: Workspace) -> Lesson:
             "series": [series("GML", 100 * in_order.T)],
         },
         "From here on, DINOv2 joins ResNet-18, so all scores are higher. This is our variant of GML. "
-        "“Class sizes” leans towards even classes.",
+        "“Class shares” leans towards even classes.",
     )
 
 
 def _sums(step: Step, names: list[str]) -> list[str]:
-    """For the two likeliest classes. A score means something only beside the others, so each term is centred."""
-    parts = dict.fromkeys(EVIDENCE.values(), np.zeros(len(names)))
+    """For the two likeliest classes: the player's table, with each kind's rows added up."""
+    parts: dict[str, np.ndarray] = {}
     for term in step.terms:
-        parts[EVIDENCE[term.kind]] = parts[EVIDENCE[term.kind]] + term.weights - term.weights.mean()
+        parts[term.kind] = parts.get(term.kind, 0) + term.weights
     lines = []
     for way in np.argsort(-step.probabilities)[:2]:
-        terms = "  ".join(f"{weights[way]:+z.1f} {title}" for title, weights in parts.items())
+        terms = "  ".join(
+            f"{weights[way]:+z.2f} {KINDS[kind].title.lower()}" for kind, weights in parts.items()
+        )
         total = sum(weights[way] for weights in parts.values())
-        lines.append(f"{names[way]}:  " + f"{terms}  =  {total:.1f}".replace("-", "−"))
+        lines.append(f"{names[way]}:  " + f"{terms}  =  {total:+z.2f}".replace("-", "−"))
     return lines

@@ -61,6 +61,7 @@ def train_model(
     overwrite: bool = False,
     checkpoint_seconds: float | None = None,
     tell: Callable[[str], object] = lambda line: None,
+    opened: dict[str, Any] | None = None,
 ) -> Model | None:
     """None on every process but the main one. With `resume` and no checkpoint, the run begins."""
     if resume and overwrite:
@@ -81,7 +82,9 @@ def train_model(
         recipe, stored = _plan(dataset, vectors, name, folder, changes, resume)
         if main and not (stored or overwrite):
             _require_free(folder)
-        run = Run(dataset, recipe, vectors, folder, tell if main else lambda line: None, checkpoint_seconds)
+        run = Run(
+            dataset, recipe, vectors, folder, tell if main else lambda line: None, checkpoint_seconds, opened
+        )
         run.tell(f"{recipe.describe()}.")
         finished = (run.quick() if main else None) if recipe.name == "quick" else run.loop(stored)
     if finished:

@@ -162,4 +162,5 @@ def train(
         overwrite,
         checkpoint_every,
         tell,
+        workspace.providers.origin.from_anywhere(),
     )

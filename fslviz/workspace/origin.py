@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from fslviz.data.opening import absolute
+
 _EDITS = {"senses": "--sense", "wordings": "--wording"}
 
 
@@ -43,6 +45,17 @@ class Origin:
             for edit in edits.items():
                 listed += [_EDITS[kind], "=".join(edit)]
         return listed
+
+    def from_anywhere(self) -> dict[str, Any] | None:
+        """The arguments of `open` as text, with absolute paths. None for data from memory."""
+        if self.data is None:
+            return None
+        texts = {
+            name: ",".join(map("=".join, value.items())) if isinstance(value, Mapping) else value
+            for name, value in self.options.items()
+        }
+        paths = {name: absolute(texts[name]) for name in ("classes", "glove") if name in texts}
+        return texts | paths | {"data": absolute(self.data)}
 
     def listed_episodes(self) -> list[str]:
         return ["--episodes-from", self.episodes_from] if self.episodes_from else []

@@ -6,7 +6,7 @@ import torch
 from fslviz.data.framing import TILED
 from fslviz.features import embedding
 from fslviz.features.embedding import BATCH
-from fslviz.storage import save_tensors
+from fslviz.tensor_files import save_tensors
 from tests.support import toy_dataset
 
 TOY = toy_dataset({"ant": {"a": 50}, "bee": {"a": 50}})

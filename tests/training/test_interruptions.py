@@ -16,7 +16,7 @@ from torch.nn.functional import cross_entropy, normalize
 import fslviz
 from fslviz.errors import FslvizError
 from fslviz.features.networks import ARCHITECTURES
-from fslviz.storage import load_tensors
+from fslviz.tensor_files import load_tensors
 from fslviz.training.loop.batches import Batches
 from fslviz.training.loop.run import Stopped
 from fslviz.training.loop.run_folder import RunFolder

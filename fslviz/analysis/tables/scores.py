@@ -12,7 +12,8 @@ from fslviz.analysis.evaluation import evaluate
 from fslviz.analysis.tables.table import Line, Table
 from fslviz.errors import FslvizError
 from fslviz.methods.own import OwnMethod
-from fslviz.storage import cache_key, caching, key_of, load_tensors, save_tensors
+from fslviz.storage import cache_key, caching, key_of
+from fslviz.tensor_files import load_tensors, save_tensors
 from fslviz.workspace import AnyMethod, BoundMethod, Workspace
 
 

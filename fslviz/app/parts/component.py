@@ -1,67 +1,69 @@
 """Shows a figure in the app, with no frame around it."""
 
 import json
+import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from fslviz.app import WEB
-from fslviz.figures.widget import KINDS, Widget, script, style
+from fslviz.app.assets import FOLDER
+from fslviz.app.link import FigureState
+from fslviz.figures.pages import KINDS
+from fslviz.figures.widget import Widget
 from fslviz.storage import digest
 
-_ADAPTER = (WEB / "component.js").read_text(encoding="utf-8")
-_COMPONENTS = {
+_FIGURE = st.components.v2.component(
+    "fslviz_figure",
+    html='<div class="fv"></div>',
+    js=f'const address = new URL("{FOLDER}/app/web/component.js", document.baseURI);\n'
+    "export default (await import(address)).default;",
     # Plotly and vis-network put their styles in the document's head, out of a shadow root's reach.
-    kind: st.components.v2.component(
-        f"fslviz_{kind}",
-        html='<div class="fv"></div>',
-        css=style(kind),
-        js=script(kind) + _ADAPTER,
-        isolate_styles=False,
-    )
-    for kind in KINDS
-}
+    isolate_styles=False,
+)
 
 
 @dataclass(frozen=True)
 class Packed:
-    """A figure as it is sent. The browser draws it anew only when its text changes, not when its state does."""
+    """A figure as it is sent."""
 
     kind: str
     text: str
-    state: dict[str, Any]
 
     @classmethod
     def of(cls, widget: Widget) -> "Packed":
-        data = {name: value for name, value in widget.data.items() if name != "state"}
-        text = json.dumps(data, allow_nan=False, separators=(",", ":"))
-        return cls(widget.kind, text, widget.data.get("state", {}))
-
-    def at(self, **state: Any) -> "Packed":
-        return replace(self, state=state)
+        return cls(widget.kind, json.dumps(widget.data, allow_nan=False, separators=(",", ":")))
 
 
 def show_widget(
     widget: Widget | Packed,
     on_report: Callable[[dict[str, Any]], None] | None = None,
     key: str = "",
-    exported: str | None = None,
-) -> None:
-    """With `exported`, the page's `export_button` saves this figure under that name."""
+    state: FigureState | None = None,
+    exported: bool = False,
+) -> dict[str, Any] | None:
+    """Returns what the figure has just reported, such as a click. `on_report` gets it before the page is drawn.
+
+    The page's `export_button` saves the figure that is `exported`.
+    """
     figure = widget if isinstance(widget, Packed) else Packed.of(widget)
-    key = f"figure-{figure.kind}{key}"
+    name, key = re.sub(r"\W+", "-", key.lower() or figure.kind), f"figure-{figure.kind}{key}"
 
     def reported() -> None:
         # The key is gone if a change of page has overtaken the report.
-        if on_report and (state := st.session_state.get(key, {}).get("state")):
-            on_report(state)
+        if on_report and (report := st.session_state.get(key, {}).get("report")):
+            on_report(report)
 
-    data = {"id": digest(figure.text.encode()), "kind": figure.kind, "library": KINDS[figure.kind][1]}
-    more = {"figure": figure.text, "state": figure.state, "exported": exported}
-    _COMPONENTS[figure.kind](key=key, data=data | more, on_state_change=reported)
+    data = {
+        "id": digest(figure.text.encode()),
+        "kind": figure.kind,
+        "library": KINDS[figure.kind],
+        "name": name,
+    }
+    more = {"figure": figure.text, "linked": state and asdict(state), "exported": exported}
+    return _FIGURE(key=key, data=data | more, on_report_change=reported).get("report")
 
 
 def export_button(place: DeltaGenerator) -> None:

@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.link import Link
+from fslviz.app.parameters import Parameter
 from fslviz.app.parts.text import plain
 from fslviz.errors import FslvizError
 from fslviz.methods import METHODS, title_of
@@ -17,7 +18,7 @@ from fslviz.workspace import Workspace
 from fslviz.workspace.binding import parse_features
 
 
-def switch(place: DeltaGenerator, link: Link, name: str, titles: dict[str, str], **binding: Any) -> str:
+def switch(place: DeltaGenerator, link: Link, name: Parameter, titles: dict[str, str], **binding: Any) -> str:
     value = link.choice(name, list(titles))
     place.segmented_control(
         name,
@@ -33,7 +34,7 @@ def switch(place: DeltaGenerator, link: Link, name: str, titles: dict[str, str],
 def menu(
     place: DeltaGenerator,
     link: Link,
-    name: str,
+    name: Parameter,
     titles: dict[str, str],
     width: int = 170,
     default: str | None = None,

@@ -12,10 +12,11 @@ from fslviz.analysis.evaluation import evaluate
 from fslviz.analysis.remedies import Offer, Remedies, Remedy
 from fslviz.analysis.remedies.plan import Plan
 from fslviz.app.access import on_this_machine
+from fslviz.app.datasets import DATASETS
 from fslviz.app.link import Link
 from fslviz.app.pages import go_to
+from fslviz.app.parameters import Parameter
 from fslviz.app.parts.text import plain
-from fslviz.app.shelf import SHELF
 from fslviz.app.sidebar import Scene
 from fslviz.app.work.background import when_idle
 from fslviz.app.work.runs import settings_of
@@ -42,21 +43,25 @@ def _search(
 
 
 def can_edit_classes(scene: Scene) -> bool:
-    return on_this_machine() and scene.data in SHELF.requests
+    return on_this_machine() and DATASETS.request_of(scene.data) is not None
 
 
 def apply(remedy: Remedy | Offer, start: Plan, scene: Scene, link: Link) -> None:
     """Set the sidebar to it, and show its run. Compare then sets it against the run that it mends."""
     plan, dataset = remedy.plan, scene.workspace.dataset
-    if (plan.senses or plan.wordings) and can_edit_classes(scene):
-        edits = sense_edits(SHELF.requests[scene.data].data)
+    if (
+        (plan.senses or plan.wordings)
+        and can_edit_classes(scene)
+        and (request := DATASETS[scene.data].request)
+    ):
+        edits = sense_edits(request.data)
         for label, synset in plan.senses:
             edits.set(label, synset, dataset.classes["synset"].iat[dataset.labels.index(label)])
         for label, text in plan.wordings:
             edits.reword(label, text)
-        SHELF.add(SHELF.requests[scene.data])
+        DATASETS.workspace(scene.data, afresh=True)
     shown = link.wanted_among("methods", scene.workspace.method_names) or scene.workspace.default_methods
-    wanted = {
+    wanted: dict[Parameter, object] = {
         "backbone": ",".join(plan.backbones),
         "space": plan.space,
         "lam": plan.lam,
@@ -71,8 +76,7 @@ def apply(remedy: Remedy | Offer, start: Plan, scene: Scene, link: Link) -> None
             "queries": settings.queries,
             "support_domain": ",".join(each_domain(settings.support_domain)),
         }
-    for name, value in wanted.items():
-        link.want(name, value)
+    link.want_all(wanted)
     st.rerun()
 
 
@@ -89,8 +93,7 @@ def remedy_hint(place: DeltaGenerator, scene: Scene, methods: list[str], link: L
             about += f"{best.gain:.1f} ± {best.ci95:.1f}. This opens the remedies."
             line = plain(f"+{best.gain:.0f} points: {best.name}")
             if st.button(line, "remedy hint", plain(about), type="tertiary", icon=":material/lightbulb:"):
-                link.want("view", "remedies")
-                link.want("method", found.start.name)
+                link.want_all({"view": "remedies", "method": found.start.name})
                 go_to("diagnose")
 
     with place.container(width="content", key="hint"):

@@ -1,18 +1,20 @@
-"""The controls that choose the episode, on every page."""
+"""The controls that choose the episode, on the pages that show one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.access import on_this_machine
+from fslviz.app.datasets import DATASETS
 from fslviz.app.link import Link
 from fslviz.app.parts.text import plain
-from fslviz.app.shelf import SHELF
+from fslviz.app.sidebar.data_picker import data_picker
 from fslviz.app.sidebar.editing import edited
 from fslviz.app.sidebar.episode_controls import EpisodeControls
 from fslviz.app.sidebar.models import with_models
+from fslviz.app.visit import visit
 from fslviz.data.demo import is_demo
 from fslviz.data.episodes import MAX_SEED, Episode, EpisodeSettings
 from fslviz.data.names import OWN_PICTURES
@@ -29,14 +31,13 @@ from fslviz.workspace import Result, Workspace
 class Scene:
     """What the sidebar chose, for a page to show."""
 
-    data: str  # the name on the shelf
+    data: str  # its name in the registry
     workspace: Workspace
     settings: EpisodeSettings | None  # None for the visitor's own pictures, which are one fixed episode
     episode: Episode
     lam: float | str
     drawn: Episode  # before any edits
     all_backbones: tuple[str, ...]
-    following: int = 0  # the number that "New episode" leads to
 
 
 def run_at(lam: float | str, workspace: Workspace, method: str, episode: Episode) -> Result:
@@ -44,17 +45,13 @@ def run_at(lam: float | str, workspace: Workspace, method: str, episode: Episode
     return workspace.methods([method], lam=lam)[method].run(episode)
 
 
-def sidebar(link: Link, embeds: bool, outsiders: bool) -> Scene:
-    """Styles are looked for only on a page that `embeds` the pictures anyway. Only the board shows `outsiders`."""
-    own = st.session_state.get(OWN_PICTURES)
-    names = (SHELF.names if on_this_machine() else SHELF.names_at_launch) + [OWN_PICTURES] * bool(own)
-    data = link.choice("data", names)
+def sidebar(link: Link, outsiders: bool) -> Scene:
+    """Only the board shows `outsiders`."""
+    button, own = st.sidebar.container(), visit().own_pictures
+    data = data_picker(link)
     with st.sidebar:
         index = link.integer("episode", 0, 0, MAX_SEED)
-        new_episode_button(st.sidebar, link, width="stretch", disabled=data == OWN_PICTURES)
-        st.selectbox("Data set", names, **link.control("data", data, resets=["lam"]))
-        if link.wanted("data") not in (None, data):
-            st.caption(plain(f"The link asks for {link.wanted('data')!r}, which is not open here."))
+        new_episode_button(button, link, width="stretch", disabled=data == OWN_PICTURES)
         if own and data == OWN_PICTURES:
             whole = own[0]  # with any model that labelled them
             workspace, episode = _feature_controls(link, whole), own[1]
@@ -67,16 +64,13 @@ def sidebar(link: Link, embeds: bool, outsiders: bool) -> Scene:
                 episode,
                 whole.backbones,
             )
-        workspace = whole = with_models(link, SHELF.workspace(data))
+        workspace = whole = with_models(link, DATASETS.workspace(data))
         top, version = st.container(), workspace.dataset.fingerprint[:6]
-        if link.just_opened and link.wanted("data") == data and link.wanted("version") not in (None, version):
+        if link.just_opened and link.wanted("data") and link.wanted("version") not in (None, version):
             top.warning("The data has changed since this link was made, so it shows other images now.")
         link.show("version", version)
         shape = st.container()  # It comes first, but found styles depend on the features.
-        workspace = _feature_controls(link, workspace)
-        workspace = (
-            _with_styles(workspace) if embeds else replace(workspace, dataset=workspace.providers.dataset)
-        )
+        workspace = _with_styles(_feature_controls(link, workspace))
         with shape:
             controls = EpisodeControls(link, workspace, outsiders)
         seed = link.integer("seed", 0, 0, MAX_SEED)
@@ -95,13 +89,7 @@ def sidebar(link: Link, embeds: bool, outsiders: bool) -> Scene:
         with top:
             shown = edited(link, workspace.dataset, episode)
     lam = _lam(link, workspace, settings.shot)
-    return Scene(
-        data, workspace, settings, shown, lam, episode, offered_backbones(link, whole), _following(link)
-    )
-
-
-def _following(link: Link) -> int:
-    return (link.integer("episode", 0, 0, MAX_SEED) + 1) % (MAX_SEED + 1)
+    return Scene(data, workspace, settings, shown, lam, episode, offered_backbones(link, whole))
 
 
 def new_episode_button(place: DeltaGenerator, link: Link, **looks: Any) -> None:
@@ -110,7 +98,7 @@ def new_episode_button(place: DeltaGenerator, link: Link, **looks: Any) -> None:
         type="primary",
         icon=":material/casino:",
         on_click=link.want,
-        args=("episode", _following(link)),
+        args=("episode", (link.integer("episode", 0, 0, MAX_SEED) + 1) % (MAX_SEED + 1)),
         **looks,
     )
 
@@ -182,5 +170,5 @@ def _lam(link: Link, workspace: Workspace, shot: float) -> float | str:
         return AUTO
     lam = link.number("lam", default_lam(shot), 0, 1, digits=2)
     if link.just_opened and lam == default_lam(shot) and not workspace.reads_text:
-        link.want("lam", None)
+        link.forget("lam")
     return lam

@@ -6,13 +6,12 @@ import numpy as np
 import streamlit as st
 
 from fslviz.app.link import Link
+from fslviz.app.visit import visit
 from fslviz.data.dataset import Dataset
 from fslviz.data.episode_files import episode_of
 from fslviz.data.episodes import Episode
 from fslviz.errors import FslvizError
 from fslviz.storage import key_of
-
-LOADED = "loaded episode"  # in the session, for one run: an episode from a file
 
 
 def tag_of(dataset: Dataset, episode: Episode) -> str:
@@ -32,11 +31,13 @@ def encoded(dataset: Dataset, drawn: Episode, episode: Episode) -> str | None:
 
 def edited(link: Link, dataset: Dataset, drawn: Episode) -> Episode:
     """The drawn episode, with the link's edits if they are its own."""
-    if LOADED in st.session_state:
-        link.want("images", encoded(dataset, drawn, st.session_state.pop(LOADED)))
+    loaded, visit().loaded_episode = visit().loaded_episode, None
+    if loaded:
+        link.want("images", encoded(dataset, drawn, loaded))
     text = link.wanted("images") or ""
     tag, *sides = text.split("_")
     if tag != tag_of(dataset, drawn) or not sides:
+        link.forget("images")
         return drawn
     try:
         support, query = [*(np.array(side.split("."), dtype=int) for side in sides), drawn.query][:2]
@@ -46,7 +47,7 @@ def edited(link: Link, dataset: Dataset, drawn: Episode) -> Episode:
         return drawn
     link.show("images", text)
     with st.container(border=True, gap="xxsmall"):
-        st.caption("This episode is edited. Its results are a what-if, not a measurement.")
+        st.caption("This episode is edited.")
         st.button(
             "Back to the drawn one",
             type="tertiary",

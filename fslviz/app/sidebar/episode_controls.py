@@ -4,6 +4,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.link import Link
+from fslviz.app.parameters import Parameter
 from fslviz.app.parts.text import plain
 from fslviz.data import episodes
 from fslviz.data.dataset import SPLITS, Domains
@@ -82,12 +83,13 @@ class EpisodeControls:
         return split
 
     def _domain(self, column: DeltaGenerator, side: str) -> Domains:
+        parameter: Parameter = "support_domain" if side == "support" else "query_domain"
         dataset, classes = self._dataset, self._dataset.classes_in(self._split)
         domains = dataset.domains if len(dataset.domains) > 1 else []
         short = {name: c for name in domains for c in classes if len(dataset.pool(c, name)) < 2}
         options = [name for name in domains if name not in short]
-        chosen = self._link.wanted_among(f"{side}_domain", options)
-        self._link.show(f"{side}_domain", ",".join(chosen))
+        chosen = self._link.wanted_among(parameter, options)
+        self._link.show(parameter, ",".join(chosen))
         about = (
             f"A domain is a style or source of images. Choose any number. Mixed draws the {side} from all."
         )
@@ -104,12 +106,12 @@ class EpisodeControls:
             placeholder="mixed",
             help=plain(about),
             disabled=not options,
-            **self._link.control(f"{side}_domain", chosen, encode=",".join),
+            **self._link.control(parameter, chosen, encode=",".join),
         )
         return episodes.domains_in(dataset, tuple(chosen))
 
     def _count(
-        self, column: DeltaGenerator, name: str, about: str, bounds: tuple[int, int, int], limit: Limit
+        self, column: DeltaGenerator, name: Parameter, about: str, bounds: tuple[int, int, int], limit: Limit
     ) -> int:
         least, default, fitting = bounds
         if limit.most > fitting:

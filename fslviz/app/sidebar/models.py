@@ -7,22 +7,23 @@ from pathlib import Path
 import streamlit as st
 
 from fslviz.app.access import on_this_machine
+from fslviz.app.launch import LAUNCH
 from fslviz.app.link import Link
+from fslviz.app.parameters import Parameter
 from fslviz.app.parts.text import plain
-from fslviz.app.shelf import SHELF
+from fslviz.app.visit import visit
 from fslviz.errors import FslvizError
 from fslviz.training.saved.card import CARD_FILE
 from fslviz.training.saved.library import model_folders, names_of
 from fslviz.training.saved.model import Model, read_model
 from fslviz.workspace import Workspace, workspace_of
 
-OWN_WITH_MODELS = "own pictures with models"  # in the session
-_FOLLOWS_THE_MODEL = ("backbone", "space", "methods", "method", "classifier")  # in the link
+_FOLLOWS_THE_MODEL: tuple[Parameter, ...] = ("backbone", "space", "methods", "method", "classifier")
 
 
 def known_folders() -> dict[str, Path]:
     """Of models and runs, by name. Beyond this machine, only the models that were named at launch."""
-    folders = list(dict.fromkeys([*(model_folders() if on_this_machine() else []), *SHELF.models]))
+    folders = list(dict.fromkeys([*(model_folders() if on_this_machine() else []), *LAUNCH.models]))
     names = names_of(folders)
     return {names[folder]: folder for folder in folders}
 
@@ -30,7 +31,7 @@ def known_folders() -> dict[str, Path]:
 def chosen_models(link: Link) -> list[str]:
     wanted = link.wanted("model")
     if wanted is None:
-        return [name for name, folder in known_folders().items() if folder in SHELF.models]
+        return [name for name, folder in known_folders().items() if folder in LAUNCH.models]
     return list(dict.fromkeys(filter(None, wanted.split(","))))
 
 
@@ -85,7 +86,8 @@ def applied(base: Workspace, models: tuple[Model, ...], seen: str = "skip") -> W
     if base.dataset.labelled:
         return _shared(base, models, seen)
     # A visitor's own pictures go when the visit does.
-    return st.session_state.setdefault(OWN_WITH_MODELS, lru_cache(2)(_applied))(base, models, seen)
+    visit().with_models = private = visit().with_models or lru_cache(2)(_applied)
+    return private(base, models, seen)
 
 
 def _applied(base: Workspace, models: tuple[Model, ...], seen: str) -> Workspace:

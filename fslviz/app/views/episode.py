@@ -9,7 +9,7 @@ from fslviz.app.parts.controls import method_picker
 from fslviz.app.parts.remedying import remedy_hint
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene, run_at
-from fslviz.app.work.ahead import Figures, figures_of
+from fslviz.app.work.figures import Figures, figures_of
 from fslviz.data.episodes import Episode
 from fslviz.errors import FslvizError
 from fslviz.figures.board import episode_board

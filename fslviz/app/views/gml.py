@@ -1,37 +1,31 @@
 """`/gml`: the labelling, step by step."""
 
-from typing import Any
+from typing import Any, get_args
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.link import Link
+from fslviz.app.parameters import PlayerOptions
 from fslviz.app.parts.component import Packed, export_button, show_widget
 from fslviz.app.parts.controls import switch
 from fslviz.app.sidebar import Scene
 from fslviz.app.sidebar.editing import tag_of
-from fslviz.app.work.ahead import Figures, figures_of
+from fslviz.app.work.figures import Figures, figures_of
 from fslviz.data.episodes import Episode
 from fslviz.figures.player import gml_player
 from fslviz.methods import METHODS, title_of
 from fslviz.methods.gml import GML, WITH_KNOWLEDGE
-from fslviz.methods.gml.engine import FACTORS
+from fslviz.methods.gml.kinds import FACTORS, KINDS
 from fslviz.workspace import Workspace
 
-NUMBERS = {  # option: (label, most, meaning)
+NUMBERS: dict[PlayerOptions, tuple[str, int, str]] = {  # option: (label, most, meaning)
     "k": ("k", 30, "Neighbours of an image, for each backbone."),
     "m": ("m", 1000, "Candidates kept by evidential support."),
     "n": ("n", 1000, "Of those, candidates kept by approximate entropy."),
     "labels_per_step": ("Labels per step", 1000, "At most m and n."),
 }
-PLAYER_OPTIONS = (*NUMBERS, "factors")  # in the link
-FACTOR_TITLES = dict(
-    zip(
-        FACTORS,
-        ("Support centroid", "Neighbours", "Moving centroid", "Knowledge", "Class shares"),
-        strict=True,
-    )
-)
+PLAYER_OPTIONS: tuple[PlayerOptions, ...] = get_args(PlayerOptions)
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
@@ -53,22 +47,17 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     corrected = sorted({queries[text] for text in listed.split(",") if text in queries})
     if corrected:
         link.show("what_if", f"{tag}:{','.join(map(str, corrected))}")
+    else:
+        link.forget("what_if")
 
-    def on_report(state: dict[str, Any]) -> None:
-        wanted = [] if state["correct"] is None else [*corrected, state["correct"]]
+    def on_report(report: dict[str, Any]) -> None:
+        wanted = [] if report["correct"] is None else [*corrected, report["correct"]]
         link.want("what_if", f"{tag}:{','.join(map(str, wanted))}")
-        st.session_state["replay from"] = state["step"]
 
-    step = st.session_state.pop("replay from", None)
-    if link.just_opened and st.query_params.get("step", "").isdecimal():
-        step = int(st.query_params["step"][:9])
-    hidden = link.just_opened and st.query_params.get("truth") == "hidden"
-    made = figures_of(scene, _player, preset, tuple(corrected), *options.items(), ahead=not corrected)
-    player = made.figures[0].at(
-        truth="hidden" if hidden else "shown", **{} if step is None else {"step": step}
-    )
+    player = figures_of(scene, _player, preset, tuple(corrected), *options.items()).figures[0]
+    state = link.figure_state("step", "truth", "tab", "speed", subject=f"{tag} {preset}")
     export_button(heading)
-    show_widget(player, on_report, exported="gml")
+    show_widget(player, on_report, "gml", state, exported=True)
 
 
 def _player(
@@ -93,7 +82,7 @@ def _options(link: Link, preset: GML) -> dict[str, Any]:
         "Factors",
         FACTORS,
         selection_mode="multi",
-        format_func=FACTOR_TITLES.__getitem__,
+        format_func=lambda name: KINDS[name].switch,
         **link.control(
             "factors", factors, encode=lambda names: ",".join(names if set(names) - {"shares"} else factors)
         ),

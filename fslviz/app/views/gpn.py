@@ -14,7 +14,7 @@ from fslviz.app.link import Link
 from fslviz.app.parts.component import Packed, export_button, show_widget
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene
-from fslviz.app.work.ahead import Figures, figures_of
+from fslviz.app.work.figures import Figures, figures_of
 from fslviz.data.episodes import Episode, EpisodeSettings
 from fslviz.data.names import OWN_PICTURES
 from fslviz.figures.lam import lam_view
@@ -26,7 +26,7 @@ from fslviz.workspace import Workspace
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     view, *paths = figures_of(scene, _figures, scene.settings).figures
     export_button(heading)
-    show_widget(view.at(lam=scene.lam), lambda state: link.want("lam", state["lam"]), exported="lambda")
+    show_widget(view, key="lambda", state=link.figure_state("lam"), exported=True)
     st.container(key="below").subheader("Where does the knowledge come from?", anchor=False)
     if scene.workspace.reads_text:
         _texts_read(scene)

@@ -46,5 +46,6 @@ def show(link: Link, heading: DeltaGenerator) -> None:
         with remark, suppress(FslvizError):  # The lesson stands without it.
             whole = when_ready("UMAP is on its way…", "umap", "lesson", partial(lesson, number), bar=False)
         widget = whole or widget
-    show_widget(widget, exported=f"lesson-{number}")
+    state = link.figure_state("choice", "frame", "picks", subject=str(number))
+    show_widget(widget, key="lesson", state=state, exported=True)
     export_button(heading)

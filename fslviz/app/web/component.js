@@ -1,94 +1,109 @@
-// Mounts a figure in Streamlit. The figure's own script comes before this one, and defines draw().
+// Mounts a figure in Streamlit.
 
-const mounted = new WeakMap();
+import { el, themeColour } from "../../figures/web/common.js";
+import { mount } from "../../figures/web/figure.js";
+
+const slots = new WeakMap();
+const libraries = {};
+const asset = (name) => new URL(`../../${name}`, import.meta.url).href;
+const differ = (a, b) => Object.keys({ ...a, ...b }).some((name) => String(a[name] ?? "") !== String(b[name] ?? ""));
 
 function loadLibrary(name) {
-  const loading = (window.fslvizLibraries ??= {});
-  return (loading[name] ??= new Promise((done) => {
-    const onerror = () => done(delete loading[name]); // The next figure tries again.
-    document.head.append(el("script", { src: `libraries/${name}.js`, onload: done, onerror }));
-  }));
+  libraries[name] ??= new Promise((done, fail) => {
+    const onerror = () => fail(delete libraries[name]); // The next figure tries again.
+    document.head.append(el("script", { src: asset(`${name}.js`), onload: done, onerror }));
+  });
+  return libraries[name];
 }
 
 /** Made here, because only the browser knows where the figure stands, and whether its truth is hidden. */
 async function exportPage(kind, name, data) {
-  const blank = await (await fetch(`blank/${kind}.html`)).text();
+  const blank = await (await fetch(asset(`${kind}.html`))).text();
   const holder = (json) => `<script type="application/json">${json}</script>`;
   const page = blank.replace(holder("{}"), () => holder(JSON.stringify(data).replaceAll("<", "\\u003c")));
   const href = URL.createObjectURL(new Blob([page], { type: "text/html" }));
-  el("a", { href, download: `fslviz-${name}.html` }).click();
+  el("a", { href, download: `${name}.html` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-export default function ({ data: { id, kind, library, figure, state, exported }, parentElement, setTriggerValue }) {
-  const root = parentElement.querySelector(".fv");
-  const mount = mounted.get(root) ?? mounted.set(root, {}).get(root);
-  const identity = `${id} ${themeColour(root, "text")}`;
+export default function ({
+  data: { id, kind, library, name, figure, linked, exported },
+  parentElement,
+  setTriggerValue,
+}) {
+  const frame = parentElement.querySelector(".fv");
+  const slot = slots.get(frame) ?? slots.set(frame, {}).get(frame);
+  const identity = `${id} ${themeColour(frame, "text")}`;
+  // The server's answer may come in the middle of the next drag, and must not undo it.
+  const linkedNow = () => (slot.linked ? { ...slot.linked.values, ...fslvizAddress.unheard(slot.linked) } : {});
 
+  /** @type {Host} */
   const host = {
-    report(changed) {
-      if (!mount.identity) return; // A figure that is being removed loses the focus, and that is no news.
-      mount.reported = true;
-      setTriggerValue("state", changed);
+    get name() {
+      const query = new URLSearchParams(location.search);
+      const episode = query.has("episode") && `episode-${query.get("episode")}`;
+      return [name, query.get("lesson") ?? query.get("data"), episode].filter(Boolean).join("-");
     },
-    // Into the URL without a call to the server. Browsers limit how often a page may do this.
+    // A figure that is being removed loses the focus, and that is no news.
+    report: (report) => slot.view !== null && setTriggerValue("report", report),
     link(values) {
-      Object.assign(mount.state, values);
-      clearTimeout(mount.timer);
-      mount.timer = setTimeout(() => {
-        const url = new URL(location);
-        for (const [name, value] of Object.entries(values)) url.searchParams.set(name, value);
-        history.replaceState(history.state, "", url);
-      }, 300);
+      if (!slot.linked || slot.drawn !== slot.identity) return;
+      Object.assign(slot.state, values);
+      fslvizAddress.choose(
+        slot.linked,
+        Object.fromEntries(Object.entries(values).map(([key, value]) => [key, String(value ?? "")])),
+      );
     },
-    // A report would make the server start its work again.
     busy: () => !document.querySelector("[data-test-script-state=notRunning]"),
-    remember(state) {
-      window.fslvizRemembered = { id, state };
-    },
   };
 
   function clear() {
-    clearTimeout(mount.timer);
-    mount.view?.destroy?.();
-    mount.listening?.abort();
-    Object.assign(mount, { view: null, identity: null });
-    root.replaceChildren();
+    const { view } = slot;
+    slot.view = slot.drawn = null;
+    view?.destroy();
+    slot.listening?.abort();
+    frame.replaceChildren();
   }
 
   async function redraw() {
-    // The same figure again, after a change of theme or a visit to another page, goes on where it was.
-    // Another one keeps all but the step: a truth that is hidden stays hidden.
-    const { step, ...habits } = window.fslvizRemembered?.state ?? {};
-    const kept = window.fslvizRemembered?.id === id ? { step, ...habits } : habits;
-    mount.identity = identity;
+    const ticket = Symbol();
+    Object.assign(slot, { identity, ticket, drawn: null });
     if (library && !window[library]) {
-      root.replaceChildren(el(".fv-lead", {}, JSON.parse(figure).lead), el(".fv-loading.fv-panel.fv-faint", {}, "Drawing…"));
-      await loadLibrary(library);
-      if (!window[library]) {
-        mount.identity = null;
-        return root.replaceChildren(el(".fv-lead", {}, "The server did not send the figure's script. Reload the page."));
-      }
+      frame.replaceChildren(
+        el(".fv-lead", {}, JSON.parse(figure).lead),
+        el(".fv-loading.fv-panel.fv-faint", {}, "Drawing…"),
+      );
     }
+    const loaded = await Promise.all([import(`../../figures/web/${kind}.js`), library && loadLibrary(library)]).catch(
+      () => null,
+    );
     // A map that fills in must not be pulled from under a lasso, nor a button from under a finger.
-    while ((library === "Plotly" || kind === "labelling") && root.matches(":active")) await new Promise(requestAnimationFrame);
-    if (mount.identity !== identity) return;
+    while ((library === "Plotly" || kind === "labelling") && frame.matches(":active"))
+      await new Promise(requestAnimationFrame);
+    if (slot.ticket !== ticket) return;
     clear();
-    Object.assign(mount, { identity, reported: false, state: { ...state, ...kept }, listening: new AbortController() });
-    // A new element each time, so that no listener outlives its figure.
-    mount.view = offered(draw)(root.appendChild(el("")), { ...JSON.parse(figure), state: { ...mount.state } }, host);
-    root.dataset.figure = id;
+    if (!loaded) {
+      slot.identity = null;
+      return frame.replaceChildren(el(".fv-lead", {}, "The server did not send the figure's script. Reload the page."));
+    }
+    const data = JSON.parse(figure);
+    Object.assign(slot, { view: undefined, state: linkedNow(), listening: new AbortController() });
+    frame.dataset.kind = kind;
+    slot.view = mount(loaded[0].draw, frame, { ...data, state: { ...data.state, ...slot.state } }, host);
+    slot.drawn = identity;
+    frame.dataset.figure = id;
     const onExport = (event) => {
       if (!event.target.closest(".st-key-export button")) return;
       event.stopPropagation();
-      exportPage(kind, exported, { ...JSON.parse(figure), state: mount.state });
+      exportPage(kind, slot.view.fileName(), { ...JSON.parse(figure), state: slot.view.state });
     };
-    if (exported) document.addEventListener("click", onExport, { capture: true, signal: mount.listening.signal });
+    if (exported) document.addEventListener("click", onExport, { capture: true, signal: slot.listening.signal });
   }
 
-  if (mount.identity !== identity) redraw();
-  // The server's echo of our own report may arrive in the middle of the next drag, and must not undo it.
-  else if (mount.reported) mount.reported = false;
-  else if (mount.view?.restore) mount.view.restore(Object.assign(mount.state, state));
-  return clear;
+  slot.linked = linked;
+  if (slot.identity !== identity || (slot.drawn && differ(linkedNow(), slot.state))) redraw();
+  return () => {
+    slot.identity = slot.ticket = null;
+    clear();
+  };
 }

@@ -1,1 +1,1 @@
-"""Keeping pages quick: what is shared among visitors, done ahead, or done in the background."""
+"""Keeping pages quick: what is shared among visitors, and what is done in the background."""

@@ -1,66 +1,81 @@
-"""Slow results that a page shows when they are ready, without waiting for them. All visitors share them."""
+"""Parts of a page that fill in when their job is done, so that the page need not wait for them."""
 
-import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Hashable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import wait
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
-from cachetools import LRUCache
+from starlette.types import ASGIApp, Receive, Scope, Send
+from streamlit.runtime import get_instance
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from fslviz.analysis.projections import PROJECTIONS
 from fslviz.app.parts.text import plain
+from fslviz.app.visit import visit
 from fslviz.app.work.cores import use_cores
-from fslviz.app.work.turns import in_turn, let_others_go, standing_aside
-from fslviz.progress import listening
+from fslviz.app.work.jobs import JOBS, Job
+from fslviz.app.work.turns import in_background, standing_aside
 
 T = TypeVar("T")
-_FORGOTTEN_AFTER = 3.0  # seconds without a page that waits for a job
 _LINGER = 1.5  # seconds
-_MEGABYTES_KEPT = 250
-
-_lanes: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
-_wanted: dict[Hashable, "_Job"] = {}  # A page may be waiting for these, so none can push another out.
-_kept: LRUCache[Hashable, "_Job"] = LRUCache(_MEGABYTES_KEPT, lambda job: job.megabytes)
-_lock = threading.Lock()
+_IN_OTHER_PROCESSES = ("tsne", "umap")  # These lanes only wait, and so take no turns.
+_DOWNLOADS = "downloads"
 
 
-class _Forgotten(Exception):
-    """A visitor who clicks on quickly must not leave a queue behind for the others."""
+def _visitor() -> str:
+    context = get_script_run_ctx()
+    assert context
+    return context.session_id
 
 
-class _Job:
-    def __init__(self, lane: str, compute: Callable[[], Any], megabytes: float) -> None:
-        self.megabytes: float = min(megabytes, _MEGABYTES_KEPT)
-        self.wanted_at, self.share_done = time.monotonic(), 0.0
-        self._takes_turns = lane not in PROJECTIONS
-        self.future: Future[Any] = _lanes[lane].submit(self._run, compute)
+def _ask(owner: Hashable, lane: str, key: Hashable, compute: Callable[[], Any], megabytes: float) -> Job:
+    visit().jobs_asked.add(key)
+    return JOBS.ask(owner, lane, key, partial(_politely, lane, compute), megabytes)
 
-    def _run(self, compute: Callable[[], Any]) -> Any:
-        with suppress(_Forgotten), in_turn(background=True) if self._takes_turns else nullcontext():
-            if self.forgotten:
-                return None
-            use_cores(0.5)
-            with listening(self._hear):
-                return compute()
 
-    def _hear(self, title: str, done: int, total: int) -> None:
-        self.share_done = done / max(1, total)
-        if self._takes_turns:
-            let_others_go()
-        if done < total and self.forgotten:
-            raise _Forgotten
+def _politely(lane: str, compute: Callable[[], T]) -> T:
+    use_cores(0.5)
+    if lane in _IN_OTHER_PROCESSES:
+        return compute()
+    with in_background():
+        return compute()
 
-    @property
-    def forgotten(self) -> bool:
-        return time.monotonic() - self.wanted_at > _FORGOTTEN_AFTER
 
-    @property
-    def came_to_nothing(self) -> bool:
-        return self.future.done() and not self.future.exception() and self.future.result() is None
+@contextmanager
+def page_jobs() -> Iterator[None]:
+    """Around a page. A visitor who clicks on must not leave a queue behind for the others."""
+    visitor, asked = _visitor(), visit().jobs_asked
+    asked.clear()
+    yield
+    JOBS.release(lambda owner, job: owner == visitor and job.key not in asked)
+
+
+class Departures:
+    """Middleware. When a tab is closed, its jobs are released."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._app(scope, receive, send)
+        finally:
+            if scope["type"] == "websocket":
+                JOBS.release(_has_left)
+
+
+def _has_left(owner: Hashable, job: Job) -> bool:
+    """A download goes on, for its visitor's return."""
+    return job.future.done() if job.lane == _DOWNLOADS else not get_instance().is_active_session(str(owner))
+
+
+def _result(job: Job) -> Any:
+    if not job.succeeded:
+        visitor = _visitor()
+        JOBS.release(lambda owner, each: each is job and (owner == visitor or job.lane == _DOWNLOADS))
+    return job.future.result()  # After an error, the next visit tries again.
 
 
 def when_ready(
@@ -76,41 +91,23 @@ def when_ready(
     """The result, if it comes within `patience` seconds. Or else None and `waiting`, and a rerun once it is there.
 
     `meanwhile` draws what there is so far.
-
-    A lane does one job at a time, so that a slow kind of job does not hold up another. The lanes named
-    after projections only wait for another process, and so take no turns.
     """
-    job = _job_for(key, lambda: _Job(lane, compute, megabytes))
+    job = _ask(_visitor(), lane, key, compute, megabytes)
     if patience and not job.future.done():
         with standing_aside():
             wait([job.future], patience)
-    if job.future.done() and not job.came_to_nothing:
-        if job.future.exception():
-            with _lock:
-                _wanted.pop(key, None)  # The next visit tries again.
-        return job.future.result()
+    if job.future.done():
+        return _result(job)
     _watch(job, plain(waiting), bar, meanwhile)
     return None
 
 
-def _job_for(key: Hashable, begin: Callable[[], _Job]) -> _Job:
-    with _lock:
-        job = _wanted.get(key) or _kept.pop(key, None)
-        _wanted[key] = job = begin() if job is None or job.came_to_nothing else job
-        job.wanted_at = time.monotonic()
-        for other in [other for other, each in _wanted.items() if each.future.done() and each.forgotten]:
-            if not ((old := _wanted.pop(other)).came_to_nothing or old.future.exception()):
-                _kept[other] = old
-    return job
-
-
 @st.fragment(run_every=0.5)
-def _watch(job: _Job, waiting: str, bar: bool, meanwhile: Callable[[], None] | None) -> None:
-    job.wanted_at = time.monotonic()
+def _watch(job: Job, waiting: str, bar: bool, meanwhile: Callable[[], None] | None) -> None:
     if job.future.done():
         st.rerun()
     if bar:
-        st.progress(job.share_done, waiting)
+        st.progress(job.share_done, waiting + (plain(f"{job.title}.") if job.lane == _DOWNLOADS else ""))
     else:
         st.caption(waiting)
     if meanwhile:
@@ -119,19 +116,42 @@ def _watch(job: _Job, waiting: str, bar: bool, meanwhile: Callable[[], None] | N
 
 def when_idle(key: Hashable, compute: Callable[[], T], show: Callable[[T], None]) -> None:
     """For what nobody asked for. It starts once the visitor has stayed a moment, and shows no progress."""
-    since = time.monotonic()
-    with _lock:
-        known = _wanted.get(key) or _kept.get(key)
-    ready = known is not None and known.future.done() and not known.came_to_nothing
+    since, known = time.monotonic(), JOBS.find("idle", key)
+    ready = known is not None and known.future.done()
 
     @st.fragment(run_every=None if ready else _LINGER)
     def watch() -> None:
-        if ready or time.monotonic() - since >= _LINGER:
-            job = _job_for(key, lambda: _Job("idle", compute, 2))
-            if job.future.done() and not job.came_to_nothing:
-                if not ready:
-                    st.rerun()  # which ends the polling
-                if not job.future.exception():
-                    show(job.future.result())
+        if known or time.monotonic() - since >= _LINGER:
+            job = _ask(_visitor(), "idle", key, compute, 2)
+            if job.future.done() and not ready:
+                st.rerun()  # which ends the polling
+            if job.succeeded:
+                show(job.future.result())
 
     watch()
+
+
+def start_download(key: Hashable, make: Callable[[], str]) -> None:
+    """Unlike a page's jobs it goes on when the page is left. It takes the place of this visitor's last one."""
+    mine = _DOWNLOADS, _visitor()
+    JOBS.release(lambda owner, job: owner == mine and job.key != key)
+    _ask(mine, _DOWNLOADS, key, make, megabytes=7)
+
+
+def offer_download(key: Hashable, title: str, file_name: str) -> None:
+    """Its progress or its button, if anybody has started it. Streamlit drops a deferred download after 180 s."""
+    job, mine = JOBS.find(_DOWNLOADS, key), (_DOWNLOADS, _visitor())
+    if job is None:
+        return
+    with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="center"):
+        if job.future.done():
+            content, icon = _result(job), ":material/download:"
+            label = f"Download the {title}"
+            st.download_button(
+                label, lambda: content, file_name, type="primary", icon=icon, on_click="ignore"
+            )
+            return
+        with st.container():
+            _watch(job, f"Making the {title}. You can leave this page meanwhile. ", True, None)
+        if mine in job.owners:
+            st.button("Cancel", on_click=JOBS.release, args=(lambda owner, _: owner == mine,))

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from fslviz.app.shelf import SHELF
+from fslviz.app.launch import LAUNCH
 
 
 @cache
@@ -19,5 +19,5 @@ def use_cores(share: float) -> None:
     """That share of them, and at least one."""
     import torch
 
-    if not SHELF.shares_process:  # The user's later threads would inherit the limit.
+    if not LAUNCH.shares_process:  # The user's later threads would inherit the limit.
         torch.set_num_threads(max(1, int(share * _all_cores())))

@@ -1,6 +1,6 @@
 """Threads take turns: clicks in the order that they came, and background work when no click is waiting.
 
-Run at once, their thousands of small tensor operations would each wait for Python's lock, and all would finish
+Run at once, their thousands of small tensor operations would each wait for the GIL, and all would finish
 several times later than the last of a queue does.
 """
 
@@ -8,6 +8,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from fslviz.progress import listening
 
 _LONGEST_TURN = 0.8  # seconds, after which a thread goes on beside the next one
 
@@ -37,10 +39,16 @@ def standing_aside() -> Iterator[None]:
         _take()
 
 
-def let_others_go() -> None:
-    """Between the steps of background work, which goes to the back of the queue."""
-    with standing_aside():
-        _mine.ticket = True, time.monotonic(), threading.get_ident()
+@contextmanager
+def in_background() -> Iterator[None]:
+    """After each of its steps, the work goes to the back of the queue."""
+
+    def let_others_go(title: str, done: int, total: int) -> None:
+        with standing_aside():
+            _mine.ticket = True, time.monotonic(), threading.get_ident()
+
+    with in_turn(background=True), listening(let_others_go, also=True):
+        yield
 
 
 def _take() -> None:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from fslviz.data.dataset import Dataset
 from fslviz.errors import require_choice
-from fslviz.storage import tensors_digest
+from fslviz.tensor_files import tensors_digest
 
 RANK = 1
 

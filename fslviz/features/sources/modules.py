@@ -21,7 +21,8 @@ from fslviz.features.embedding import Inputs, embed, framed
 from fslviz.features.networks import IMAGENET_MEAN, IMAGENET_STD
 from fslviz.features.sources import clip
 from fslviz.features.sources.timm_models import PRESETS
-from fslviz.storage import key_of, tensors_digest
+from fslviz.storage import key_of
+from fslviz.tensor_files import tensors_digest
 
 RANK = 0
 Transform = Callable[[Image.Image], Any]

@@ -18,7 +18,8 @@ from fslviz.features.embedding import embed, framed
 from fslviz.features.networks import ARCHITECTURES, IMAGENET_MEAN, IMAGENET_STD, Normalised
 from fslviz.features.sources.timm_models import imagenet_rows, split_size
 from fslviz.features.tensor_names import network_prefix, prefix_counts, without_prefix
-from fslviz.storage import key_of, tensors_digest
+from fslviz.storage import key_of
+from fslviz.tensor_files import tensors_digest
 
 RANK = 2
 Channels = tuple[float, float, float]

@@ -19,7 +19,8 @@ from fslviz.features.sources.timm_models import Backbone, find_backbone
 from fslviz.features.styles import looks
 from fslviz.features.styles.grouping import FEWEST_PICTURES, TOO_FEW, group_by_style
 from fslviz.features.styles.offsets import Grouping
-from fslviz.storage import cache_dir, cache_key, caching, key_of, load_tensors, save_tensors
+from fslviz.storage import cache_dir, cache_key, caching, key_of
+from fslviz.tensor_files import load_tensors, save_tensors
 
 # It tells what pictures show, whichever backbones are in use, so that the groups are the data's own.
 CONTENT = "dinov2"

@@ -29,7 +29,10 @@ def draw(kind: str, data: dict[str, Any]) -> Figure:
             "This figure is interactive only: save it as .html. Boards, curves, maps, matrices and steps are not."
         )
     with styled():
-        return _DRAWERS[kind](data)
+        figure = _DRAWERS[kind](data)
+        if data.get("edited"):
+            figure.text(0, 1, "Edited episode: a what-if, not a measurement.", va="bottom", style="italic")
+        return figure
 
 
 def write(figure: Figure, file: BinaryIO, kind: str) -> None:

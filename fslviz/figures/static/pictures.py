@@ -67,11 +67,20 @@ def board(data: Data) -> Figure:
                     first + int(member),
                     at,
                     0.86 * side,
-                    colour_of(data, truth),
+                    colour_of(data, None if truth is None and data["labelled"] else way),
                     truth not in (None, way),
                 )
-    if data["lead"].startswith("Edited"):
-        axes.text(left - 0.3, 0.6, "Edited episode", ha="right", va="center", style="italic")
+                if truth not in (None, way):
+                    corner = at[0] - 0.36 * side, at[1] + 0.36 * side
+                    axes.plot(
+                        *corner,
+                        "o",
+                        markersize=4,
+                        color=colour_of(data, truth),
+                        mec="white",
+                        mew=0.4,
+                        zorder=3,
+                    )
     return figure
 
 

@@ -81,7 +81,7 @@ def _evidence(axes: Axes, data: Data, now: Data) -> None:
     ways = sorted(likeliest[:_MOST_COLUMNS])
     rows = [
         (
-            data["kinds"][term["kind"]][0]
+            data["kinds"][term["kind"]]["title"]
             + (
                 ""
                 if term["backbone"] is None or len(data["backbones"]) < 2

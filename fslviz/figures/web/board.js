@@ -1,10 +1,35 @@
 // Columns are classes. The support stands on top, and under it each method's sorting of the queries.
+// If the classes do not fit side by side, the board is turned, and they become rows.
+
+import {
+  arrowKeysAmong,
+  domainName,
+  el,
+  fill,
+  imageCard,
+  isMistake,
+  isNarrow,
+  judgedTile,
+  mistakeKey,
+  onResize,
+  outsiderMark,
+  percent,
+  plural,
+  range,
+  setChildren,
+  sum,
+  term,
+  tile,
+  tooltip,
+  verdictMark,
+} from "./common.js";
 
 const TILE_GAP = 3;
+const [TITLE_WIDTH, LEAST_COLUMN] = [92, 86];
 const AUROC = "The chance that a query of one of the classes scores higher than an outsider. 0.5 is guessing.";
 const TILE_SIZES = { least: 26, most: 72 };
 
-function draw(root, data) {
+export function draw(root, /** @type {Board} */ data) {
   const { classes, images, supports, rows } = data;
   const queries = range(images.length - supports);
   const truth = (query) => images[supports + query].truth;
@@ -17,9 +42,18 @@ function draw(root, data) {
     const origin = domains.length === 1 ? domainName(domains[0]) : domains.map((domain) => domain.glyph).join(" ");
     return el(
       own.length === 1 ? ".fv-support.fv-single" : ".fv-support",
-      { style: { "--c": kind.colour } },
-      el(".fv-tiles", {}, own.map((index) => tile(data, index, kind.colour))),
-      el(".fv-caption", {}, el("b", { title: kind.name }, kind.name), data.domains.length > 1 && el(".fv-faint", {}, origin)),
+      { style: { "--c": kind.colour, "--way": way + 1, "--row": 0 } },
+      el(
+        ".fv-tiles",
+        {},
+        own.map((index) => tile(data, index, kind.colour)),
+      ),
+      el(
+        ".fv-caption",
+        {},
+        el("b", { title: kind.name }, kind.name),
+        data.domains.length > 1 && el(".fv-faint", {}, origin),
+      ),
     );
   });
 
@@ -40,15 +74,21 @@ function draw(root, data) {
   const sorted = rows.map((row) => classes.map((_, way) => queries.filter((query) => row.labels[query] === way)));
   const cells = sorted.map((bins, place) =>
     bins.map((members, way) => {
-      const picture = (query, ...frame) =>
-        fill(tile(data, supports + query, ...frame), { "data-aside": rows[place].belongs?.[query] < 0.5 }, []);
-      const wrong = members.filter((query) => isMistake(data, supports + query, way)).sort((a, b) => truth(a) - truth(b));
+      const picture = (query) => {
+        const framed = outsiders.includes(query)
+          ? tile(data, supports + query, classes[way].colour, outsiderMark())
+          : judgedTile(data, supports + query, way);
+        return fill(framed, { "data-aside": rows[place].belongs?.[query] < 0.5 });
+      };
+      const wrong = members
+        .filter((query) => isMistake(data, supports + query, way))
+        .sort((a, b) => truth(a) - truth(b));
       return el(
         ".fv-bin.fv-tiles",
-        { style: { "--c": classes[way].colour } },
-        members.filter((query) => !wrong.includes(query) && !outsiders.includes(query)).map((query) => picture(query)),
-        wrong.map((query) => picture(query, classes[truth(query)].colour, errorMark())),
-        members.filter((query) => outsiders.includes(query)).map((query) => picture(query, null, outsiderMark())),
+        { style: { "--c": classes[way].colour, "--way": way + 1, "--row": place + 1 } },
+        members.filter((query) => !wrong.includes(query) && !outsiders.includes(query)).map(picture),
+        wrong.map(picture),
+        members.filter((query) => outsiders.includes(query)).map(picture),
       );
     }),
   );
@@ -56,20 +96,27 @@ function draw(root, data) {
   const supportTitle = term("Support", "The labelled examples: all that a method is told about these classes.");
   const grid = el(
     ".fv-board",
-    { style: { "--ways": classes.length } },
-    el(".fv-row-title", {}, el("b", {}, supportTitle)),
+    { style: { "--ways": classes.length, "--rows": rows.length } },
+    el(".fv-row-title.fv-corner", {}, el("b", {}, supportTitle)),
     headers,
-    rows.map((row, index) => [rowTitle(row), cells[index]]),
+    rows.map((row, index) => [fill(rowTitle(row), { style: { "--row": index + 1 } }), cells[index]]),
   );
   const legend = el(
     ".fv-legend",
     {},
-    el("span", {}, "Each", term("query", "An unlabelled image that the method must classify."), "stands under the class that the method chose."),
-    data.labelled && el("span", {}, errorMark(), "wrong, and framed in its true class's colour"),
+    el(
+      "span",
+      {},
+      "Each",
+      term("query", "An unlabelled image that the method must classify."),
+      "stands with the class that the method chose.",
+    ),
+    data.labelled && mistakeKey(),
     outsiders.length > 0 && el("span", {}, outsiderMark(), "of none of the classes"),
     rows.some((row) => row.belongs) && el("span", {}, "Faded: the method takes it for none of these."),
   );
-  const screen = el(".fv-screen", {}, el(".fv-lead", {}, data.lead), grid, rows[0].sure && legend);
+  const more = el(".fv-more.fv-on-screen", { hidden: "" });
+  const screen = el(".fv-screen", {}, el(".fv-lead", {}, data.lead), grid, more, rows[0].sure && legend);
   root.append(screen);
 
   tooltip(root, (index) => {
@@ -77,26 +124,55 @@ function draw(root, data) {
     if (query < 0) return imageCard(data, index, "support image");
     const verdict = (row) =>
       `${verdictMark(data, index, row.labels[query])}${row.title}: ${classes[row.labels[query]].name}${row.sure[query] === null ? "" : `, ${percent(row.sure[query])}`}${row.belongs ? `; belongs ${percent(row.belongs[query])}` : ""}`;
-    return imageCard(data, index, outsiders.includes(query) && "an outsider", rows.filter((row) => row.sure).map(verdict));
+    return imageCard(
+      data,
+      index,
+      outsiders.includes(query) && "an outsider",
+      rows.filter((row) => row.sure).map(verdict),
+    );
   });
-  const tiles = [...grid.querySelectorAll(".fv-tile")];
+  const tiles = [...grid.querySelectorAll("span")].filter((each) => each.matches(".fv-tile"));
   arrowKeysAmong(tiles);
   function showTwins({ target }) {
     const image = target.closest("[data-image]")?.dataset.image;
     for (const other of tiles) other.classList.toggle("fv-twin", other.dataset.image === image);
   }
-  fill(grid, { onpointerover: showTwins, onpointerleave: showTwins, onfocusin: showTwins }, []);
+  fill(grid, { onpointerover: showTwins, onpointerleave: showTwins, onfocusin: showTwins, onscroll: tellOfMore });
 
-  // The largest pictures with which every row still fits on the screen.
+  function tellOfMore() {
+    const below = headers.filter(
+      (header) => header.getBoundingClientRect().bottom > grid.getBoundingClientRect().bottom + 1,
+    );
+    more.hidden = grid.scrollTop + grid.clientHeight > grid.scrollHeight - 8;
+    setChildren(
+      more,
+      el("span", {}, `↓ Scroll for ${below.length ? plural(below.length, "more class", "more classes") : "more"}`),
+    );
+  }
+
+  // The largest pictures with which the board still fits on the screen.
   function fitPictures() {
-    const width = cells[0][0].clientWidth - 12 + TILE_GAP;
-    const room = grid.clientHeight - headers[0].offsetHeight - 18 * rows.length;
-    const fullest = sorted.map((bins) => Math.max(...bins.map((members) => members.length)));
+    const turned = isNarrow(root) || TITLE_WIDTH + LEAST_COLUMN * classes.length > screen.clientWidth;
+    grid.classList.toggle("fv-turned", turned);
+    const width = cells[0][0].clientWidth - 2 * Number.parseFloat(getComputedStyle(cells[0][0]).paddingLeft) + TILE_GAP;
+    const counts = sorted.map((bins) => bins.map((members) => members.length));
+    const fullest = turned
+      ? classes.map((_, way) => Math.max(...counts.map((row) => row[way])))
+      : counts.map((row) => Math.max(...row));
+    const heading = turned ? grid.querySelectorAll(".fv-row-title")[1] : headers[0];
+    const room = isNarrow(root) ? 0.8 * innerHeight : grid.clientHeight - heading.clientHeight - 18 * fullest.length;
     const height = (size) =>
       sum(fullest.map((count) => Math.ceil(count / Math.floor(width / (size + TILE_GAP))) * (size + TILE_GAP)));
     let size = TILE_SIZES.most;
     while (size > TILE_SIZES.least && !(height(size) <= room)) size -= 1;
+    // Then as large as the same number in a line allows.
+    if (isNarrow(root))
+      size = Math.max(
+        size,
+        Math.min(TILE_SIZES.most, Math.floor(width / Math.max(1, Math.floor(width / (size + TILE_GAP)))) - TILE_GAP),
+      );
     grid.style.setProperty("--size", `${size}px`);
+    tellOfMore();
   }
   return { destroy: onResize(screen, fitPictures) };
 }

@@ -1,6 +1,20 @@
 // Before beside after: the support of each, and the queries that it gets wrong.
 
-function draw(root, data) {
+import {
+  className,
+  el,
+  fill,
+  imageCard,
+  isMistake,
+  judgedTile,
+  mistakeKey,
+  percent,
+  range,
+  tile,
+  tooltip,
+} from "./common.js";
+
+export function draw(root, /** @type {Compare} */ data) {
   const { classes, images, sides } = data;
   const queries = range(sides[0].labels.length);
   const wrongIn = (side) => queries.filter((query) => isMistake(data, query, side.labels[query]));
@@ -10,19 +24,41 @@ function draw(root, data) {
   function panel(side, place) {
     const [other, wrong] = [sides[1 - place], wrongIn(side)];
     const alsoWrong = new Set(wrongIn(other));
-    const support = (index) => fill(tile(data, index, classes[images[index].truth].colour), { "data-differs": !other.support.includes(index) }, []);
-    const mistake = (query) => fill(tile(data, query, classes[side.labels[query]].colour, errorMark()), { "data-both": differs && alsoWrong.has(query) }, []);
+    const support = (index) =>
+      fill(tile(data, index, classes[images[index].truth].colour), { "data-differs": !other.support.includes(index) });
+    const mistake = (query) =>
+      fill(judgedTile(data, query, side.labels[query]), { "data-both": differs && alsoWrong.has(query) });
     return el(
       ".fv-side.fv-panel",
       { "data-side": side.title },
-      el(".fv-side-title", {}, el("b", {}, side.title), el("span.fv-faint", {}, side.note), el("b", {}, percent(1 - wrong.length / queries.length))),
+      el(
+        ".fv-side-title",
+        {},
+        el("b", {}, side.title),
+        el("span.fv-faint", {}, side.note),
+        el("b", {}, percent(1 - wrong.length / queries.length)),
+      ),
       el(".fv-heading", {}, "Support"),
       el(".fv-wrapped.fv-large", {}, side.support.map(support)),
       el(".fv-heading", {}, `${wrong.length} of ${queries.length} wrong`),
       el(".fv-wrapped", {}, wrong.sort(byClass).map(mistake)),
     );
   }
-  const legend = el(".fv-legend", {}, classes.map((kind) => el("span", {}, className(kind))), el("span", {}, "A query's frame is the label given. A ring marks changed support.", differs && " Faded ones are wrong on both sides."));
+  const legend = el(
+    ".fv-legend",
+    {},
+    classes.map((kind) => el("span", {}, className(kind))),
+    mistakeKey(),
+    el("span", {}, "A ring marks changed support.", differs && " Faded ones are wrong on both sides."),
+  );
   root.append(el(".fv-lead", {}, data.lead), el(".fv-sides", {}, sides.map(panel)), legend);
-  tooltip(root, (index) => imageCard(data, index, index < queries.length ? sides.map((side) => `${side.title}: ${classes[side.labels[index]].name}`) : "support image"));
+  tooltip(root, (index) =>
+    imageCard(
+      data,
+      index,
+      index < queries.length
+        ? sides.map((side) => `${side.title}: ${classes[side.labels[index]].name}`)
+        : "support image",
+    ),
+  );
 }

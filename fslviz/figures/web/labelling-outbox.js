@@ -1,10 +1,13 @@
 // Answers wait here until the server has them. They are in the tab's storage, so that a reload or a dead server loses none.
 // If the server stores nothing, they stay, and go out again when the same pictures are uploaded again.
 
-function outboxOf(job, host) {
+const memory = {};
+
+export function outboxOf(job, /** @type {Host} */ host) {
   const [key, known] = [`fslviz job ${job.id}`, new Set(job.known)];
-  const memory = (window.fslvizOutboxes ??= {});
-  let events = (memory[key] ?? JSON.parse(sessionStorage.getItem(key) ?? "[]")).filter((event) => !(job.stored && known.has(event.id)));
+  let events = (memory[key] ?? JSON.parse(sessionStorage.getItem(key) ?? "[]")).filter(
+    (event) => !(job.stored && known.has(event.id)),
+  );
   const waiting = () => events.filter((event) => !known.has(event.id));
   function keep() {
     memory[key] = events;

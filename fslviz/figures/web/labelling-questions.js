@@ -1,6 +1,9 @@
 // The question on screen, the ways to answer it, and those that come next.
 
-function questionPanel(data, outbox, draft) {
+import { NO_CLASS, verdictOf } from "./cards.js";
+import { el, fill, percent, setChildren, term, tile } from "./common.js";
+
+export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
   const panel = el(".fv-ask.fv-panel");
   const fileOf = (question) => data.images[question.card].name;
   let keys = {};
@@ -9,11 +12,15 @@ function questionPanel(data, outbox, draft) {
   function outlook() {
     const steps = [];
     let undone = 0;
-    for (const event of outbox.waiting()) if (!event.undo) steps.push(event);
-    else if (!steps.pop()) undone += 1;
+    for (const event of outbox.waiting())
+      if (!event.undo) steps.push(event);
+      else if (!steps.pop()) undone += 1;
     const done = new Set(steps.flatMap((step) => step.skip ?? Object.keys(step.answers)));
     // After an undo the server picks the question, and a key pressed before then would answer another.
-    return { open: undone ? [] : data.questions.filter((question) => !done.has(fileOf(question))), steps: data.job.steps + steps.length - undone };
+    return {
+      open: undone ? [] : data.questions.filter((question) => !done.has(fileOf(question))),
+      steps: data.job.steps + steps.length - undone,
+    };
   }
 
   function act(event) {
@@ -22,7 +29,10 @@ function questionPanel(data, outbox, draft) {
   }
 
   function render() {
-    const { open: [question, ...next], steps } = outlook();
+    const {
+      open: [question, ...next],
+      steps,
+    } = outlook();
     keys = {};
     function button(key, action, selector, ...content) {
       keys[key.toLowerCase()] = action;
@@ -32,7 +42,11 @@ function questionPanel(data, outbox, draft) {
     const undo = button("U", steps > 0 ? () => act({ undo: true }) : null, "", "Undo");
     if (!question) {
       const words = outbox.waiting().length ? "Labelling again…" : "Nothing is left to ask.";
-      return setChildren(panel, el(".fv-asked.fv-faint", {}, words), el(".fv-choosing", {}, el(".fv-actions", {}, undo)));
+      return setChildren(
+        panel,
+        el(".fv-asked.fv-faint", {}, words),
+        el(".fv-choosing", {}, el(".fv-actions", {}, undo)),
+      );
     }
     const answer = (label) => () => act({ answers: { [fileOf(question)]: label } });
     const { aside, belongs, likeliest } = data.cards[question.card];
@@ -40,13 +54,33 @@ function questionPanel(data, outbox, draft) {
     function choice(key, way, share) {
       const [kind, sample] = [data.classes[way] ?? NO_CLASS, data.images[data.samples[way]]];
       const words = el("span.fv-words", {}, el("b", {}, kind.name), el("span.fv-faint", {}, percent(share)));
-      const node = button(key, answer(way === null ? null : data.labels[way]), ".fv-choice", sample && el("img", { src: sample.src, alt: "" }), words);
-      return fill(node, { "data-guess": way === guess, title: kind.name, style: { "--c": kind.colour } }, []);
+      const node = button(
+        key,
+        answer(way === null ? null : data.labels[way]),
+        ".fv-choice",
+        sample && el("img", { src: sample.src, alt: "" }),
+        words,
+      );
+      return fill(node, { "data-guess": way === guess, title: kind.name, style: { "--c": kind.colour } });
     }
-    const choices = [...question.choices.map(([way, share], place) => choice(String(place + 1), way, share)), choice("0", null, 1 - belongs)];
+    const choices = [
+      ...question.choices.map(([way, share], place) => choice(String(place + 1), way, share)),
+      choice("0", null, 1 - belongs),
+    ];
     keys.enter = answer(guess === null ? null : data.labels[guess]);
-    const field = el("input", { list: "fv-classes", placeholder: "A new or other class", "aria-label": "A new or other class", maxlength: 200, value: draft.text, enterkeyhint: "done" });
-    fill(field, { oninput: () => (draft.text = field.value), onfocus: () => (draft.typing = true), onkeydown: ({ key }) => key === "Escape" && field.blur() }, []);
+    const field = el("input", {
+      list: "fv-classes",
+      placeholder: "A new or other class",
+      "aria-label": "A new or other class",
+      maxlength: 200,
+      value: draft.text,
+      enterkeyhint: "done",
+    });
+    fill(field, {
+      oninput: () => (draft.text = field.value),
+      onfocus: () => (draft.typing = true),
+      onkeydown: ({ key }) => key === "Escape" && field.blur(),
+    });
     keys.n = () => field.focus();
     function onsubmit(event) {
       event.preventDefault();
@@ -54,24 +88,50 @@ function questionPanel(data, outbox, draft) {
       Object.assign(draft, { text: "", typing: false });
       if (name) answer(name)();
     }
-    const known = el("datalist", { id: "fv-classes" }, data.labels.map((value) => el("option", { value })));
+    const known = el(
+      "datalist",
+      { id: "fv-classes" },
+      data.labels.map((value) => el("option", { value })),
+    );
     setChildren(
       panel,
       el(".fv-asked", {}, el("img", { src: question.picture, alt: fileOf(question), title: fileOf(question) })),
       el(
         ".fv-choosing",
         {},
-        el("", {}, el("b", {}, "What is this? "), el("span.fv-faint", {}, term("Why this one?", "It is in doubt, and so are pictures like it. Your answer labels them all again."), el("span.fv-keys", {}, " Enter takes the guess, which is outlined."))),
+        el(
+          "",
+          {},
+          el("b", {}, "What is this? "),
+          el(
+            "span.fv-faint",
+            {},
+            term("Why this one?", "It is in doubt, and so are pictures like it. Your answer labels them all again."),
+            el("span.fv-keys", {}, " Enter takes the guess, which is outlined."),
+          ),
+        ),
         el(".fv-choices", {}, choices),
-        el(".fv-actions", {}, el("form", { onsubmit }, field, known, el("button.fv-button", {}, "Answer")), button("S", () => act({ skip: fileOf(question) }), "", "Skip"), undo),
+        el(
+          ".fv-actions",
+          {},
+          el("form", { onsubmit }, field, known, el("button.fv-button", {}, "Answer")),
+          button("S", () => act({ skip: fileOf(question) }), "", "Skip"),
+          undo,
+        ),
       ),
-      el(".fv-next", {}, next.length > 0 && el(".fv-heading", {}, "Next"), next.map((each) => tile(data, each.card))),
+      el(
+        ".fv-next",
+        {},
+        next.length > 0 && el(".fv-heading", {}, "Next"),
+        next.map((each) => tile(data, each.card)),
+      ),
     );
   }
 
   function onKey(event) {
     const { key, target, ctrlKey, metaKey, altKey, repeat } = event;
-    if (target.closest("input, textarea, select, [role=dialog], [role=combobox], [role=listbox]") || repeat || altKey) return;
+    if (target.closest("input, textarea, select, [role=dialog], [role=combobox], [role=listbox]") || repeat || altKey)
+      return;
     if (key === "Enter" && target.closest("button, a, summary")) return;
     const action = ctrlKey || metaKey ? key === "z" && keys.u : keys[key.toLowerCase()];
     if (!action) return;
@@ -83,8 +143,27 @@ function questionPanel(data, outbox, draft) {
   return { panel, onKey, render };
 }
 
-function changeStrip(data) {
+export function changeStrip(/** @type {Labelling} */ data) {
   const change = ({ card, before, gone }) =>
-    el(".fv-change", {}, tile(data, card, verdictOf(data, card).colour), el("", {}, el("s.fv-faint", {}, gone ?? data.classes[before]?.name ?? "none"), el("b", {}, data.cards[card].aside ? "none" : verdictOf(data, card).name)));
-  return el(".fv-changes", {}, el("span", { role: "status" }, data.changed || "Each answer labels all the pictures again. What changes shows here."), data.changes.map(change));
+    el(
+      ".fv-change",
+      {},
+      tile(data, card, verdictOf(data, card).colour),
+      el(
+        "",
+        {},
+        el("s.fv-faint", {}, gone ?? data.classes[before]?.name ?? "none"),
+        el("b", {}, data.cards[card].aside ? "none" : verdictOf(data, card).name),
+      ),
+    );
+  return el(
+    ".fv-changes",
+    {},
+    el(
+      "span",
+      { role: "status" },
+      data.changed || "Each answer labels all the pictures again. What changes shows here.",
+    ),
+    data.changes.map(change),
+  );
 }

@@ -1,12 +1,25 @@
 // Label a folder: answer a question, see what that changed, and go through the classes.
 
-function draw(root, data, host) {
-  // What is half typed or picked outlasts the redraw that the server's answer brings.
-  const drafts = (window.fslvizDrafts ??= {});
-  const draft = (drafts[data.job.id] ??= { text: "", typing: false, picked: new Set() });
+import { answerTooltip } from "./cards.js";
+import { el, fill } from "./common.js";
+import { groupPanel } from "./labelling-group.js";
+import { outboxOf } from "./labelling-outbox.js";
+import { changeStrip, questionPanel } from "./labelling-questions.js";
+
+// What is half typed or picked outlasts the redraw that the server's answer brings.
+const drafts = {};
+
+export function draw(root, /** @type {Labelling} */ data, /** @type {Host} */ host) {
+  drafts[data.job.id] ??= { text: "", typing: false, picked: new Set() };
+  const draft = drafts[data.job.id];
   const outbox = outboxOf(data.job, host);
   const questions = questionPanel(data, outbox, draft);
-  fill(root, { "data-steps": data.job.steps }, [el(".fv-lead", {}, data.lead), questions.panel, changeStrip(data), groupPanel(data, outbox, draft, questions.render)]);
+  fill(root, { "data-steps": data.job.steps }, [
+    el(".fv-lead", {}, data.lead),
+    questions.panel,
+    changeStrip(data),
+    groupPanel(data, outbox, draft, questions.render),
+  ]);
   answerTooltip(root, data);
   const field = () => root.querySelector(".fv-ask input");
   if (draft.typing) {

@@ -1,5 +1,7 @@
+import { el, fill, onResize, range, setChildren, svg, term } from "./common.js";
+
 /** Accuracy against λ, for this episode and averaged over many. Dragging on it moves λ too. */
-function accuracyChart(title, accuracy, many, auto, pick) {
+export function accuracyChart(title, accuracy, many, auto, pick) {
   const last = accuracy.length - 1;
   const own = accuracy.map((share) => 100 * share);
   const band = many ? [-1, 1].map((side) => many.mean.map((mean, at) => mean + side * many.interval[at])) : [];
@@ -20,8 +22,20 @@ function accuracyChart(title, accuracy, many, auto, pick) {
     el(".fv-heading", {}, `${title} against `, el("span.fv-symbol", {}, "λ")),
     area,
     el(".fv-reading", {}, el("i.fv-own"), "this episode", readings[0]),
-    many && el(".fv-reading", {}, el("i.fv-many"), term(`mean of ${many.count} episodes`, "Drawn with the same settings. The band is a 95% interval."), readings[1]),
-    many && el(".fv-faint", {}, `On average the best λ is ${(best / last).toFixed(2)}, ${(many.mean[best] - many.mean[last]).toFixed(1)} points above ProtoNet.`),
+    many &&
+      el(
+        ".fv-reading",
+        {},
+        el("i.fv-many"),
+        term(`mean of ${many.count} episodes`, "Drawn with the same settings. The band is a 95% interval."),
+        readings[1],
+      ),
+    many &&
+      el(
+        ".fv-faint",
+        {},
+        `On average the best λ is ${(best / last).toFixed(2)}, ${(many.mean[best] - many.mean[last]).toFixed(1)} points above ProtoNet.`,
+      ),
   );
 
   let [width, height, current] = [0, 0, 0];
@@ -39,13 +53,19 @@ function accuracyChart(title, accuracy, many, auto, pick) {
         svg("line.fv-grid", { x1: x(0), x2: x(last), y1: y(level), y2: y(level) }),
         svg("text", { x: x(0) - 6, y: y(level) + 4, "text-anchor": "end" }, `${level}%`),
       ]),
-      [0, 0.25, 0.5, 0.75, 1].map((lam) => svg("text", { x: x(lam * last), y: height - 5, "text-anchor": "middle" }, String(lam))),
+      [0, 0.25, 0.5, 0.75, 1].map((lam) =>
+        svg("text", { x: x(lam * last), y: height - 5, "text-anchor": "middle" }, String(lam)),
+      ),
       many && svg("polygon.fv-many", { points: [...points(band[0]), ...points(band[1]).reverse()].join(" ") }),
       many && svg("polyline.fv-many", { points: points(many.mean).join(" ") }),
       svg("polyline.fv-own", { points: points(own).join(" ") }),
       auto !== null && [
         svg("line.fv-auto-mark", { x1: x(auto * last), x2: x(auto * last), y1: y(high), y2: y(low) }),
-        svg("text", { x: x(auto * last) + (auto < 0.5 ? 5 : -5), y: y(low) - 5, "text-anchor": auto < 0.5 ? "start" : "end" }, `auto ${auto.toFixed(2)}`),
+        svg(
+          "text",
+          { x: x(auto * last) + (auto < 0.5 ? 5 : -5), y: y(low) - 5, "text-anchor": auto < 0.5 ? "start" : "end" },
+          `auto ${auto.toFixed(2)}`,
+        ),
       ],
       cursor,
       dots,
@@ -55,11 +75,11 @@ function accuracyChart(title, accuracy, many, auto, pick) {
 
   function show(at) {
     current = at;
-    fill(cursor, { x1: x(at), x2: x(at), y1: y(high), y2: y(low) }, []);
-    fill(dots[0], { cx: x(at), cy: y(own[at]) }, []);
+    fill(cursor, { x1: x(at), x2: x(at), y1: y(high), y2: y(low) });
+    fill(dots[0], { cx: x(at), cy: y(own[at]) });
     readings[0].textContent = `${own[at].toFixed(1)}%`;
     if (!many) return;
-    fill(dots[1], { cx: x(at), cy: y(many.mean[at]) }, []);
+    fill(dots[1], { cx: x(at), cy: y(many.mean[at]) });
     readings[1].textContent = `${many.mean[at].toFixed(1)} ± ${many.interval[at].toFixed(1)}%`;
   }
 
@@ -68,6 +88,6 @@ function accuracyChart(title, accuracy, many, auto, pick) {
     if (!area.hasPointerCapture(event.pointerId)) return;
     pick(Math.round((last * (event.clientX - area.getBoundingClientRect().left - x(0))) / (x(last) - x(0))));
   }
-  fill(area, { onpointerdown: drag, onpointermove: drag }, []);
+  fill(area, { onpointerdown: drag, onpointermove: drag });
   return { node, show, destroy: onResize(area, redraw) };
 }

@@ -1,9 +1,11 @@
 // A small tree for each class. A node stands as many columns to the right as it is hops away.
 
+import { arrowKeysAmong, el, svg, term, tooltip } from "./common.js";
+
 const LANE = 38;
 const HEADER = 26;
 
-function draw(root, data) {
+export function draw(root, /** @type {Paths} */ data) {
   const columns = 1 + Math.max(4, ...data.trees.flat().map((node) => node.hops));
   const across = (hops) => `${(100 * hops) / columns}%`;
   const wires = svg("svg");
@@ -14,7 +16,10 @@ function draw(root, data) {
     for (const node of tree) {
       const pill = el(
         node.src ? ".fv-synset.fv-pictured" : ".fv-synset",
-        { "data-tip": `${node.name}: ${node.gloss}`, style: { left: across(node.hops + 0.5), top: `${middle(node)}px`, "--c": node.colour ?? "var(--fv-muted)" } },
+        {
+          "data-tip": `${node.name}: ${node.gloss}`,
+          style: { left: across(node.hops + 0.5), top: `${middle(node)}px`, "--c": node.colour ?? "var(--fv-muted)" },
+        },
         node.src && el("img", { src: node.src, alt: "" }),
         el("span", {}, node.hops ? `${node.broader ? "↑" : "↓"} ${node.name}` : node.name),
       );
@@ -30,7 +35,10 @@ function draw(root, data) {
     top += LANE * (1 + Math.max(...tree.map((node) => node.lane))) + 8;
   }
   arrowKeysAmong(pills);
-  const field = term("the two hops that the GCN reads", "A class's knowledge prototype is computed from the descriptions of every WordNet node within two hops of it.");
+  const field = term(
+    "the two hops that the GCN reads",
+    "A class's knowledge prototype is computed from the descriptions of every WordNet node within two hops of it.",
+  );
   root.append(
     el(".fv-lead", {}, data.lead),
     el(
@@ -44,7 +52,11 @@ function draw(root, data) {
         pills,
       ),
     ),
-    el(".fv-legend", {}, ["↑ a broader term", "↓ a narrower term", ...data.legend].map((text) => el("span", {}, text))),
+    el(
+      ".fv-legend",
+      {},
+      ["↑ a broader term", "↓ a narrower term", ...data.legend].map((text) => el("span", {}, text)),
+    ),
   );
   tooltip(root);
 }

@@ -1,9 +1,10 @@
 // vis-network draws the whole graph at fixed places. Over it we paint the factors, and then, in front of a
 // veil, the subgraph of the variable being labelled.
 
-const UNARY = new Set(["ccd", "following", "knowledge"]);
+import { el, errorMark, isMistake, onResize, range, signed, sum, term, themeColour } from "./common.js";
+import { leadingClasses, neighboursOf } from "./player-decision.js";
 
-function factorGraph(root, data, { hover, click }) {
+export function factorGraph(root, /** @type {Player} */ data, { hover, click }) {
   const { graph, images, classes, supports, steps } = data;
   const { size, nodes: places } = graph;
   const [text, muted, panel, bad] = ["text", "muted", "panel", "bad"].map((name) => themeColour(root, name));
@@ -17,17 +18,27 @@ function factorGraph(root, data, { hover, click }) {
     el(
       ".fv-legend",
       {},
-      key("◆", term("CCD factor", "Class centroid distance. It favours a class by how close the image is to that class's centroid. The number beside a class sums these factors alone; the table has all the evidence."), "image to class"),
-      key("■", term("KNN factor", "K nearest neighbours. It favours giving two similar images the same label."), "image to image"),
-      el("span", {}, "a frame is the label given"),
+      key(
+        "◆",
+        term(
+          "Class centroid distance (CCD)",
+          "A factor that favours a class by how close the image is to that class's centroid. The number beside a class sums these factors alone; the table has all the evidence.",
+        ),
+      ),
+      key("■", term("Nearest neighbours (KNN)", "A factor that favours giving two similar images the same label.")),
+      el("span", {}, "A frame is the label given."),
       data.labelled && el("span", {}, errorMark(), "wrong"),
     ),
   );
   const redraw = () => network?.body.emitter.emit("_requestRedraw"); // at most once a frame
   const pictures = images.map(({ src }) => Object.assign(new Image(), { src, onload: redraw }));
   // Our own pictures: vis-network would load each again, and scale it to four sizes.
-  const variable = (id) => ({ ctx }) => ({ drawNode: () => paint(ctx).variable(id), nodeDimensions: { width: size, height: size } });
-  const variables = places.slice(0, images.length).map((place, id) => ({ ...place, label: undefined, ctxRenderer: variable(id) }));
+  const variable =
+    (id) =>
+    ({ ctx }) => ({ drawNode: () => paint(ctx).variable(id), nodeDimensions: { width: size, height: size } });
+  const variables = places
+    .slice(0, images.length)
+    .map((place, id) => ({ ...place, label: undefined, ctxRenderer: variable(id) }));
   let [network, stopResizing, position, labels] = [null, null, 0, []];
 
   function paint(context) {
@@ -66,11 +77,23 @@ function factorGraph(root, data, { hover, click }) {
       write("✗", at, Math.min(10, side / 2), "#fff");
     };
     const framed = (index, side, edgeWidth) => {
-      box(places[index], side + edgeWidth, side + edgeWidth, "#fff", classes[labels[index]]?.colour ?? muted, edgeWidth);
-      if (pictures[index].complete) context.drawImage(pictures[index], places[index].x - side / 2, places[index].y - side / 2, side, side);
+      box(
+        places[index],
+        side + edgeWidth,
+        side + edgeWidth,
+        "#fff",
+        classes[labels[index]]?.colour ?? muted,
+        edgeWidth,
+      );
+      if (pictures[index].complete)
+        context.drawImage(pictures[index], places[index].x - side / 2, places[index].y - side / 2, side, side);
     };
-    const picture = (index, side, edgeWidth) => (framed(index, side, edgeWidth), cross(index, side + edgeWidth));
-    const variable = (index) => framed(index, 0.92 * size, labels[index] === undefined ? 1 : size / (index < supports ? 7 : 11));
+    const picture = (index, side, edgeWidth) => {
+      framed(index, side, edgeWidth);
+      cross(index, side + edgeWidth);
+    };
+    const variable = (index) =>
+      framed(index, 0.92 * size, labels[index] === undefined ? 1 : size / (index < supports ? 7 : 11));
     const between = (from, to, share) => ({ x: from.x + share * (to.x - from.x), y: from.y + share * (to.y - from.y) });
     return { factor, wire, box, write, cross, picture, variable, between };
   }
@@ -99,14 +122,23 @@ function factorGraph(root, data, { hover, click }) {
       context.fillRect(-2 * width, -2 * height, 5 * width, 5 * height);
       context.globalAlpha = 1;
       range(images.length).forEach((index) => cross(index, size));
+      const toClasses = step.terms.filter(({ kind }) => data.kinds[kind].toClass);
       const here = places[step.variable];
-      const pulls = classes.map((_, way) => sum(step.terms.filter(({ kind }) => UNARY.has(kind)).map(({ weights }) => weights[way])));
+      const pulls = classes.map((_, way) => sum(toClasses.map(({ weights }) => weights[way])));
       const [weakest, strongest] = [Math.min(...pulls), Math.max(...pulls)];
-      const shown = step.terms.some(({ kind }) => UNARY.has(kind)) ? leadingClasses(step) : [];
-      for (const way of shown) wire(here, hubs[way], classes[way].colour, 1.2 + (3.5 * (pulls[way] - weakest)) / (strongest - weakest || 1), [7, 5]);
+      const shown = toClasses.length ? leadingClasses(step) : [];
+      for (const way of shown)
+        wire(
+          here,
+          hubs[way],
+          classes[way].colour,
+          1.2 + (3.5 * (pulls[way] - weakest)) / (strongest - weakest || 1),
+          [7, 5],
+        );
       const neighbours = neighboursOf(step);
       const colourOf = ({ label, labelled }) => (labelled ? classes[label].colour : muted);
-      for (const link of neighbours) wire(here, places[link.other], colourOf(link), Math.min(6, 1.5 + 3 * Math.abs(link.weight)));
+      for (const link of neighbours)
+        wire(here, places[link.other], colourOf(link), Math.min(6, 1.5 + 3 * Math.abs(link.weight)));
       for (const link of neighbours) picture(link.other, 0.9 * size, link.labelled ? 3 : 1.5);
       for (const link of neighbours) {
         const { x, y } = between(here, places[link.other], 0.54);
@@ -117,7 +149,8 @@ function factorGraph(root, data, { hover, click }) {
         // On the longest clear stretch of its line, so that it covers no picture that matters.
         const spots = range(13).map((index) => between(here, hubs[way], 0.2 + 0.05 * index));
         const obstacles = [here, hubs[way], ...neighbours.map((link) => places[link.other])];
-        const room = (spot) => Math.min(1.5 * size, ...obstacles.map(({ x, y }) => Math.max(Math.abs(x - spot.x), Math.abs(y - spot.y))));
+        const room = (spot) =>
+          Math.min(1.5 * size, ...obstacles.map(({ x, y }) => Math.max(Math.abs(x - spot.x), Math.abs(y - spot.y))));
         const at = spots.reduce((best, spot) => (room(spot) >= room(best) ? spot : best));
         factor(at.x, at.y, 7.5, panel, true);
         factor(at.x, at.y, 6, classes[way].colour, true);
@@ -138,9 +171,13 @@ function factorGraph(root, data, { hover, click }) {
   }
 
   function fit() {
+    if (!stage.clientWidth || !stage.clientHeight) return;
     const [width, height] = graph.canvas;
     network.setSize(`${stage.clientWidth}px`, `${stage.clientHeight}px`);
-    network.moveTo({ position: { x: width / 2, y: height / 2 }, scale: Math.min(stage.clientWidth / (width + 24), stage.clientHeight / (height + 24)) });
+    network.moveTo({
+      position: { x: width / 2, y: height / 2 },
+      scale: Math.min(stage.clientWidth / (width + 24), stage.clientHeight / (height + 24)),
+    });
   }
 
   function start() {
@@ -154,15 +191,34 @@ function factorGraph(root, data, { hover, click }) {
         autoResize: false,
         layout: { improvedLayout: false },
         nodes: { chosen: false },
-        edges: { chosen: false, smooth: false, width: 1, color: { color: muted, opacity: Math.min(0.3, 120 / graph.edges.length + 0.04), inherit: false } },
-        interaction: { dragNodes: false, dragView: false, zoomView: false, hover: true, hoverConnectedEdges: false, selectConnectedEdges: false },
+        edges: {
+          chosen: false,
+          smooth: false,
+          width: 1,
+          color: { color: muted, opacity: Math.min(0.3, 120 / graph.edges.length + 0.04), inherit: false },
+        },
+        interaction: {
+          dragNodes: false,
+          dragView: false,
+          zoomView: false,
+          hover: true,
+          hoverConnectedEdges: false,
+          selectConnectedEdges: false,
+        },
       },
     );
     network.on("beforeDrawing", underneath);
     network.on("afterDrawing", inFront);
-    network.on("hoverNode", ({ node: index, event }) => index < images.length && hover(index, { left: event.clientX, top: event.clientY }));
+    network.on(
+      "hoverNode",
+      ({ node: index, event }) => index < images.length && hover(index, { left: event.clientX, top: event.clientY }),
+    );
     network.on("blurNode", () => hover(null));
-    network.on("click", ({ nodes }) => nodes.length && click(nodes[0]));
+    // Not vis-network's own click: it would have to get every touch, and the page could not be scrolled.
+    stage.onclick = ({ clientX, clientY }) => {
+      const { left, top } = stage.getBoundingClientRect();
+      click(network.getNodeAt({ x: clientX - left, y: clientY - top }));
+    };
     stage.network = network; // for whoever needs to ask where a node is, as the browser tests do
     stopResizing = onResize(stage, fit);
   }
@@ -174,5 +230,11 @@ function factorGraph(root, data, { hover, click }) {
     redraw();
   }
 
-  return { node, start, show, destroy: () => (stopResizing(), network.destroy(), (network = null)) };
+  function destroy() {
+    stopResizing();
+    network.destroy();
+    network = null;
+  }
+
+  return { node, start, show, destroy };
 }

@@ -1,9 +1,25 @@
 // Remedies, the best first: each with its gain, what it assumes, and how to run it.
 
-function draw(root, data, host) {
+import { el, percent, signed } from "./common.js";
+
+export function draw(root, /** @type {Remedies} */ data, /** @type {Host} */ host) {
   const widest = Math.max(1, ...data.rows.map(({ gain }) => gain));
-  const how = ({ command, python }) => el("details", {}, el("summary", {}, command ? "As a command, and in Python" : "In Python"), command && el("pre", {}, command), el("pre", {}, python));
-  const action = (row, label, kind) => host.report && row.applies && el(`button.fv-button${kind}`, { "aria-label": `${label}: ${row.name}`, onclick: () => host.report({ pick: row.name }) }, label);
+  const how = ({ command, python }) =>
+    el(
+      "details",
+      {},
+      el("summary", {}, command ? "As a command, and in Python" : "In Python"),
+      command && el("pre", {}, command),
+      el("pre", {}, python),
+    );
+  const action = (row, label, kind) =>
+    host.report &&
+    row.applies &&
+    el(
+      `button.fv-button${kind}`,
+      { "aria-label": `${label}: ${row.name}`, onclick: () => host.report({ pick: row.name }) },
+      label,
+    );
   const words = (row) => el(".fv-about", {}, el("b", {}, row.name), el(".fv-faint", {}, row.about), how(row));
   const measured = (row, place) =>
     el(
@@ -19,6 +35,13 @@ function draw(root, data, host) {
       words(row),
       action(row, "Apply", place ? "" : ".fv-primary"),
     );
-  const offered = (row) => el(".fv-remedy.fv-offer.fv-panel", {}, el(".fv-gain.fv-faint", {}, "not measured"), words(row), action(row, "Start", ""));
+  const offered = (row) =>
+    el(
+      ".fv-remedy.fv-offer.fv-panel",
+      {},
+      el(".fv-gain.fv-faint", {}, "not measured"),
+      words(row),
+      action(row, "Start", ""),
+    );
   root.append(el(".fv-lead", {}, data.lead), ...data.rows.map(measured), ...data.offers.map(offered));
 }

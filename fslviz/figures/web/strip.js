@@ -1,6 +1,8 @@
 // Pictures with a caption each. In the app a click reports the picture's entry of data.picks.
 
-function draw(root, data, host) {
+import { arrowKeysAmong, el, imageCard, tile, tooltip } from "./common.js";
+
+export function draw(root, /** @type {Strip} */ data, /** @type {Host} */ host) {
   const item = (caption, index) =>
     el(
       host.report && data.picks.length ? "button.fv-captioned" : ".fv-captioned",

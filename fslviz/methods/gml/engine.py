@@ -9,11 +9,11 @@ from torch import Tensor
 
 from fslviz.errors import FslvizError, require_count, require_range
 from fslviz.methods.gml.graph import Choice, FactorGraph
+from fslviz.methods.gml.kinds import FACTORS
 from fslviz.methods.gml.trace import Trace, record
 from fslviz.methods.task import Prediction, Task
 
 _MOST = 10_000
-FACTORS = ("ccd", "knn", "following", "knowledge", "shares")
 
 
 @dataclass(frozen=True)

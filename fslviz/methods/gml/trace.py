@@ -16,7 +16,7 @@ from fslviz.methods.gml.graph import Choice, FactorGraph
 class Term:
     """What one feature adds to each class's logit."""
 
-    kind: str  # ccd, following, knowledge, knn, soft knn or shares
+    kind: str  # of `kinds.KINDS`
     backbone: int | None
     weights: np.ndarray  # (ways,)
     x: np.ndarray | None = None  # for a fitted unary factor, as `weights`

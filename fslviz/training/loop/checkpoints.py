@@ -10,7 +10,8 @@ from fslviz.data.dataset import Dataset
 from fslviz.errors import FslvizError
 from fslviz.knowledge.senses import nodes_of
 from fslviz.knowledge.vectors import NodeVectors
-from fslviz.storage import key_of, load_tensors, save_tensors
+from fslviz.storage import key_of
+from fslviz.tensor_files import load_tensors, save_tensors
 from fslviz.training.loop.assembly import part_tensors
 from fslviz.training.loop.starts import Start
 from fslviz.training.recipes import Recipe

@@ -36,6 +36,7 @@ class Run:
     folder: RunFolder
     tell: Callable[[str], object]
     checkpoint_seconds: float | None = None
+    opened: dict[str, Any] | None = None  # the arguments of `open`, for the app to resume with
     _reported: float = 0.0
 
     def quick(self) -> Model:
@@ -149,6 +150,7 @@ class Run:
             about = {
                 "recipe": self.recipe.name,
                 "data": dataset.name,
+                "opened": self.opened,
                 "target": dataset.target,
                 "setting": dataset.setting,
             }

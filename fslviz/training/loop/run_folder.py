@@ -66,6 +66,13 @@ class RunFolder:
         """Remove all but a finished model."""
         _remove(self.checkpoint, *self._own.glob("*"), self._own, self.path)
 
+    def delete(self) -> None:
+        """The model too. Files that are not fslviz's stay."""
+        _remove(self.path / CARD_FILE, self.path / WEIGHTS_FILE)
+        self.clear()
+        if self.has_model:
+            raise FslvizError(f"Cannot delete the model in {self.path}. Check its permissions.")
+
     def ask_to_stop(self, asking: bool = True) -> None:
         with suppress(OSError):  # The run has just ended.
             self._stop.touch() if asking else self._stop.unlink()

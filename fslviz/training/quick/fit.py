@@ -19,7 +19,8 @@ from fslviz.features.sources.clip import Clip
 from fslviz.features.sources.timm_models import Backbone, split_size
 from fslviz.features.spaces import space_named
 from fslviz.knowledge.vectors import NodeVectors
-from fslviz.storage import key_of, load_tensors
+from fslviz.storage import key_of
+from fslviz.tensor_files import load_tensors
 from fslviz.training.quick import account
 from fslviz.training.quick.adapter import AdapterRecipe, fit_adapter
 from fslviz.training.quick.knowledge import KnowledgeRecipe

@@ -18,7 +18,8 @@ from fslviz.features.spaces import space_named
 from fslviz.knowledge.senses import nodes_of, wordings_of
 from fslviz.knowledge.vectors import NodeVectors
 from fslviz.methods.gcn import SHARPNESS, GaussianGCN
-from fslviz.storage import cache_dir, cache_key, caching, key_of, load_tensors, save_tensors
+from fslviz.storage import cache_dir, cache_key, caching, key_of
+from fslviz.tensor_files import load_tensors, save_tensors
 from fslviz.training.quick.knowledge import KnowledgeRecipe, fit_knowledge, learns_from_classes
 from fslviz.training.quick.text import text_at_hand, text_directions
 

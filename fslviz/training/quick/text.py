@@ -10,7 +10,8 @@ from fslviz.features.provider import Provider
 from fslviz.features.sources.clip import Clip
 from fslviz.knowledge.wording import class_vectors, phrases_of
 from fslviz.knowledge.wordnet import wordnet
-from fslviz.storage import BUNDLED, key_of, load_tensors
+from fslviz.storage import BUNDLED, key_of
+from fslviz.tensor_files import load_tensors
 
 DEMO_TEXT = DEMO_DIR / "clip.text.safetensors"
 COMMON_THINGS = BUNDLED / "clip.things.safetensors"

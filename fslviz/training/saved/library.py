@@ -87,9 +87,16 @@ def remember(folder: Path) -> None:
     """So that the app lists it. The model is safe even if this fails."""
     if folder.parent != models_dir().resolve():
         with suppress(FslvizError):
-            write_json(
-                data_dir() / "models-elsewhere" / f"{key_of(str(folder))}.json", {"folder": str(folder)}
-            )
+            write_json(_pointer_to(folder), {"folder": str(folder)})
+
+
+def forget(folder: Path) -> None:
+    with suppress(OSError):
+        _pointer_to(folder).unlink()
+
+
+def _pointer_to(folder: Path) -> Path:
+    return data_dir() / "models-elsewhere" / f"{key_of(str(folder))}.json"
 
 
 def model_folders() -> list[Path]:

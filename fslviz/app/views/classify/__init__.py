@@ -10,9 +10,9 @@ from fslviz.analysis.classification.opening import workspace_for
 from fslviz.app.access import on_this_machine
 from fslviz.app.link import Link
 from fslviz.app.parts.text import plain
-from fslviz.app.sidebar.models import OWN_WITH_MODELS
 from fslviz.app.views.classify.answering import OpenJob, answering
 from fslviz.app.views.classify.form import job_form
+from fslviz.app.visit import visit
 from fslviz.data.demo import sample_files
 from fslviz.data.names import OWN_PICTURES
 from fslviz.data.unlabelled import Originals, ToClassify, load_unlabelled
@@ -21,7 +21,6 @@ from fslviz.features.downloads import default_backbones, download_notice
 from fslviz.figures.style import count_of
 from fslviz.workspace import Workspace
 
-_OPEN, _TO_OPEN = "labelling job", "labelling job to open"  # in the session
 _JOBS_LISTED = 20
 
 
@@ -31,7 +30,7 @@ def show(link: Link, heading: DeltaGenerator) -> None:
     except FslvizError as error:
         _close(link)
         st.warning(plain(str(error)))
-    if opened := st.session_state.get(_OPEN):
+    if opened := visit().open_job:
         if opened.sitting.job.folder:
             link.show("job", opened.sitting.job.id)
         answering(opened, link, heading, lambda: _close(link))
@@ -53,12 +52,14 @@ def show(link: Link, heading: DeltaGenerator) -> None:
 
 def _begin(job: Job, link: Link) -> None:
     _close(link)
-    st.session_state[_TO_OPEN] = job  # Opening may be stopped, and then goes on in a later run.
+    visit().job_to_open = job  # Opening may be stopped, and then goes on in a later run.
     st.rerun()
 
 
 def _open_what_is_wanted(link: Link) -> None:
-    opened, wanted, job = st.session_state.get(_OPEN), link.wanted("job"), st.session_state.get(_TO_OPEN)
+    opened, wanted, job = visit().open_job, link.wanted("job"), visit().job_to_open
+    if link.just_opened and not wanted and opened and opened.sitting.job.folder:  # Back, to the form
+        _drop_job(link)
     if not job and wanted and on_this_machine() and not (opened and opened.sitting.job.id == wanted):
         job = Job.stored(wanted)
     if job:
@@ -69,8 +70,8 @@ def _open_what_is_wanted(link: Link) -> None:
         opened = OpenJob(job, given, workspace)
         opened.start(workspace, None, None)  # What cannot be labelled is not kept.
         job.keep()
-        _close(link)
-        st.session_state[_OPEN] = opened
+        _drop_job(link)
+        visit().open_job = opened
         link.want("job", job.id if job.folder else None)
 
 
@@ -92,11 +93,16 @@ def _samples() -> tuple[ToClassify, Workspace]:
     return _opened(_sample_files(), [], None)
 
 
+def _drop_job(link: Link) -> None:
+    if link.wanted("data") == OWN_PICTURES:
+        link.forget("data")
+    own = visit()
+    own.open_job = own.job_to_open = own.own_pictures = own.with_models = None
+
+
 def _close(link: Link) -> None:
-    for key in (_OPEN, _TO_OPEN, OWN_PICTURES, OWN_WITH_MODELS):
-        st.session_state.pop(key, None)
-    for name in ("job", "group", "page", *["data"] * (link.wanted("data") == OWN_PICTURES)):
-        link.want(name, None)
+    _drop_job(link)
+    link.want_all({"job": None, "group": None, "page": None})
 
 
 def _earlier_jobs(link: Link) -> None:

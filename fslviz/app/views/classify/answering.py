@@ -23,6 +23,7 @@ from fslviz.app.sidebar.episode_controls import MOST_QUERIES, MOST_SHOT, MOST_WA
 from fslviz.app.sidebar.models import with_models
 from fslviz.app.views.classify.exporting import exports
 from fslviz.app.views.gml import PLAYER_OPTIONS
+from fslviz.app.visit import visit
 from fslviz.data.names import OWN_PICTURES
 from fslviz.data.unlabelled import ToClassify
 from fslviz.errors import FslvizError
@@ -131,13 +132,12 @@ def _look_inside(done: Classification, link: Link, lam: str) -> None:
             if st.button(label, icon=f":material/{icon}:"):
                 workspace, episode = done.unanswered()
                 shown = np.sort(np.argsort(sureness(result)[open_ones], kind="stable")[:MOST_QUERIES])
-                st.session_state[OWN_PICTURES] = (
+                visit().own_pictures = (
                     workspace,
                     replace(episode, query=episode.query[shown], query_labels=episode.query_labels[shown]),
                 )
-                wanted = {"data": OWN_PICTURES, "preset": preset, "lam": None if lam == AUTO else lam}
-                for name, value in (dict.fromkeys([*PLAYER_OPTIONS, "backbone", "space"]) | wanted).items():
-                    link.want(name, value)
+                link.want_all(dict.fromkeys([*PLAYER_OPTIONS, "source", "backbone", "space"]))
+                link.want_all({"data": OWN_PICTURES, "preset": preset, "lam": None if lam == AUTO else lam})
                 go_to(view)
 
 

@@ -6,6 +6,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from fslviz.analysis.classification.jobs import Job, stored_jobs
 from fslviz.app.access import VISITOR_MEGABYTES, on_this_machine
 from fslviz.app.views.classify.uploads import gathered, uploader
+from fslviz.app.visit import visit
 from fslviz.data.files import Files
 from fslviz.data.opening import existing
 from fslviz.data.to_classify import example_files, folder_or_zip, names_in
@@ -110,15 +111,13 @@ def _text(label: str, example: str, **looks: str) -> str:
 
 def _class_by_class() -> Groups:
     groups = []
-    for place in range(st.session_state.setdefault("class rows", 2)):
+    for place in range(visit().class_rows):
         name_column, files_column = st.columns([1, 2], vertical_alignment="center")
         with name_column:
             name = _text(f"Name of class {place + 1}", "Class name", label_visibility="collapsed")
         files = uploader(files_column, f"Examples of class {place + 1}", label_visibility="collapsed")
         if name or files:
             groups.append((name, files))
-    more = {"class rows": st.session_state["class rows"] + 1}
-    st.button(
-        "Add a class", icon=":material/add:", type="tertiary", on_click=lambda: st.session_state.update(more)
-    )
+    more = visit(), "class_rows", visit().class_rows + 1
+    st.button("Add a class", icon=":material/add:", type="tertiary", on_click=setattr, args=more)
     return groups

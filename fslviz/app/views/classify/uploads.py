@@ -10,6 +10,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from fslviz.app.access import VISITOR_MEGABYTES, VISITOR_MEGAPIXELS, VISITOR_PICTURES, on_this_machine
 from fslviz.app.parts.text import plain
+from fslviz.app.visit import visit
 from fslviz.data.files import Archive, Files, Uploads
 from fslviz.data.images import pixels_in
 from fslviz.data.names import some
@@ -21,7 +22,7 @@ MAX_UPLOAD_BYTES = 2 * 10**9  # unpacked, for the examples and for the queries
 
 def uploader(place: DeltaGenerator, label: str, **options: Any) -> list[UploadedFile]:
     """Streamlit forgets an uploader's files when its page is left. These stay until they are removed."""
-    key, kept = f"upload {label}", st.session_state.setdefault("uploads", {})
+    key, kept = f"upload {label}", visit().uploads
     earlier, present = kept.get(key, ([], []))
     if key not in st.session_state:
         earlier = [*earlier, *present]

@@ -8,15 +8,17 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.access import on_this_machine
+from fslviz.app.datasets import DATASETS, DEMO, Request
 from fslviz.app.link import Link
 from fslviz.app.pages import go_to
 from fslviz.app.parts.controls import csv_button
 from fslviz.app.parts.sense_editor import sense_editor
 from fslviz.app.parts.text import plain
-from fslviz.app.shelf import SHELF, Request
-from fslviz.app.sidebar import Scene
+from fslviz.app.sidebar.data_picker import choose_data, data_picker
 from fslviz.app.views.data.column_pickers import column_pickers
+from fslviz.app.visit import visit
 from fslviz.data.dataset import Dataset
+from fslviz.data.names import OWN_PICTURES
 from fslviz.data.synthetic import DEFAULT_STRENGTHS, parse_synthetic
 from fslviz.data.tables.columns import UnclearColumns
 from fslviz.errors import FslvizError
@@ -34,18 +36,17 @@ _OPTIONS = {  # a field of Request: (label, example)
 }
 
 
-_REFUSED = "refused data"  # in the session: the request, and why it did not open
-
-
-def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
-    # As it was opened: a loaded model may have moved classes that it trained on.
-    dataset = (SHELF.workspace(scene.data) if scene.data in SHELF.requests else scene.workspace).dataset
-    request = SHELF.requests.get(scene.data) if on_this_machine() else None
+def show(link: Link, heading: DeltaGenerator) -> None:
     if on_this_machine():
         _open_form(link)
-        if _REFUSED in st.session_state:
-            refused, error = st.session_state[_REFUSED]
-            _refusal(refused, error, link)
+        if refused := visit().refused:
+            _refusal(*refused, link)
+    name, own = data_picker(link), visit().own_pictures
+    request = DATASETS.request_of(name) if on_this_machine() else None
+    if request and request != DEMO:
+        _whereabouts(name, request, link)
+    workspace = own[0] if own and name == OWN_PICTURES else DATASETS.workspace(name)
+    dataset = workspace.providers.dataset
     if request and dataset.report.columns:
         with heading.popover("Columns", icon=":material/view_column:"):
             if picked := column_pickers(dataset.report.columns, request, "open"):
@@ -63,7 +64,7 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     ):
         go_to("episode")
     st.write(plain(dataset.describe_reading()))
-    if notice := scene.workspace.download_notice():
+    if notice := workspace.download_notice():
         st.info(plain(notice.replace("This first", "Exploring first")), icon=":material/download:")
     if dataset.report.notes:
         st.caption(plain(" ".join(dataset.report.notes)))
@@ -84,7 +85,7 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
             _classes(dataset)
         if request and editor:
             with editor:
-                _senses(dataset, request, scene.workspace.reads_text)
+                _senses(name, dataset, request, workspace.reads_text)
     with tabs[1]:
         _listed(
             "Skipped",
@@ -102,27 +103,48 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
         )
 
 
-def _senses(dataset: Dataset, request: Request, reads_text: bool) -> None:
+def _whereabouts(name: str, request: Request, link: Link) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", key="whereabouts"):
+        fleeting = DATASETS.can_close(name) and not DATASETS[name].remembered
+        lasting = " It could not be noted down, so a restart forgets it." * fleeting
+        st.caption(plain(f"{request.data}{_options_in(request)}{lasting}"), width="content")
+        about = "Take it off the list. Its files, models and changed senses stay."
+        if DATASETS.can_close(name) and st.button(
+            "Close", icon=":material/close:", type="tertiary", help=about
+        ):
+            DATASETS.close(name)
+            choose_data(link, None)
+            st.rerun()
+
+
+def _options_in(request: Request) -> str:
+    given = [f"{name}: {value}" for name in (*_OPTIONS, "synthetic") if (value := getattr(request, name))]
+    return f" ({'; '.join(given)})" if given else ""
+
+
+def _senses(name: str, dataset: Dataset, request: Request, reads_text: bool) -> None:
     edits = sense_edits(request.data)
 
     def on_sense(label: str, synset: str | None, present: str) -> None:
         edits.set(label, synset, present)
-        SHELF.add(request)
+        DATASETS.workspace(name, afresh=True)
 
     def on_wording(label: str, wording: str) -> None:
         edits.reword(label, wording)
-        SHELF.add(request)
+        DATASETS.workspace(name, afresh=True)
 
     sense_editor(dataset, request.data, reads_text, edits.labels(), on_sense, on_wording)
 
 
 def _open_form(link: Link) -> None:
-    with st.form("open", border=False), st.container(horizontal=True, vertical_alignment="center"):
+    used = visit().forms_used  # so that the options of one path do not stay behind for the next
+    with st.form(f"open {used}", border=False), st.container(horizontal=True, vertical_alignment="center"):
         example = "Path of a folder, zip, table or .npz on this machine"
-        path = st.text_input("Path", placeholder=example, label_visibility="collapsed")
+        path = st.text_input("Path", placeholder=example, label_visibility="collapsed", key=f"path {used}")
         with st.popover("Options"):
             options: dict[str, Any] = {
-                name: st.text_input(label, placeholder=example, width=320).strip() or None
+                name: st.text_input(label, placeholder=example, width=320, key=f"{name} {used}").strip()
+                or None
                 for name, (label, example) in _OPTIONS.items()
             }
         submitted = st.form_submit_button("Open data", icon=":material/folder_open:")
@@ -147,24 +169,27 @@ def _synthetic_form(request: Request, link: Link) -> None:
 
 def _open(request: Request, link: Link) -> None:
     try:
-        link.want("data", SHELF.add(request))
-        st.session_state.pop(_REFUSED, None)
+        choose_data(link, DATASETS.add(request))
+        visit().refused = None
+        visit().forms_used += 1
     except FslvizError as error:
-        st.session_state[_REFUSED] = request, error.with_traceback(None)
+        visit().refused = request, error.with_traceback(None)
     st.rerun()
 
 
 def _refusal(request: Request, error: FslvizError, link: Link) -> None:
     """Shown once, unless there are columns to pick, which takes some clicks."""
     st.warning(plain(str(error)))
+    if options := _options_in(request):
+        st.caption(plain(f"It was tried with these Options{options}."))
     if not isinstance(error, UnclearColumns) or not error.columns.headings:
-        del st.session_state[_REFUSED]
+        visit().refused = None
         return
     with st.container(border=True):
         picked = column_pickers(error.columns, request, "refused", error.layout)
         if picked:
             _open(picked, link)
-        st.button("Dismiss", type="tertiary", on_click=st.session_state.pop, args=(_REFUSED, None))
+        st.button("Dismiss", type="tertiary", on_click=setattr, args=(visit(), "refused", None))
 
 
 def _classes(dataset: Dataset) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from fslviz.app.shelf import Request
+from fslviz.app.datasets import Request
 from fslviz.data.tables.columns import Columns, parse_columns
 from fslviz.storage import key_of
 

@@ -1,7 +1,5 @@
 """`/diagnose`: from many episodes to one, its causes, and what would mend it."""
 
-import threading
-
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -11,11 +9,13 @@ from fslviz.app.link import Link
 from fslviz.app.parts.component import show_widget
 from fslviz.app.parts.controls import csv_button, menu, method_picker, switch
 from fslviz.app.sidebar import Scene
+from fslviz.app.sidebar.editing import tag_of
 from fslviz.app.views.diagnose import overview
 from fslviz.app.views.diagnose.comparing import comparing
 from fslviz.app.views.diagnose.keeping import keeping
 from fslviz.app.views.diagnose.remedies import remedies
 from fslviz.app.views.diagnose.what_if import what_if
+from fslviz.app.work.background import offer_download, start_download
 from fslviz.app.work.runs import diagnosis_of, run_of, settings_of
 from fslviz.figures.failures import failure_cards
 from fslviz.figures.report import report
@@ -31,7 +31,6 @@ VIEWS = {
     "what-if": "What if",
 }
 COUNTS = ("100", "300", "1000", "3000")
-_reporting = threading.Lock()  # A report takes some seconds, and a whole class may ask for one.
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
@@ -42,17 +41,17 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     methods = method_picker(options, link, workspace)
     count = int(menu(options, link, "episodes", {n: f"{int(n):,} episodes" for n in COUNTS}, default="1000"))
     method = menu(place, link, "method", {name: title_of(name) for name in methods}, 135)
+    reported = list(dict.fromkeys([method, *methods]))
+    key = "report", workspace, scene.settings, *reported, count, scene.lam
     with heading.popover("Keep"):
         keeping(scene, link)
-        st.download_button(
-            "Report on the run",
-            lambda: _report(scene, list(dict.fromkeys([method, *methods])), count),
-            "report.html",
-            "text/html",
-            icon=":material/description:",
-            help="One page that opens offline. It takes some seconds to make.",
-            on_click="ignore",
-        )
+        about = "One page that opens offline. It is made in the background, and kept."
+        if st.button("Report on the run", icon=":material/description:", help=about):
+            for each in workspace.methods(reported).values():
+                each.prepare()  # Embedding and fitting have a bar that can stop them.
+            start_download(key, lambda: report(diagnosis_of(scene, reported, count)))
+    with st.container():
+        offer_download(key, "report", "report.html")
     whole_run = {"episodes": overview.episodes, "confusions": overview.confusions, "causes": overview.causes}
     if view in whole_run:
         if run := run_of(scene, methods, count):
@@ -65,10 +64,6 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
         what_if(scene, method, link)
     else:
         explanation = explain(workspace, scene.episode, workspace.methods([method], lam=scene.lam)[method])
-        show_widget(failure_cards(explanation))
+        subject = f"{tag_of(workspace.dataset, scene.episode)} {method}"[:100]
+        show_widget(failure_cards(explanation), state=link.figure_state("cause", subject=subject))
         csv_button(st.container(), "Causes", explanation.table)
-
-
-def _report(scene: Scene, methods: list[str], episodes: int) -> str:
-    with _reporting:
-        return report(diagnosis_of(scene, methods, episodes))

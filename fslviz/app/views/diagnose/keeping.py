@@ -5,11 +5,11 @@ import streamlit as st
 from fslviz.app.link import Link
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene
-from fslviz.app.sidebar.editing import LOADED
+from fslviz.app.visit import visit
 from fslviz.data.episode_files import episode_json, parse_episode
 from fslviz.errors import FslvizError
 
-_ABOUT_THIS_SERVER = ("data", "version", "images")  # what a file's own images replace
+_ABOUT_THIS_SERVER = ("data", "source", "version", "images")  # what a file's own images replace
 
 
 def keeping(scene: Scene, link: Link) -> None:
@@ -28,9 +28,8 @@ def keeping(scene: Scene, link: Link) -> None:
         icon=":material/save:",
         on_click="ignore",
     )
-    opened = st.session_state.setdefault("files opened", 0)
     upload = st.file_uploader(
-        "Open a saved episode", "json", max_upload_size=10, key=f"episode file {opened}"
+        "Open a saved episode", "json", max_upload_size=10, key=f"episode file {visit().forms_used}"
     )
     if upload is None:
         return
@@ -39,8 +38,10 @@ def keeping(scene: Scene, link: Link) -> None:
     except FslvizError as error:
         st.warning(plain(str(error)))
         return
-    for name, value in ({"view": "why"} | saved.view).items():
-        if name not in _ABOUT_THIS_SERVER:
-            link.want(name, value)
-    st.session_state.update({LOADED: saved.episode, "files opened": opened + 1})
+    view = {name: value for name, value in saved.view.items() if name not in _ABOUT_THIS_SERVER}
+    here = {str(name): value for name, value in link.shown.items() if name in ("data", "source", "present")}
+    link.want("view", "why")
+    link.reopen({**here, "view": "why", **view})
+    visit().loaded_episode = saved.episode
+    visit().forms_used += 1
     st.rerun()

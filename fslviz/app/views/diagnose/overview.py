@@ -56,8 +56,7 @@ def confusions(run: Diagnosis, method: str, link: Link) -> None:
     truth, label = link.choice("cell_truth", labels, worst[0]), link.choice("cell_label", labels, worst[1])
 
     def choose(state: dict[str, Any]) -> None:
-        for name, value in zip(("cell_truth", "cell_label"), state["pick"], strict=True):
-            link.want(name, value)
+        link.want_all({"cell_truth": state["pick"][0], "cell_label": state["pick"][1]})
 
     left, right = st.columns([1.75, 1])
     with left:
@@ -84,8 +83,6 @@ def causes(run: Diagnosis, method: str, link: Link) -> None:
 
 def opener(link: Link) -> Any:
     def open_episode(state: dict[str, Any]) -> None:
-        link.want("episode", state["pick"])
-        link.want("images", None)
-        link.want("view", "why")
+        link.want_all({"episode": state["pick"], "images": None, "view": "why"})
 
     return open_episode

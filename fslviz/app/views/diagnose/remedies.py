@@ -15,14 +15,10 @@ from fslviz.figures.remedy_list import remedy_list, suspect_strip
 def remedies(scene: Scene, method: str, episodes: int, link: Link) -> None:
     found = search_of(scene, method, episodes)
 
-    def picked(state: dict[str, str]) -> None:
-        for each in (each for each in (*found, *found.offered) if each.name == state["pick"]):
-            st.session_state["remedy picked"] = each
-
     def show(searching: bool) -> None:
-        if "remedy picked" in st.session_state:
-            apply(st.session_state.pop("remedy picked"), found.plan, scene, link)
-        show_widget(remedy_list(found, searching, can_edit_classes(scene)), picked)
+        if report := show_widget(remedy_list(found, searching, can_edit_classes(scene))):
+            for each in (each for each in (*found, *found.offered) if each.name == report["pick"]):
+                apply(each, found.plan, scene, link)
 
     with st.container():
         if when_ready(

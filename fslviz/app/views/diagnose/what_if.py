@@ -7,18 +7,20 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.analysis.edits import suggest_support, with_support_domain, with_support_image
 from fslviz.app.link import Link
+from fslviz.app.parameters import Parameter
 from fslviz.app.parts.component import show_widget
 from fslviz.app.parts.controls import menu
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene
 from fslviz.app.sidebar.editing import encoded, tag_of
+from fslviz.app.visit import visit
 from fslviz.data.episodes import Episode
 from fslviz.errors import FslvizError
 from fslviz.figures.failures import before_and_after, picture_strip
 from fslviz.methods.gpn import auto_lam
 from fslviz.workspace import Workspace
 
-CHANGES = ("images", "lam_after", "backbone_after")
+CHANGES: tuple[Parameter, ...] = ("images", "lam_after", "backbone_after")
 SUGGESTIONS = 12
 
 
@@ -114,23 +116,20 @@ def _backbones(row: DeltaGenerator, link: Link, scene: Scene) -> Workspace:
     return scene.workspace.using(chosen)
 
 
-def _history(link: Link, tag: str) -> list[dict[str, str | None]]:
+def _history(link: Link, tag: str) -> list[dict[Parameter, str | None]]:
     """The states that this episode has been through, the present one last."""
-    owner, history = st.session_state.get("what-ifs", (None, []))
+    owner, history = visit().what_ifs
     if owner != tag:
         for name in CHANGES[1:] if owner and not link.just_opened else ():
-            link.want(name, None)
+            link.forget(name)
         history = [dict.fromkeys(CHANGES)]
-        st.session_state["what-ifs"] = tag, history
+        visit().what_ifs = tag, history
     present = {name: link.wanted(name) for name in CHANGES}
-    if not (present["images"] or tag).startswith(tag):
-        present["images"] = None
     if present != history[-1]:
         history.append(present)
     return history
 
 
-def _undo(link: Link, history: list[dict[str, str | None]]) -> None:
+def _undo(link: Link, history: list[dict[Parameter, str | None]]) -> None:
     history.pop()
-    for name, value in history[-1].items():
-        link.want(name, value)
+    link.want_all(history[-1])

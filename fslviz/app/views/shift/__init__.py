@@ -8,7 +8,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.analysis.projections import PROJECTIONS, is_warm
 from fslviz.app.link import Link
-from fslviz.app.parts.component import show_widget
+from fslviz.app.parameters import Parameter
+from fslviz.app.parts.component import export_button, show_widget
 from fslviz.app.parts.controls import menu, switch
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene, styles_come_cheap
@@ -17,6 +18,7 @@ from fslviz.app.work.background import when_ready
 from fslviz.errors import FslvizError
 from fslviz.figures.found_styles import style_gallery
 from fslviz.figures.shift import COLOURINGS, MAX_PICTURES, Selection, map_points, shift_map
+from fslviz.storage import key_of
 from fslviz.workspace import Workspace
 
 SCOPES = {"episode": "Episode", "class": "Class", "split": "Split"}
@@ -47,7 +49,7 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     spaces = _spaces(heading.popover("Spaces"), link, workspace)
     for space in spaces:
         workspace.using(space=space).prepare(knowledge=scope == "class")
-    points, remark = None, st.container(key="waiting")
+    points, place, remark = None, st.container(), st.container(key="waiting")
     if method != "pca":
         waiting = f"This is PCA. {PROJECTIONS[method]} of {len(selection.rows):,} images is on its way…"
         if method == "umap" and not is_warm(method):
@@ -61,7 +63,11 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
                 points = when_ready(waiting, method, key, compute, patience, megabytes=0.2, bar=False)
         except FslvizError as error:
             st.warning(plain(f"{error} This is PCA."))
-    show_widget(shift_map(workspace, selection, method if points else "pca", colour, points, spaces))
+    figure = shift_map(workspace, selection, method if points else "pca", colour, points, spaces)
+    export_button(heading)
+    state = link.figure_state("lasso", subject=key_of(dataset.fingerprint, selection.rows))
+    with place:
+        show_widget(figure, state=state, exported=True)
     if "aligned" in spaces or dataset.find_styles:
         st.container(key="styles found").subheader("Which styles were found?", anchor=False)
         show_widget(style_gallery(workspace), key="found styles")
@@ -78,11 +84,12 @@ def _spaces(place: DeltaGenerator, link: Link, workspace: Workspace) -> tuple[st
     ]
     other = next(iter(remedies), "raw") if workspace.space == "raw" else workspace.space
     chosen = []
-    for side, default in (("left", "raw"), ("right", other)):
-        titles = {space: f"{side.capitalize()}: {space}" for space in workspace.spaces}
-        chosen.append(menu(place, link, f"{side}_space", titles, default=default))
+    sides: dict[Parameter, tuple[str, str]] = {"left_space": ("Left", "raw"), "right_space": ("Right", other)}
+    for name, (side, default) in sides.items():
+        titles = {space: f"{side}: {space}" for space in workspace.spaces}
+        chosen.append(menu(place, link, name, titles, default=default))
         if link.just_opened and chosen[-1] == default:  # so that it goes on following the sidebar
-            link.want(f"{side}_space", None)
+            link.forget(name)
     return workspace.side_by_side(chosen)
 
 

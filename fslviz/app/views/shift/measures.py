@@ -39,11 +39,13 @@ def measures(scene: Scene, settings: EpisodeSettings, link: Link, spaces: tuple[
     episodes = SCATTER_EPISODES + MATRIX_EPISODES * pairs * (pairs > 1)
     costs = over_episodes(scene, [method], episodes, "costs", lambda: _costs(scene, settings, method))
     for title, (figure, numbers) in (costs or {}).items():
-        show_widget(figure, lambda state: st.session_state.update(picked=state["pick"]), key=title)
         csv_button(heading, title, numbers.copy)
-    if "picked" in st.session_state:
-        link.want("episode", st.session_state.pop("picked"))
-        go_to("episode")
+        if report := show_widget(figure, key=title):
+            shown = (
+                link.wanted_among("methods", offered_methods(link, workspace)) or workspace.default_methods
+            )
+            link.want_all({"episode": report["pick"], "methods": ",".join(dict.fromkeys([*shown, method]))})
+            go_to("episode")
 
 
 def _costs(scene: Scene, settings: EpisodeSettings, method: str) -> dict[str, tuple[Packed, pd.DataFrame]]:

@@ -9,10 +9,11 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from fslviz.app.datasets import Request
 from fslviz.app.link import Link
 from fslviz.app.parts.text import plain
-from fslviz.app.shelf import Request
 from fslviz.app.views.train import jobs
+from fslviz.app.visit import visit
 from fslviz.data.dataset import Dataset
 from fslviz.data.targets import DEFAULT_SETTING, SETTINGS, with_target
 from fslviz.errors import FslvizError
@@ -108,7 +109,10 @@ def _folder(row: DeltaGenerator, dataset: Dataset, recipe: str) -> Path:
     stem = default_folder(dataset, recipe).name
     numbered = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     free = next(name for name in numbered if not (models_dir() / name).exists())
-    name = row.text_input("Name", placeholder=free, max_chars=60, key=f"train.name.{free}").strip() or free
+    name = (
+        row.text_input("Name", placeholder=free, max_chars=60, key=f"train.name.{visit().forms_used}").strip()
+        or free
+    )
     if not re.fullmatch(r"\w([\w+ .-]*\w)?", name):
         raise FslvizError("A name has letters and digits, with spaces or + - . _ between them.")
     if (models_dir() / name).exists():
@@ -141,13 +145,14 @@ def _other_settings(recipe: Recipe) -> dict[str, Any]:
 
 def _starting(recipe: Recipe, folder: Path, request: Request, settings: dict[str, Any], busy: bool) -> None:
     """A run that may be long is timed first, and a long one waits for a second click."""
-    given, estimates = jobs.arguments(request, settings), st.session_state.setdefault("estimates", {})
+    given, estimates = jobs.arguments(request, settings), visit().estimates
 
     def start(steps: int = recipe.steps) -> None:
         jobs.start(
             folder, jobs.arguments(request, settings | ({"steps": steps} if steps != recipe.steps else {}))
         )
-        st.session_state["watched"] = folder
+        visit().watched = folder
+        visit().forms_used += 1
         st.rerun()
 
     found = estimates.get(str(given))

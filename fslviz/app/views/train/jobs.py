@@ -4,11 +4,11 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-from fslviz.app.shelf import Request
+from fslviz.app.datasets import DATASETS, Request
 from fslviz.errors import FslvizError
 from fslviz.training.loop.run_folder import RunFolder
 from fslviz.training.recipes import option
@@ -65,6 +65,27 @@ def start(folder: Path, given: list[str]) -> None:
 
 def is_running(folder: Path) -> bool:
     return (folder in _started and _started[folder].poll() is None) or RunFolder(folder).running
+
+
+def cleared_if_empty(folder: Path) -> bool:
+    """A run that was stopped before it had anything to keep leaves only its log. One that failed stays, to say why."""
+    run = RunFolder(folder)
+    if run.has_model or run.checkpoint.exists() or is_running(folder) or not run.log.exists():
+        return False
+    if stopped := last_words(run.log.read_bytes()).startswith("Stopped"):
+        run.clear()
+    return stopped
+
+
+def request_to_resume(status: dict[str, Any]) -> Request | None:
+    """As the run's data was opened. A run that does not say has only a name, which must then be unambiguous."""
+    if opened := status.get("opened"):
+        return Request(
+            **{field.name: opened[field.name] for field in fields(Request) if field.name in opened}
+        )
+    requests = [each.request for each in DATASETS.entries if each.request]
+    named = [each for each in requests if status.get("data") in (Path(each.data).name, Path(each.data).stem)]
+    return named[0] if len(named) == 1 else None
 
 
 def last_words(log: bytes) -> str:

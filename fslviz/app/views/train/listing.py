@@ -6,16 +6,18 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.access import on_this_machine
+from fslviz.app.launch import LAUNCH
 from fslviz.app.link import Link
 from fslviz.app.parts.text import plain
-from fslviz.app.shelf import SHELF
 from fslviz.app.sidebar.models import choose_models, chosen_models
 from fslviz.app.views.train import jobs
+from fslviz.app.visit import visit
 from fslviz.errors import FslvizError
 from fslviz.training.loop.run_folder import RunFolder
 from fslviz.training.saved.card import read_card
+from fslviz.training.saved.library import forget, models_dir
 
-_WIDTHS = (2.6, 1.7, 2.5, 1.1, 2.7)
+_WIDTHS = (2.6, 1.5, 2.2, 1.1, 3.4)
 _PAGE = 20
 
 
@@ -42,10 +44,12 @@ def listing(link: Link, folders: dict[str, Path], busy: bool) -> None:
 
 
 def _watch(folder: Path) -> None:
-    st.session_state["watched"] = folder
+    visit().watched = folder
 
 
 def _saved(link: Link, name: str, folder: Path, actions: DeltaGenerator) -> list[str]:
+    if on_this_machine() and folder not in LAUNCH.models:
+        _removal(link, name, folder, actions)
     try:
         card = read_card(folder)
     except FslvizError as error:
@@ -69,6 +73,18 @@ def _saved(link: Link, name: str, folder: Path, actions: DeltaGenerator) -> list
     return [data, ", ".join(details), f"{card.val_accuracy:.1f}%{shots}"]
 
 
+def _removal(link: Link, name: str, folder: Path, actions: DeltaGenerator) -> None:
+    """Only what is in fslviz's own folder is deleted."""
+    own = folder.parent == models_dir().resolve()
+    with actions.popover("", icon=":material/delete:", help="Remove this model.", key=f"ask.{name}"):
+        st.caption(plain(f"{folder}: " + ("this cannot be undone." if own else "its files stay there.")))
+        if st.button("Delete this model" if own else "Take it off the list", f"delete.{name}"):
+            if name in (loaded := chosen_models(link)):
+                choose_models(link, [other for other in loaded if other != name])
+            RunFolder(folder).delete() if own else forget(folder)
+            st.rerun()
+
+
 def _unfinished(name: str, run: RunFolder, actions: DeltaGenerator, busy: bool) -> list[str]:
     status = run.status()
     data, accuracy = status.get("data", ""), status.get("val_accuracy")
@@ -81,8 +97,10 @@ def _unfinished(name: str, run: RunFolder, actions: DeltaGenerator, busy: bool) 
     elif on_this_machine():
         with actions.popover("", icon=":material/delete:", help="Discard this run.", key=f"ask.{name}"):
             st.button("Discard this run and its checkpoint", f"discard.{name}", on_click=run.clear)
-        request = SHELF.request_for(data)
-        about = plain(f"Open {data} on the Data page first.") if request is None else None
+        request = jobs.request_to_resume(status)
+        about = plain(
+            f"On {request.data}" if request else f"Open {data}, and no other of that name, on the Data page."
+        )
         if run.checkpoint.exists() and actions.button(
             "Resume", f"go.{name}", about, disabled=busy or not request
         ):

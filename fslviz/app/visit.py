@@ -1,0 +1,70 @@
+"""All that the server remembers of one browser tab, apart from its widgets."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import streamlit as st
+from cachetools import LRUCache
+
+from fslviz.app.parameters import Parameter
+
+if TYPE_CHECKING:
+    from streamlit.navigation.page import StreamlitPage
+    from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+    from fslviz.analysis.classification.jobs import Job
+    from fslviz.app.datasets import Request
+    from fslviz.app.views.classify.answering import OpenJob
+    from fslviz.data.episodes import Episode
+    from fslviz.errors import FslvizError
+    from fslviz.workspace import Workspace
+
+
+@dataclass
+class Address:
+    """The server's side of `web/address.js`."""
+
+    wanted: dict[Parameter, str] = field(default_factory=dict)  # for all pages, even if it cannot be had now
+    shown: dict[Parameter, str] = field(default_factory=dict)  # as last published
+    positions: LRUCache[tuple[Parameter, str], str] = field(
+        default_factory=lambda: LRUCache(200)
+    )  # by subject
+    turn: str | None = None  # changes with each load, Back and Forward
+    click: int = 0  # the browser's count of its requests
+    entry: int = 0  # the click that began this entry of the history
+    heard: int = 0  # the last of the figures' choices that has come
+    opening: bool = True  # until the turn's first page is whole
+
+
+@dataclass
+class Visit:
+    address: Address = field(default_factory=Address)
+    pages: "dict[str, StreamlitPage]" = field(default_factory=dict)
+    jobs_asked: set[Hashable] = field(default_factory=set)  # by the page, as keys
+    stopped: bool = False  # The long work of the next run is not to start.
+    forms_used: int = 0  # in the keys of fields that must be empty again after use
+
+    # /diagnose
+    loaded_episode: "Episode | None" = None  # from a file, until the sidebar has put it in the link
+    what_ifs: tuple[str | None, list[dict[Parameter, str | None]]] = (None, [])  # of an episode, for Undo
+
+    # /data and /train
+    refused: "tuple[Request, FslvizError] | None" = None
+    watched: Path | None = None
+    estimates: dict[str, dict[str, Any]] = field(default_factory=dict)  # by the command's arguments
+
+    # /classify. None of it is shared, and it goes when the visit does.
+    class_rows: int = 2
+    uploads: "dict[str, tuple[list[UploadedFile], list[UploadedFile]]]" = field(default_factory=dict)
+    job_to_open: "Job | None" = None
+    open_job: "OpenJob | None" = None
+    own_pictures: "tuple[Workspace, Episode] | None" = None  # the job, as other pages get it
+    with_models: "Callable[..., Workspace] | None" = None
+
+
+def visit() -> Visit:
+    if "visit" not in st.session_state:
+        st.session_state["visit"] = Visit()
+    return st.session_state["visit"]

@@ -1,0 +1,262 @@
+// What Python sends to each figure. tests/figures/test_scripts.py checks real payloads against these.
+
+type Point = [x: number, y: number];
+/** Where a figure stands. From a link it is text, which may be anything. */
+type State = Record<string, string | number | null>;
+type View = { destroy(): void };
+
+/** What a figure can ask of the page around it. An offline page takes no reports. */
+interface Host {
+  /** For saved files. */
+  name: string;
+  /** Note a change of state, for the URL and exports. It does not call the server. */
+  link?(values: State): void;
+  /** Tell the server, which draws the page again. */
+  report?(report: object): void;
+  /** Whether a report would make the server start its work again. */
+  busy?(): boolean;
+}
+
+type ClassStyle = { name: string; colour: string };
+type DomainStyle = { name: string; symbol: string; glyph: string; colour: string };
+
+interface Pictures {
+  classes: ClassStyle[];
+  domains: DomainStyle[];
+  /** `truth` is a place in `classes`, or null if it is unknown. */
+  images: { src: string; name: string; truth: number | null; domain: number }[];
+  labelled: boolean;
+  edited: boolean;
+  state?: State;
+}
+
+interface EpisodePictures extends Pictures {
+  /** So many of the first images are the support. */
+  supports: number;
+}
+
+interface Board extends EpisodePictures {
+  lead: string;
+  rows: {
+    title: string;
+    labels: number[];
+    about?: string | null;
+    note?: string;
+    auroc?: number | null;
+    belongs?: number[] | null;
+    sure?: (number | null)[];
+  }[];
+}
+
+interface Lam extends EpisodePictures {
+  canvas: Point;
+  size: number;
+  supportSize: number;
+  scale: number;
+  means: Point[];
+  knowledge: Point[];
+  queries: Point[];
+  /** By λ in hundredths, then by query. */
+  labels: number[][];
+  knowledgeless: boolean;
+  auto: number | null;
+  usual: number;
+  many: { count: number; mean: number[]; interval: number[] } | null;
+}
+
+interface Step {
+  variable: number;
+  label: number;
+  turn: number;
+  seed: boolean;
+  corrected: boolean;
+  probabilities: number[];
+  entropy: number;
+  terms: { kind: string; backbone: number | null; weights: number[] }[];
+  total: number[];
+  votes: [way: number, sure: number][];
+  workings: Record<string, [x: number, theta: number, weight: number]>;
+  supported: number[];
+  promising: number[];
+  links: { other: number; weight: number; labelled: boolean; label: number }[];
+  fit: number | null;
+}
+
+interface Player extends EpisodePictures {
+  /** The nodes and edges are vis-network's. */
+  graph: {
+    nodes: { x: number; y: number; [option: string]: unknown }[];
+    edges: Record<string, any>[];
+    canvas: Point;
+    size: number;
+  };
+  backbones: string[];
+  kinds: Record<string, { title: string; about: string; toClass: boolean }>;
+  soft: boolean;
+  even: boolean | null;
+  recentred: number;
+  flattened: number;
+  backboneWeights: number[] | null;
+  funnel: { m: number; n: number; labels_per_step: number };
+  steps: Step[];
+  swayed: Record<number, [variable: number, otherwise: number][]>;
+  uncorrected: number | null;
+  fits: { kind: string; table: number | null; strength: number[]; tau: number[]; alpha: number[] }[][];
+  /** Each by backbone, class and image. */
+  tables: number[][][][];
+  pairs: [backbone: number, from: number, to: number, similarity: number][];
+}
+
+type PlotlyFigure = { data: Record<string, any>[]; layout: Record<string, any>; grow?: number };
+type Chart = { lead: string; figures: PlotlyFigure[]; height?: number };
+
+interface Maps extends EpisodePictures {
+  lead: string;
+  panels: {
+    space: string;
+    about: string;
+    figure: PlotlyFigure;
+    points: Point[];
+    shares: Record<string, [share: number, chance: number]>;
+  }[];
+  colour: "domain" | "class";
+  canvas: Point;
+  pictureSize: number | null;
+  prototype: boolean;
+  available: number;
+}
+
+interface Paths {
+  lead: string;
+  legend: string[];
+  trees: {
+    name: string;
+    gloss: string;
+    hops: number;
+    lane: number;
+    parent?: number;
+    broader?: boolean;
+    src?: string;
+    colour?: string;
+  }[][];
+}
+
+interface Grid {
+  lead: string;
+  corner: string;
+  dense?: boolean;
+  columns: [title: string, meaning?: string | null][];
+  rows: [
+    title: string,
+    cells: {
+      text: string;
+      shade: number;
+      tip?: string;
+      bad?: boolean;
+      chosen?: boolean;
+      pick?: unknown;
+      words?: boolean;
+    }[],
+  ][];
+}
+
+type Episodes = { lead: string; columns: string[]; rows: (Pictures & { episode: number; scores: string[] })[] };
+type Strip = Pictures & { lead: string; captions: string[]; picks: unknown[] };
+type Styles = Pictures & { lead: string; groups: { name: string; about: string; first: number; count: number }[] };
+type Compare = Pictures & {
+  lead: string;
+  sides: { title: string; note: string; support: number[]; labels: number[] }[];
+};
+
+interface Causes extends EpisodePictures {
+  lead: string;
+  labels: number[];
+  cards: {
+    image: number;
+    label: number;
+    margin: number | null;
+    neighbours: number[];
+    lams: [from: number, to: number][] | null;
+    causes: [name: string, sentence: string][];
+  }[];
+  counts: [cause: string, count: number][];
+  meanings: Record<string, string>;
+}
+
+type Offer = { name: string; about: string; command: string | null; python: string; applies: boolean };
+type Remedies = { lead: string; rows: (Offer & { gain: number; ci95: number; accuracy: number })[]; offers: Offer[] };
+
+interface Gallery extends Pictures {
+  lead: string;
+  cards: {
+    likeliest: [way: number, share: number][];
+    belongs: number | null;
+    aside: boolean;
+    sure: number;
+    byPerson?: boolean;
+  }[];
+  counts: number[];
+  asideCount: number;
+  doubtfulBelow: number;
+}
+
+interface Labelling extends Gallery {
+  labels: string[];
+  group: { name: string; page: number; pages: number; shown: number; open: number };
+  questions: { card: number; picture: string; choices: [way: number, share: number][] }[];
+  samples: Record<number, number>;
+  changes: { card: number; before: number | null; gone: string | null }[];
+  changed: string;
+  job: { id: string; stored: boolean; known: string[]; steps: number };
+}
+
+/** Its images are keys of the lesson's `images`. */
+interface LessonPanel {
+  kind: "board" | "table" | "duel" | "map";
+  classes: number[];
+  styles: ClassStyle[];
+  queries: number[];
+  support?: number[][];
+  labels?: (number | null)[];
+  focus?: number | null;
+  distances?: number[][];
+  anchored?: boolean;
+  points?: Point[];
+  gaps?: [from: number, to: number][];
+}
+
+interface Lesson {
+  number: number;
+  title: string;
+  setup: string;
+  question: string;
+  choices: string[];
+  answer: number;
+  why: string;
+  control: string;
+  note: string;
+  start: number;
+  quiz: boolean;
+  frames: {
+    name: string;
+    lead: string;
+    panel: LessonPanel;
+    rule: string;
+    working: string[];
+    link: string;
+    link_title: string;
+  }[];
+  average: {
+    kind: "bars" | "lines";
+    title: string;
+    series: { name: string; values: number[]; intervals: number[] }[];
+    axis?: string;
+    first?: number;
+  };
+  images: Record<number, { src: string; class: number; domain: number; name: string }>;
+  domains: DomainStyle[];
+  state?: State;
+}
+
+declare const Plotly: any;
+declare const vis: any;
