@@ -24,6 +24,7 @@ import psutil
 
 import fslviz
 from common import print_table
+from fslviz.app.classroom import LESSONS_READY
 from served import fslviz_app, serving
 from visitor import Visitor, visiting
 
@@ -153,5 +154,7 @@ if __name__ == "__main__":
         # An empty cache for numba, so that UMAP's first use is part of it.
         command, numba = fslviz_app("--host", ADDRESS), str(Path(scratch, "numba"))
         with serving(command, Path(scratch), address=ADDRESS, NUMBA_CACHE_DIR=numba) as address:
+            while LESSONS_READY not in Path(scratch, "server.log").read_text(encoding="utf-8"):
+                time.sleep(0.5)
             result = lecture(address, options.visitors, options.seconds)
     report(result)

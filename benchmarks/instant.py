@@ -49,15 +49,12 @@ def launch(browser: Browser, command: list[object], folder: Path, **environment:
 
 
 def clicks(pages: dict[str, Page], count: int) -> dict[str, float]:
-    """In turn, so that all meet the same load. Median milliseconds.
-
-    The app makes the next episode's figures in a pause. The second of two hasty clicks gives it none.
-    """
+    """In turn, so that all meet the same load. Median milliseconds of the second of two clicks with no pause."""
     times = defaultdict(list)
     for _ in range(count):
         for name, page in pages.items():
+            page.evaluate("newEpisode()")
             times[name].append(page.evaluate("newEpisode()"))
-            times[f"hasty {name}"].append(page.evaluate("newEpisode()"))
             page.wait_for_selector("[data-test-script-state=notRunning]", state="attached")
             time.sleep(0.7)
     return {name: median(values) for name, values in times.items()}
@@ -150,11 +147,10 @@ def main() -> None:
             address = f"{path_}?episode={1000 * number}"
             pages = {name: opened(browser, url + address * (name != "bare")) for name, url in urls.items()}
             times = clicks(pages, options.clicks)
-            for pace, title in (("", f"`{path_}`"), ("hasty ", f"`{path_}`, with no pause")):
-                app, bare = times[f"{pace}app"], times[f"{pace}bare"]
-                rows.append([title, f"{app:.0f} ms", f"{bare:.0f} ms", f"{app / bare:.2f}"])
-                if large := times.get(f"{pace}large"):
-                    rows[-1] += [f"{large:.0f} ms", f"{large / app:.2f}"]
+            app, bare = times["app"], times["bare"]
+            rows.append([f"`{path_}`", f"{app:.0f} ms", f"{bare:.0f} ms", f"{app / bare:.2f}"])
+            if large := times.get("large"):
+                rows[-1] += [f"{large:.0f} ms", f"{large / app:.2f}"]
             for page in pages.values():
                 page.close()
         more = ["60,000 images", "Ratio to the demo"] * bool(options.large)

@@ -27,16 +27,25 @@ def streamlit_run(script: object = "app.py") -> list[object]:
     return [sys.executable, "-m", "streamlit", "run", script, "--server.headless", "true", "--server.port"]
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 @contextmanager
 def serving(
-    command: Sequence[object], folder: Path, cwd: Path = ROOT, address: str = "127.0.0.1", **environment: str
+    command: Sequence[object],
+    folder: Path,
+    cwd: Path = ROOT,
+    address: str = "127.0.0.1",
+    port: int = 0,
+    **environment: str,
 ) -> Iterator[str]:
     """Yield the URL of a server that keeps its files in `folder` and may not ask the hub.
 
     `command` ends with the option that names the port. A traceback in the server's log is an error.
     """
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = port or free_port()
     offline = {"FSLVIZ_HOME": str(folder / "home"), "HF_HOME": str(folder / "hub"), "HF_HUB_OFFLINE": "1"}
     log = folder / "server.log"
     with log.open("wb") as output:

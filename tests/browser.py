@@ -1,6 +1,6 @@
 """Driving Chromium, for the tests of the app and of the figures."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -22,10 +22,10 @@ def browser():
         yield launched
 
 
-@pytest.fixture
-def page(browser):
-    """A projector-sized page. Fails the test on a script error, or on a request to any other host."""
-    page = browser.new_page(viewport=PROJECTOR)
+@contextmanager
+def watched_page(browser, **options):
+    """Projector-sized, unless told otherwise. Fails the test on a script error, or on a request to any other host."""
+    page = browser.new_page(**{"viewport": PROJECTOR} | options)
     page.set_default_timeout(60_000)
     errors, page.requests_made, page.frames_sent = [], [], []
     page.on("pageerror", lambda error: errors.append(error.stack or str(error)))
@@ -38,7 +38,18 @@ def page(browser):
     assert page.locator("[data-testid=stException]").all_inner_texts() == []
     page.close()
     assert errors == [], errors
-    assert {urlsplit(url).hostname for url in page.requests_made} <= {"127.0.0.1", "127.0.0.2", None}
+    assert {urlsplit(url).hostname for url in page.requests_made} <= {
+        "127.0.0.1",
+        "127.0.0.2",
+        "127.0.0.3",
+        None,
+    }
+
+
+@pytest.fixture
+def page(browser):
+    with watched_page(browser) as page:
+        yield page
 
 
 def visit(page, url):
@@ -66,3 +77,10 @@ def choose(page, label, option):
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option, exact=True).click()
     settle(page)
+
+
+def download(page, button, path):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=button).first.click()
+    started.value.save_as(path)
+    return path

@@ -314,7 +314,8 @@ def test_an_easyfsl_classifier_with_its_own_backbone(photos, easyfsl):
 def test_classify_takes_lists_and_features(photos):
     support = {label: sorted((photos / label).iterdir())[:3] for label in LABELS}
     queries = [path for label in LABELS for path in sorted((photos / label).iterdir())[3:]]
-    options = {"backbones": network(), "transform": TRANSFORM, "space": "given"}
+    given = {"space": "given", "method": "protonet"}
+    options = {"backbones": network(), "transform": TRANSFORM, **given}
     table = fslviz.classify(support, queries, **options).table()
     assert table["file"].tolist() == list(map(str, queries))
     examples, labels = [path for paths in support.values() for path in paths], np.repeat(LABELS, 3)
@@ -325,10 +326,10 @@ def test_classify_takes_lists_and_features(photos):
     assert table["label"].tolist() == [LABELS[way] for way in nearest]
     for done in (
         fslviz.classify(*opened, labels=labels, **options),
-        fslviz.classify(*tensors, labels=labels, backbones=network(), space="given"),
-        fslviz.classify(*features, labels=labels, space="given"),
-        fslviz.classify((features[0].numpy(), labels), features[1].numpy(), space="given"),
-        fslviz.classify({"features": features[0], "labels": labels}, features[1], space="given"),
+        fslviz.classify(*tensors, labels=labels, backbones=network(), **given),
+        fslviz.classify(*features, labels=labels, **given),
+        fslviz.classify((features[0].numpy(), labels), features[1].numpy(), **given),
+        fslviz.classify({"features": features[0], "labels": labels}, features[1], **given),
     ):
         np.testing.assert_allclose(done.table()["probability"], table["probability"], atol=2e-3)
     one = fslviz.classify(opened[0], np.array(opened[1][0]), labels=labels, **options).table()

@@ -10,11 +10,14 @@ import numpy as np
 from fslviz.analysis.projections import project
 from fslviz.app.datasets import DATASETS
 from fslviz.app.launch import LAUNCH
+from fslviz.app.work.cores import use_cores
+from fslviz.app.work.turns import in_background
 from fslviz.errors import FslvizError
 from fslviz.lessons import LESSONS, lesson
-from fslviz.progress import progress
+from fslviz.progress import listening
 from fslviz.workspace import workspace_of
 
+LESSONS_READY = "The lessons are ready."
 _M_ARENA_MAX = -8  # of glibc's malloc.h
 
 
@@ -28,13 +31,15 @@ def prepare_for_class() -> None:
         if LAUNCH.models:
             vectors = opened.providers.vectors
             workspace_of(opened.dataset, vectors=vectors, model=LAUNCH.models, seen_classes="skip").prepare()
-    threading.Thread(target=_compile_umap, daemon=True).start()
-    with progress("Preparing the lessons", len(LESSONS), "lesson") as advance:
+    threading.Thread(target=_prepare_lessons, daemon=True).start()
+
+
+def _prepare_lessons() -> None:
+    """While the server starts. UMAP's own lesson comes last, because it compiles for a minute."""
+    use_cores(0.5)
+    with listening(lambda *progress: None), in_background():
         for number in range(1, len(LESSONS) + 1):
             lesson(number, umap=False)
-            advance(1)
-
-
-def _compile_umap() -> None:
+    print(LESSONS_READY, flush=True)
     with suppress(FslvizError):  # The first visitor who asks for it will be told.
         project(np.random.default_rng(0).normal(size=(80, 50)).astype(np.float32), "umap")

@@ -57,8 +57,3 @@ def work_before(source: Source | Looks, dataset: Dataset) -> str | None:
     missing = cache_of(source.key).count_missing(dataset.digests)
     quick = missing <= (_QUICK_LOOKS if isinstance(source, Looks) else _QUICK_EMBEDDING)
     return None if quick else f"{missing:,} pictures to go through {source.title}"
-
-
-def can_read_new_names(sources: Iterable[Source], by_text: bool, text_model: str) -> bool:
-    """Without a download."""
-    return not _sizes(sources) and (by_text or not download_size(text_model, timm_models.WEIGHTS))

@@ -50,13 +50,13 @@ def _layout(graph: nx.Graph, labels: np.ndarray, ways: int, size: float) -> np.n
     centres = hubs + (middle - hubs) * (
         0.7 * radii / np.linalg.norm(middle - hubs, axis=1, keepdims=True)
     ).clip(max=1)
-    points = centres[labels]
+    points, adjacency = centres[labels], nx.to_numpy_array(graph, nodelist=range(count))
     for way in range(ways):
         members = np.flatnonzero(labels == way)
-        local = nx.spring_layout(graph.subgraph(members.tolist()), iterations=30, seed=0, method="force")
-        points[members] += 0.7 * radii[way] * np.array([local[member] for member in members])
+        own = nx.from_numpy_array(adjacency[np.ix_(members, members)], edge_attr=None)
+        local = nx.spring_layout(own, iterations=15, seed=0, method="force")
+        points[members] += 0.7 * radii[way] * np.array(list(local.values()))
     # An image with neighbours in another class leans towards them.
-    adjacency = nx.to_scipy_sparse_array(graph, nodelist=range(count), dtype=float)
     points = (8 * points + adjacency @ points) / (8 + adjacency.sum(1)[:, None])
     return np.concatenate([_seated(points, hubs, spacing), hubs])
 

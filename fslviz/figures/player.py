@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from fslviz.analysis.mistakes import swayed_by_mistakes
 from fslviz.data.episodes import Episode
@@ -12,7 +11,7 @@ from fslviz.figures.factor_graph import factor_graph
 from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget
 from fslviz.methods.gml.kinds import KINDS
-from fslviz.methods.gml.trace import Fit, Step, Trace
+from fslviz.methods.gml.trace import Fit, Link, Step, Trace
 from fslviz.workspace import Workspace, require_workspace
 from fslviz.workspace.bound import BoundTrace
 
@@ -42,13 +41,30 @@ def gml_player(
     workspace.require_own([episode])
     require_kind(trace, BoundTrace | None, "a trace, from workspace.trace()")
     trace = trace or workspace.trace("gml", episode)
+    state = {"truth": "hidden" if hide_truth else "shown"} | ({} if step is None else {"step": step})
+    return Widget(
+        "player", replay(episode, trace) | consequences(episode, trace) | {"state": state}, height=760
+    )
+
+
+def consequences(episode: Episode, trace: BoundTrace) -> dict[str, Any]:
+    """The part that takes reruns. The app sends it after the rest."""
+    supports, swayed = len(episode.support), swayed_by_mistakes(trace.method, episode, trace)
+    return {
+        "swayed": {
+            supports + query: [[supports + other, label] for other, label in changes.items()]
+            for query, changes in swayed.items()
+        }
+    }
+
+
+def replay(episode: Episode, trace: BoundTrace) -> dict[str, Any]:
     bound, workspace, supports = trace.method, trace.method.workspace, len(episode.support)
     data = image_payload(workspace.dataset, episode.classes, episode.rows, episode.edited)
     fits = {id(each.fits): each.fits for each in trace.steps if each.fits}
     places = {key: place for place, key in enumerate(fits)}
     # A what-if keeps the real run's layout, so that nothing jumps when one is tried.
     real = bound.run(episode).labels if trace.uses_true_labels else trace.labels
-    swayed = swayed_by_mistakes(bound, episode, trace)
     data |= {
         "supports": supports,
         "graph": factor_graph(np.concatenate([episode.support_labels, real]), trace.edges, data["classes"]),
@@ -64,24 +80,18 @@ def gml_player(
         "backboneWeights": None if trace.backbone_weights is None else _rounded(trace.backbone_weights, 2),
         "funnel": {name: getattr(bound.method, name) for name in ("m", "n", "labels_per_step")},
         "steps": [_step(each) | {"fit": places.get(id(each.fits))} for each in trace.steps],
-        "swayed": {
-            supports + query: [[supports + q, label] for q, label in changes.items()]
-            for query, changes in swayed.items()
-        },
+        "swayed": {},
         "uncorrected": int((real == episode.query_labels).sum()) if trace.uses_true_labels else None,
-        "state": {"truth": "hidden" if hide_truth else "shown"} | ({} if step is None else {"step": step}),
     }
-    data |= _sigmoids(list(fits.values()), trace, len(episode.classes))
-    return Widget("player", data, height=760)
+    return data | _sigmoids(list(fits.values()), trace, len(episode.classes))
 
 
-def _votes(step: Step) -> list[tuple[int, float]]:
+def _votes(step: Step, weights: np.ndarray) -> list[tuple[int, float]]:
     """For each backbone: the class that its own terms favour, and the softmax of their sum there."""
-    logits = np.zeros((len({term.backbone for term in step.terms} - {None}), len(step.probabilities)))
-    for term in step.terms:
-        if term.backbone is not None:
-            logits[term.backbone] += term.weights
-    return [(int(row.argmax()), round(float(row.max()), 2)) for row in softmax(logits, axis=1)]
+    owners = np.array([-1 if term.backbone is None else term.backbone for term in step.terms])
+    logits = (np.arange(owners.max() + 1)[:, None] == owners) @ weights
+    sure = 1 / np.exp(logits - logits.max(1, keepdims=True)).sum(1)
+    return list(zip(logits.argmax(1).tolist(), sure.round(2).tolist(), strict=True))
 
 
 def _workings(step: Step) -> dict[str, list[float]]:
@@ -91,12 +101,18 @@ def _workings(step: Step) -> dict[str, list[float]]:
         for term in step.terms
         if term.x is not None and term.theta is not None
     }
-    for link in sorted((link for link in step.links if link.membership.any()), key=lambda link: link.weight):
+    for link in sorted(filter(_counts, step.links), key=lambda link: link.weight):
         workings[f"knn {link.backbone}"] = [link.similarity, link.theta, link.weight]
-    return {key: _rounded(np.array(numbers), 3) for key, numbers in workings.items()}
+    return dict(zip(workings, _rounded(np.array(list(workings.values())), 3), strict=True))
+
+
+def _counts(link: Link) -> bool:
+    """A neighbour that is not evidence yet decides nothing."""
+    return link.labelled or any(link.membership.tolist())
 
 
 def _step(step: Step) -> dict[str, Any]:
+    weights = np.array([term.weights for term in step.terms], dtype=float)
     return {
         "variable": step.variable,
         "label": step.label,
@@ -106,10 +122,11 @@ def _step(step: Step) -> dict[str, Any]:
         "probabilities": _rounded(step.probabilities),
         "entropy": round(step.entropy, 4),
         "terms": [
-            {"kind": t.kind, "backbone": t.backbone, "weights": _rounded(t.weights, 3)} for t in step.terms
+            {"kind": term.kind, "backbone": term.backbone, "weights": row}
+            for term, row in zip(step.terms, _rounded(weights, 3), strict=True)
         ],
-        "total": _rounded(np.sum([term.weights for term in step.terms], axis=0)),
-        "votes": _votes(step),
+        "total": _rounded(weights.sum(0)),
+        "votes": _votes(step, weights),
         "workings": _workings(step),
         "supported": step.supported.tolist(),
         "promising": step.promising.tolist(),
@@ -120,8 +137,7 @@ def _step(step: Step) -> dict[str, Any]:
                 "labelled": link.labelled,
                 "label": int(link.membership.argmax()),
             }
-            for link in step.links
-            if link.membership.any()  # a neighbour that does not count yet decides nothing
+            for link in filter(_counts, step.links)
         ],
     }
 

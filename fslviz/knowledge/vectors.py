@@ -11,7 +11,7 @@ from torch.nn.functional import normalize
 
 from fslviz.errors import FslvizError
 from fslviz.features.cache import VectorCache
-from fslviz.features.hub import hub_file
+from fslviz.features.hub import download_size, hub_file
 from fslviz.features.tensor_names import require_finite
 from fslviz.knowledge.glove import Glove
 from fslviz.knowledge.wordnet import wordnet
@@ -39,14 +39,28 @@ class Sentences:
         vectors = encode([describe(node) for node in [*reference, *nodes]])
         return normalize(vectors[len(reference) :] - vectors[: len(reference)].mean(0), dim=-1)
 
+    @property
+    def at_hand(self) -> bool:
+        """Whether a few more nodes take only seconds: a first fit reads thousands, and those are cached."""
+        if download_size(TEXT_MODEL, _FILES[-1]):
+            return False
+        texts = (describe(node).encode() for node in wordnet().imagenet_1k)
+        return not _cache_of([hub_file(TEXT_MODEL, name) for name in _FILES]).count_missing(
+            map(digest, texts)
+        )
+
 
 NodeVectors = Sentences | Glove
+
+
+def _cache_of(files: Sequence[Path]) -> VectorCache:
+    return VectorCache(cache_dir() / "text" / cache_key([digest(file.read_bytes()) for file in files]))
 
 
 def encode(texts: Sequence[str]) -> Tensor:
     """Unit vectors (texts, 384), by the model's own recipe: the mean over tokens."""
     files = [hub_file(TEXT_MODEL, name, "give GPN word vectors with --glove") for name in _FILES]
-    cache = VectorCache(cache_dir() / "text" / cache_key([digest(file.read_bytes()) for file in files]))
+    cache = _cache_of(files)
     digests = {text: digest(text.encode()) for text in texts}
     known = cache.read(list(digests.values()))
     missing = sorted((text for text, key in digests.items() if key not in known), key=len)

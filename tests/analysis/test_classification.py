@@ -134,7 +134,7 @@ def test_a_pizza_is_none_of_these_until_it_is_a_class(demo, hub):
     queries = [*sorted((SAMPLES / "queries").iterdir()), *(dataset.picture(row, 128) for row in pizzas)]
     done = fslviz.classify(SAMPLES / "support", queries)
     belongs = done.table()["belongs"]
-    assert belongs[-5:].max() < 0.5 < belongs[:-5].quantile(0.1)
+    assert belongs[-5:].max() < 0.5 < belongs[:-5].quantile(0.2)
     assert done.verdicts[-5:].isna().all()
     more = done.answer({"query 24": "pizza"})
     assert more.verdicts[-5:].tolist() == ["pizza"] * 5

@@ -46,8 +46,6 @@ def test_everything_follows_lam_while_it_is_dragged(page, app, demo):
     page.wait_for_url(f"**lam={lam}*")
     assert (len(page.frames_sent), len(page.requests_made)) == traffic
 
-    page.get_by_role("link", name="Episode").hover()
-    settle(page)
     expect(page.locator(".fv-paths")).to_contain_text("optical instrument")
     page.get_by_role("link", name="Episode").click()
     expect(page.locator("[data-method=GPN]")).to_contain_text(f"λ = {lam}")

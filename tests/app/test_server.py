@@ -56,8 +56,9 @@ def test_beyond_loopback_a_visitor_can_only_look_and_upload(demo, page, tmp_path
     data = write_features(tmp_path / "course.npz", demo, labels)
     command = fslviz_app("--host", "127.0.0.2", data)
     with serving(command, tmp_path, address="127.0.0.2") as url:
-        visit(page, f"{url}/?data=demo")
+        page.goto(f"{url}/?data=demo")
         expect(page.get_by_text("which is not open here")).to_be_visible()
+        visit(page, url)
         stored = sorted(tmp_path.rglob("*"))
         page.goto(f"{url}/data")
         expect(page.get_by_role("button", name="Explore")).to_be_visible()

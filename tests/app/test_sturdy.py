@@ -7,22 +7,21 @@ import os
 import random
 import re
 import shutil
-from contextlib import suppress
 from urllib.parse import urlencode
 
 import pytest
 from huggingface_hub.constants import HF_HOME
-from playwright.sync_api import Error as NoSuchControl
 from playwright.sync_api import expect
 
 from fslviz.app.pages import PAGES
+from fslviz.app.parameters import OF_PAGE
 from fslviz.app.sidebar.editing import tag_of
 from served import fslviz_app, serving
 from tests.browser import settle, visit
 from tests.support import write_demo_classes, write_features
 from visitor import visiting
 
-STEPS, SEED = int(os.environ.get("WALK_STEPS", 4)), int(os.environ.get("WALK_SEED", 0))
+STEPS, SEED = int(os.environ.get("WALK_STEPS", 6)), int(os.environ.get("WALK_SEED", 0))
 EXTREMES = [
     {"data": "demo", "way": 2, "queries": 1},
     {"data": "demo", "way": 20, "queries": 1, "imbalance": 0.5},
@@ -52,7 +51,6 @@ NONSENSE = [
     "0.004",
     "demo",
 ]
-UNLISTED = ["images", "what_if", "step", "truth", "model", "seen_classes", "present", "lam_after", "class"]
 
 
 @pytest.fixture(scope="module")
@@ -65,21 +63,28 @@ def app(tmp_path_factory, demo):
 
 
 def use_any_control(page, rng):
-    """Those of the page itself three times as often as the sidebar's. Menus go to an end half of the time."""
+    """Those of the page itself three times as often as the sidebar's. Menus go to an end half of the time.
+
+    Returns its name, or None if it must not be pressed or went with a rerun first.
+    """
     parts = "stPopoverBody", rng.choice(["stSidebar", *["stMain"] * 3]), "stMain"
-    offered = [page.get_by_test_id(part).locator(CONTROLS) for part in parts]
-    controls = next(filter(lambda each: each.count(), offered), offered[-1])
-    kinds = controls.evaluate_all("all => all.map(each => each.tagName + each.type)")
+    offered = [page.get_by_test_id(part).locator(CONTROLS).element_handles() for part in parts]
+    controls = next(filter(None, offered))
+    kinds = page.evaluate("all => all.map(each => each.tagName + each.type)", controls)
     kind = rng.choice(sorted(set(kinds)))
-    control = controls.nth(rng.choice([place for place, each in enumerate(kinds) if each == kind]))
-    name = control.evaluate("each => each.ariaLabel || each.textContent", timeout=2000)
-    if NOT_PRESSED.search(name):
-        return name
-    control.click(timeout=2000, force=True)
-    if control.get_attribute("role", timeout=2000) == "combobox":
-        options = page.get_by_role("option")
-        options.first.wait_for(timeout=2000)
-        options.nth(rng.choice([0, -1, *rng.choices(range(options.count()), k=2)])).click(timeout=2000)
+    control = rng.choice([each for each, own in zip(controls, kinds, strict=True) if own == kind])
+    name, role = control.evaluate("each => [each.ariaLabel || each.textContent, each.role]")
+    control.evaluate("each => each.scrollIntoView({block: 'center', inline: 'center'})")
+    box = control.bounding_box()
+    if NOT_PRESSED.search(name) or not box:
+        return None
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    if role == "combobox":
+        page.wait_for_timeout(300)
+        if not (options := page.get_by_role("option").count()):
+            return None
+        place = rng.choice([0, options - 1, *rng.choices(range(options), k=2)])
+        page.get_by_role("option").nth(place).click()
     elif kind.startswith("INPUT"):
         page.keyboard.type(rng.choice(["0", "7", "99999999999", "x"]))
         page.keyboard.press(rng.choice(["Enter", "End", "Home"]))
@@ -91,17 +96,20 @@ def use_any_control(page, rng):
 @pytest.mark.parametrize("view", PAGES)
 def test_a_random_walk_from_the_extremes(page, app, view):
     rng, used = random.Random(f"{SEED} {view}"), []
-    for start in rng.sample(EXTREMES, 2 if STEPS < 10 else len(EXTREMES)):
+    for start in rng.sample(EXTREMES, 1 if STEPS < 10 else len(EXTREMES)):
         page.goto(f"{app}/{view.replace('episode', '')}?{urlencode(start)}")
-        page.wait_for_url(re.compile("lam=|lesson="))
+        page.wait_for_selector(".st-key-heading")
         for _ in range(STEPS):
-            settle(page)
-            assert page.get_by_test_id("stException").all_inner_texts() == [], (start, used)
-            with suppress(NoSuchControl, IndexError):  # It is hidden, or went with a rerun.
-                used.append(use_any_control(page, rng))
+            for _ in range(20):
+                settle(page)
+                assert page.get_by_test_id("stException").all_inner_texts() == [], (start, used)
+                if (name := use_any_control(page, rng)) is not None:
+                    used.append(name)
+                    break
+            else:
+                pytest.fail(f"No control could be used after {used}.")
     settle(page)
     print(f"Used {len(used)} controls, {len(set(used))} by name.")
-    assert len(used) >= STEPS
 
 
 def test_mangled_links(app, demo):
@@ -116,7 +124,7 @@ def test_mangled_links(app, demo):
         for view, query in starts:
             visitor.open(view.replace("episode", ""), query or "data=demo")
             link = visitor.link
-            names = [*link, *UNLISTED]
+            names = OF_PAGE[view]
             cases = [
                 {name: rng.choice(NONSENSE) for name in names if rng.random() < 0.4} for _ in range(STEPS)
             ]
@@ -124,7 +132,7 @@ def test_mangled_links(app, demo):
             for case in cases:
                 visitor.open(visitor.page, urlencode(link | case))
                 assert [each.message for each in visitor.all("exception")] == [], (view, case)
-                assert visitor.link.keys() & {"lam", "lesson"}
+                assert visitor.link.keys() <= set(names)
 
 
 def test_a_deleted_folder_and_a_damaged_cache(page, demo, hub, glove, tmp_path):

@@ -7,14 +7,7 @@ from playwright.sync_api import expect
 
 import fslviz
 from served import fslviz_app, serving
-from tests.browser import query_of, settle, visit
-
-
-def download(page, button, path):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=button).first.click()
-    started.value.save_as(path)
-    return path
+from tests.browser import download, query_of, settle, visit
 
 
 def test_a_lesson_reveals_nothing_before_the_prediction_and_then_needs_no_server(app, page):

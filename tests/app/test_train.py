@@ -16,7 +16,11 @@ def test_a_run_outlives_a_reload_stops_resumes_and_loads_into_every_page(page, t
         page.goto(f"{url}/train?recipe=protonet%2Bcoral")
         page.get_by_text("Freeze the backbone").click()
         expect(page.get_by_role("spinbutton", name="Steps")).to_have_value("1000")
+        page.get_by_role("textbox", name="Name").fill("demo-protonet+coral")
+        page.keyboard.press("Enter")
         click(page, "Start")
+        expect(page.get_by_role("button", name="Stop")).to_be_visible()
+        expect(page.get_by_test_id("stAlert")).to_have_count(0)
         page.reload()
         click(page, "Stop")  # at once: it is still starting, or at its first steps
         expect(page.get_by_text("stopped at step")).to_be_visible()

@@ -1,9 +1,12 @@
 import threading
 import time
+from concurrent.futures import CancelledError
 
 import pytest
 
-from fslviz.app.work import background, turns
+from fslviz.app.work import turns
+from fslviz.app.work.jobs import Jobs
+from fslviz.progress import progress
 
 
 def test_clicks_go_in_order_and_before_background_work(monkeypatch):
@@ -39,27 +42,42 @@ def test_a_long_click_does_not_shut_others_out(monkeypatch):
         assert done.wait(30)
 
 
-@pytest.fixture
-def ask(monkeypatch):
-    """As a page would, but for drawing the bar."""
-    monkeypatch.setattr(background, "_watch", lambda *_: None)
-
-    def ask(key, compute, **options):
-        with turns.in_turn():
-            return background.when_ready("", "test", key, compute, **{"patience": 30} | options)
-
-    return ask
+def steps(begun, count=10**9):
+    with progress("Counting", count) as advance:
+        begun.set()
+        for _ in range(count):
+            advance(1)
+    return count
 
 
-def test_large_jobs_that_pages_wait_for_do_not_push_each_other_out(ask, monkeypatch):
-    monkeypatch.setattr(background, "_FORGOTTEN_AFTER", 60)
-    calls = []
-    for key in "abab":
-        assert ask(key, lambda key=key: calls.append(key) or key, megabytes=10**6) == key
-    assert calls == ["a", "b"]
+def test_a_job_lasts_until_its_last_owner_leaves():
+    jobs, begun, calls = Jobs(megabytes=10), threading.Event(), []
+    running = jobs.ask("ann", "lane", "endless", lambda: steps(begun), 1)
+    assert jobs.ask("bo", "lane", "endless", calls.clear, 1) is running
+    queued = jobs.ask("ann", "lane", "next", lambda: calls.append("next"), 1)
+    assert begun.wait(30)
+    jobs.release(lambda owner, job: owner == "ann")
+    assert queued.future.cancelled() and not running.future.done()
+    jobs.release(lambda owner, job: owner == "bo")
+    with pytest.raises(CancelledError):
+        running.future.result(30)
+    assert calls == [] and jobs.find("lane", "endless") is None
 
 
-def test_a_job_that_failed_is_tried_again(ask):
+def test_results_are_kept_within_a_size_but_owned_ones_always():
+    jobs, calls = Jobs(megabytes=10), []
+
+    def result(key):
+        return jobs.ask("ann", "lane", key, lambda: calls.append(key) or key, megabytes=6).future.result(30)
+
+    assert list(map(result, "abab")) == list("abab") and calls == ["a", "b"]
+    jobs.release(lambda owner, job: True)
+    assert list(map(result, "ba")) == ["b", "a"] and calls == ["a", "b", "a"]
+
+
+def test_a_job_that_failed_is_not_kept():
+    jobs = Jobs(megabytes=10)
     with pytest.raises(ZeroDivisionError):
-        ask("failing", lambda: 1 / 0)
-    assert ask("failing", lambda: 2) == 2
+        jobs.ask("ann", "lane", "failing", lambda: 1 / 0, 1).future.result(30)
+    jobs.release(lambda owner, job: True)
+    assert jobs.ask("ann", "lane", "failing", lambda: 2, 1).future.result(30) == 2

@@ -48,7 +48,10 @@ def test_the_numbers_are_the_engines(demo, figures):
     assert curve.get_ydata()[30] == pytest.approx(demo.run("gpn", episode, lam=0.3).accuracy)
     result, board = demo.run("protonet", episode), figures["board"].figure()
     assert f"ProtoNet\n{result.accuracy:.0f}%" in texts_in(board)
-    assert (len(board.axes[0].images), len(board.axes[0].lines)) == (25, (~result.correct).sum())
+    assert (len(board.axes[0].images), len(board.axes[0].lines)) == (
+        25,
+        2 * (~result.correct).sum(),
+    )  # ✗ and dot
     total = sum(term.weights for term in demo.trace("gml", episode).steps[11].terms)
     np.testing.assert_allclose(
         [float(text.replace("−", "-")) for text in texts_in(figures["step"].figure())[-5:]], total, atol=0.006

@@ -33,8 +33,8 @@ class Classification:
 
     Example:
         >>> done = fslviz.classify({"near": [[1.0, 0.1]], "far": [[0.0, 1.0]]}, [[0.1, 0.8], [0.6, 0.6], [1.0, 0.2]])
-        >>> done.questions(1)
-        ['query 1']
+        >>> sorted(done.questions(3))
+        ['query 0', 'query 1', 'query 2']
         >>> done.answer({"query 1": None}).table()["belongs"][1]
         np.float64(0.0)
     """

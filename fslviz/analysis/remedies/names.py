@@ -8,10 +8,10 @@ import torch
 from torch.nn.functional import normalize
 
 from fslviz.analysis.remedies.plan import Plan
-from fslviz.features.downloads import can_read_new_names
+from fslviz.features.downloads import download_notice
 from fslviz.knowledge.lookup import senses_of
 from fslviz.knowledge.senses import wordings_of
-from fslviz.knowledge.vectors import TEXT_MODEL
+from fslviz.knowledge.vectors import Sentences
 from fslviz.knowledge.wordnet import wordnet
 from fslviz.workspace import Workspace
 
@@ -22,7 +22,10 @@ _CLEARLY_BETTER = 0.03  # in the cosine to the class's mean
 def renamed(plan: Plan, view: Workspace, classes: np.ndarray) -> Iterator[Plan]:
     """One plan with every change that helps. `view` has the plan's features."""
     dataset = view.dataset
-    if not can_read_new_names([each.source for each in view.in_use], view.reads_text, TEXT_MODEL):
+    vectors = view.providers.vectors
+    if download_notice(each.source for each in view.in_use) or not (
+        view.reads_text or not isinstance(vectors, Sentences) or vectors.at_hand
+    ):
         return
     means = torch.stack([view.unit_vectors(dataset.pool(each)[:_MOST_IMAGES]).mean(0) for each in classes])
     centres = dict(zip(classes.tolist(), normalize(means - means.mean(0), dim=-1), strict=True))

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import streamlit as st
@@ -32,6 +33,10 @@ class Packed:
     kind: str
     text: str
 
+    @cached_property
+    def id(self) -> str:
+        return digest(self.text.encode())
+
     @classmethod
     def of(cls, widget: Widget) -> "Packed":
         return cls(widget.kind, json.dumps(widget.data, allow_nan=False, separators=(",", ":")))
@@ -57,13 +62,18 @@ def show_widget(
             on_report(report)
 
     data = {
-        "id": digest(figure.text.encode()),
+        "id": figure.id,
         "kind": figure.kind,
         "library": KINDS[figure.kind],
         "name": name,
     }
     more = {"figure": figure.text, "linked": state and asdict(state), "exported": exported}
     return _FIGURE(key=key, data=data | more, on_report_change=reported).get("report")
+
+
+def send_supplement(figure: Packed, more: dict[str, Any]) -> None:
+    """Data for a figure that is already on the page, which it can do without at first."""
+    _FIGURE(key="supplement", data={"id": figure.id, "supplement": json.dumps(more, allow_nan=False)})
 
 
 def export_button(place: DeltaGenerator) -> None:

@@ -1,5 +1,6 @@
 """`/gml`: the labelling, step by step."""
 
+from functools import cache, partial
 from typing import Any, get_args
 
 import streamlit as st
@@ -7,13 +8,14 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.link import Link
 from fslviz.app.parameters import PlayerOptions
-from fslviz.app.parts.component import Packed, export_button, show_widget
+from fslviz.app.parts.component import Packed, export_button, send_supplement, show_widget
 from fslviz.app.parts.controls import switch
 from fslviz.app.sidebar import Scene
 from fslviz.app.sidebar.editing import tag_of
 from fslviz.app.work.figures import Figures, figures_of
 from fslviz.data.episodes import Episode
-from fslviz.figures.player import gml_player
+from fslviz.figures.player import consequences, replay
+from fslviz.figures.widget import Widget
 from fslviz.methods import METHODS, title_of
 from fslviz.methods.gml import GML, WITH_KNOWLEDGE
 from fslviz.methods.gml.kinds import FACTORS, KINDS
@@ -54,17 +56,19 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
         wanted = [] if report["correct"] is None else [*corrected, report["correct"]]
         link.want("what_if", f"{tag}:{','.join(map(str, wanted))}")
 
-    player = figures_of(scene, _player, preset, tuple(corrected), *options.items()).figures[0]
+    made = figures_of(scene, _player, preset, tuple(corrected), *options.items())
     state = link.figure_state("step", "truth", "tab", "speed", subject=f"{tag} {preset}")
     export_button(heading)
-    show_widget(player, on_report, "gml", state, exported=True)
+    show_widget(made.figures[0], on_report, "gml", state, exported=True)
+    send_supplement(made.figures[0], made.supplement())
 
 
 def _player(
     workspace: Workspace, episode: Episode, preset: str, corrected: tuple[int, ...], *options: tuple[str, Any]
 ) -> Figures:
     trace = workspace.trace(preset, episode, corrected, **dict(options))
-    return Figures([Packed.of(gml_player(workspace, episode, trace))])
+    player = Packed.of(Widget("player", replay(episode, trace)))
+    return Figures([player], supplement=cache(partial(consequences, episode, trace)))
 
 
 def _options(link: Link, preset: GML) -> dict[str, Any]:

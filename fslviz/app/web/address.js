@@ -55,7 +55,8 @@
       published = null;
       pushState.call(history, state, "", url.pathname + location.search);
     } else if (sync?.turn === turn) {
-      const isNew = published !== null && sync.entry !== published.entry;
+      url.pathname = url.pathname.replace(/[^/]*$/, sync.page); // Streamlit may not have got there yet.
+      const isNew = published !== null && (sync.entry !== published.entry || url.pathname !== location.pathname);
       published = sync;
       (isNew ? pushState : replaceState).call(history, state, "", withChoices(url, sync));
     }

@@ -26,11 +26,16 @@ async function exportPage(kind, name, data) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-export default function ({
-  data: { id, kind, library, name, figure, linked, exported },
-  parentElement,
-  setTriggerValue,
-}) {
+let supplement = { id: "", data: {} };
+
+export default function (component) {
+  const { id, supplement: text } = component.data;
+  if (!text) return showFigure(component);
+  supplement = { id, data: JSON.parse(text) };
+  document.querySelector(`[data-figure="${id}"]`)?.dispatchEvent(new Event("supplement"));
+}
+
+function showFigure({ data: { id, kind, library, name, figure, linked, exported }, parentElement, setTriggerValue }) {
   const frame = parentElement.querySelector(".fv");
   const slot = slots.get(frame) ?? slots.set(frame, {}).get(frame);
   const identity = `${id} ${themeColour(frame, "text")}`;
@@ -86,17 +91,20 @@ export default function ({
       slot.identity = null;
       return frame.replaceChildren(el(".fv-lead", {}, "The server did not send the figure's script. Reload the page."));
     }
-    const data = JSON.parse(figure);
+    const supplemented = (data) => Object.assign(data, supplement.id === id && supplement.data);
+    const data = supplemented(JSON.parse(figure));
     Object.assign(slot, { view: undefined, state: linkedNow(), listening: new AbortController() });
     frame.dataset.kind = kind;
-    slot.view = mount(loaded[0].draw, frame, { ...data, state: { ...data.state, ...slot.state } }, host);
+    slot.view = mount(loaded[0].draw, frame, Object.assign(data, { state: { ...data.state, ...slot.state } }), host);
     slot.drawn = identity;
     frame.dataset.figure = id;
     const onExport = (event) => {
       if (!event.target.closest(".st-key-export button")) return;
       event.stopPropagation();
-      exportPage(kind, slot.view.fileName(), { ...JSON.parse(figure), state: slot.view.state });
+      exportPage(kind, slot.view.fileName(), { ...supplemented(JSON.parse(figure)), state: slot.view.state });
     };
+    const onSupplement = () => supplemented(data) && slot.view.refresh();
+    frame.addEventListener("supplement", onSupplement, { signal: slot.listening.signal });
     if (exported) document.addEventListener("click", onExport, { capture: true, signal: slot.listening.signal });
   }
 

@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import Any
 
 from cachetools import LRUCache, cached
 
@@ -12,18 +13,22 @@ from fslviz.app.sidebar import Scene
 from fslviz.data.episodes import Episode
 from fslviz.workspace import Workspace
 
-_BYTES_KEPT = 40 * 10**6
+_BYTES_KEPT = 80 * 10**6
+_HELD = 3  # bytes for each of a figure's characters, with what its supplement holds on to
 
 
 @dataclass(frozen=True)
 class Figures:
     figures: list[Packed]
     failures: tuple[str, ...] = ()  # of parts that are left out
+    supplement: Callable[[], dict[str, Any]] = (
+        dict  # to the first figure's data, made once that is on its way
+    )
 
     @property
     def size(self) -> float:
         """Too large to keep if anything failed, so that it is tried again."""
-        return math.inf if self.failures else sum(len(figure.text) for figure in self.figures)
+        return math.inf if self.failures else _HELD * sum(len(figure.text) for figure in self.figures)
 
 
 Make = Callable[..., Figures]

@@ -43,6 +43,7 @@ export function mount(draw, frame, data, host) {
   return {
     state,
     fileName,
+    refresh: () => view && view.refresh?.(),
     destroy() {
       stop();
       if (view) view.destroy();

@@ -70,7 +70,7 @@ export function draw(root, /** @type {Player} */ data, /** @type {Host} */ host)
     );
   }
   start();
-  return { destroy: () => player.destroy() };
+  return { destroy: () => player.destroy(), refresh: () => player.refresh() };
 }
 
 function mountPlayer(root, /** @type {Player} */ data, state, /** @type {Host} */ host, toggleTruth) {
@@ -249,6 +249,7 @@ function mountPlayer(root, /** @type {Player} */ data, state, /** @type {Host} *
   speedMenu.selectedIndex = state.speed;
   seek(state.step);
   return {
+    refresh: () => mistakes.includes(state.step) && show(state.step),
     destroy() {
       clearInterval(timer);
       stopListening();

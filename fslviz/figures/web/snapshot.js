@@ -23,8 +23,11 @@ export function cameraButton(root, fileName) {
   );
 }
 
-/** Inside the SVG, vh would measure the SVG and not the window. */
-const inPixels = (css) => css.replace(/([\d.]+)vh/g, (_, share) => `${(share * innerHeight) / 100}px`);
+/** Inside the SVG, vh and media queries would measure the SVG and not the window. */
+const asOnScreen = (css) =>
+  css
+    .replace(/([\d.]+)vh/g, (_, share) => `${(share * innerHeight) / 100}px`)
+    .replace(/@media ([^{]+)/g, (_, query) => `@media ${matchMedia(query).matches ? "all" : "not all"} `);
 
 async function snapshot(root) {
   const figure = root.closest(".fv");
@@ -50,7 +53,7 @@ async function snapshot(root) {
   const inherited = Object.fromEntries(
     ["--fv-room", "--fv-scale", "font-family", "font-size", "font-variant-numeric", "color-scheme"].map((name) => [
       name,
-      inPixels(computed.getPropertyValue(name)),
+      asOnScreen(computed.getPropertyValue(name)),
     ]),
   );
   fill(copy, { style: { ...colours, ...inherited, "line-height": LINE_HEIGHT, width: `${width}px` } });
@@ -81,7 +84,7 @@ async function styleRules(fontFamily) {
   );
   const texts = rules.map(async ({ rule, base }) => {
     if (!(rule instanceof CSSFontFaceRule))
-      return /\.fv|plotly|\.vis-/.test(rule.cssText) ? inPixels(rule.cssText) : "";
+      return /\.fv|plotly|\.vis-/.test(rule.cssText) ? asOnScreen(rule.cssText) : "";
     const address = rule.style.getPropertyValue("src").match(/url\("(.+?)"\)/)?.[1];
     if (
       !address ||

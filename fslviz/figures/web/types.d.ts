@@ -3,7 +3,8 @@
 type Point = [x: number, y: number];
 /** Where a figure stands. From a link it is text, which may be anything. */
 type State = Record<string, string | number | null>;
-type View = { destroy(): void };
+/** `refresh` is called when more has been added to the figure's data. */
+type View = { destroy(): void; refresh?(): void };
 
 /** What a figure can ask of the page around it. An offline page takes no reports. */
 interface Host {
@@ -94,8 +95,8 @@ interface Player extends EpisodePictures {
   kinds: Record<string, { title: string; about: string; toClass: boolean }>;
   soft: boolean;
   even: boolean | null;
-  recentred: number;
-  flattened: number;
+  recentred: number | null;
+  flattened: number | null;
   backboneWeights: number[] | null;
   funnel: { m: number; n: number; labels_per_step: number };
   steps: Step[];

@@ -1,11 +1,12 @@
 """A run of GML on one episode, recorded: every label as a sum of terms that can be shown."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr, softmax
+from scipy.special import softmax
 from torch import Tensor
 
 from fslviz.methods.gml.factors import Family, Neighbours
@@ -71,7 +72,7 @@ class Step:
     def entropy(self) -> float:
         """The binary entropy of the top probability, in bits. Below one half it stays at its maximum."""
         top = max(0.5, float(self.probabilities.max()))
-        return float((entr(top) + entr(1 - top)) / np.log(2))
+        return -sum(share * math.log2(share) for share in (top, 1 - top) if share > 0) + 0.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -165,31 +166,16 @@ def _step(graph: FactorGraph, choice: Choice, turn: int, place: int, fits: list[
 
 
 def _terms(kind: str, *tables: np.ndarray) -> list[Term]:
-    return [
-        Term(kind, backbone, *(table[backbone].copy() for table in tables))
-        for backbone in range(len(tables[0]))
-    ]
+    rows = zip(*(table.copy() for table in tables), strict=True)
+    return [Term(kind, backbone, *row) for backbone, row in enumerate(rows)]
 
 
 def _links(graph: FactorGraph, neighbours: Neighbours, variable: int) -> list[Link]:
-    tables = (neighbours.filled, neighbours.other, neighbours.x, neighbours.theta, neighbours.weights)
-    filled, others, x, theta, weights = (
-        _view(table)[..., variable] for table in tables
-    )  # (backbones, slots)
-    labelled, membership = _view(graph.labelled), _view(graph.membership)
-    return [
-        Link(
-            int(other),
-            int(at[0]),
-            float(x[at]),
-            float(theta[at]),
-            float(weights[at]),
-            bool(labelled[other]),
-            membership[:, other].copy(),
-        )
-        for at in zip(*filled.nonzero(), strict=True)
-        for other in [others[at]]
-    ]
+    filled = _view(neighbours.filled)[..., variable].nonzero()  # (backbones, slots)
+    tables = (neighbours.other, neighbours.x, neighbours.theta, neighbours.weights)
+    others, *numbers = (_view(table)[..., variable][filled] for table in tables)
+    columns = (each.tolist() for each in (others, filled[0], *numbers, _view(graph.labelled)[others]))
+    return [Link(*row) for row in zip(*columns, _view(graph.membership).T[others], strict=True)]
 
 
 def _edges(neighbours: Neighbours | None) -> tuple[np.ndarray, np.ndarray]:
@@ -203,4 +189,4 @@ def _edges(neighbours: Neighbours | None) -> tuple[np.ndarray, np.ndarray]:
 
 def _view(tensor: Tensor) -> np.ndarray:
     """The first episode's part. On the CPU it shares memory with the run, so copy what the run will change."""
-    return tensor.numpy(force=True)[0]
+    return (tensor.numpy() if tensor.is_cpu else tensor.numpy(force=True))[0]

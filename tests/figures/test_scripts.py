@@ -1,0 +1,60 @@
+"""What Python really sends, against the types that the scripts are checked with."""
+
+import json
+import subprocess
+from types import SimpleNamespace
+
+import fslviz
+from fslviz.analysis.classification.jobs import Job
+from fslviz.analysis.classification.sitting import Sitting
+from fslviz.figures import charts, failures, grids
+from fslviz.figures.found_styles import style_gallery
+from fslviz.figures.labelling import DOUBTFUL, labelling_view
+from fslviz.figures.pages import KINDS, WEB
+from fslviz.figures.remedy_list import remedy_list
+from served import ROOT
+from tests.support import missing
+
+
+def figures_of(demo):
+    episode, run = demo.episode(1, queries=3), fslviz.diagnose(demo, "protonet,gml", 5, queries=3)
+    results = [demo.run(method, episode) for method in ("protonet", "gpn")]
+    outsiders = demo.episode(queries=2, outsiders=3)
+    done = fslviz.classify({"a": [[1.0, 0.1]], "b": [[0.0, 1.0]]}, [[0.1, 0.8], [0.6, 0.6], [1.0, 0.2]])
+    sitting = Sitting(
+        Job({"id": "test"}, None), SimpleNamespace(dataset=done.workspace.dataset, episode=done.episode)
+    )
+    return [
+        fslviz.episode_board(demo, episode),
+        fslviz.episode_board(demo, outsiders, demo.run("mixture", outsiders)),
+        fslviz.lam_view(demo, episode, many=fslviz.accuracy_by_lam(demo, 3)),
+        fslviz.wordnet_paths(demo, episode),
+        *(fslviz.gml_player(demo, episode, demo.trace(preset, episode)) for preset in ("gml", "gml-paper")),
+        fslviz.shift_map(demo, episode, "pca"),
+        charts.accuracy_charts(run.accuracies, "protonet", "gml"),
+        grids.confusion_grid(demo.dataset, run.confusion("protonet")),
+        failures.ranked_episodes(run, run.ranking("protonet")),
+        fslviz.harmful_strip(run),
+        fslviz.failure_cards(fslviz.explain(demo, episode, "protonet")),
+        fslviz.before_and_after(demo.dataset, *results),
+        style_gallery(demo),
+        remedy_list(fslviz.remedies(demo, "protonet", 4, queries=2)),
+        fslviz.doubt_gallery(done.workspace, done.result),
+        labelling_view(sitting, sitting.classification(done), DOUBTFUL, 0, str),
+        *(fslviz.lesson(number, umap=False) for number in (1, 2)),
+    ]
+
+
+def test_every_payload_has_its_type(demo, tmp_path):
+    if not (compiler := ROOT / "node_modules/.bin/tsc").exists():
+        missing("npm ci")
+    figures = figures_of(demo)
+    assert {figure.kind for figure in figures} == set(KINDS)
+    lines = [
+        f"({json.dumps(each.data)}) satisfies {each.kind.capitalize().replace('Map', 'Maps')};"
+        for each in figures
+    ]
+    (tmp_path / "payloads.ts").write_text("\n".join(lines))
+    command = [compiler, "--noEmit", "--strict", WEB / "types.d.ts", "payloads.ts"]
+    checked = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert checked.returncode == 0, checked.stdout[:3000]
