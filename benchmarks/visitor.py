@@ -35,7 +35,8 @@ class Visitor:
         return [element for its_kind, element in self.elements.values() if its_kind == kind]
 
     def figures(self) -> list[dict[str, Any]]:
-        return [json.loads(json.loads(each.json)["figure"]) for each in self.all("bidi_component")]
+        sent = (json.loads(each.json) for each in self.all("bidi_component"))
+        return [json.loads(each["figure"]) for each in sent if "figure" in each]
 
     def open(self, page: str, query: str = "") -> None:
         """With no query, as a click in the navigation does."""
