@@ -30,7 +30,7 @@ CREDITS_HEAD = """\
 # Credits
 
 fslviz's code is under the MIT licence. The data in this folder keeps its own licences, whose texts are in
-[`licences/`](licences). Where a text has a placeholder for the copyright holder, the holder is the maker
+`licences/`. Where a text has a placeholder for the copyright holder, the holder is the maker
 named below, and the link leads to their own notice.
 
 - `wordnet-nouns.parquet`: nouns from WordNet 3.0, copyright 2006 Princeton University

@@ -47,7 +47,7 @@ def is_warm(method: str) -> bool:
 
 @cache
 def _worker(method: str) -> ProcessPoolExecutor:
-    """A process for each. UMAP holds Python's lock for a minute as it compiles, which would freeze the app.
+    """A process for each. UMAP holds the GIL for a minute as it compiles, which would freeze the app.
 
     Unlike the standard library's, loky's processes do not run the caller's main script again.
     """
@@ -75,7 +75,7 @@ def _neighbour_map(vectors: np.ndarray, method: str, seed: int, perplexity: floa
         from sklearn.manifold import TSNE
 
         start = reduced[:, :2] / max(reduced[:, 0].std(), 1e-9) * 1e-4
-        perplexity = perplexity or min(30, max(2, count / 5))
+        perplexity = min(perplexity, count - 1) if perplexity else min(30, max(2, count / 5))
         mapper = TSNE(perplexity=perplexity, init=start, max_iter=500, angle=0.7, random_state=seed)
     else:
         from umap import UMAP

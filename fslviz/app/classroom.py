@@ -14,8 +14,9 @@ from fslviz.app.work.cores import use_cores
 from fslviz.app.work.turns import in_background
 from fslviz.errors import FslvizError
 from fslviz.lessons import LESSONS, lesson
-from fslviz.progress import listening
+from fslviz.progress import listening, tell
 from fslviz.workspace import workspace_of
+from fslviz.workspace.joining import prepare_for_pictures
 
 LESSONS_READY = "The lessons are ready."
 _M_ARENA_MAX = -8  # of glibc's malloc.h
@@ -28,6 +29,10 @@ def prepare_for_class() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     for opened in (DATASETS.workspace(each.name) for each in DATASETS.at_launch):
         opened.prepare()
+        try:
+            prepare_for_pictures(opened)
+        except FslvizError as error:
+            tell(f"Visitors will not be able to draw. {error}")
         if LAUNCH.models:
             vectors = opened.providers.vectors
             workspace_of(opened.dataset, vectors=vectors, model=LAUNCH.models, seen_classes="skip").prepare()

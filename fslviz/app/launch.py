@@ -13,6 +13,7 @@ class Launch:
     models: list[Path] = field(default_factory=list)
     trusts_visitors: bool = False
     public_url: str | None = None  # at which a proxy offers the app
+    class_url: str | None = None  # that a class's visitors open
     shares_process: bool = False  # with the user's own code
 
     def public_address(self) -> tuple[str, str]:

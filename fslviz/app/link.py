@@ -38,7 +38,7 @@ class FigureState:
 class Link:
     def __init__(self, page: str) -> None:
         self._address, self._own, self._subject = visit().address, OF_PAGE[page], ""
-        self._path = "" if page == next(iter(OF_PAGE)) else page
+        self.path = "" if page == next(iter(OF_PAGE)) else page
         self.shown: dict[Parameter, str] = {}
         self._catch_up()
         self.just_opened = self._address.opening
@@ -167,7 +167,7 @@ class Link:
         query = {name: value for name, value in (unmet | waiting | self.shown).items() if name in self._own}
         sync = {"turn": address.turn, "entry": address.entry, "heard": address.heard}
         st.query_params.from_dict(
-            [*query.items(), (SYNC, json.dumps(sync | {"subject": self._subject, "page": self._path}))]
+            [*query.items(), (SYNC, json.dumps(sync | {"subject": self._subject, "page": self.path}))]
         )
         if whole:
             address.shown, address.opening = query, False

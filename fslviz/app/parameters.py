@@ -4,15 +4,17 @@ from typing import Literal, get_args
 
 Anywhere = Literal["present"]
 Models = Literal["model", "seen_classes"]
-Data = Literal["data", "source"]
+Data = Literal["data", "source", "pictures"]
 Shape = Literal["split", "way", "shot", "queries", "imbalance", "support_domain", "query_domain"]
 Features = Literal["backbone", "space", "lam"]
 Scene = Literal[Data, Models, Shape, Features, "version", "seed", "episode", "images"]
 
-Board = Literal["methods", "outsiders"]
+Board = Literal["methods", "outsiders", "mode"]
 PlayerOptions = Literal["k", "m", "n", "labels_per_step", "factors"]
 Player = Literal[PlayerOptions, "preset", "what_if", "step", "truth", "tab", "speed"]
-Shift = Literal["scope", "projection", "class", "colour", "left_space", "right_space", "lasso", "method"]
+Shift = Literal[
+    "scope", "projection", "class", "colour", "left_space", "right_space", "lasso", "method", "perplexity"
+]
 Ranking = Literal["against", "order", "with_class", "with_domain", "with_cause", "cell_truth", "cell_label"]
 WhatIf = Literal["lam_after", "backbone_after", "support_image"]
 Diagnose = Literal[Ranking, WhatIf, "view", "methods", "method", "episodes", "before", "cause"]

@@ -1,6 +1,7 @@
 """The web server around the app's script."""
 
 import socket
+import sys
 import tomllib
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+import segno
 import streamlit as st
 from starlette.middleware import Middleware
 
@@ -57,6 +59,10 @@ def serve(
         config["logger.hideWelcomeMessage"], port = True, port or USUAL_PORT
         own = [f"http://{address}:{port}" for address in _addresses(config["server.address"])]
         print("Visitors can open:", *[public_url] if public_url else own, flush=True)
+        LAUNCH.class_url = public_url or own[0]
+        # Block characters halve its height, but not every terminal's encoding has them.
+        segno.make_qr(LAUNCH.class_url).terminal(compact="utf" in str(sys.stdout.encoding).lower(), border=2)
+        sys.stdout.flush()
         if public_url:
             print("Point the proxy, with WebSockets, at:", own[0], flush=True)
     if port is not None:

@@ -9,12 +9,14 @@ from streamlit.delta_generator import DeltaGenerator
 from fslviz.app import WEB
 from fslviz.app.link import Link
 from fslviz.app.pages import PAGES
+from fslviz.app.parts.invitation import invitation, invitation_button
 from fslviz.app.parts.presenting import presentation_button, presenting
 from fslviz.app.parts.text import plain
 from fslviz.app.visit import visit
 from fslviz.app.work.background import page_jobs
 from fslviz.app.work.cores import use_cores
 from fslviz.app.work.foreground import working
+from fslviz.data.names import OWN_PICTURES
 from fslviz.errors import FslvizError
 
 
@@ -45,6 +47,7 @@ def _page(view: str) -> None:
     heading = row.container(horizontal=True, vertical_alignment="center")
     if view != "learn":  # which has a title for each lesson
         heading.subheader(PAGES[view].question, anchor=False, width="stretch")
+    invited = invitation_button(row)
     presentation_button(row, link, on_show)
     with page_jobs():
         try:
@@ -54,6 +57,8 @@ def _page(view: str) -> None:
         except FslvizError as error:
             st.warning(plain(str(error)))
     link.publish(whole)
+    if invited:
+        invitation(link)
 
 
 def _body(view: str, link: Link, heading: DeltaGenerator) -> None:
@@ -61,6 +66,8 @@ def _body(view: str, link: Link, heading: DeltaGenerator) -> None:
     from fslviz.app.sidebar import new_episode_button, sidebar
 
     use_cores(0)
+    if link.wanted("data") == OWN_PICTURES and not visit().own_pictures and view != "classify":
+        import_module("fslviz.app.views.classify").restore_own_pictures(link)
     show = import_module(f"fslviz.app.views.{view}").show
     if not PAGES[view].about_an_episode:
         return show(link, heading)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from fslviz.analysis.classification.jobs import Job
     from fslviz.app.datasets import Request
+    from fslviz.app.sidebar.drawing import Drawing
     from fslviz.app.views.classify.answering import OpenJob
     from fslviz.data.episodes import Episode
     from fslviz.errors import FslvizError
@@ -45,6 +46,9 @@ class Visit:
     jobs_asked: set[Hashable] = field(default_factory=set)  # by the page, as keys
     stopped: bool = False  # The long work of the next run is not to start.
     forms_used: int = 0  # in the keys of fields that must be empty again after use
+
+    drawing: "Drawing | None" = None  # private
+    drawings_removed: int = 0
 
     # /diagnose
     loaded_episode: "Episode | None" = None  # from a file, until the sidebar has put it in the link

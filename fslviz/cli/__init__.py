@@ -12,6 +12,7 @@ from fslviz.cli.evaluate import evaluate
 from fslviz.cli.prepare import prepare
 from fslviz.cli.remedies import remedies
 from fslviz.cli.reproduce import reproduce
+from fslviz.cli.site import site
 from fslviz.cli.sweep import sweep
 from fslviz.cli.train import train
 from fslviz.errors import FslvizError
@@ -23,7 +24,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (app, prepare, evaluate, diagnose, remedies, sweep, classify, train, reproduce):
+for command in (app, prepare, evaluate, diagnose, remedies, sweep, classify, train, reproduce, site):
     cli.command()(command)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from PIL import Image
 
 from fslviz.data import framing
-from fslviz.data.images import SmallWebPs, data_uri
+from fslviz.data.images import data_uri
 from fslviz.data.tables.columns import Columns
 from fslviz.errors import require_choice
 from fslviz.storage import digest, key_of
@@ -226,7 +226,7 @@ class Dataset:
         """A cache of this data set's own, which goes when it does."""
         picture = self.picture
         assert picture
-        if isinstance(picture, SmallWebPs):
+        if hasattr(picture, "thumbnail"):  # A reader may have them ready.
             return picture.thumbnail
         return lru_cache(20_000)(
             lambda row: data_uri(framing.thumbnail(picture(row, THUMBNAIL_PIXELS), THUMBNAIL_PIXELS))

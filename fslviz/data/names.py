@@ -7,6 +7,7 @@ from collections.abc import Collection
 import pandas as pd
 
 OWN_DATA = "your data"  # of what was handed in from memory
+OWN_DOMAIN = "yours"  # of a picture that a visitor adds to an episode
 OWN_PICTURES = "your pictures"  # the data set of those brought to be classified
 
 _SPLIT_WORDS = {  # These name a split inside a longer name too, as in `clipart_train.txt`.

@@ -1,7 +1,7 @@
 """What a workspace asks of whatever gives it features, and what a feature space is."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from torch import Tensor
@@ -80,3 +80,5 @@ class Space:
         lambda provider: []
     )  # what it did. They may take the transform's work.
     unit_length: bool = True
+    # The same transform for the untouched features of pictures that are not in the data set.
+    for_new_pictures: Callable[[Provider], Callable[[Tensor], Tensor]] = field(kw_only=True)

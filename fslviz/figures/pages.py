@@ -16,10 +16,9 @@ WEB = Path(__file__).parent / "web"
 # Each kind of figure is a module in `web/`. This is the library that it needs.
 KINDS: dict[str, str | None] = {
     **dict.fromkeys(["board", "lam", "paths", "lesson", "gallery", "labelling", "grid", "episodes"]),
-    **dict.fromkeys(["strip", "causes", "compare", "styles", "remedies"]),
+    **dict.fromkeys(["strip", "causes", "compare", "styles", "remedies", "map", "pad", "newcomer"]),
     "player": "vis",
     "chart": "Plotly",
-    "map": "Plotly",
 }
 # By the global name that each defines: the copies inside the Python packages, so no CDN is ever asked.
 LIBRARIES = {

@@ -1,12 +1,10 @@
 """Maps of the feature space, two spaces side by side."""
 
-import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 
 from fslviz.analysis.projections import neighbour_agreement, project
 from fslviz.analysis.shift import sample_rows
@@ -15,7 +13,7 @@ from fslviz.data.episodes import Episode
 from fslviz.errors import require_choice, require_kind
 from fslviz.features.spaces import space_named
 from fslviz.figures.layout import fit_to, spread
-from fslviz.figures.style import GREY, image_payload
+from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget
 from fslviz.workspace import Workspace, require_workspace
 
@@ -71,14 +69,18 @@ def _coloured(classes: list[int], episode: Episode | None) -> tuple[int, ...]:
 
 
 def map_points(
-    workspace: Workspace, rows: tuple[int, ...], prototype_of: int | None, method: str
+    workspace: Workspace,
+    rows: tuple[int, ...],
+    prototype_of: int | None,
+    method: str,
+    perplexity: float | None = None,
 ) -> np.ndarray:
     """Places on `CANVAS` for the rows, and last for the knowledge prototype if there is one."""
     vectors = workspace.unit_vectors(np.array(rows)).numpy()
     known = None if prototype_of is None else workspace.knowledge_direction(prototype_of)
     if known is not None:
         vectors = np.concatenate([vectors, known.numpy()[None]])
-    return fit_to(project(vectors, method), CANVAS, margin=26).astype(float)
+    return fit_to(project(vectors, method, perplexity=perplexity), CANVAS, margin=26).astype(float)
 
 
 def _uncovered(points: np.ndarray, selection: Selection) -> np.ndarray:
@@ -123,13 +125,11 @@ def shift_map(
         view = workspace.using(space=space)
         places = points[space] if points else map_points(view, selection.rows, selection.prototype_of, method)
         places = _uncovered(places, selection).round(1)
-        figure = _figure(data, places, colour, selection)
         shares = _agreement(view, selection)
         panels.append(
             {
                 "space": space,
                 "about": space_named(space).about,
-                "figure": figure.to_plotly_json(),
                 "points": places.tolist(),
                 "shares": shares,
             }
@@ -145,49 +145,6 @@ def shift_map(
         "lead": _lead(panels),
     }
     return Widget("map", data, height=720)
-
-
-def _figure(data: dict[str, Any], points: np.ndarray, colour: str, selection: Selection) -> go.Figure:
-    count = len(selection.rows)
-    groups, key = (data["domains"], "domain") if colour == "domain" else (data["classes"], "truth")
-    groups = [*groups, {"name": "unknown", "colour": GREY}]
-    markers = []
-    # A trace for each pair of colour and shape: Plotly validates a scalar far faster than a list.
-    members: dict[tuple[int, int], list[int]] = {}
-    for index, image in enumerate(data["images"]):
-        members.setdefault((-1 if image[key] is None else image[key], image["domain"]), []).append(index)
-    for (group, domain), indices in sorted(members.items()):
-        x, y = points[indices].T.tolist()
-        marker = {
-            "color": groups[group]["colour"],
-            "symbol": data["domains"][domain]["symbol"],
-            "size": 7,
-            "opacity": 0.85,
-        }
-        name = html.escape(groups[group]["name"])
-        markers.append(
-            go.Scatter(
-                x=x, y=y, customdata=indices, mode="markers", marker=marker, name=name, hoverinfo="none"
-            )
-        )
-    if len(points) > count:
-        star = {"symbol": "star", "size": 26, "color": "#111", "line": {"color": "#fff", "width": 1.5}}
-        x, y = points[count:].T.tolist()
-        markers.append(
-            go.Scatter(x=x, y=y, mode="markers", marker=star, name="knowledge prototype", hoverinfo="skip")
-        )
-    layout = {
-        "template": "none",
-        "xaxis": {"visible": False, "range": [0, CANVAS[0]]},
-        "yaxis": {"visible": False, "range": [0, CANVAS[1]]},
-        "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
-        "paper_bgcolor": "rgba(0,0,0,0)",
-        "plot_bgcolor": "rgba(0,0,0,0)",
-        "showlegend": False,
-        "dragmode": "lasso",
-        "hovermode": "closest",
-    }
-    return go.Figure(markers, layout)
 
 
 def _agreement(workspace: Workspace, selection: Selection) -> dict[str, tuple[float, float]]:

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from fslviz.data.dataset import Dataset
+from fslviz.data.names import OWN_DOMAIN
 
 # Okabe and Ito's colours, then Paul Tol's. Their reds come late, because red marks an error.
 CLASS_COLOURS = (
@@ -15,19 +16,19 @@ CLASS_COLOURS = (
 )
 GREY, ACCENT, BAD = "#8A8F98", "#6569E8", "#D62839"
 DOMAIN_COLOURS = ("#8455D6", "#12A5A5", "#C9A227", "#E0607E", "#5B8DEF", "#6B8E23", "#A0522D", GREY)
-DOMAIN_SHAPES = (  # Plotly's name, a character, and an SVG path
-    ("circle", "●", "M0-6a6 6 0 1 0 .01 0"),
-    ("square", "■", "M-5.5-5.5h11v11h-11"),
-    ("triangle-up", "▲", "M0-6.5 7 5.5H-7"),
-    ("diamond", "◆", "M0-7 7 0 0 7-7 0"),
-    ("triangle-down", "▼", "M0 6.5 7-5.5H-7"),
-    ("cross", "✚", "M-2-7h4v5h5v4h-5v5h-4v-5h-5v-4h5"),
-    ("pentagon", "⬟", "M0-7 6.7-2 4 6H-4L-6.7-2"),
-    ("triangle-left", "◀", "M-6.5 0 5.5 7V-7"),
-    ("triangle-right", "▶", "M6.5 0-5.5 7V-7"),
-    ("x", "✖", "M-4-7 0-3 4-7 7-4 3 0 7 4 4 7 0 3-4 7-7 4-3 0-7-4"),
-    ("hexagon", "⬢", "M0-7 6-3.5v7L0 7-6 3.5v-7"),
-    ("hourglass", "⧗", "M-6-6H6L-6 6H6"),
+DOMAIN_SHAPES = (  # matplotlib's marker, a character, and an SVG path
+    ("o", "●", "M0-6a6 6 0 1 0 .01 0"),
+    ("s", "■", "M-5.5-5.5h11v11h-11"),
+    ("^", "▲", "M0-6.5 7 5.5H-7"),
+    ("D", "◆", "M0-7 7 0 0 7-7 0"),
+    ("v", "▼", "M0 6.5 7-5.5H-7"),
+    ("P", "✚", "M-2-7h4v5h5v4h-5v5h-4v-5h-5v-4h5"),
+    ("p", "⬟", "M0-7 6.7-2 4 6H-4L-6.7-2"),
+    ("<", "◀", "M-6.5 0 5.5 7V-7"),
+    (">", "▶", "M6.5 0-5.5 7V-7"),
+    ("X", "✖", "M-4-7 0-3 4-7 7-4 3 0 7 4 4 7 0 3-4 7-7 4-3 0-7-4"),
+    ("h", "⬢", "M0-7 6-3.5v7L0 7-6 3.5v-7"),
+    ("*", "⧗", "M-6-6H6L-6 6H6"),
 )
 
 
@@ -42,12 +43,18 @@ def class_styles(dataset: Dataset, classes: Iterable[int]) -> list[dict[str, str
 def domain_styles(dataset: Dataset) -> list[dict[str, str]]:
     styles = []
     for place, name in enumerate(dataset.domains):
-        symbol, glyph, _ = DOMAIN_SHAPES[place % len(DOMAIN_SHAPES)]
+        marker, glyph, path = DOMAIN_SHAPES[place % len(DOMAIN_SHAPES)]
         # When shapes and colours would come round together, the colours move on by one.
         turn = place // math.lcm(len(DOMAIN_SHAPES), len(DOMAIN_COLOURS))
         colour = DOMAIN_COLOURS[(place + turn) % len(DOMAIN_COLOURS)]
         styles.append(
-            {"name": dataset.domain_title(name), "symbol": symbol, "glyph": glyph, "colour": colour}
+            {
+                "name": dataset.domain_title(name),
+                "marker": marker,
+                "glyph": glyph,
+                "path": path,
+                "colour": colour,
+            }
         )
     return styles
 
@@ -71,9 +78,9 @@ def image_payload(
     for row in rows:
         truth = place.get(dataset.class_of[row])
         source = picture_of(dataset, row, GREY if truth is None else styles[truth]["colour"])
-        images.append(
-            {"src": source, "name": names[row], "truth": truth, "domain": int(dataset.domain_of[row])}
-        )
+        domain = int(dataset.domain_of[row])
+        own = {"own": True} if edited and dataset.domains[domain] == OWN_DOMAIN else {}
+        images.append({"src": source, "name": names[row], "truth": truth, "domain": domain} | own)
     return {
         "classes": styles,
         "domains": domain_styles(dataset),

@@ -2,12 +2,14 @@
 
 import html
 import os
+from base64 import b64encode
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fslviz.errors import FslvizError, require_kind
-from fslviz.figures.pages import page
+from fslviz.figures.pages import KINDS, page
 from fslviz.outputs import FIGURE, PAGE, write_text, writing
 
 if TYPE_CHECKING:
@@ -56,11 +58,28 @@ class Widget:
         with writing(path, FIGURE) as file:
             return static.write(figure, file, suffix)
 
+    @cached_property
+    def _preview(self) -> bytes:
+        from fslviz.figures import static
+
+        return static.preview(self.kind, self.data)
+
+    def _repr_png_(self) -> bytes:
+        return self._preview
+
     def _repr_html_(self) -> str:
-        return (
-            f'<div><iframe srcdoc="{html.escape(self.html())}" sandbox="allow-scripts allow-downloads" '
-            f'title="fslviz figure" style="width:100%;height:{self.height}px;border:0"></iframe></div>'
+        """The live figure covers its picture, which shows where frames are removed: on GitHub, or if untrusted."""
+        source, about = b64encode(self._preview).decode(), html.escape(self.data.get("lead", "fslviz figure"))
+        size = f"max-width:100%;max-height:{self.height}px"
+        picture = f'<img src="data:image/png;base64,{source}" alt="{about}" style="{size}">'
+        if KINDS[self.kind] == "Plotly":  # which would add 5 MB to the notebook, for tooltips alone
+            return picture
+        frame = (
+            f'<iframe srcdoc="{html.escape(self.html())}" sandbox="allow-scripts allow-downloads" '
+            f'title="fslviz figure" style="position:relative;display:block;width:100%;height:{self.height}px;'
+            f'margin-bottom:-{self.height}px;border:0"></iframe>'
         )
+        return f'<div style="height:{self.height}px">{frame}{picture}</div>'
 
     def __repr__(self) -> str:
         return f"<fslviz figure: {self.kind}>"

@@ -1,4 +1,4 @@
-"""Seven short lessons on the demo set. Each is one figure that plays in the app, a notebook or an offline page."""
+"""Ten short lessons on the demo set. Each is one figure that plays in the app, a notebook or an offline page."""
 
 from functools import cache
 from importlib import import_module
@@ -17,32 +17,36 @@ LESSONS = {  # by module
     "easiest_first": "Easiest first",
     "misleading_queries": "When unlabelled queries mislead",
     "maps": "Reading t-SNE and UMAP",
+    "more_shots": "Five shots lose to one",
+    "finding_styles": "Finding styles without being told",
+    "names": "Names as knowledge",
 }
+WITH_UMAP = list(LESSONS).index("maps") + 1
 
 
 def lesson(number: int, umap: bool = True) -> Widget:
     """Build a lesson of `/learn`, on the demo.
 
     Args:
-        number: From 1 to 7.
-        umap: Include UMAP in the last one. It compiles for about a minute on its first use.
+        number: From 1 to 10.
+        umap: Include UMAP in lesson 7. It compiles for about a minute on its first use.
 
     Returns:
         A `Widget`.
     """
     require_range("The lesson", number, 1, len(LESSONS))
-    return _built(int(number), umap and number == len(LESSONS))
+    return _built(int(number), umap and number == WITH_UMAP)
 
 
 @cache
 def _built(number: int, umap: bool) -> Widget:
     build = import_module(f"fslviz.lessons.{list(LESSONS)[number - 1]}").build
-    return (build(_demo(), umap=True) if umap else build(_demo())).widget(
+    return (build(shipped_demo(), umap=True) if umap else build(shipped_demo())).widget(
         number, list(LESSONS.values())[number - 1]
     )
 
 
 @cache
-def _demo() -> Workspace:
+def shipped_demo() -> Workspace:
     """As shipped, whatever senses the user has changed."""
     return workspace_of(with_senses(load_demo(), checked=True))

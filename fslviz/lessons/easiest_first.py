@@ -13,7 +13,7 @@ from fslviz.methods.gml.trace import Step
 from fslviz.workspace import Workspace
 
 EPISODES, ENDS = 200, 10
-RULE = "score(class) = Σ evidence;   of a shortlist of queries, the one whose best class leads most clearly is next"
+RULE = "P(class) = softmax(Σ evidence);   the query whose best class leads most clearly is next"
 
 
 def build(demo: Workspace) -> Lesson:
@@ -51,7 +51,7 @@ def build(demo: Workspace) -> Lesson:
             0,
             "No query has a label yet. Drag the step.",
             [
-                "Each class centre begins at the support. Labelled queries then count towards it fully, the "
+                "Each class's moving centroid begins at the support. Labelled queries then count towards it fully, the "
                 "rest in part."
             ],
             None,
@@ -84,7 +84,7 @@ def build(demo: Workspace) -> Lesson:
         f"{cost:.1f}, because mistakes come late, when little is left to mislead: the first ten labels are "
         f"{first:.0f}% right, the last ten {last:.0f}%. But drag to step {queries.index(culprit) + 1}. That "
         f"mistake brings on {len(heirs)} more, the worst case in {EPISODES} episodes. "
-        f"Is the order worth anything? GML gets {100 * in_order.mean():.1f}%. Moving the centres in the same rounds, "
+        f"Is the order worth anything? GML gets {100 * in_order.mean():.1f}%. Moving the centroids in the same rounds, "
         f"with no label fixed until the end, gets {control:.1f}%.",
         "Step",
         frames,
@@ -95,8 +95,9 @@ def build(demo: Workspace) -> Lesson:
             "first": 1,
             "series": [series("GML", 100 * in_order.T)],
         },
-        "From here on, DINOv2 joins ResNet-18, so all scores are higher. This is our variant of GML. "
-        "“Class shares” leans towards even classes.",
+        "A centroid is a mean: of a class's support, or, moving, of all that it holds so far. Neighbours are the most "
+        "similar pictures. “Class shares” leans towards classes of equal size. A second network, "
+        "DINOv2, is added here.",
     )
 
 

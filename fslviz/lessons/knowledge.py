@@ -52,15 +52,15 @@ def build(demo: Workspace) -> Lesson:
     best_one, best_five = (lams[scores.mean(1).argmax()] for scores in (one, five))
     return Lesson(
         demo.dataset,
-        "From a class's name and its place in WordNet, a graph network guesses where its pictures will lie. "
-        "That guess is rough, but it is the same in every episode. GPN mixes it with the support mean, which "
-        "gets the weight λ.",
+        "A model that has learnt where cats lie, and that a dog is kin to a cat, can guess where dogs lie without "
+        "seeing one. That guess is the knowledge prototype. It is rough, but the same in every episode. The method "
+        "GPN mixes it with the support's mean, which gets the weight λ.",
         "With one example a class there is a best λ. With five examples, is the best λ…",
         ["Lower: more knowledge", "The same", "Higher: more support"],
         1 + int(np.sign(best_five - best_one)),
-        f"It goes from {best_one:g} to {best_five:g}. A mean of five has a fifth of one example's variance, "
+        f"It goes from {best_one:g} to {best_five:g}. A mean of five strays less than one example does, "
         f"and the guess is no better than before. At λ = {lams[usual]:g} this episode gains "
-        f"{gains[index]:.0f} points over ProtoNet, and the average one {gains.mean():.1f}.",
+        f"{gains[index]:.0f} percentage points over ProtoNet, and the average one {gains.mean():.1f}.",
         "λ",
         frames,
         {
@@ -69,7 +69,7 @@ def build(demo: Workspace) -> Lesson:
             "axis": "λ",
             "series": [series("1 shot", one), series("5 shots", five)],
         },
-        "GPN is Graph Prototypical Networks, and WordNet a dictionary that links each noun to its broader ones. The "
-        "features are lesson 1's.",
+        "GPN is Graph Prototypical Networks. It takes kinship from WordNet, a dictionary that links each noun to its "
+        "broader ones. Zero-shot means with no example at all. The features are lesson 1's.",
         start=len(lams) - 1,
     )

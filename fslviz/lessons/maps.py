@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from fslviz.analysis.projections import principal_components, project
+from fslviz.analysis.projections import project
 from fslviz.lessons.parts import QUERIES, Frame, Lesson, link_to, names_of, series
 from fslviz.workspace import Workspace
 
@@ -23,7 +23,7 @@ ASKED = "t-SNE, perplexity 10"
 def build(demo: Workspace, umap: bool = False) -> Lesson:
     settings: dict[str, Any] = {"queries": QUERIES}
     episodes = [demo.episode(index, **settings) for index in range(EPISODES)]
-    vectors = [demo.vectors(episode.rows).numpy() for episode in episodes]
+    vectors = [demo.unit_vectors(episode.rows).numpy() for episode in episodes]
     maps = {
         name: [project(each, method, **options) for each in vectors]
         for name, (method, options) in MAPS.items()
@@ -46,10 +46,9 @@ def build(demo: Workspace, umap: bool = False) -> Lesson:
     first, second = ("–".join(names[way] for way in pairs[place]) for place in (wide, narrow))
     real = true[index, wide] / true[index, narrow]
     for name, points in maps.items():
-        gaps, place = (
-            drawn[name][index],
-            principal_components(points[index], 2),
-        )  # turned to lie along the screen
+        gaps, place = drawn[name][index], points[index] * [1, -1]  # with y upwards, as on /shift
+        method, options = MAPS[name]
+        alone = {"left_space": demo.space, "right_space": demo.space, "colour": "class"}
         shown = {"kind": "map", "classes": episode.classes.tolist(), "queries": episode.rows.tolist()}
         frames.append(
             Frame(
@@ -63,7 +62,7 @@ def build(demo: Workspace, umap: bool = False) -> Lesson:
                     f"In all {vectors[0].shape[1]} dimensions:  {true[index, wide]:.2f} ÷ "
                     f"{true[index, narrow]:.2f} = {real:.2f}",
                 ],
-                link_to("shift", demo, index, settings, projection=MAPS[name][0], colour="class"),
+                link_to("shift", demo, index, settings, projection=method, **options, **alone),
             )
         )
     near = series(
@@ -88,8 +87,8 @@ def build(demo: Workspace, umap: bool = False) -> Lesson:
         "The map",
         frames,
         {"kind": "bars", "title": f"What a map keeps, over {EPISODES} episodes", "series": [near, ordered]},
-        "Perplexity is about how many neighbours t-SNE heeds. PCA is a plain shadow of the vectors, on their "
-        "two widest directions.",
+        "Perplexity is roughly how many neighbours of each picture t-SNE tries to keep near it. PCA is a plain shadow "
+        "of the vectors, on their two widest directions.",
         start=start,
     )
 

@@ -53,26 +53,23 @@ def build(demo: Workspace) -> Lesson:
                 f"So the pictures gather by {'class' if by_class > by_style else 'style'}."
             ).replace("-", "−")
         lead = (
-            f"{title_of(method)} gets {result.correct.sum()} of {total} here. Judging each alone gets "
+            f"{title_of(method)} gets {result.correct.sum()} of {total} here, and ProtoNet "
             f"{alone.correct.sum()}."
         )
         link = link_to("", view, index, settings, methods=",".join(METHODS))
         frames.append(Frame(name, lead, panel("board", episode, result.labels), rule, [working], link))
-    hoped, raw, uneven = (scores.mean() - scores["protonet"].mean() for scores in runs)
+    hoped, raw = (scores.mean() for scores in runs[:2])
+    gain, left = (each["gml"] - each["protonet"] for each in (hoped, raw))
     return Lesson(
         dataset,
-        "GML, and another method called PT-MAP, use the unlabelled queries too. Both assume that alike "
-        "pictures share a class. PT-MAP also insists on classes of equal size. On features adapted to play "
-        f"down style, GML gains {hoped['gml']:.0f} points over ProtoNet, which judges each query alone.",
-        "On raw features, in which style shows, how much of that gain is left?",
-        *nearest(raw["gml"] / hoped["gml"], {"Most of it": 0.9, "Next to none": 0.1, "About half": 0.5}),
-        (
-            f"It goes from {hoped['gml']:+.1f} to {raw['gml']:+.1f}: classes tend to fill up with one style, though "
-            "GML first plays down what looks like style. "
-            f"Uneven classes take PT-MAP's gain from {hoped['pt-map']:+.1f} to {uneven['pt-map']:+.1f}, and "
-            f"that of GML, which only leans towards equal sizes, to {uneven['gml']:+.1f}. Unlabelled data is "
-            "as good as what is assumed of it."
-        ).replace(" -", " −"),
+        "ProtoNet judges each query alone. GML also uses the other queries, and assumes that pictures which look "
+        "alike share a class. On features that were tuned to play down style, that pays: GML gets "
+        f"{hoped['gml']:.0f}% right, and ProtoNet {hoped['protonet']:.0f}%.",
+        "On the network's untuned features, in which style shows, how much of GML's lead is left?",
+        *nearest(left / gain, {"Most of it": 0.9, "Next to none": 0.1, "About half": 0.5}),
+        f"GML gets {raw['gml']:.0f}% right, and ProtoNet {raw['protonet']:.0f}%. Pictures now look alike by style, so "
+        "a class fills up with one style. Unlabelled data is only as good as what is assumed of it. See “Uneven "
+        "classes” for another assumption that fails.",
         "The situation",
         frames,
         {
@@ -80,6 +77,7 @@ def build(demo: Workspace) -> Lesson:
             "title": f"Accuracy over {EPISODES} episodes",
             "series": [series(title_of(method), [scores[method] for scores in runs]) for method in METHODS],
         },
-        "The features are ResNet-18's and DINOv2's, side by side.",
+        "PT-MAP is a rival of GML's that also assumes classes of equal size. The cosine of two vectors is 1 if they "
+        "point the same way, and 0 if they have nothing in common.",
         start=1,
     )

@@ -29,8 +29,9 @@ class Frame:
     panel: dict[str, Any]  # its images are rows of the data set, and its `classes` rows of the class table
     rule: str
     working: list[str]  # the rule with this episode's numbers
-    link: str
+    link: str | None  # None if the explorer cannot show it
     link_title: str = "Open in the explorer"
+    secret: bool = False  # Its average shows only while it is chosen, so that the reader must try it.
 
 
 @dataclass(frozen=True)

@@ -55,10 +55,10 @@ def build(demo: Workspace) -> Lesson:
     )
     return Lesson(
         demo.dataset,
-        "An episode gives a few labelled pictures, the support, of classes that the model was never taught. "
-        "The model must sort the queries among them. Try it yourself: click a cell in each row.",
-        "A network turns each picture into a vector. With one example of each of five classes, how often is a query "
-        "nearest to the right one?",
+        "An episode is a small test. It gives a few labelled examples, the support, of classes that the model was "
+        "never taught. Unlabelled pictures, the queries, must be sorted among them. Try it: pick a cell in each row.",
+        "A network turns each picture into a vector, its features. With one example of each of five classes, how "
+        "often is a query nearest to the right one?",
         choices,
         answer,
         f"{means[0]:.0f}%, and {means[-1]:.0f}% with ten examples. One picture is a poor guess at where its "
@@ -71,8 +71,8 @@ def build(demo: Workspace) -> Lesson:
             "axis": "shots",
             "series": [series("ProtoNet", scores)],
         },
-        "This method is ProtoNet. The network is a ResNet-18, adapted to these three styles on other classes. d² is "
-        f"squared distance, and the {TEMPERATURE:g} only sharpens the probabilities.",
+        f"d² is the squared distance between two vectors, and the {TEMPERATURE:g} only sharpens the softmax. This "
+        "method is called ProtoNet. Its network, a ResNet-18, was tuned to these three styles on other classes.",
         quiz=True,
     )
 

@@ -1,6 +1,7 @@
 """Lesson 3: trained on one domain, tested on another."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from fslviz.analysis.evaluation import evaluate
 from fslviz.features.normalising import to_adapted
+from fslviz.lessons import shipped_demo
 from fslviz.lessons.parts import EPISODES, QUERIES, Frame, Lesson, link_to, names_of, panel, series
 from fslviz.methods.protonet import ProtoNet
 from fslviz.methods.task import Prediction, Task
@@ -18,6 +20,7 @@ from fslviz.workspace import Workspace
 TESTED = "sketch"
 IMAGES = 8  # of each train class: what the scarcest has, so that every domain teaches with as many
 UNTRAINED = "nothing"
+TRAINED_ON = "trained on "  # begins the names of these methods in a link
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +33,7 @@ class _Adapted:
 
 
 def build(demo: Workspace) -> Lesson:
-    demo, dataset = demo.using("resnet18", "raw"), demo.dataset
-    width = demo.vectors(np.arange(1)).shape[1]
-    methods = {UNTRAINED: _Adapted(torch.zeros(width, width))} | {
-        name: _trained_on(demo, name) for name in dataset.domains
-    }
+    demo, dataset, methods = demo.using("resnet18", "raw"), demo.dataset, trained_methods()
     settings: dict[str, Any] = {"queries": QUERIES, "support_domain": TESTED, "query_domain": TESTED}
     scores = evaluate(demo, methods, EPISODES, **settings).accuracies
     index = int((scores - scores.mean()).abs().sum(axis=1).idxmin())
@@ -59,14 +58,7 @@ def build(demo: Workspace) -> Lesson:
                     f"For the marked query, d² = {gaps[truth]:.2f} to its own class, {names[truth]}, and "
                     f"{gaps[rival]:.2f} to the nearest other, {names[rival]}"
                 ],
-                link_to(
-                    "",
-                    demo.using(space="raw" if name == UNTRAINED else "adapted"),
-                    index,
-                    settings,
-                    methods="protonet",
-                ),
-                "Open in the explorer" if name == UNTRAINED else "Open it, trained on all styles",
+                link_to("", demo, index, settings, methods=f"{TRAINED_ON}{name}"),
             )
         )
     gains = scores.mean() - scores[UNTRAINED].mean()
@@ -75,14 +67,16 @@ def build(demo: Workspace) -> Lesson:
     return Lesson(
         dataset,
         "Now each task has one style: all its pictures are sketches. But the model learns beforehand, on "
-        f"other classes, and those may be in another style. We train a small layer W on {IMAGES} pictures of "
+        "other classes, and those may be in another style. We train a matrix W, which reshapes the "
+        f"vectors, on {IMAGES} pictures of "
         f"each of {len(dataset.classes_in('train'))} classes, in one style at a time.",
         "Training on sketches helps with new classes of sketches. How much does training on "
         f"{' or '.join(others)} help?",
         ["As much", "Clearly less", "It does harm"],
         0 if share > 0.8 else 1 if share > 0 else 2,
-        f"Sketches add {gains[TESTED]:.1f} points; "
-        + ", ".join(f"{name} {gains[name]:+.1f}" for name in others).replace("-", "−")
+        f"Untrained, {scores[UNTRAINED].mean():.0f}% are right. Trained on sketches it is "
+        f"{scores[TESTED].mean():.0f}%, "
+        + " and ".join(f"on {name} {scores[name].mean():.0f}%" for name in others)
         + ". What W learns is partly about classes in general, and partly about the style that it saw. Only the first "
         "part carries over.",
         "Trained on",
@@ -92,8 +86,19 @@ def build(demo: Workspace) -> Lesson:
             "title": f"Accuracy over {EPISODES} episodes of sketches",
             "series": [series("", scores.to_numpy().T)],
         },
-        "z is a picture's vector from a ResNet-18 that was trained on photographs. “Nothing” leaves it as it is.",
+        "z is a picture's vector from a network that was trained on photographs, and “nothing” leaves it as it is. To "
+        "normalise is to scale to length 1. d² is squared distance.",
     )
+
+
+@cache
+def trained_methods() -> dict[str, _Adapted]:
+    """ProtoNet behind each layer, by what that was trained on."""
+    demo = shipped_demo().using("resnet18", "raw")
+    width = demo.vectors(np.arange(1)).shape[1]
+    return {UNTRAINED: _Adapted(torch.zeros(width, width))} | {
+        name: _trained_on(demo, name) for name in demo.dataset.domains
+    }
 
 
 def _trained_on(demo: Workspace, domain: str) -> _Adapted:

@@ -52,7 +52,7 @@ def build(demo: Workspace) -> Lesson:
     def frame(name: str, lead: str, episode: Episode, method: str) -> Frame:
         moved = prototypes(demo.task([episode], knowledge=True), lam)[0][0] if method == "gpn" else None
         gaps, labels = distances(demo, episode, moved), demo.run(method, episode).labels
-        target = f"({lam:g} · example + {1 - lam:g} · knowledge)" if method == "gpn" else "example"
+        target = f"({lam:g} · example + {1 - lam:g} · hint)" if method == "gpn" else "example"
         comparison = f"{gaps[0, truth]:.2f} {'<' if labels[0] == truth else '>'} {gaps[0, 1 - truth]:.2f}"
         return Frame(
             name,
@@ -78,8 +78,8 @@ def build(demo: Workspace) -> Lesson:
             "protonet",
         ),
         frame(
-            "Shifted, with knowledge",
-            "Each example is averaged with a guess at its class, made from the name alone.",
+            "Shifted, with a hint",
+            "A hint is a vector that stands for the class in no style at all. Each example is averaged with one.",
             shifted,
             "gpn",
         ),
@@ -104,8 +104,8 @@ def build(demo: Workspace) -> Lesson:
         choices,
         answer,
         f"{scores[1].mean():.0f}% of the time, against {scores[0].mean():.0f}% when all three share a style. "
-        "The vector records the style more strongly than the class. A class's name has no style, and lifts it to "
-        f"{scores[2].mean():.0f}%.",
+        "The vector records the style more strongly than the class. Such a mismatch between examples and queries "
+        f"is called data shift. A hint that has no style lifts it to {scores[2].mean():.0f}%.",
         "The task",
         frames,
         {
@@ -113,8 +113,8 @@ def build(demo: Workspace) -> Lesson:
             "title": f"Accuracy on such queries in {EPISODES:,} episodes",
             "series": [series("", scores)],
         },
-        f"The guess is GPN's knowledge (lesson 4). Here it is a vector {length:.1f} times as long as a "
-        "picture's, so it does most of the work and both distances grow. What counts is which is less.",
+        f"d² is squared distance. The hint is made from the class's name: lesson 4 shows how. It is {length:.1f} "
+        "times as long as a picture's vector, so both distances grow. What counts is which is less.",
         start=1,
     )
 

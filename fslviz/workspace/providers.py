@@ -1,7 +1,7 @@
 """The providers of features that a data set has, by name."""
 
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -92,6 +92,14 @@ class Providers:
             vars(other).pop("styled_dataset", None)
             other.dataset, other._renamed = dataset, LRUCache(8)
             other._providers = {name: each.with_classes(dataset) for name, each in self._providers.items()}
+            return other
+
+    def through(self, dataset: Dataset, wrap: Callable[[Provider], Provider]) -> "Providers":
+        """For other images, whose features `wrap` gets from each provider of these."""
+        with self._lock:
+            other = copy(self)
+            other.dataset = other.styled_dataset = dataset
+            other._providers = {name: wrap(each) for name, each in self._providers.items()}
             return other
 
     @cached_property

@@ -93,14 +93,19 @@ def test_from_a_form_that_outlasts_another_page_to_the_player(page, app, browser
     assert (query_of(page)["preset"], query_of(page)["lam"]) == ("gml-paper", "auto")
     stranger = browser.new_page()
     visit(stranger, page.url)
-    expect(stranger.get_by_test_id("stSidebar")).to_contain_text("which is not open here")
+    expect(stranger.locator(".fv-counter")).to_have_text(page.locator(".fv-counter").inner_text())
     stranger.close()
+    page.go_back()
+    expect(page.locator(".fv-ask")).to_be_visible()
 
 
 def test_keys_taps_undo_and_many_at_once(page, app):
     page.goto(f"{app}/classify")
     fill_in(page, {"cat": None, "bus": None}, QUERIES)
     classify(page)
+    choose(page, "Classifier", "ProtoNet")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("needs an example of every class")
+    choose(page, "Classifier", "Mixture")
     files = []
     for key in "120s":  # with no wait for the server
         files.append(asked(page))

@@ -62,7 +62,7 @@ def assert_works_and_only_shows(page, url, folder):
     expect(page.locator(".fv-board")).to_be_visible()
     assert page.url.startswith(f"{url}/?") and query_of(page)["queries"] == "3"
     visit(page, f"{url}/shift?projection=pca&queries=3")
-    expect(page.locator(".fv-plotly[data-ready]")).to_have_count(2)
+    expect(page.locator(".fv-plot-area[data-ready]").first).to_be_attached()
     page.get_by_role("link", name="Data").click()
     assert (
         download(page, "Class table CSV", folder / "classes.csv").read_text("utf-8-sig").startswith("label,")

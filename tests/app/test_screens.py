@@ -13,7 +13,7 @@ MAIN_PARTS = {  # path: what must be large enough to read
     "?way=10&queries=3": ".fv-board",
     "gpn": ".fv-prototypes > svg",
     "gml": ".fv-vis canvas",
-    "shift?projection=pca": ".fv-plotly",
+    "shift?projection=pca": "[data-space]",
     "diagnose?view=why": ".fv-failure",
     "learn?lesson=2&choice=0": ".fv-stage",
 }
@@ -36,6 +36,7 @@ def test_nothing_is_squeezed_or_runs_off_the_side(browser, app, screen):
             box = page.locator(part).first.bounding_box()
             assert box["width"] > 300 and box["height"] > 90, path
             assert page.evaluate(SIDEWAYS) == [], path
+            expect(page.locator(".st-key-heading h3")).to_be_in_viewport()
 
 
 def test_a_phone_can_do_all_by_touch(browser, app):

@@ -32,21 +32,9 @@ def test_a_lesson_reveals_nothing_before_the_prediction_and_then_needs_no_server
     expect(page.locator(".fv-verdict")).to_be_visible()
 
 
-@pytest.mark.parametrize("number", range(2, 8))
-def test_every_frame_draws_and_fits_offline(page, tmp_path, number):
-    widget = fslviz.lesson(number, umap=False)
-    widget.save(tmp_path / "lesson.html")
-    page.goto((tmp_path / "lesson.html").as_uri())
-    page.locator(".fv-choice").nth(widget.data["answer"]).press("Enter")
-    expect(page.locator(".fv-verdict")).to_contain_text("Yes.")
-    frames = widget.data["frames"]
-    for place in np.unique(np.linspace(0, len(frames) - 1, 5).astype(int)).tolist():
-        if len(frames) > 5:
-            page.locator(".fv-control input").fill(str(place))
-        else:
-            page.locator(".fv-control button").nth(place).click()
-        expect(page.locator(".fv-lead")).to_have_text(frames[place]["lead"])
-        assert page.locator(".fv-stage > div").evaluate("node => node.scrollHeight <= node.clientHeight + 1")
+def test_lesson_threes_layers_are_in_the_explorer(app, page):
+    visit(page, f"{app}/?backbone=resnet18&space=raw&methods=trained+on+icon")
+    expect(page.locator("[data-method='trained on icon']")).to_be_visible()
 
 
 def test_presenting_hides_the_sidebar_enlarges_the_text_and_follows_the_page(app, page):

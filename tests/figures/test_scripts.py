@@ -1,8 +1,13 @@
-"""What Python really sends, against the types that the scripts are checked with."""
+"""Every kind of figure: what Python sends against the scripts' types, and its static picture."""
 
+import io
 import json
 import subprocess
 from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from PIL import Image
 
 import fslviz
 from fslviz.analysis.classification.jobs import Job
@@ -10,13 +15,18 @@ from fslviz.analysis.classification.sitting import Sitting
 from fslviz.figures import charts, failures, grids
 from fslviz.figures.found_styles import style_gallery
 from fslviz.figures.labelling import DOUBTFUL, labelling_view
+from fslviz.figures.newcomer import newcomer_view
 from fslviz.figures.pages import KINDS, WEB
 from fslviz.figures.remedy_list import remedy_list
+from fslviz.figures.style import class_styles
+from fslviz.figures.widget import Widget
+from fslviz.workspace.joining import joined
 from served import ROOT
 from tests.support import missing
 
 
-def figures_of(demo):
+@pytest.fixture(scope="module")
+def figures(demo, hub):
     episode, run = demo.episode(1, queries=3), fslviz.diagnose(demo, "protonet,gml", 5, queries=3)
     results = [demo.run(method, episode) for method in ("protonet", "gpn")]
     outsiders = demo.episode(queries=2, outsiders=3)
@@ -38,6 +48,13 @@ def figures_of(demo):
         fslviz.failure_cards(fslviz.explain(demo, episode, "protonet")),
         fslviz.before_and_after(demo.dataset, *results),
         style_gallery(demo),
+        Widget("pad", {"classes": class_styles(demo.dataset, episode.classes), "key": ""}),
+        newcomer_view(
+            *(both := joined(demo, episode, demo.dataset.picture(0, 128), 0, False)),
+            both[0].methods(),
+            "auto",
+            None,
+        ),
         remedy_list(fslviz.remedies(demo, "protonet", 4, queries=2)),
         fslviz.doubt_gallery(done.workspace, done.result),
         labelling_view(sitting, sitting.classification(done), DOUBTFUL, 0, str),
@@ -45,10 +62,16 @@ def figures_of(demo):
     ]
 
 
-def test_every_payload_has_its_type(demo, tmp_path):
+def test_every_figure_of_the_library_has_a_small_picture(figures):
+    for figure in (each for each in figures if each.kind not in ("pad", "newcomer", "labelling")):
+        picture = Image.open(io.BytesIO(figure._repr_png_()))
+        assert len(figure._repr_png_()) < 150_000 and np.asarray(picture.convert("L")).std() > 10, figure.kind
+        assert len(figure._repr_html_()) < (2e6 if figure.kind == "player" else 7e5), figure.kind
+
+
+def test_every_payload_has_its_type(figures, tmp_path):
     if not (compiler := ROOT / "node_modules/.bin/tsc").exists():
         missing("npm ci")
-    figures = figures_of(demo)
     assert {figure.kind for figure in figures} == set(KINDS)
     lines = [
         f"({json.dumps(each.data)}) satisfies {each.kind.capitalize().replace('Map', 'Maps')};"

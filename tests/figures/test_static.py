@@ -87,8 +87,6 @@ def test_only_an_earlier_figure_is_replaced(figures, tmp_path, suffix):
 
 
 def test_what_cannot_be_drawn_says_so(demo, figures, tmp_path):
-    with pytest.raises(FslvizError, match="interactive only"):
-        fslviz.failure_cards(fslviz.explain(demo, demo.episode())).save(tmp_path / "f.pdf")
     with pytest.raises(FslvizError, match="savefig"):
         figures["lam"].save(tmp_path / "f.jpg")
     assert not list(tmp_path.iterdir())

@@ -11,6 +11,7 @@ from fslviz.app.datasets import DATASETS
 from fslviz.app.link import Link
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar.data_picker import data_picker
+from fslviz.app.sidebar.drawing import drawing_notice, with_drawing
 from fslviz.app.sidebar.editing import edited
 from fslviz.app.sidebar.episode_controls import EpisodeControls
 from fslviz.app.sidebar.models import with_models
@@ -23,6 +24,7 @@ from fslviz.features.downloads import work_before
 from fslviz.features.sources import DEFAULT_BACKBONES, DEMO_BACKBONES
 from fslviz.features.spaces import space_named
 from fslviz.features.styles.found import CONTENT
+from fslviz.lessons.links import with_lessons_methods
 from fslviz.methods.gpn import AUTO, default_lam
 from fslviz.workspace import Result, Workspace
 
@@ -38,6 +40,12 @@ class Scene:
     lam: float | str
     drawn: Episode  # before any edits
     all_backbones: tuple[str, ...]
+    with_drawing: tuple[Workspace, Episode] | None = None
+
+    @property
+    def on_show(self) -> tuple[Workspace, Episode]:
+        """For the figures of this one episode."""
+        return self.with_drawing or (self.workspace, self.episode)
 
 
 def run_at(lam: float | str, workspace: Workspace, method: str, episode: Episode) -> Result:
@@ -70,7 +78,9 @@ def sidebar(link: Link, outsiders: bool) -> Scene:
             top.warning("The data has changed since this link was made, so it shows other images now.")
         link.show("version", version)
         shape = st.container()  # It comes first, but found styles depend on the features.
-        workspace = _with_styles(_feature_controls(link, workspace))
+        workspace = with_lessons_methods(
+            _with_styles(_feature_controls(link, workspace)), link.wanted("methods")
+        )
         with shape:
             controls = EpisodeControls(link, workspace, outsiders)
         seed = link.integer("seed", 0, 0, MAX_SEED)
@@ -88,8 +98,10 @@ def sidebar(link: Link, outsiders: bool) -> Scene:
             st.caption(plain(note))
         with top:
             shown = edited(link, workspace.dataset, episode)
+            if private := with_drawing(workspace, shown):
+                drawing_notice()
     lam = _lam(link, workspace, settings.shot)
-    return Scene(data, workspace, settings, shown, lam, episode, offered_backbones(link, whole))
+    return Scene(data, workspace, settings, shown, lam, episode, offered_backbones(link, whole), private)
 
 
 def new_episode_button(place: DeltaGenerator, link: Link, **looks: Any) -> None:

@@ -24,6 +24,8 @@ def data_picker(link: Link) -> str:
     link.show("data", entry.name)
     if entry.source:
         link.show("source", entry.source)
+    if entry.name == OWN_PICTURES:
+        link.keep("pictures")
     return entry.name
 
 

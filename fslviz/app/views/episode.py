@@ -5,10 +5,11 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.link import Link
 from fslviz.app.parts.component import Packed, show_widget
-from fslviz.app.parts.controls import method_picker
+from fslviz.app.parts.controls import method_picker, switch
 from fslviz.app.parts.remedying import remedy_hint
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene, run_at
+from fslviz.app.views.pad import pad
 from fslviz.app.work.figures import Figures, figures_of
 from fslviz.data.episodes import Episode
 from fslviz.errors import FslvizError
@@ -18,8 +19,13 @@ from fslviz.workspace import Workspace
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
-    hint = heading.container(width="content")
+    hint, modes = heading.container(width="content"), heading.container(width="content")
     methods = method_picker(heading.popover("Methods", icon=":material/checklist:"), link, scene.workspace)
+    if scene.settings and switch(modes, link, "mode", {"board": "Board", "draw": "Draw"}) == "draw":
+        try:
+            return pad(scene, methods, link)
+        except FslvizError as error:
+            st.info(plain(f"Drawing is not possible now. {error}"), icon=":material/draw:")
     made = figures_of(scene, _board, tuple(methods), scene.lam)
     for failure in made.failures:
         st.warning(plain(failure))

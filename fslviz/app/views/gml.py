@@ -37,7 +37,7 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     )
     with heading.popover("Options", icon=":material/settings:"):
         options = _options(link, METHODS[preset].method)
-    workspace, episode = scene.workspace, scene.episode
+    workspace, episode = scene.on_show
     # Corrections belong to one episode, and lapse with it.
     tag = tag_of(workspace.dataset, episode)
     owner, _, listed = (link.wanted("what_if") or "").partition(":")

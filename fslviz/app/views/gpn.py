@@ -24,7 +24,7 @@ from fslviz.workspace import Workspace
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
-    view, *paths = figures_of(scene, _figures, scene.settings).figures
+    view, *paths = figures_of(scene, _figures, scene.settings, scene.workspace).figures
     export_button(heading)
     show_widget(view, key="lambda", state=link.figure_state("lam"), exported=True)
     st.container(key="below").subheader("Where does the knowledge come from?", anchor=False)
@@ -59,9 +59,12 @@ def _texts_read(scene: Scene) -> None:
     )
 
 
-def _figures(workspace: Workspace, episode: Episode, settings: EpisodeSettings | None) -> Figures:
-    workspace.prepare()
-    view = lam_view(workspace, episode, many=_many(workspace, settings) if settings else None)
+def _figures(
+    workspace: Workspace, episode: Episode, settings: EpisodeSettings | None, whole: Workspace
+) -> Figures:
+    """With a drawing, `workspace` has only this episode's classes' images."""
+    whole.prepare()
+    view = lam_view(workspace, episode, many=_many(whole, settings) if settings else None)
     others = [provider for provider in workspace.in_use if not provider.reads_text]
     if workspace.reads_text and all(each.knowledge(workspace.space).isnan().all() for each in others):
         return Figures([Packed.of(view)])

@@ -10,7 +10,7 @@ from fslviz.app.link import Link
 from fslviz.app.parts.component import export_button, show_widget
 from fslviz.app.work.background import when_ready
 from fslviz.errors import FslvizError
-from fslviz.lessons import LESSONS, lesson
+from fslviz.lessons import LESSONS, WITH_UMAP, lesson
 
 _TITLES = list(LESSONS.values())
 
@@ -41,7 +41,7 @@ def show(link: Link, heading: DeltaGenerator) -> None:
         widget = when_ready("Searching real episodes for an example…", "lessons", number, search, bar=False)
     if widget is None:
         return
-    if last:
+    if number == WITH_UMAP:
         whole = None
         with remark, suppress(FslvizError):  # The lesson stands without it.
             whole = when_ready("UMAP is on its way…", "umap", "lesson", partial(lesson, number), bar=False)

@@ -49,17 +49,13 @@
     const url = new URL(address ?? "", location.href);
     const sync = JSON.parse(url.searchParams.get(SYNC) ?? "null");
     url.searchParams.delete(SYNC);
+    // Streamlit's own changes of page come late and out of order. The server's next answer names the page.
+    if (url.pathname !== location.pathname || sync?.turn !== turn) return;
     write();
-    if (url.pathname !== location.pathname) {
-      // Another page. It has the last one's query until the server has spelled out its own.
-      published = null;
-      pushState.call(history, state, "", url.pathname + location.search);
-    } else if (sync?.turn === turn) {
-      url.pathname = url.pathname.replace(/[^/]*$/, sync.page); // Streamlit may not have got there yet.
-      const isNew = published !== null && (sync.entry !== published.entry || url.pathname !== location.pathname);
-      published = sync;
-      (isNew ? pushState : replaceState).call(history, state, "", withChoices(url, sync));
-    }
+    url.pathname = url.pathname.replace(/[^/]*$/, sync.page);
+    const isNew = published !== null && (sync.entry !== published.entry || url.pathname !== location.pathname);
+    published = sync;
+    (isNew ? pushState : replaceState).call(history, state, "", withChoices(url, sync));
   }
   history.pushState = history.replaceState = navigate;
 

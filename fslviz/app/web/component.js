@@ -44,6 +44,7 @@ function showFigure({ data: { id, kind, library, name, figure, linked, exported 
 
   /** @type {Host} */
   const host = {
+    framed: true,
     get name() {
       const query = new URLSearchParams(location.search);
       const episode = query.has("episode") && `episode-${query.get("episode")}`;
@@ -83,7 +84,7 @@ function showFigure({ data: { id, kind, library, name, figure, linked, exported 
       () => null,
     );
     // A map that fills in must not be pulled from under a lasso, nor a button from under a finger.
-    while ((library === "Plotly" || kind === "labelling") && frame.matches(":active"))
+    while (["map", "chart", "labelling"].includes(kind) && frame.matches(":active"))
       await new Promise(requestAnimationFrame);
     if (slot.ticket !== ticket) return;
     clear();

@@ -36,8 +36,8 @@ Make = Callable[..., Figures]
 
 
 def figures_of(scene: Scene, make: Make, *options: Hashable) -> Figures:
-    if scene.settings is None:  # A visitor's own pictures are not for sharing.
-        return make(scene.workspace, scene.episode, *options)
+    if scene.settings is None or scene.with_drawing:  # A visitor's own pictures are not for sharing.
+        return make(*scene.on_show, *options)
     return _shared(make, scene.workspace, scene.episode, *options)
 
 

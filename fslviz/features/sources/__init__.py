@@ -2,12 +2,13 @@
 
 from typing import Protocol
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.demo import is_demo
 from fslviz.data.framing import TILED
 from fslviz.features.discovery import ranked_modules
+from fslviz.features.embedding import Inputs
 
 DEFAULT_BACKBONES, DEMO_BACKBONES = ("dinov2", "clip"), ("resnet18", "dinov2")
 
@@ -29,6 +30,12 @@ class Source(Protocol):
 
     def features(self, dataset: Dataset) -> Tensor:
         """(images, dimensions)"""
+
+    def inputs(self, dataset: Dataset) -> Inputs:
+        """What its network takes of each image."""
+
+    def network(self) -> nn.Module:
+        """From a batch of `inputs` to their features."""
 
     def classifier_rows(self) -> Tensor | None:
         """The weights of an ImageNet-1K classifier on these features, (1000, dimensions), if there is one."""

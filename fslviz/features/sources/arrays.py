@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NoReturn
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from fslviz.data.dataset import Dataset
-from fslviz.errors import require_choice
+from fslviz.errors import FslvizError, require_choice
 from fslviz.tensor_files import tensors_digest
 
 RANK = 1
@@ -34,6 +35,14 @@ class OwnFeatures:
 
     def features(self, dataset: Dataset) -> Tensor:
         return torch.from_numpy(self.array)
+
+    def inputs(self, dataset: Dataset) -> NoReturn:
+        self.network()
+
+    def network(self) -> NoReturn:
+        raise FslvizError(
+            f"{self.title} is an array of ready features, so no network can take a new picture."
+        )
 
     def classifier_rows(self) -> None:
         return None

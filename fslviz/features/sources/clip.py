@@ -21,7 +21,7 @@ from fslviz.data.dataset import Dataset
 from fslviz.data.framing import TILED
 from fslviz.errors import FslvizError
 from fslviz.features.cache import VectorCache
-from fslviz.features.embedding import embed, framed
+from fslviz.features.embedding import Inputs, embed, framed
 from fslviz.features.hub import hub_file
 from fslviz.features.networks import Normalised
 from fslviz.features.sources.timm_models import CONFIG as TIMM_CONFIG
@@ -75,7 +75,10 @@ class Clip:
         return key_of(self.source, self.steps) if self.source == PRESET_REPO else self.key
 
     def features(self, dataset: Dataset) -> Tensor:
-        return embed(dataset, self, framed(dataset, self.size, self.steps))
+        return embed(dataset, self, self.inputs(dataset))
+
+    def inputs(self, dataset: Dataset) -> Inputs:
+        return framed(dataset, self.size, self.steps)
 
     def classifier_rows(self) -> None:
         return None

@@ -93,7 +93,7 @@ class OwnModule:
         return self.key
 
     def features(self, dataset: Dataset) -> Tensor:
-        return embed(dataset, self, self._inputs())
+        return embed(dataset, self, self.inputs(self.dataset))
 
     def classifier_rows(self) -> None:
         return None
@@ -101,9 +101,9 @@ class OwnModule:
     def network(self) -> nn.Module:
         return _Pooled(self.module, self.name)
 
-    def _inputs(self) -> Inputs:
+    def inputs(self, dataset: Dataset) -> Inputs:
         """By the transform; or as the user's own `Dataset` gives them; or as for a timm or ImageNet model."""
-        dataset, picture, transform = self.dataset, self.dataset.picture, self.transform
+        picture, transform = dataset.picture, self.transform
         if dataset.features:
             vectors, *others = dataset.features.values()
             if others or transform:
@@ -112,11 +112,12 @@ class OwnModule:
         assert picture
         if transform:
             return lambda row: self._transformed(transform, picture(row, _FULL_SIZE))
-        if own := dataset.own_inputs:
-            names = dataset.images["name"].tolist()
-            if dataset.synthetic and not own.transform:
-                raise FslvizError(f"With synthetic domains, {self.name} needs a transform.")
-            if dataset.synthetic and (theirs := own.transform):
+        if own := self.dataset.own_inputs:
+            names, are_new = dataset.images["name"].tolist(), dataset.synthetic or dataset is not self.dataset
+            if are_new and not own.transform:
+                which = "synthetic domains" if dataset.synthetic else "new pictures"
+                raise FslvizError(f"With {which}, {self.name} needs a transform.")
+            if are_new and (theirs := own.transform):
                 return lambda row: self._transformed(theirs, picture(row, _FULL_SIZE))
             return lambda row: self._checked(own.tensor(names[row]))
         config = getattr(self.module, "pretrained_cfg", None) or {}
@@ -125,7 +126,7 @@ class OwnModule:
         return lambda row: ((squares(row) / 255 - mean) / std).permute(0, 3, 1, 2).contiguous()
 
     def _probes(self) -> dict[str, Tensor]:
-        inputs = self._inputs()
+        inputs = self.inputs(self.dataset)
         rows = range(len(self.dataset))
         if not all(torch.equal(inputs(row), inputs(row)) for row in spread(rows)):
             raise FslvizError(

@@ -16,7 +16,7 @@ from fslviz.data.dataset import Dataset
 from fslviz.data.framing import CENTRAL_SQUARE, TILED
 from fslviz.data.images import SMALL_PICTURE
 from fslviz.errors import FslvizError, require_range
-from fslviz.features.embedding import embed, framed
+from fslviz.features.embedding import Inputs, embed, framed
 from fslviz.features.hub import hub_file
 from fslviz.features.networks import Normalised
 from fslviz.features.tensor_names import require_finite
@@ -109,7 +109,10 @@ class Backbone:
         return network.to(memory_format=torch.channels_last)
 
     def features(self, dataset: Dataset) -> Tensor:
-        return embed(dataset, self, framed(dataset, self.size, self.steps))
+        return embed(dataset, self, self.inputs(dataset))
+
+    def inputs(self, dataset: Dataset) -> Inputs:
+        return framed(dataset, self.size, self.steps)
 
     def weights_file(self) -> Path:
         return self._file(WEIGHTS)

@@ -14,7 +14,7 @@ from fslviz.data.dataset import Dataset
 from fslviz.data.framing import TILED
 from fslviz.data.opening import existing
 from fslviz.errors import FslvizError
-from fslviz.features.embedding import embed, framed
+from fslviz.features.embedding import Inputs, embed, framed
 from fslviz.features.networks import ARCHITECTURES, IMAGENET_MEAN, IMAGENET_STD, Normalised
 from fslviz.features.sources.timm_models import imagenet_rows, split_size
 from fslviz.features.tensor_names import network_prefix, prefix_counts, without_prefix
@@ -59,7 +59,10 @@ class OwnNetwork:
         return Normalised(model, self.mean, self.std).eval().to(memory_format=torch.channels_last)
 
     def features(self, dataset: Dataset) -> Tensor:
-        return embed(dataset, self, framed(dataset, self.size, self.steps))
+        return embed(dataset, self, self.inputs(dataset))
+
+    def inputs(self, dataset: Dataset) -> Inputs:
+        return framed(dataset, self.size, self.steps)
 
     def classifier_rows(self) -> Tensor | None:
         return self.imagenet_rows

@@ -1,17 +1,27 @@
 """Raw features through a linear layer that was trained on the train classes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
 from fslviz.features.normalising import to_adapted
 from fslviz.features.provider import Provider, Space
+from fslviz.features.spaces.raw import for_new_pictures
 
 
 def _transform(provider: Provider) -> Tensor:
     """Beside a model that has an adapter, one that has none stays raw."""
     raw = provider.features("raw")
     return to_adapted(raw, provider.adapter()) if provider.has_adapter else raw
+
+
+def _for_new_pictures(provider: Provider) -> Callable[[Tensor], Tensor]:
+    to_raw = for_new_pictures(provider)
+    return (
+        (lambda features: to_adapted(to_raw(features), provider.adapter()))
+        if provider.has_adapter
+        else to_raw
+    )
 
 
 def _refusal(providers: Sequence[Provider]) -> str | None:
@@ -30,4 +40,5 @@ SPACE = Space(
     _transform,
     lambda provider: "the labels of train classes",
     _refusal,
+    for_new_pictures=_for_new_pictures,
 )

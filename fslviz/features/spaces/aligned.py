@@ -1,6 +1,6 @@
 """Features without the styles that were found in the pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
@@ -13,6 +13,13 @@ from fslviz.features.styles.offsets import without_groups
 def _transform(provider: Provider) -> Tensor:
     styles = found_styles(provider.dataset)
     return without_groups(provider.given(), styles.grouping) if styles.count > 1 else provider.features("raw")
+
+
+def _for_new_pictures(provider: Provider) -> Callable[[Tensor], Tensor]:
+    styles = found_styles(provider.dataset)
+    if styles.count > 1:
+        return raw.without_styles_of_new_pictures(provider, styles.grouping)
+    return raw.for_new_pictures(provider)
 
 
 def _refusal(providers: Sequence[Provider]) -> str | None:
@@ -44,4 +51,5 @@ SPACE = Space(
     _refusal,
     _place_knowledge,
     _notes,
+    for_new_pictures=_for_new_pictures,
 )

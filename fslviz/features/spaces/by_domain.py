@@ -1,6 +1,6 @@
 """Features without what sets the named domains apart."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from torch import Tensor
@@ -8,6 +8,7 @@ from torch import Tensor
 from fslviz.data.dataset import Dataset
 from fslviz.data.names import some
 from fslviz.features.provider import Provider, Space
+from fslviz.features.spaces import raw
 from fslviz.features.styles.found import named_domains
 from fslviz.features.styles.offsets import Pair, without_groups
 
@@ -15,6 +16,15 @@ from fslviz.features.styles.offsets import Pair, without_groups
 def _transform(provider: Provider) -> Tensor:
     domains = named_domains(provider.dataset)
     return without_groups(provider.given(), domains) if domains.shared else provider.features("raw")
+
+
+def _for_new_pictures(provider: Provider) -> Callable[[Tensor], Tensor]:
+    domains = named_domains(provider.dataset)
+    return (
+        raw.without_styles_of_new_pictures(provider, domains)
+        if domains.shared
+        else raw.for_new_pictures(provider)
+    )
 
 
 def _refusal(providers: Sequence[Provider]) -> str | None:
@@ -55,4 +65,5 @@ SPACE = Space(
     lambda provider: "all the images and their domains, without their labels",
     _refusal,
     notes=_notes,
+    for_new_pictures=_for_new_pictures,
 )

@@ -1,11 +1,17 @@
 """Unit vectors, less their mean, at unit length again."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from fslviz.features.normalising import to_raw
 from fslviz.features.provider import Provider, Space
+from fslviz.features.styles.offsets import Grouping, Removal
+
+_VOTERS = 9
 
 
 def _uses(provider: Provider) -> str:
@@ -24,6 +30,21 @@ def _place_knowledge(provider: Provider, prototypes: Tensor) -> Tensor:
     return middle + (1 - middle.square().sum()).sqrt() * prototypes
 
 
+def for_new_pictures(provider: Provider) -> Callable[[Tensor], Tensor]:
+    return partial(to_raw, centre=provider.centre())
+
+
+def without_styles_of_new_pictures(provider: Provider, grouping: Grouping) -> Callable[[Tensor], Tensor]:
+    """A new picture counts as of the group that most of its nearest pictures are of."""
+    removal, raw = Removal.of(provider.given(), grouping), provider.features("raw")
+
+    def transform(features: Tensor) -> Tensor:
+        nearest = (to_raw(features, provider.centre()) @ raw.T).topk(min(_VOTERS, len(raw))).indices
+        return removal(features, torch.from_numpy(grouping.groups)[nearest].mode().values.numpy())
+
+    return transform
+
+
 RANK = 1
 SPACE = Space(
     "raw",
@@ -31,4 +52,5 @@ SPACE = Space(
     lambda provider: to_raw(provider.given(), provider.centre()),
     _uses,
     place_knowledge=_place_knowledge,
+    for_new_pictures=for_new_pictures,
 )

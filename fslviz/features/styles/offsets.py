@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, pad
 
 from fslviz.features.normalising import leading_axes, unit_length
 
@@ -127,37 +127,48 @@ class Grouping:
         return cls(groups, members, shared, classes)
 
 
-def without_groups(features: Tensor, grouping: Grouping) -> Tensor:
+@dataclass(frozen=True)
+class Removal:
     """Centred unit vectors, less each group's offset, and shrunk along what still differs between groups."""
-    vectors, groups, members, pairs = (
-        unit_length(features),
-        grouping.groups,
-        grouping.members,
-        [*grouping.shared],
-    )
-    # Where few classes are shared, many matches join different classes, and shrinking would merge those.
-    strength = float(np.interp(max(grouping.shared.values()), _SHARED_TO_SHRINK, (0, 1)))
-    offsets = offsets_between(vectors, members, pairs)
-    vectors -= torch.nn.functional.pad(offsets, (0, 0, 0, int(groups.max()) + 1 - len(offsets)))[
-        torch.tensor(groups)
-    ]
-    vectors = normalize(vectors - vectors.mean(0), dim=-1)
-    shrunk, share = (
-        vectors,
-        min(_NEIGHBOURS, max(0.02, 0.6 / grouping.classes)),
-    )  # fewer than an image has of its class
-    for _ in range(2):  # The second matching is the better for the first shrinking.
-        matches = []
-        for first, second in ((torch.from_numpy(members[each]) for each in pair) for pair in pairs):
-            here, there = _mutual(shrunk[first] @ shrunk[second].T, share).nonzero().T
-            matches.append(torch.stack([first[here], second[there]], dim=1))
-        ends = torch.cat(matches)
-        ends = ends[np.random.default_rng(0).permutation(len(ends))[:_MOST_MATCHES]]
-        gaps = (vectors[ends[:, 0]] - vectors[ends[:, 1]]) / (2 * len(ends)) ** 0.5
-        variances, axes = leading_axes(gaps, _MOST_SHRUNK, steps=2)
-        lost = strength * variances / (variances + _HALVED_AT)
-        shrunk = normalize(vectors - (vectors @ axes * lost) @ axes.T, dim=-1)
-    return shrunk
+
+    offsets: Tensor  # (groups, dimensions), each with the common mean
+    axes: Tensor  # (dimensions, axes)
+    lost: Tensor  # the share that goes along each axis
+
+    @classmethod
+    def of(cls, features: Tensor, grouping: Grouping) -> "Removal":
+        vectors, groups, members = unit_length(features), torch.tensor(grouping.groups), grouping.members
+        # Where few classes are shared, many matches join different classes, and shrinking would merge those.
+        strength = float(np.interp(max(grouping.shared.values()), _SHARED_TO_SHRINK, (0, 1)))
+        offsets = offsets_between(vectors, members, grouping.shared)
+        offsets = pad(offsets, (0, 0, 0, int(groups.max()) + 1 - len(offsets)))
+        offsets += vectors.mean(0) - offsets[groups].mean(0)
+        shrunk = vectors = normalize(vectors - offsets[groups], dim=-1)
+        share = min(_NEIGHBOURS, max(0.02, 0.6 / grouping.classes))  # fewer than an image has of its class
+        for turn in range(2):  # The second matching is the better for the first shrinking.
+            matches = []
+            for first, second in (
+                (torch.from_numpy(members[each]) for each in pair) for pair in grouping.shared
+            ):
+                here, there = _mutual(shrunk[first] @ shrunk[second].T, share).nonzero().T
+                matches.append(torch.stack([first[here], second[there]], dim=1))
+            ends = torch.cat(matches)
+            ends = ends[np.random.default_rng(0).permutation(len(ends))[:_MOST_MATCHES]]
+            gaps = (vectors[ends[:, 0]] - vectors[ends[:, 1]]) / (2 * len(ends)) ** 0.5
+            variances, axes = leading_axes(gaps, _MOST_SHRUNK, steps=2)
+            removal = cls(offsets, axes, strength * variances / (variances + _HALVED_AT))
+            shrunk = shrunk if turn else removal._shrunk(vectors)
+        return removal
+
+    def __call__(self, features: Tensor, groups: np.ndarray) -> Tensor:
+        return self._shrunk(normalize(unit_length(features) - self.offsets[torch.tensor(groups)], dim=-1))
+
+    def _shrunk(self, vectors: Tensor) -> Tensor:
+        return normalize(vectors - (vectors @ self.axes * self.lost) @ self.axes.T, dim=-1)
+
+
+def without_groups(features: Tensor, grouping: Grouping) -> Tensor:
+    return Removal.of(features, grouping)(features, grouping.groups)
 
 
 def _mutual(cosines: Tensor, share: float) -> Tensor:

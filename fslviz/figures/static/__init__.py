@@ -1,12 +1,14 @@
 """Figures for a paper, drawn with matplotlib from the very data that the interactive ones replay."""
 
+import io
+import textwrap
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from matplotlib.figure import Figure
+from PIL import Image
 
-from fslviz.errors import FslvizError
-from fslviz.figures.static import charts, pictures, player
+from fslviz.figures.static import charts, lesson, lists, pictures, player
 from fslviz.figures.static.paper import styled
 from fslviz.outputs import FIGURE_MARK
 
@@ -19,15 +21,19 @@ _DRAWERS: dict[str, Callable[[dict[str, Any]], Figure]] = {
     "grid": charts.grid,
     "chart": charts.chart,
     "player": player.step,
+    "lesson": lesson.lesson,
+    "causes": lists.causes,
+    "compare": lists.compare,
+    "gallery": lists.gallery,
+    "episodes": lists.episodes,
+    "remedies": lists.remedies,
+    "paths": lists.paths,
 }
+_PREVIEW_DPI, _PREVIEW_COLOURS = 115, 128
 _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
 def draw(kind: str, data: dict[str, Any]) -> Figure:
-    if kind not in _DRAWERS:
-        raise FslvizError(
-            "This figure is interactive only: save it as .html. Boards, curves, maps, matrices and steps are not."
-        )
     with styled():
         figure = _DRAWERS[kind](data)
         if data.get("edited"):
@@ -38,3 +44,16 @@ def draw(kind: str, data: dict[str, Any]) -> Figure:
 def write(figure: Figure, file: BinaryIO, kind: str) -> None:
     """The same figure gives the same bytes."""
     figure.savefig(file, format=kind, metadata={"Creator": FIGURE_MARK, **_NO_DATE[kind]})
+
+
+def preview(kind: str, data: dict[str, Any]) -> bytes:
+    """A small PNG under the figure's sentence, for where no script runs."""
+    figure, drawn, small = draw(kind, data), io.BytesIO(), io.BytesIO()
+    with styled():
+        lead = textwrap.fill(data.get("lead", ""), int(17 * max(4, figure.get_figwidth())))
+        top = figure.get_tightbbox().y1 / figure.get_figheight()
+        figure.text(0, top + 0.01, lead, va="bottom", in_layout=True)
+    figure.savefig(drawn, format="png", dpi=_PREVIEW_DPI, pad_inches=0.06)
+    picture = Image.open(drawn).convert("RGB").quantize(_PREVIEW_COLOURS, Image.Quantize.FASTOCTREE)
+    picture.save(small, "PNG", optimize=True)
+    return small.getvalue()

@@ -14,25 +14,6 @@ from fslviz.figures.static.paper import PaperFigure
 from fslviz.figures.style import BAD, GREY
 
 WIDTH = 7.0  # inches: the text of a two-column paper
-MARKERS = dict(
-    zip(
-        (
-            "circle",
-            "square",
-            "triangle-up",
-            "diamond",
-            "triangle-down",
-            "cross",
-            "pentagon",
-            "triangle-left",
-            "triangle-right",
-            "x",
-            "hexagon",
-        ),
-        "os^DvPp<>Xh",
-        strict=True,
-    )
-)
 
 Data = dict[str, Any]
 
@@ -74,7 +55,7 @@ def picture(
             pixels, extent=(x - half, x + half, y + half, y - half), zorder=layer, interpolation="antialiased"
         )
     else:
-        marker = MARKERS.get(data["domains"][image["domain"]]["symbol"], "*")
+        marker = data["domains"][image["domain"]]["marker"]
         axes.plot(x, y, marker=marker, markersize=4, color=colour_of(data, image["truth"]), zorder=layer)
     axes.add_patch(
         Rectangle(
@@ -92,6 +73,24 @@ def picture(
             markeredgewidth=0.4,
             zorder=layer + 1,
         )
+
+
+def judged(axes: Axes, data: Data, index: int, at: Any, side: float, label: int) -> None:
+    """Framed in the label that it was given. A wrong one has a cross, and a dot for its true class."""
+    truth = data["images"][index]["truth"]
+    wrong = truth not in (None, label)
+    picture(
+        axes,
+        data,
+        index,
+        at,
+        side,
+        colour_of(data, None if truth is None and data["labelled"] else label),
+        wrong,
+    )
+    if wrong:
+        corner = at[0] - 0.42 * side, at[1] + 0.42 * side
+        axes.plot(*corner, "o", markersize=4, color=colour_of(data, truth), mec="white", mew=0.4, zorder=3)
 
 
 def short(text: str, most: int = 18) -> str:

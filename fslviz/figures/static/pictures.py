@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from fslviz.figures.static.paper import PaperFigure
-from fslviz.figures.static.parts import MARKERS, WIDTH, Data, bare, canvas, colour_of, picture, short
+from fslviz.figures.static.parts import WIDTH, Data, bare, canvas, colour_of, judged, picture, short
 from fslviz.figures.style import GREY
 
 _ACROSS, _MOST_WAYS_IN_FULL = 6, 5  # pictures in a class's cell; with more classes, fewer
@@ -60,27 +60,8 @@ def board(data: Data) -> Figure:
             )
             for place, member in enumerate(members):
                 down, along = divmod(place, int(across // side))
-                at, truth = (x + (along + 0.5) * side, top + (down + 0.5) * side), truths[member]
-                picture(
-                    axes,
-                    data,
-                    first + int(member),
-                    at,
-                    0.86 * side,
-                    colour_of(data, None if truth is None and data["labelled"] else way),
-                    truth not in (None, way),
-                )
-                if truth not in (None, way):
-                    corner = at[0] - 0.36 * side, at[1] + 0.36 * side
-                    axes.plot(
-                        *corner,
-                        "o",
-                        markersize=4,
-                        color=colour_of(data, truth),
-                        mec="white",
-                        mew=0.4,
-                        zorder=3,
-                    )
+                at = x + (along + 0.5) * side, top + (down + 0.5) * side
+                judged(axes, data, first + int(member), at, 0.86 * side, way)
     return figure
 
 
@@ -114,7 +95,7 @@ def maps(data: Data) -> Figure:
                 *points[own].T,
                 s=7,
                 c=[colours[index] for index in own],
-                marker=MARKERS.get(domain["symbol"], "*"),
+                marker=domain["marker"],
                 linewidths=0,
             )
         if data["prototype"]:
@@ -146,7 +127,7 @@ def _map_keys(data: Data) -> list[tuple[Line2D, str]]:
         keys += [
             (
                 each["name"],
-                MARKERS.get(each["symbol"], "*") if shaped else "s",
+                each["marker"] if shaped else "s",
                 each["colour"] if by_domain else "#444",
             )
             for each in domains

@@ -75,7 +75,12 @@ export const verdictMark = (/** @type {Pictures} */ data, index, label) =>
 export function tile(/** @type {Pictures} */ data, index, colour = null, ...marks) {
   const image = data.images[index];
   const picture = el("img", { src: image.src, alt: data.classes[image.truth]?.name ?? image.name, draggable: "false" });
-  return el("span.fv-tile", { "data-image": index, style: colour ? { "--c": colour } : {} }, picture, marks);
+  return el(
+    "span.fv-tile",
+    { "data-image": index, "data-own": image.own, style: colour ? { "--c": colour } : {} },
+    picture,
+    marks,
+  );
 }
 
 /** Framed in the label that it was given. */

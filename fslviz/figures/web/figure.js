@@ -39,7 +39,7 @@ export function mount(draw, frame, data, host) {
       host.name,
       ...["lam", "step", "frame"].flatMap((name) => (name in state ? [name, state[name]] : [])),
     ].join("-");
-  root.append(cameraButton(root, fileName));
+  if (!host.noCamera) root.append(cameraButton(root, fileName));
   return {
     state,
     fileName,

@@ -62,6 +62,12 @@ export function groupPanel(/** @type {Labelling} */ data, outbox, draft, onAnswe
       "select.fv-button",
       {
         "aria-label": "Move to",
+        // On a closed menu these keys would pick an entry, and so move the pictures at once.
+        onkeydown(event) {
+          if (!/^(Arrow.*|Page.*|Home|End|\S)$/.test(event.key)) return;
+          event.preventDefault();
+          move.showPicker?.();
+        },
         disabled: !picked.length,
         onchange: () => answer(picked, () => data.labels[move.selectedIndex - 1] ?? null),
       },

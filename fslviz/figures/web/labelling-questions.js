@@ -24,6 +24,7 @@ export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
   }
 
   function act(event) {
+    draft.inGroup = false;
     outbox.add(event);
     render();
   }
@@ -130,9 +131,16 @@ export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
 
   function onKey(event) {
     const { key, target, ctrlKey, metaKey, altKey, repeat } = event;
-    if (target.closest("input, textarea, select, [role=dialog], [role=combobox], [role=listbox]") || repeat || altKey)
+    if (
+      target.closest(
+        "input:not([role=combobox][aria-expanded=false]), textarea, select, [role=dialog], [role=listbox]",
+      ) ||
+      repeat ||
+      altKey
+    )
       return;
-    if (key === "Enter" && target.closest("button, a, summary")) return;
+    // A redraw takes the focus from whichever button below had it, and Enter was meant for that.
+    if (key === "Enter" && (draft.inGroup || target.closest("button, a, summary, input"))) return;
     const action = ctrlKey || metaKey ? key === "z" && keys.u : keys[key.toLowerCase()];
     if (!action) return;
     event.preventDefault();

@@ -21,6 +21,11 @@ export function draw(root, /** @type {Labelling} */ data, /** @type {Host} */ ho
     groupPanel(data, outbox, draft, questions.render),
   ]);
   answerTooltip(root, data);
+  root.addEventListener("focusin", ({ target }) => {
+    draft.inGroup = !target.closest(".fv-ask");
+  });
+  if (draft.inGroup && document.activeElement === document.body)
+    root.querySelector(".fv-groups [aria-pressed=true]")?.focus({ preventScroll: true });
   const field = () => root.querySelector(".fv-ask input");
   if (draft.typing) {
     field()?.focus();

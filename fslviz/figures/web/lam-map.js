@@ -7,6 +7,7 @@ export function prototypeMap(/** @type {Lam} */ data) {
   const scaledAt = (point) => `${at(point)} scale(${data.scale})`;
   const diamond = "M0 -10 10 0 0 10 -10 0Z";
   const picture = (index, side) => [
+    images[index].own && svg("circle.fv-own-ring", { r: 0.85 * side }),
     svg("rect.fv-frame", { x: -side / 2, y: -side / 2, width: side, height: side, rx: 5 }),
     svg("image", { href: images[index].src, x: 2 - side / 2, y: 2 - side / 2, width: side - 4, height: side - 4 }),
   ];
@@ -20,7 +21,11 @@ export function prototypeMap(/** @type {Lam} */ data) {
 
   const spokes = data.queries.map(([x1, y1]) => svg("line.fv-spoke", { x1, y1 }));
   const pictures = data.queries.map((point, query) =>
-    svg("g.fv-query", { transform: at(point), "data-image": supports + query }, picture(supports + query, size)),
+    svg(
+      "g.fv-query",
+      { transform: at(point), "data-image": supports + query },
+      picture(supports + query, images[supports + query].own ? 1.5 * size : size),
+    ),
   );
   // A layer of their own, so that no picture covers a neighbour's mark.
   const marks = data.queries.map((point) =>
@@ -64,6 +69,7 @@ export function prototypeMap(/** @type {Lam} */ data) {
       spokes,
       pictures,
       tracks,
+      pictures.filter((_, query) => images[supports + query].own), // on top
       marks,
       prototypes,
     ),

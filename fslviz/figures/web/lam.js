@@ -143,7 +143,7 @@ export function draw(root, /** @type {Lam} */ data, /** @type {Host} */ host) {
   }
 
   function setLam(lam) {
-    slider.value = Math.round((lam === "auto" ? data.usual : Number(lam)) * last);
+    slider.value = Math.round((Number.isFinite(Number(lam)) ? Number(lam) : data.usual) * last);
     show();
   }
 

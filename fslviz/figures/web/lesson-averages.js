@@ -22,12 +22,12 @@ export const AVERAGES = {
         el(".fv-track", {}, el("", { style: { width: `${each.values[place]}%`, background: SERIES_COLOURS[order] } })),
         el("span", {}, withInterval(each, place)),
       );
-    const group = ({ name }, place) =>
+    const group = ({ name, secret }, place) =>
       el(
         ".fv-group",
         { "data-current": place === current },
         el("", {}, name),
-        series.map((each, order) => bar(each, order, place)),
+        secret && place !== current ? el(".fv-measure", {}, "?") : series.map((each, order) => bar(each, order, place)),
       );
     return [seriesKey(series), el(".fv-groups", {}, frames.map(group)), el(".fv-faint", {}, "± is a 95% interval.")];
   },

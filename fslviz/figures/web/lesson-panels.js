@@ -112,7 +112,7 @@ export const PANELS = {
         {},
         supportOf(panel, data, way),
         styleOf(panel.support[way][0]),
-        el(".fv-faint", {}, panel.anchored ? "+ knowledge" : "\u00a0"),
+        el(".fv-faint", {}, panel.anchored ? "+ hint" : "\u00a0"),
       );
     const gap = (way) =>
       el(
@@ -140,6 +140,24 @@ export const PANELS = {
         side(1),
       ),
     );
+  },
+
+  groups(stage, /** @type {LessonPanel} */ panel, view) {
+    const { data, revealed } = view;
+    const framed = (row) => {
+      const { name: alt, colour } = panel.styles[wayOf(panel, data, row)];
+      return picture(data, row, { alt, colour });
+    };
+    const group = ({ name, images }) =>
+      el("", {}, el(".fv-faint", {}, revealed ? name : name.split(":")[0]), el(".fv-pile", {}, images.map(framed)));
+    const legend = el(
+      ".fv-legend",
+      {},
+      panel.styles.map((kind) => el("span", {}, className(kind))),
+    );
+    const groups = el(".fv-found", {}, panel.groups.map(group), legend);
+    setChildren(stage, groups);
+    shrinkToFit(groups, isNarrow(stage) ? 38 : 60);
   },
 
   map(stage, /** @type {LessonPanel} */ panel, view) {

@@ -54,7 +54,7 @@ export function draw(root, /** @type {Lesson} */ data, /** @type {Host} */ host)
     "Ask again",
   );
   const explore = el("a.fv-button.fv-primary", { target: "_self" });
-  const actions = el(".fv-actions.fv-on-screen", {}, host.report && explore, again);
+  const actions = el(".fv-actions.fv-on-screen", {}, host.framed && explore, again);
 
   const buttons = frames.map(({ name }, frame) => el("button.fv-button", { onclick: () => change({ frame }) }, name));
   const slider = el("input", {
@@ -79,7 +79,7 @@ export function draw(root, /** @type {Lesson} */ data, /** @type {Host} */ host)
       el(
         ".fv-story",
         {},
-        !host.report && el("p.fv-question.fv-title", {}, `Lesson ${data.number}: ${data.title}`),
+        !host.framed && el("p.fv-question.fv-title", {}, `Lesson ${data.number}: ${data.title}`),
         el("p.fv-setup", {}, data.setup),
         el("p.fv-question", {}, data.question),
         el(".fv-choices", {}, choices),
@@ -105,6 +105,7 @@ export function draw(root, /** @type {Lesson} */ data, /** @type {Host} */ host)
   function show() {
     const frame = frames[state.frame];
     explore.textContent = frame.link_title;
+    explore.hidden = !frame.link;
     choices.forEach((button, place) => {
       const mark = !revealed() ? null : place === data.answer ? "right" : place === state.choice ? "wrong" : null;
       fill(button, { "aria-disabled": String(revealed() && !mark), "data-mark": mark ?? "" });
@@ -115,7 +116,7 @@ export function draw(root, /** @type {Lesson} */ data, /** @type {Host} */ host)
       );
     });
     control.inert = !revealed();
-    legend.style.visibility = revealed() && frame.panel.kind !== "map" ? "" : "hidden";
+    legend.style.visibility = revealed() && frame.panel.labels ? "" : "hidden";
     legend.lastElementChild.toggleAttribute("hidden", frame.panel.focus == null);
     actions.hidden = verdict.hidden = !revealed();
     setChildren(verdict, el("b", {}, state.choice === data.answer ? "Yes. " : "Not so. "), revealed() && data.why);

@@ -1,22 +1,19 @@
-// Plotly maps side by side. Hovering or lassoing in one marks the same images in the other.
+// Maps side by side. Hovering or lassoing in one marks the same images in the other.
 
 import {
   arrowKeysAmong,
   byTouch,
   className,
   el,
-  fill,
   imageCard,
-  onResize,
-  percent,
   plural,
   range,
   setChildren,
   term,
-  themeColour,
   tile,
   tooltip,
 } from "./common.js";
+import { mapPanel } from "./map-panel.js";
 
 const MOST_SHOWN = 200;
 
@@ -39,7 +36,14 @@ export function draw(root, /** @type {Maps} */ data, /** @type {Host} */ host) {
     data.colour === "domain" ? data.domains[image.domain] : (data.classes[image.truth] ?? { colour: "var(--fv-line)" });
   const tray = el(".fv-selected.fv-panel");
   const linked = unpacked(String(data.state?.lasso ?? ""), images.length);
-  const panels = data.panels.map(mapPanel);
+  function hover(index, at) {
+    if (index === null) tip.hide();
+    else tip.show(describe(index), at);
+    for (const panel of panels) panel.mark(index);
+  }
+  const panels = data.panels.map((panel) =>
+    mapPanel(data, panel, { colourOf: (image) => groupOf(image).colour, hover, choose }),
+  );
 
   const present = (kinds, key) => kinds.filter((_, place) => images.some((image) => image[key] === place));
   const domainKey = (domain) =>
@@ -56,7 +60,7 @@ export function draw(root, /** @type {Maps} */ data, /** @type {Host} */ host) {
     data.colour === "class" && present(data.classes, "truth").map((kind) => el("span", {}, className(kind))),
     !data.labelled && el("span", {}, "Pictures without a coloured frame have no label."),
     data.prototype &&
-      el("span", {}, "★", term("knowledge prototype", "Where the GCN expects this class to lie, from WordNet alone.")),
+      el("span", {}, "★", term("knowledge prototype", "Where this class is expected to lie, from its name alone.")),
     pictureSize && data.supports > 0 && el("span", {}, "Larger pictures are the support."),
     data.available > images.length &&
       el("span", {}, `A sample of ${images.length.toLocaleString("en")} of ${plural(data.available, "image")}.`),
@@ -82,9 +86,10 @@ export function draw(root, /** @type {Maps} */ data, /** @type {Host} */ host) {
   const describe = (index) => imageCard(data, index, index < data.supports && "support image");
   const tip = tooltip(root, describe);
 
-  function choose(indices, source = null) {
+  function choose(indices) {
     host.link({ lasso: indices ? packed(indices, images.length) : "" });
-    select(indices?.sort((a, b) => a - b) ?? null, source);
+    setLooping(false);
+    select(indices);
   }
 
   // A finger scrolls the page until the loop is asked for.
@@ -96,11 +101,11 @@ export function draw(root, /** @type {Maps} */ data, /** @type {Host} */ host) {
   const clearButton = el("button.fv-button.fv-on-screen", { onclick: () => choose(null) }, "Clear");
   function setLooping(on) {
     loopButton.setAttribute("aria-pressed", String(on));
-    for (const panel of panels) panel.setLooping(on);
+    root.classList.toggle("fv-looping", on);
   }
 
-  function select(indices, source = null) {
-    for (const panel of panels) panel.select(indices && new Set(indices), panel === source);
+  function select(indices) {
+    for (const panel of panels) panel.select(indices && new Set(indices));
     if (!indices)
       return setChildren(
         tray,
@@ -135,104 +140,6 @@ export function draw(root, /** @type {Maps} */ data, /** @type {Host} */ host) {
       ),
       clearButton,
     );
-  }
-
-  function mapPanel({ space, about, figure, points, shares }) {
-    const plot = el(".fv-plotly", { "data-space": space });
-    const ring = el(".fv-ring", { hidden: "" });
-    const pictures = !pictureSize
-      ? []
-      : images.map((image, index) => {
-          const shape = data.domains.length > 1 && el("span.fv-shape", {}, data.domains[image.domain].glyph);
-          return fill(tile(data, index, groupOf(image).colour, shape), { "data-support": index < data.supports });
-        });
-    const stage = el(".fv-stage", {}, plot, el(".fv-overlay", {}, pictures, ring));
-    const measures = Object.entries(shares).map(([name, [share, chance]]) =>
-      el(
-        "span",
-        { "data-tip": `By chance, ${percent(chance)} of an image's neighbours would share its ${name}.` },
-        `same ${name} `,
-        el("b", {}, percent(share)),
-      ),
-    );
-    const node = el(
-      ".fv-map.fv-panel",
-      {},
-      el(".fv-map-title", {}, el("b", {}, term(space[0].toUpperCase() + space.slice(1), about)), measures),
-      stage,
-    );
-    const place = (item, index) =>
-      fill(item, {
-        style: {
-          left: `${(100 * points[index][0]) / data.canvas[0]}%`,
-          bottom: `${(100 * points[index][1]) / data.canvas[1]}%`,
-        },
-      });
-    pictures.forEach(place);
-    arrowKeysAmong(pictures);
-
-    function resize() {
-      const scale = Math.min(stage.clientWidth / data.canvas[0], stage.clientHeight / data.canvas[1]);
-      stage.style.setProperty("--picture", `${(pictureSize + 3) * scale}px`);
-      if (plot.data) Plotly.Plots.resize(plot);
-    }
-
-    let stop;
-    const panel = {
-      node,
-      mark(index) {
-        ring.hidden = index === null;
-        if (index !== null) place(ring, index);
-      },
-      select(chosen, drawnHere) {
-        pictures.forEach((picture, index) =>
-          picture.classList.toggle("fv-aside", Boolean(chosen) && !chosen.has(index)),
-        );
-        if (drawnHere || !plot.data) return;
-        const selectedpoints = plot.data.map(({ customdata }) =>
-          chosen && customdata ? range(customdata.length).filter((i) => chosen.has(customdata[i])) : null,
-        );
-        Plotly.update(plot, { selectedpoints }, { selections: [] });
-      },
-      setLooping: (on) => plot.data && Plotly.relayout(plot, { dragmode: on && "lasso" }),
-      async start() {
-        const traces = structuredClone(figure.data);
-        // Under a picture the marker is only there to be hovered and lassoed.
-        if (pictureSize) for (const trace of traces.filter((t) => t.customdata)) trace.marker.color = "rgba(0,0,0,0)";
-        const layout = {
-          ...structuredClone(figure.layout),
-          dragmode: !byTouch() && "lasso",
-          newselection: { line: { color: themeColour(root, "text") } },
-        };
-        await Plotly.newPlot(plot, traces, layout, { displayModeBar: false, doubleClick: "reset", showTips: false });
-        plot.on(byTouch() ? "plotly_click" : "plotly_hover", ({ points: [point], event }) => {
-          if (!Number.isInteger(point.customdata)) return;
-          tip.show(describe(point.customdata), { left: event.clientX, top: event.clientY });
-          for (const each of panels) each.mark(point.customdata);
-        });
-        plot.on("plotly_unhover", () => {
-          if (byTouch()) return;
-          tip.hide();
-          for (const each of panels) each.mark(null);
-        });
-        plot.on("plotly_selected", (event) => {
-          const chosen = event?.lassoPoints && event.points.map((point) => point.customdata).filter(Number.isInteger);
-          if (chosen) choose(chosen.length ? chosen : null, panel);
-          if (chosen && byTouch()) setLooping(false);
-        });
-        plot.on("plotly_doubleclick", () => choose(null));
-        plot.on("plotly_deselect", () => choose(null));
-        if (!plot.isConnected) return;
-        if (linked) panel.select(new Set(linked), false);
-        stop = onResize(stage, resize);
-        plot.dataset.ready = "true";
-      },
-      destroy() {
-        stop?.();
-        Plotly.purge(plot);
-      },
-    };
-    return panel;
   }
 
   select(linked);

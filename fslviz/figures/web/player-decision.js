@@ -190,8 +190,8 @@ export function explainGraph(/** @type {Player} */ data) {
       "",
       {},
       has((kind) => data.kinds[kind].toClass) &&
-        "◆ CCD factors tie a query to the classes whose centroids it is near. ",
-      has((kind) => kind === "knn") && "■ KNN factors tie it to the images that look most like it.",
+        "◆ Class centroid distance (CCD) factors tie a query to the classes whose centres it is near. ",
+      has((kind) => kind === "knn") && "■ Nearest-neighbour (KNN) factors tie it to the images that look most like it.",
     ),
     el(
       "",

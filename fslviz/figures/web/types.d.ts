@@ -8,6 +8,10 @@ type View = { destroy(): void; refresh?(): void };
 
 /** What a figure can ask of the page around it. An offline page takes no reports. */
 interface Host {
+  /** The page around has a title, and an explorer to link to. */
+  framed?: boolean;
+  /** Its pictures are files, which a browser does not let into a snapshot. */
+  noCamera?: boolean;
   /** For saved files. */
   name: string;
   /** Note a change of state, for the URL and exports. It does not call the server. */
@@ -19,13 +23,13 @@ interface Host {
 }
 
 type ClassStyle = { name: string; colour: string };
-type DomainStyle = { name: string; symbol: string; glyph: string; colour: string };
+type DomainStyle = { name: string; marker: string; glyph: string; path: string; colour: string };
 
 interface Pictures {
   classes: ClassStyle[];
   domains: DomainStyle[];
   /** `truth` is a place in `classes`, or null if it is unknown. */
-  images: { src: string; name: string; truth: number | null; domain: number }[];
+  images: { src: string; name: string; truth: number | null; domain: number; own?: boolean }[];
   labelled: boolean;
   edited: boolean;
   state?: State;
@@ -64,6 +68,15 @@ interface Lam extends EpisodePictures {
   usual: number;
   many: { count: number; mean: number[]; interval: number[] } | null;
 }
+
+interface Newcomer extends Lam {
+  image: number;
+  /** `label`, `sure` and `step` are those of a query, and `before` is for a support image. */
+  verdicts: { title: string; label: number; sure: number; step: number | null; right: number; before: number | null }[];
+}
+
+/** `key` changes when the drawing lapses. */
+type Pad = { classes: ClassStyle[]; key: string };
 
 interface Step {
   variable: number;
@@ -116,7 +129,6 @@ interface Maps extends EpisodePictures {
   panels: {
     space: string;
     about: string;
-    figure: PlotlyFigure;
     points: Point[];
     shares: Record<string, [share: number, chance: number]>;
   }[];
@@ -213,7 +225,8 @@ interface Labelling extends Gallery {
 
 /** Its images are keys of the lesson's `images`. */
 interface LessonPanel {
-  kind: "board" | "table" | "duel" | "map";
+  kind: "board" | "table" | "duel" | "map" | "groups";
+  groups?: { name: string; images: number[] }[];
   classes: number[];
   styles: ClassStyle[];
   queries: number[];
@@ -244,8 +257,9 @@ interface Lesson {
     panel: LessonPanel;
     rule: string;
     working: string[];
-    link: string;
+    link: string | null;
     link_title: string;
+    secret: boolean;
   }[];
   average: {
     kind: "bars" | "lines";

@@ -127,6 +127,6 @@ class OurGML(GML):
             labelled = graph.labelled[:, None, queries]
             taken = (graph.query_membership * labelled).sum(-1, keepdim=True)
             start = SHARPENING * (torch.zeros_like(bias) if graph.shares is None else graph.shares)
-            evening = sinkhorn_bias(start, SHARPENING * graph.logits[..., queries], ~labelled, taken)
-            bias = torch.where(graph.findings.even, evening / SHARPENING, bias)
+            to_even = sinkhorn_bias(start, SHARPENING * graph.logits[..., queries], ~labelled, taken)
+            bias = torch.where(graph.findings.even, to_even / SHARPENING, bias)
         graph.add_shares(bias)

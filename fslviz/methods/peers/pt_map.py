@@ -1,4 +1,4 @@
-"""Hu et al., "Leveraging the Feature Distribution in Transfer-based Few-Shot Learning" (2021).
+"""Hu et al., "Leveraging the Feature Distribution in Transfer-based Few-Shot Learning" (2020).
 
 The paper's power transform needs features that are never negative, and centred ones are, so it is left out.
 """

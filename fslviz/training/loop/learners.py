@@ -122,7 +122,7 @@ class Episodic(Learner):
         return cross_entropy(temperature * nearness[0], truth)
 
 
-class Relating(Learner):
+class RelationNetLearner(Learner):
     """RelationNet: regress each pair's score onto one for the same class, and zero for another."""
 
     def __init__(self, recipe: Recipe, encoder: Encoder, knowledge: Knowledge | None, classes: int) -> None:
@@ -142,7 +142,7 @@ class Relating(Learner):
             return mse_loss(self.method().scores(task)[0].sigmoid(), one_hot(truth, task.n_way).float())
 
 
-class Transferring(Learner):
+class KTNLearner(Learner):
     """KTN: a cosine classifier of all the train classes, whose weights the GCN learns to predict."""
 
     def __init__(self, recipe: Recipe, encoder: Encoder, knowledge: Knowledge | None, classes: int) -> None:
@@ -163,7 +163,7 @@ class Transferring(Learner):
             return cross_entropy(TEMPERATURE * vectors @ weights.T, batch.classes) + 1 - agreement
 
 
-class YShaped(Learner):
+class EasyLearner(Learner):
     """EASY (Bendou et al., 2022): classify each batch once mixed up, and once turned, guessing the turn too."""
 
     def __init__(self, recipe: Recipe, encoder: Encoder, knowledge: Knowledge | None, classes: int) -> None:
@@ -192,9 +192,9 @@ class YShaped(Learner):
 
 LEARNERS: dict[str, type[Learner]] = {
     **dict.fromkeys(("gpn", "protonet", "matchingnet", "dan", "dann", "coral"), Episodic),
-    "relationnet": Relating,
-    "ktn": Transferring,
-    "easy": YShaped,
+    "relationnet": RelationNetLearner,
+    "ktn": KTNLearner,
+    "easy": EasyLearner,
 }
 
 

@@ -5,12 +5,13 @@ from functools import cache
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from fslviz.analysis.classification import DEFAULT_METHOD
 from fslviz.analysis.classification.jobs import Job, Progress, stored_jobs
 from fslviz.analysis.classification.opening import workspace_for
 from fslviz.app.access import on_this_machine
 from fslviz.app.link import Link
 from fslviz.app.parts.text import plain
-from fslviz.app.views.classify.answering import OpenJob, answering
+from fslviz.app.views.classify.answering import OpenJob, answering, as_episode
 from fslviz.app.views.classify.form import job_form
 from fslviz.app.visit import visit
 from fslviz.data.demo import sample_files
@@ -30,9 +31,8 @@ def show(link: Link, heading: DeltaGenerator) -> None:
     except FslvizError as error:
         _close(link)
         st.warning(plain(str(error)))
-    if opened := visit().open_job:
-        if opened.sitting.job.folder:
-            link.show("job", opened.sitting.job.id)
+    if (opened := visit().open_job) and opened.sitting.job.id == link.wanted("job"):
+        link.keep("job")
         answering(opened, link, heading, lambda: _close(link))
         return
     if heading.button("Try sample pictures", icon=":material/photo_library:"):
@@ -58,21 +58,34 @@ def _begin(job: Job, link: Link) -> None:
 
 def _open_what_is_wanted(link: Link) -> None:
     opened, wanted, job = visit().open_job, link.wanted("job"), visit().job_to_open
-    if link.just_opened and not wanted and opened and opened.sitting.job.folder:  # Back, to the form
-        _drop_job(link)
     if not job and wanted and on_this_machine() and not (opened and opened.sitting.job.id == wanted):
         job = Job.stored(wanted)
     if job:
-        is_samples = job.originals() is _sample_files()
-        given, workspace = (
-            _samples() if is_samples else _opened(job.originals(), job.card["names"], job.card["examples"])
-        )
-        opened = OpenJob(job, given, workspace)
-        opened.start(workspace, None, None)  # What cannot be labelled is not kept.
+        opened = _started(job)  # What cannot be labelled is not kept.
         job.keep()
         _drop_job(link)
         visit().open_job = opened
-        link.want("job", job.id if job.folder else None)
+        link.want("job", job.id)
+
+
+def _started(job: Job) -> OpenJob:
+    is_samples = job.originals() is _sample_files()
+    given, workspace = (
+        _samples() if is_samples else _opened(job.originals(), job.card["names"], job.card["examples"])
+    )
+    opened = OpenJob(job, given, workspace)
+    opened.start(workspace, None, None)
+    return opened
+
+
+def restore_own_pictures(link: Link) -> None:
+    """For a link to another page that shows a stored job's pictures."""
+    job_id, _, method = (link.wanted("pictures") or "").partition(":")
+    if job_id and on_this_machine():
+        opened = _started(Job.stored(job_id))
+        known = method if method in opened.workspace.method_names and method != DEFAULT_METHOD else None
+        done = opened.sitting.classification(opened.start(opened.workspace, known, None))
+        visit().own_pictures = as_episode(done)
 
 
 def _opened(originals: Originals, names: list[str], examples: str | None) -> tuple[ToClassify, Workspace]:
@@ -102,7 +115,7 @@ def _drop_job(link: Link) -> None:
 
 def _close(link: Link) -> None:
     _drop_job(link)
-    link.want_all({"job": None, "group": None, "page": None})
+    link.want_all({"job": None, "group": None, "page": None, "classifier": None})
 
 
 def _earlier_jobs(link: Link) -> None:

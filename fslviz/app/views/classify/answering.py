@@ -24,6 +24,7 @@ from fslviz.app.sidebar.models import with_models
 from fslviz.app.views.classify.exporting import exports
 from fslviz.app.views.gml import PLAYER_OPTIONS
 from fslviz.app.visit import visit
+from fslviz.data.episodes import Episode
 from fslviz.data.names import OWN_PICTURES
 from fslviz.data.unlabelled import ToClassify
 from fslviz.errors import FslvizError
@@ -62,9 +63,13 @@ def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Calla
     heading.button("Other pictures", icon=":material/restart_alt:", on_click=close)
     for reason in filter(None, [opened.fault, *sitting.refusals_to_tell()]):
         st.warning(plain(reason))
-    start = opened.start(
-        workspace, None if method == DEFAULT_METHOD else method, None if lam == AUTO else float(lam)
-    )
+    try:
+        start = opened.start(
+            workspace, None if method == DEFAULT_METHOD else method, None if lam == AUTO else float(lam)
+        )
+    except FslvizError as error:
+        st.warning(plain(f"{error} These are the labels of {titles[DEFAULT_METHOD]}."))
+        start, method = opened.start(workspace, None, None), DEFAULT_METHOD
     done = sitting.classification(start)
     group = link.choice("group", [DOUBTFUL, ASIDE, *map(str, range(len(done.episode.classes)))])
     page = link.integer("page", 1, 1, 10**6) - 1
@@ -83,7 +88,7 @@ def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Calla
     show_widget(labelling_view(sitting, done, group, page, opened.large_picture), on_report)
     with tools:
         _meanings(sitting, done)
-        _look_inside(done, link, lam)
+        _look_inside(done, link, lam, sitting.job)
         exports(sitting, done)
         csv_button(tools, "Labels", done.table, primary=True)
     _notes(sitting, done, workspace.method(method).needs_knowledge)
@@ -103,7 +108,16 @@ def _meanings(sitting: Sitting, done: Classification) -> None:
             )
 
 
-def _look_inside(done: Classification, link: Link, lam: str) -> None:
+def as_episode(done: Classification) -> tuple[Workspace, Episode]:
+    """The examples and answers as support, and the most doubtful of the other pictures as queries."""
+    (workspace, episode), result = done.unanswered(), done.result
+    shown = np.sort(
+        np.argsort(sureness(result)[~done.by_person & ~result.aside], kind="stable")[:MOST_QUERIES]
+    )
+    return workspace, replace(episode, query=episode.query[shown], query_labels=episode.query_labels[shown])
+
+
+def _look_inside(done: Classification, link: Link, lam: str, job: Job) -> None:
     """The other pages get this job as it stands, with this method's settings."""
     result = done.result
     known = np.concatenate([done.episode.support_labels, result.labels[done.by_person & ~result.aside]])
@@ -130,12 +144,9 @@ def _look_inside(done: Classification, link: Link, lam: str) -> None:
             ("gml", "Open in the GML player", "hub"),
         ):
             if st.button(label, icon=f":material/{icon}:"):
-                workspace, episode = done.unanswered()
-                shown = np.sort(np.argsort(sureness(result)[open_ones], kind="stable")[:MOST_QUERIES])
-                visit().own_pictures = (
-                    workspace,
-                    replace(episode, query=episode.query[shown], query_labels=episode.query_labels[shown]),
-                )
+                visit().own_pictures = as_episode(done)
+                lasts = job.folder and not done.workspace.models
+                link.want("pictures", f"{job.id}:{result.method}" if lasts else None)
                 link.want_all(dict.fromkeys([*PLAYER_OPTIONS, "source", "backbone", "space"]))
                 link.want_all({"data": OWN_PICTURES, "preset": preset, "lam": None if lam == AUTO else lam})
                 go_to(view)

@@ -149,7 +149,11 @@ def _open_form(link: Link) -> None:
             }
         submitted = st.form_submit_button("Open data", icon=":material/folder_open:")
     if submitted and path.strip():
-        _open(Request(path.strip(), **options), link)
+        request = Request(path.strip(), **options).absolute()
+        earlier = (
+            each.request for each in DATASETS.entries if each.request and each.request.data == request.data
+        )
+        _open(request if any(options.values()) else next(earlier, request), link)
 
 
 def _synthetic_form(request: Request, link: Link) -> None:

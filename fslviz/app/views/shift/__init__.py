@@ -28,6 +28,7 @@ _PATIENCE = 0.6  # seconds, in which t-SNE maps an ordinary episode twice
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     workspace, episode, dataset = scene.workspace, scene.episode, scene.workspace.dataset
+    mapped = workspace
     split = scene.settings.split if scene.settings else None
     scope = switch(heading, link, "scope", SCOPES) if split else "episode"
     method = switch(heading, link, "projection", PROJECTIONS)
@@ -41,12 +42,17 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     else:
         if len(dataset.domains) > 1:
             colour = switch(heading, link, "colour", {name: f"By {name}" for name in COLOURINGS})
-        selection = (
-            Selection.of_split(dataset, split, episode)
-            if split and scope == "split"
-            else Selection.of_episode(episode)
+        if split and scope == "split":
+            selection = Selection.of_split(dataset, split, episode)
+        else:
+            mapped, selection = scene.on_show[0], Selection.of_episode(scene.on_show[1])
+    options, perplexity = heading.popover("Spaces"), None
+    spaces = _spaces(options, link, workspace)
+    if method == "tsne":
+        titles = {each: f"Perplexity: {each}" for each in ("auto", "3", "10", "30", "50")}
+        perplexity = (
+            None if (chosen := menu(options, link, "perplexity", titles)) == "auto" else float(chosen)
         )
-    spaces = _spaces(heading.popover("Spaces"), link, workspace)
     for space in spaces:
         workspace.using(space=space).prepare(knowledge=scope == "class")
     points, place, remark = None, st.container(), st.container(key="waiting")
@@ -56,16 +62,16 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
             waiting += " It compiles itself first, which can take a minute."
         patience = _PATIENCE * (is_warm(method) and len(selection.rows) <= MAX_PICTURES)
         # The identity, and no workspace, so that the key holds on to nobody's uploads.
-        key = workspace.identity, spaces, selection, method
-        compute = partial(_points, workspace, spaces, selection, method)
+        key = mapped.identity, spaces, selection, method, perplexity
+        compute = partial(_points, mapped, spaces, selection, method, perplexity)
         try:
             with remark:
                 points = when_ready(waiting, method, key, compute, patience, megabytes=0.2, bar=False)
         except FslvizError as error:
             st.warning(plain(f"{error} This is PCA."))
-    figure = shift_map(workspace, selection, method if points else "pca", colour, points, spaces)
+    figure = shift_map(mapped, selection, method if points else "pca", colour, points, spaces)
     export_button(heading)
-    state = link.figure_state("lasso", subject=key_of(dataset.fingerprint, selection.rows))
+    state = link.figure_state("lasso", subject=key_of(mapped.dataset.fingerprint, selection.rows))
     with place:
         show_widget(figure, state=state, exported=True)
     if "aligned" in spaces or dataset.find_styles:
@@ -94,9 +100,11 @@ def _spaces(place: DeltaGenerator, link: Link, workspace: Workspace) -> tuple[st
 
 
 def _points(
-    workspace: Workspace, spaces: tuple[str, ...], selection: Selection, method: str
+    workspace: Workspace, spaces: tuple[str, ...], selection: Selection, method: str, perplexity: float | None
 ) -> dict[str, np.ndarray]:
     return {
-        space: map_points(workspace.using(space=space), selection.rows, selection.prototype_of, method)
+        space: map_points(
+            workspace.using(space=space), selection.rows, selection.prototype_of, method, perplexity
+        )
         for space in spaces
     }

@@ -1,0 +1,73 @@
+"""The course and the explorer as static pages, which need no server."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from fslviz.data.demo import is_demo
+from fslviz.lessons import LESSONS, lesson
+from fslviz.progress import progress
+from fslviz.site.explorer import VIEWS, Explorer, linked_view
+from fslviz.site.folder import SiteFolder
+from fslviz.site.manual import add_manual
+from fslviz.site.pages import Card, Link, Pages
+
+
+def write_site(explorer: Explorer, out: Path, episodes: int, course: bool, umap: bool) -> Path:
+    """With `course`, the lessons and the manual too. Returns the first page."""
+    workspace, folder = explorer.workspace, SiteFolder(out)
+    with folder.writing():
+        has_manual = course and add_manual(folder)
+        top = [Link("Lessons", "index.html#lessons")] * course + [Link("Episodes", "index.html#episodes")]
+        top += [Link("Manual", "manual/index.html")] * has_manual
+        pages = Pages(folder, top, credits=is_demo(workspace.dataset))
+        with progress("Writing the site", course * len(LESSONS) + episodes, "page") as advance:
+            lessons = []
+            for number in range(1, course * len(LESSONS) + 1):
+                lessons.append(_add_lesson(pages, number, umap))
+                advance(1)
+            cards = []
+            for index in range(episodes):
+                cards.append(_add_episode(pages, explorer, index, episodes))
+                advance(1)
+        about = f"{workspace.dataset.describe()}. {explorer.settings.describe()}. {workspace.describe_features()}."
+        pages.add_index(workspace.dataset.name, about, lessons, cards)
+    return out / "index.html"
+
+
+def _add_lesson(pages: Pages, number: int, umap: bool) -> Card:
+    widget, title, written = lesson(number, umap), list(LESSONS.values())[number - 1], dict[str, str]()
+    here = Link(f"{number}. {title}", f"lesson-{number}.html")
+
+    def static_link(link: str | None) -> str | None:
+        """Frames that differ only in λ or the step share one page."""
+        if link is None:
+            return None
+        key, state, make = linked_view(link)
+        if key not in written:
+            written[key] = f"lesson-{number}-{len(written) + 1}.html"
+            question, figure = make()
+            pages.add_figure(written[key], question, figure, [Link("Back to the lesson", here.address)])
+        return written[key] + f"#{state}" * bool(state)
+
+    frames = [frame | {"link": static_link(frame["link"])} for frame in widget.data["frames"]]
+    numbers = [Link(str(each), f"lesson-{each}.html") for each in range(1, len(LESSONS) + 1)]
+    following = [Link("Next", f"lesson-{number + 1}.html")] * (number < len(LESSONS))
+    pages.add_figure(
+        here.address, here.title, replace(widget, data=widget.data | {"frames": frames}), numbers + following
+    )
+    panel = widget.data["frames"][widget.data["start"]]["panel"]
+    rows = [*(own[0] for own in panel.get("support", ())), *panel["queries"]][:5]
+    return here, [{"src": widget.data["images"][str(row)]["src"], "name": ""} for row in rows]
+
+
+def _add_episode(pages: Pages, explorer: Explorer, index: int, count: int) -> Card:
+    for view, (_, question) in VIEWS.items():
+        links = [Link(title, f"episode-{index}-{other}.html") for other, (title, _) in VIEWS.items()]
+        links.append(Link("Next episode", f"episode-{(index + 1) % count}-{view}.html"))
+        pages.add_figure(
+            f"episode-{index}-{view}.html",
+            f"Episode {index}: {question}",
+            explorer.figure(view, index),
+            links,
+        )
+    return Link(f"Episode {index}", f"episode-{index}-board.html"), explorer.examples(index)

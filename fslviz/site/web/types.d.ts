@@ -1,0 +1,2 @@
+/** An import map, as text. */
+declare const MODULES: string;

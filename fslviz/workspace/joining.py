@@ -1,0 +1,140 @@
+"""An episode with one more picture, from outside the data set. Nothing of that picture is stored or shared."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+import torch
+from cachetools import LRUCache, cached
+from PIL import Image
+from torch import Tensor, nn
+
+from fslviz.data import framing
+from fslviz.data.dataset import THUMBNAIL_PIXELS, Dataset
+from fslviz.data.episodes import Episode
+from fslviz.data.images import data_uri
+from fslviz.data.names import OWN_DOMAIN
+from fslviz.errors import FslvizError, require_range
+from fslviz.features.memo import Memo
+from fslviz.features.provider import Provider
+from fslviz.features.sources import Source
+from fslviz.features.spaces import space_named
+from fslviz.storage import digest
+from fslviz.workspace.view import Workspace
+
+NAME = "your picture"
+_OF_A_CLASS = 500  # images that come along, so that the λ view's map is aimed as without the picture
+
+
+@cached(LRUCache(3), lambda source: source.key, condition=threading.Condition())
+def network_of(source: Source) -> nn.Module:
+    """Kept in memory, because loading takes many times longer than one picture does."""
+    return source.network()
+
+
+@cached(LRUCache(16), condition=threading.Condition())
+def _transform(provider: Provider, space: str) -> Callable[[Tensor], Tensor]:
+    return space_named(space).for_new_pictures(provider)
+
+
+def prepare_for_pictures(workspace: Workspace) -> None:
+    """Fetch and load what `joined` will need, or say why that cannot be."""
+    if not workspace.dataset.picture or workspace.dataset.features:
+        raise FslvizError(
+            f"{workspace.dataset.name} holds features, so no network here can take a new picture."
+        )
+    for provider in workspace.in_use:
+        network_of(provider.source)
+        _transform(provider, workspace.space)
+
+
+@dataclass(frozen=True, eq=False)
+class _Pictures:
+    """Some rows of a data set, and then the new picture."""
+
+    dataset: Dataset
+    rows: np.ndarray
+    new: Image.Image
+
+    def __call__(self, row: int, size: int) -> Image.Image:
+        assert self.dataset.picture
+        return self.dataset.picture(int(self.rows[row]), size) if row < len(self.rows) else self.new
+
+    def thumbnail(self, row: int) -> str | None:
+        if row < len(self.rows):
+            return self.dataset.thumbnail(self.rows[row])
+        return data_uri(framing.thumbnail(self.new, THUMBNAIL_PIXELS))
+
+
+class _Joined:
+    """A provider of those rows and the new picture. All else, such as knowledge, is the whole data set's."""
+
+    def __init__(self, whole: Provider, dataset: Dataset, rows: np.ndarray) -> None:
+        self._whole, self.dataset, self._rows, self._memo = whole, dataset, torch.from_numpy(rows), Memo()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._whole, name)
+
+    @property
+    def key(self) -> str:
+        return self._whole.key + self.dataset.fingerprint
+
+    @cached_property
+    @torch.no_grad()
+    def _new(self) -> Tensor:
+        source = self._whole.source
+        return network_of(source)(source.inputs(self.dataset)(len(self._rows))).mean(0, keepdim=True)
+
+    def given(self) -> Tensor:
+        return self.features("given")
+
+    def features(self, space: str) -> Tensor:
+        whole = self._whole
+        return self._memo.once(
+            space, lambda: torch.cat([whole.features(space)[self._rows], _transform(whole, space)(self._new)])
+        )
+
+
+def joined(
+    workspace: Workspace, episode: Episode, picture: Image.Image, way: int, as_support: bool
+) -> tuple[Workspace, Episode]:
+    """The picture is of the episode's class `way`. It is the last query, or replaces that class's first support."""
+    require_range("The picture's class", way, 0, len(episode.classes) - 1)
+    prepare_for_pictures(workspace)
+    whole = workspace.dataset
+    pools = (whole.pool(each)[:_OF_A_CLASS] for each in episode.classes)
+    rows = np.unique(np.concatenate([episode.rows, episode.outsiders, *pools]))
+    label = whole.labels[episode.classes[way]]
+    images = whole.images[["name", "label", "digest"]].assign(domain=whole.domain_names).iloc[rows]
+    new = {"name": NAME, "label": label, "digest": digest(picture.tobytes()), "domain": OWN_DOMAIN}
+    dataset = Dataset(
+        whole.name,
+        pd.concat([images, pd.DataFrame([new])], ignore_index=True),
+        whole.classes,
+        _Pictures(whole, rows, picture),
+        whole.side,
+    )
+    support, query, outsiders = (
+        np.searchsorted(rows, each) for each in (episode.support, episode.query, episode.outsiders)
+    )
+    labels = episode.query_labels
+    if as_support:
+        support[np.argmax(episode.support_labels == way)] = len(rows)
+    else:
+        query, labels = np.append(query, len(rows)), np.append(labels, way)
+    providers = workspace.providers.through(
+        dataset, lambda each: cast(Provider, _Joined(each, dataset, rows))
+    )
+    return replace(workspace, dataset=dataset, providers=providers), replace(
+        episode,
+        support=support,
+        query=query,
+        query_labels=labels,
+        outsiders=outsiders,
+        edited=True,
+        dataset=dataset,
+    )
