@@ -53,3 +53,14 @@ async function endOfMove() {
 }
 
 Object.assign(window, { painted, newEpisode, timeScripts, endOfMove, moves });
+
+/** From the next lifting of the pointer until the figure beside the pad is another. */
+window.nextAnswer = async () => {
+  const shown = () => document.querySelector("[data-kind=newcomer]")?.dataset.figure;
+  const before = shown();
+  const lifted = await new Promise((done) =>
+    addEventListener("pointerup", () => done(performance.now()), { once: true }),
+  );
+  while (shown() === before) await new Promise(requestAnimationFrame);
+  return performance.now() - lifted;
+};

@@ -85,6 +85,26 @@ def scrub(browser: Browser, url: str, label: str) -> list[str]:
     return [str(len(calls)), f"{median(times):.1f} ms", f"{max(times):.1f} ms"]
 
 
+def strokes(browser: Browser, url: str, count: int) -> float:
+    """Median milliseconds from lifting the pen to the methods' answers."""
+    page, rng, times = browser.new_page(viewport=PROJECTOR), np.random.default_rng(0), []
+    page.add_init_script(path=PROBES)
+    page.goto(f"{url}/?mode=draw")
+    box = page.get_by_role("img", name="The drawing pad").bounding_box()
+    assert box
+    for _ in range(count + 1):
+        for place, (x, y) in enumerate(rng.uniform(0.1, 0.9, (3, 2))):
+            page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"])
+            if not place:
+                page.mouse.down()
+        page.evaluate("void (window.answered = nextAnswer())")
+        page.mouse.up()
+        times.append(page.evaluate("answered"))
+        time.sleep(0.5)
+    page.close()
+    return median(times[1:])
+
+
 def large_data(folder: Path) -> Path:
     """The demo many times over, as JPEG files, with its features plus noise: the same classes, and 10× the images."""
     path, demo, rng = folder / "large.npz", fslviz.open("demo"), np.random.default_rng(0)
@@ -160,6 +180,7 @@ def main() -> None:
             [title, *scrub(browser, urls["app"] + page, label)] for title, (page, label) in sliders.items()
         ]
         print_table(["", "Requests", "Script, median", "Script, worst"], rows)
+        print(f"A stroke on the pad is answered in {strokes(browser, urls['app'], options.clicks):.0f} ms.")
 
 
 if __name__ == "__main__":

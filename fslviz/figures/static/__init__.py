@@ -51,7 +51,7 @@ def preview(kind: str, data: dict[str, Any]) -> bytes:
     figure, drawn, small = draw(kind, data), io.BytesIO(), io.BytesIO()
     with styled():
         lead = textwrap.fill(data.get("lead", ""), int(17 * max(4, figure.get_figwidth())))
-        top = figure.get_tightbbox().y1 / figure.get_figheight()
+        top = max(1, figure.get_tightbbox().y1 / figure.get_figheight())
         figure.text(0, top + 0.01, lead, va="bottom", in_layout=True)
     figure.savefig(drawn, format="png", dpi=_PREVIEW_DPI, pad_inches=0.06)
     picture = Image.open(drawn).convert("RGB").quantize(_PREVIEW_COLOURS, Image.Quantize.FASTOCTREE)
