@@ -45,7 +45,7 @@ def call_of(name: str, function: Any) -> str:
 
 
 def markdown_of(docstring: str) -> str:
-    """Of Google's style."""
+    """Convert a Google-style docstring to Markdown."""
     text, *sections = re.split(r"^(Args|Attributes|Returns|Example):\n", docstring, flags=re.MULTILINE)
     parts = [text.strip()]
     for title, indented in zip(sections[::2], sections[1::2], strict=True):

@@ -132,7 +132,7 @@ def _without_thin_classes(dataset: Dataset, settings: EpisodeSettings) -> tuple[
 def _queries_by_pair(
     dataset: Dataset, settings: EpisodeSettings, domains: list[str]
 ) -> dict[tuple[str, str], int]:
-    """Of the pairs that can be drawn. Equal counts keep cells comparable, but a thin pair must not set them."""
+    """Queries a class for each usable pair: equal, so that cells compare, unless a pair is too thin."""
     limits = {
         pair: min(settings.queries, query_limit(dataset, settings.split, *pair, settings.shot).most)
         for pair in product(domains, domains)

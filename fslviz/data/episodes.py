@@ -369,7 +369,7 @@ class EpisodeSampler:
         )
 
     def _outsiders(self, others: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Of as many other classes as the episode has ways, or of more if those have too few images."""
+        """Draw outsiders from as many other classes as there are ways, or more if they have too few images."""
         settings, rows = self.settings, np.empty(0, dtype=np.int64)
         if not (count := settings.outsider_count):
             return rows

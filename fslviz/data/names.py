@@ -50,14 +50,14 @@ def means_no_value(name: str) -> bool:
 
 
 def split_named(name: str) -> str | None:
-    """Of a cell or a folder: `Validation`, `train_images`, but not `train_station`."""
+    """The split that a cell or a folder names: `Validation`, `train_images`, but not `train_station`."""
     words = words_in(name)
     telling = [word for word in words if not _BESIDE_A_SPLIT.fullmatch(word)]
     return _SPLIT_OF.get("".join(words)) or _SPLIT_OF.get("".join(telling))
 
 
 def split_mentioned(name: str) -> str | None:
-    """Of a table's name, in which other words may stand beside the split: `test-00000-of-00002`."""
+    """The split in a table's name, where other words may stand beside it: `test-00000-of-00002`."""
     splits = {_SPLIT_OF_WORD[word] for word in words_in(name) if word in _SPLIT_OF_WORD}
     return splits.pop() if len(splits) == 1 else split_named(name)
 

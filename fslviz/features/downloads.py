@@ -35,7 +35,7 @@ def download_notice(sources: Iterable[Source], dataset: Dataset | None = None) -
 
 
 def _sizes(sources: Iterable[Source]) -> list[str]:
-    """Of those that are not on this machine."""
+    """Describe the download of each backbone that is not on this machine yet."""
     sizes = {}
     for source in sources:
         if isinstance(source, clip.Clip | timm_models.Backbone) and isinstance(source.source, str):

@@ -19,7 +19,7 @@ def ramp(values: Tensor, start: float, full: float) -> Tensor:
 
 
 def leading_axes(vectors: Tensor, count: int, steps: int = 3, spare: int = 5) -> tuple[Tensor, Tensor]:
-    """Of (..., vectors, dimensions): the sums of squares along the strongest axes, weakest first, and those as columns.
+    """Truncated PCA of (..., vectors, dimensions): the sums of squares, weakest first, and the axes as columns.
 
     By subspace iteration, since a full decomposition grows as the cube. The same vectors always give the same axes.
     """

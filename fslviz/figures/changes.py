@@ -73,7 +73,7 @@ def class_changes(comparison: Comparison) -> Widget:
 
 
 def domain_changes(comparison: Comparison) -> Widget:
-    """Of many domains, those of the pairs that fall most."""
+    """Plot the change for each pair of domains. With many domains, keep the pairs that fall most."""
     table, title = comparison.by_domains(), comparison.dataset.domain_title
     order = table.sort_values("difference").index
     supports, queries = (sorted(order.unique(side)[:MOST_DOMAINS]) for side in ("support", "query"))

@@ -194,7 +194,7 @@ def confusion_grid(
 
 
 def text_grid(cells: pd.DataFrame) -> Widget:
-    """Of ready text, whose rows are named by tuples."""
+    """Show a table of formatted text, whose rows are named by tuples."""
     rows = [(": ".join(line), [*map(cell, texts)]) for line, *texts in cells.itertuples()]
     return grid("", "", [[column] for column in cells.columns], rows)
 

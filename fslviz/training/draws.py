@@ -38,7 +38,7 @@ class Draws:
             yield Task((features[rows.flatten(1)],), support.expand(len(rows), -1), way, known)
 
     def _percent(self, labels: list[Tensor]) -> Tensor:
-        """Of batches of (..., episodes, queries)."""
+        """The accuracy of predicted labels, which come in batches of (..., episodes, queries)."""
         truth = torch.arange(self.classes.shape[1]).repeat(self.rows.shape[1] - self.shot)
         return 100 * (torch.cat(labels, dim=-2) == truth).double().mean((-2, -1))
 

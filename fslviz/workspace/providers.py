@@ -111,7 +111,7 @@ class Providers:
         return tuple(self._parts or default_sources(self.dataset))
 
     def names_for(self, backbones: Backbones, transform: Transform | None = None) -> tuple[str, ...]:
-        """Of what a user gave as backbones. Modules are taken in, and a model's name stands for its parts."""
+        """Resolve a `backbones=` argument to names. Modules are registered, and a model stands for its parts."""
         if isinstance(backbones, str):
             backbones = names_joined_by(",", backbones, self.known)
         elif not isinstance(backbones, Iterable) or _is_module(backbones):

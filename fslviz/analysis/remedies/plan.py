@@ -35,7 +35,7 @@ class Plan:
         return method if self.lam is None else view.method(method, lam=self.lam)
 
     def arguments(self) -> list[str]:
-        """Of `fslviz evaluate`, but for those that open the data and count the episodes."""
+        """The options of `fslviz evaluate`, without those that open the data and count the episodes."""
         listed = ["--method", self.method, "--backbone", ",".join(self.backbones), "--space", self.space]
         listed += [] if self.lam is None else ["--lam", str(self.lam)]
         listed += self.settings.arguments() if self.settings else []

@@ -22,7 +22,7 @@ _FOLLOWS_THE_MODEL: tuple[Parameter, ...] = ("backbone", "space", "methods", "me
 
 
 def known_folders() -> dict[str, Path]:
-    """Of models and runs, by name. Beyond this machine, only the models that were named at launch."""
+    """The folders of models and runs, by name. Visitors get only the models that were named at launch."""
     folders = list(dict.fromkeys([*(model_folders() if on_this_machine() else []), *LAUNCH.models]))
     names = names_of(folders)
     return {names[folder]: folder for folder in folders}

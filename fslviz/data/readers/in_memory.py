@@ -53,7 +53,7 @@ def read(data: object, columns: Mapping[str, str]) -> Listing:
 
 
 def as_array(given: object, title: str) -> np.ndarray:
-    """Of an array, a tensor on any device, or a list of any of those."""
+    """Convert an array, a tensor on any device, or a list of those to NumPy."""
     if isinstance(given, Tensor):
         narrow = given.is_floating_point() and given.element_size() < 4  # NumPy has no bfloat16
         return (given.float() if narrow else given).to_dense().numpy(force=True)

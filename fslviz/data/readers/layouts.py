@@ -190,7 +190,7 @@ def _guess(folders: list[tuple[str, ...]], title: str) -> list[str]:
 
 
 def _outer_role(pairs: set[tuple[str, str]], title: str) -> str:
-    """Of two levels, the outer is a domain if the inner names recur because they are the same classes."""
+    """Decide what the outer of two folder levels is: a domain, if the same classes recur inside it."""
     inner = defaultdict(set)
     for outer, name in pairs:
         inner[outer].add(name_key(name))

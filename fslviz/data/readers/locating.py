@@ -112,7 +112,7 @@ class Locator:
 
 
 def _path_in(address: str) -> str:
-    """Of a web address, as labelling tools export them: `/a%20b.jpg?raw=1`, or `/files/?d=a.jpg`."""
+    """The file's path in a URL, as labelling tools export them: `/a%20b.jpg?raw=1`, or `/files/?d=a.jpg`."""
     if "://" not in address and not re.search(r"\?\w+=", address):
         return address
     return unquote(next(filter(is_image, re.split(r"[?&](?:\w+=)?", address)), address))

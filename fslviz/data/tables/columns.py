@@ -127,7 +127,7 @@ def advice(table: Table, columns: Columns) -> str:
 
 
 def _in_words(table: Table, label: str, others: list[str]) -> str:
-    """Of `label` with numbers and `label_name` with a name for each, the names."""
+    """Prefer a column of class names, such as `label_name`, to the numbers that it matches one to one."""
     for heading in (each for each in others if each != label and each in table.cells):
         pairs = pd.DataFrame({"number": table.text(label), "name": table.text(heading)}).drop_duplicates()
         named = all(

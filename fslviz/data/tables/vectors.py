@@ -59,7 +59,7 @@ def vectors_in(table: Table, columns: Columns, wanted: str | None) -> dict[str, 
 
 
 def _numbers_in(cell: object) -> np.ndarray | None:
-    """Of a list, or of its text as pandas and numpy print it."""
+    """Parse a cell as a vector: a list, or its text as pandas and numpy print it."""
     if isinstance(cell, str):
         inside = re.fullmatch(r"\s*(?:array\(|tensor\()?\[(.*)\][^\]]*", cell, re.DOTALL)
         cell = inside[1].replace(",", " ").split() if inside else None

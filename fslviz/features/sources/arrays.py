@@ -26,7 +26,7 @@ class OwnFeatures:
 
     @cached_property
     def key(self) -> str:
-        """Of the values. The data set's digests cover all its arrays together, but not which has which name."""
+        """A digest of the values. The data set's digests cover all its arrays together, but not which has which name."""
         return tensors_digest({"features": torch.from_numpy(self.array)})
 
     @property

@@ -151,7 +151,7 @@ class Backbone:
 
 
 def imagenet_rows(classifiers: dict[str, Tensor], owner: str) -> Tensor | None:
-    """Of tensors named as a classifier's weight under any prefix, the outermost with ImageNet's classes."""
+    """Pick the ImageNet classifier's weight among candidates under several prefixes: the outermost."""
     names = [name for name, rows in classifiers.items() if rows.ndim > 1 and len(rows) == IMAGENET_CLASSES]
     if not names:
         return None

@@ -100,7 +100,7 @@ def _pointer_to(folder: Path) -> Path:
 
 
 def model_folders() -> list[Path]:
-    """Of models and unfinished runs, the latest first."""
+    """List the folders of saved models and unfinished runs, the latest first."""
     folders = {folder.resolve() for folder in models_dir().glob("*")}
     for pointer in data_dir().glob("models-elsewhere/*.json"):
         with suppress(OSError, ValueError, KeyError, TypeError):
