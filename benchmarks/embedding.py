@@ -1,4 +1,4 @@
-"""Embedding from JPEG files against the backbone alone, in one run, with an empty cache.
+"""Embedding from JPEG files against the backbone's float32 forward pass, in one run, with an empty cache.
 
 python benchmarks/embedding.py --images 6000 --pixels 500 [--backbone resnet18]
 """
@@ -17,7 +17,8 @@ from PIL import Image
 
 from fslviz.data.demo import load_demo
 from fslviz.data.opening import load_dataset
-from fslviz.features.embedding import BATCH, best_device
+from fslviz.devices import chosen_device, half_type
+from fslviz.features.embedding import BATCH, HalfPrecision
 from fslviz.features.sources.timm_models import Backbone, find_backbone
 from fslviz.progress import listening
 
@@ -36,10 +37,11 @@ def write_photos(folder: Path, count: int, pixels: int) -> None:
 
 
 class BareTimer:
-    """Times the network on pixels that are ready, now and then during the run, so both meet the same load."""
+    """Times the network in float32 on ready pixels, now and then during the run, so both meet the same load."""
 
     def __init__(self, backbone: Backbone) -> None:
-        self.network = backbone.network().to(best_device())
+        network = backbone.network().to(chosen_device())
+        self.network = network.network if isinstance(network, HalfPrecision) else network
         self.pictures = torch.randint(256, (BATCH, backbone.size, backbone.size, 3), dtype=torch.uint8)
         self.batches: list[float] = []
         self.spent = 0.0
@@ -50,7 +52,7 @@ class BareTimer:
         marks = [time.perf_counter()]
         for _ in range(4):
             with torch.no_grad():
-                self.network(self.pictures.to(best_device())).cpu()
+                self.network(self.pictures.to(chosen_device())).cpu()
             marks.append(time.perf_counter())
         self.batches += np.diff(marks)[1:].tolist()  # the first overlaps the run's own decoding
         self.spent += marks[-1] - marks[0]
@@ -83,6 +85,7 @@ def main() -> None:
         again = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"{options.images:,} images of {options.pixels} px, {backbone.title} at {backbone.size} px")
+    print(f"in {half_type(chosen_device()) or torch.float32} on {chosen_device()}")
     print(
         f"{rate:.1f} images/s, bare {bare_rate:.1f}: {rate / bare_rate:.0%} on {torch.get_num_threads()} threads"
     )

@@ -27,6 +27,7 @@ from .data.dataset import Dataset as Dataset
 from .data.episode_sets import Episodes as Episodes
 from .data.episodes import Episode as Episode
 from .data.episodes import EpisodeSettings as EpisodeSettings
+from .devices import use_device as use_device
 from .errors import FslvizError as FslvizError
 from .features.sources.modules import register_backbone as register_backbone
 from .figures.board import episode_board as episode_board

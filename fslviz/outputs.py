@@ -8,16 +8,19 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
 from fslviz.errors import FslvizError, require_kind
 from fslviz.storage import replacing
 
-_ROWS_AT_ONCE = 200_000
+_CELLS_AT_ONCE = 4_000_000
+_WIDE = 20  # columns of floats
 _FORMULA_START = r"(?=[=+\-@\t\r])"
 
 
@@ -77,22 +80,32 @@ def write_text(text: str, path: str | os.PathLike[str], kind: Kind) -> None:
         file.write(text.encode())
 
 
-def write_table(table: pd.DataFrame, path: str | os.PathLike[str], kind: Kind) -> None:
-    """Parquet if the name says so, and otherwise CSV."""
+def write_table(
+    table: pd.DataFrame | Iterator[pd.DataFrame], path: str | os.PathLike[str], kind: Kind
+) -> None:
+    """Parquet if the name says so, and otherwise CSV. A table may come in parts, with its text as categories."""
+    parts = iter([table]) if isinstance(table, pd.DataFrame) else table
+    first = next(parts)
     with writing(path, kind) as file:
         if Path(path).suffix.lower() == ".parquet":
-            table.to_parquet(file, index=False)
+            schema = pyarrow.Schema.from_pandas(first, preserve_index=False)
+            with pyarrow.parquet.ParquetWriter(file, schema) as writer:
+                for part in chain([first], parts):
+                    writer.write_table(pyarrow.Table.from_pandas(part, schema, preserve_index=False))
         else:
-            file.writelines(spreadsheet_csv(table))
+            file.writelines(spreadsheet_csv(first))
+            file.writelines(to_csv(part, header=False).encode() for part in parts)
 
 
 def spreadsheet_csv(table: pd.DataFrame) -> Iterator[bytes]:
     """CSV in pieces. Excel needs a byte order mark to read UTF-8; ASCII goes without, as other readers prefer."""
-    texts = [table.columns, *(table[name].unique() for name in _text_columns(table))]
+    columns = (table[name] for name in _text_columns(table))
+    texts = [table.columns, *(getattr(each.dtype, "categories", each.unique()) for each in columns)]
     if not all(str(text).isascii() for column in texts for text in column):
         yield codecs.BOM_UTF8
-    for start in range(0, max(1, len(table)), _ROWS_AT_ONCE):
-        yield to_csv(table[start : start + _ROWS_AT_ONCE], header=start == 0).encode()
+    rows = max(1, _CELLS_AT_ONCE // max(1, table.shape[1]))
+    for start in range(0, max(1, len(table)), rows):
+        yield to_csv(table[start : start + rows], header=start == 0).encode()
 
 
 def to_csv(table: pd.DataFrame, header: bool = True) -> str:
@@ -102,9 +115,22 @@ def to_csv(table: pd.DataFrame, header: bool = True) -> str:
         return re.sub(f"^{_FORMULA_START}", "'", cell) if isinstance(cell, str) else cell
 
     texts = {name: table[name].map(as_text) for name in _text_columns(table)}
-    return (
-        table.assign(**texts).rename(columns=as_text).to_csv(index=False, header=header, lineterminator="\n")
+    table = table.assign(**texts).rename(columns=as_text)
+    floats = int((table.dtypes == "float64")[::-1].cummin().sum())  # at the table's end
+    if floats < _WIDE or floats == table.shape[1]:
+        return table.to_csv(index=False, header=header, lineterminator="\n")
+    starts = (
+        table.iloc[:, :-floats].to_csv(index=False, header=False, lineterminator="\r\n\0").split("\r\n\0")
     )
+    lines = map("{},{}\n".format, starts, _number_lines(table.iloc[:, -floats:].to_numpy()))
+    return table[:0].to_csv(index=False, lineterminator="\n") * header + "".join(lines)
+
+
+def _number_lines(numbers: np.ndarray) -> Iterator[str]:
+    """pandas formats every cell. Thousands of rounded probabilities have few values, so format each once."""
+    codes, values = pd.factorize(numbers.ravel())
+    texts = np.array([*map(repr, values.tolist()), ""], dtype=object)  # NaN has the code −1
+    return (",".join(texts[row].tolist()) for row in codes.reshape(numbers.shape))
 
 
 def unguarded(cell: str) -> str:

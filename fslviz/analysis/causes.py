@@ -61,12 +61,14 @@ class Explanation:
         episode: The episode.
         failures: Each with its `query` (a position), `truth`, `label`, `margin` and `causes`.
         summary: One sentence on the whole episode.
+        coverage: What was left untried because the episode is large, in a sentence. Empty if nothing.
     """
 
     workspace: Workspace
     episode: Episode
     failures: list[Failure]
     summary: str
+    coverage: str = ""
 
     def counts(self) -> Counter[str]:
         """Queries by their chief cause."""
@@ -95,7 +97,7 @@ class Explanation:
         return self.table().drop(columns="evidence")._repr_html_()
 
     def __repr__(self) -> str:
-        return f"Explanation({len(self.failures)} wrong: {dict(self.counts().most_common())})"
+        return f"Explanation({len(self.failures)} wrong: {dict(self.counts().most_common())}) {self.coverage}".strip()
 
 
 def explain(
@@ -143,7 +145,10 @@ def explanation_of(
         failures.append(
             Failure(query, truth, label, margin, (_causes if bound.can_rerun else _untested)(trials, query))
         )
-    return Explanation(bound.workspace, episode, failures, _summary(trials, failures, bound.can_rerun))
+    coverage = trials.coverage() if bound.can_rerun else ""
+    return Explanation(
+        bound.workspace, episode, failures, _summary(trials, failures, bound.can_rerun), coverage
+    )
 
 
 def _summary(trials: Interventions, failures: list[Failure], can_rerun: bool) -> str:
@@ -249,7 +254,8 @@ def _support_causes(trials: Interventions, query: int) -> list[Cause]:
         dataset.domain_of[episode.query[query]],
     )
     found = []
-    if (dataset.domain_of[episode.support[np.isin(episode.support_labels, ways)]] != domain).any():
+    theirs = dataset.domain_of[episode.support[np.isin(episode.support_labels, ways)]]
+    if domain in trials.domains and (theirs != domain).any():
         # A draw from the query's domain is a redraw too, so it must do better than one, and by more than
         # chance: two shares of n tries differ by 1/√n in the same direction less than one time in ten.
         moved = trials.in_domain(domain)
@@ -260,7 +266,7 @@ def _support_causes(trials: Interventions, query: int) -> list[Cause]:
             )
     if own.mends(query):
         sentence = f"With other support from the same domains it is right in {own.text(query)} redraws."
-        alone = {way: trials.with_class_redrawn(way) for way in ways if trials.by_class}
+        alone = {way: trials.with_class_redrawn(way) for way in ways if way in trials.ways}
         way = max(alone, key=lambda way: alone[way].share(query), default=None)
         if way is not None and alone[way].mends(query):
             sentence += f" Redrawing only “{_title(trials, way)}” mends it in {alone[way].text(query)}."

@@ -17,6 +17,7 @@ from fslviz.progress import progress
 from fslviz.workspace import AnyEpisodes, AnyMethods, Workspace
 
 EXAMINED = 100  # episodes searched for a cause, from the top of a ranking
+_FEWEST_EXAMINED, _USUAL_IMAGES = 3, 320
 
 
 def diagnose(
@@ -70,6 +71,11 @@ class Diagnosis:
     def _repr_html_(self) -> str:
         return self.evaluation._repr_html_()
 
+    def affordable(self, usual: int = EXAMINED) -> int:
+        """How many episodes to search for causes. Past 320 images an episode, it falls with their square."""
+        images = self.evaluation.supports.counts.max() + self.evaluation.queries.counts.max()
+        return min(usual, max(_FEWEST_EXAMINED, int(usual * (_USUAL_IMAGES / images) ** 2)))
+
     def episode(self, index: int) -> Episode:
         """The run's episode of that number."""
         return self.episodes[index]
@@ -98,7 +104,7 @@ class Diagnosis:
         """Episodes, with each method's accuracy: the worst first, or those where `against` disagrees most.
 
         `label` keeps episodes with that class, and `domain` those with support from it. `mistakes_in` keeps
-        those in which most wrong queries are of a domain. `cause` keeps, of the first 100 that are left,
+        those in which most wrong queries are of a domain. `cause` keeps, of the first `affordable()` that are left,
         those in which it is the commonest chief cause.
         """
         dataset, method = self.workspace.dataset, self._name(method)
@@ -128,8 +134,9 @@ class Diagnosis:
         require_choice(
             f"cause that {method} can be tested for called", cause, causes_of(self.methods[method])
         )
-        counts = self.cause_counts(table.index[:EXAMINED], method)
-        return table[:EXAMINED][(counts[cause] > 0) & (counts[cause] == counts.max(axis=1))]
+        table = table[: self.affordable()]
+        counts = self.cause_counts(table.index, method)
+        return table[(counts[cause] > 0) & (counts[cause] == counts.max(axis=1))]
 
     def cause_counts(self, indices: Sequence[int], method: str | None = None) -> pd.DataFrame:
         """For some episodes, their wrong queries by chief cause."""

@@ -1,7 +1,7 @@
 """Run methods over many episodes: the same episodes and features for all, with intervals."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
@@ -15,9 +15,12 @@ from scipy.special import stdtrit
 from fslviz.data.answers import Answers
 from fslviz.data.episode_sets import Episodes
 from fslviz.data.episodes import Episode, EpisodeOptions
+from fslviz.data.opening import PathLike
+from fslviz.devices import enough_memory
 from fslviz.errors import FslvizError, require_choice, require_range
 from fslviz.methods import gpn
 from fslviz.methods.task import Prediction
+from fslviz.outputs import PER_QUERY, write_table
 from fslviz.progress import progress
 from fslviz.workspace import AnyEpisodes, AnyMethods, BoundMethod, Workspace, require_workspace
 from fslviz.workspace.result import auroc
@@ -25,6 +28,7 @@ from fslviz.workspace.result import auroc
 USUAL_EPISODES = 1000
 MAX_KEPT_ANSWERS = 50_000_000  # episodes × queries × methods
 CALIBRATION_BINS = 15
+_ROWS_OF_A_PART = 1_000_000
 LAMS = torch.arange(101) / 100
 # More gains a CPU nothing, and the app can stop a run only between chunks.
 _MOST_PER_CHUNK = {"cuda": 250, "cpu": 64}
@@ -158,21 +162,32 @@ class Evaluation:
 
     def per_query(self) -> pd.DataFrame:
         """`episode, method, file, domain, truth, label, probability, correct`. Needs `keep_queries=True`."""
+        return pd.concat(self._per_query_in_parts(), ignore_index=True)
+
+    def save_per_query(self, path: PathLike) -> None:
+        """Write `per_query()` as `.csv` or `.parquet`, a part at a time, so that it need not fit in memory."""
+        write_table(self._per_query_in_parts(), path, PER_QUERY)
+
+    def _per_query_in_parts(self) -> Iterator[pd.DataFrame]:
         dataset, queries, names = self.episodes.dataset, self.queries, list(self.methods)
-        labels, probabilities = (np.concatenate(part) for part in zip(*map(self.answers, names), strict=True))
-        rows = np.tile(queries.rows, len(names))
-        return pd.DataFrame(
-            {  # as categories, or each of millions of rows would hold its own strings
-                "episode": np.tile(np.repeat(self.episodes.indices, queries.counts), len(names)),
-                "method": pd.Categorical.from_codes(np.arange(len(names)).repeat(len(queries.rows)), names),
-                "file": pd.Categorical(dataset.images["name"])[rows],
-                "domain": pd.Categorical.from_codes(dataset.domain_of[rows], dataset.domains),
-                "truth": pd.Categorical.from_codes(dataset.class_of[rows], dataset.labels),
-                "label": pd.Categorical.from_codes(labels, dataset.labels),
-                "probability": probabilities,
-                "correct": labels == dataset.class_of[rows],
-            }
-        )
+        files, indices = pd.Categorical(dataset.images["name"]), np.asarray(self.episodes.indices)
+        for number, name in enumerate(names):
+            labels, probabilities = self.answers(name)
+            for start in range(0, len(labels), _ROWS_OF_A_PART):
+                part = slice(start, start + _ROWS_OF_A_PART)
+                rows = queries.rows[part]
+                yield pd.DataFrame(
+                    {  # as categories, or each of millions of rows would hold its own strings
+                        "episode": indices[queries.places[part]],
+                        "method": pd.Categorical.from_codes(np.full(len(rows), number), names),
+                        "file": files[rows],
+                        "domain": pd.Categorical.from_codes(dataset.domain_of[rows], dataset.domains),
+                        "truth": pd.Categorical.from_codes(dataset.class_of[rows], dataset.labels),
+                        "label": pd.Categorical.from_codes(labels[part], dataset.labels),
+                        "probability": probabilities[part],
+                        "correct": labels[part] == dataset.class_of[rows],
+                    }
+                )
 
     def __repr__(self) -> str:
         return "\n".join([self.summary().round(2).to_string(), *self.describe_features(), *self.notes])
@@ -223,8 +238,11 @@ def evaluate(
     for method in bound.values():
         method.prepare()
     tallies, kept, capped = {name: _Tally() for name in bound}, list[list[np.ndarray]](), 0
-    most = max(_MOST_PER_CHUNK[method.device] for method in bound.values())
-    with progress("Evaluating", len(chosen), "episode") as advance:
+    most = max(_MOST_PER_CHUNK[torch.device(method.device).type] for method in bound.values())
+    with (
+        progress("Evaluating", len(chosen), "episode") as advance,
+        enough_memory("Use fewer ways or queries."),
+    ):
         for chunk in chosen.chunks(most):
             mixed = [episode.mixed() for episode in chunk]
             tasks = {at: at[0].task(mixed, at[0] in knowing).to(at[1]) for at in set(places.values())}
@@ -235,7 +253,8 @@ def evaluate(
                 tallies[name].seconds += time.perf_counter() - start if name in places else np.nan
                 tallies[name].add(mixed, prediction, keep_queries)
             if keep_queries:
-                kept.append([np.stack([e.support for e in chunk]), np.stack([e.query for e in chunk])])
+                sides_of = ((each.support, each.query) for each in chunk)
+                kept.append([np.stack(side).astype(np.int32) for side in zip(*sides_of, strict=True)])
             capped += sum(episode.capped for episode in chunk)
             advance(len(chunk))
     views = dict.fromkeys(view for view, _ in places.values())

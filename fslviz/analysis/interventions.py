@@ -1,5 +1,6 @@
 """An episode run again with one thing changed at a time. Each rerun answers for every query at once."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,6 +25,7 @@ REDRAWS, GML_REDRAWS = 48, 16  # GML costs some twenty times as much
 REDRAWS_OF_ONE_CLASS = 8
 _PAIRS = 400_000  # reruns × images² for one kind of intervention. Large episodes get fewer reruns.
 _FEWEST_RERUNS = 4
+_FEWEST_DOMAINS = 4  # that the support is moved to
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,6 @@ class Interventions:
     def __init__(
         self, bound: BoundMethod, episode: Episode, forced: dict[int, int], by_class: bool = True
     ) -> None:
-        self.by_class = by_class
         self._bound, self.workspace, self.episode = bound, bound.workspace, episode
         self.method = method = bound.method
         self._forced = np.array([forced.get(query, -1) for query in range(len(episode.query))])
@@ -66,6 +67,23 @@ class Interventions:
             prediction = bound.predict([episode])
         self.labels, self.probabilities = prediction.labels[0].numpy(), prediction.probabilities[0].numpy()
         self.wrong: list[int] = np.flatnonzero(self.labels != episode.query_labels).tolist()
+        # Those with the most mistakes come first, since a large episode cannot have all of them tried.
+        domains = self.workspace.dataset.domain_of[episode.query[self.wrong]]
+        ways = np.concatenate([self.labels[self.wrong], episode.query_labels[self.wrong]])
+        self._suspects = {"domain": _by_count(domains), "class": _by_count(ways) if by_class else []}
+        self.domains = self._suspects["domain"][: max(_FEWEST_DOMAINS, self._reruns)]
+        self.ways = self._suspects["class"][: 2 * _PAIRS // len(episode.rows) ** 2]
+
+    def coverage(self) -> str:
+        """What the budget of work left untried, in a sentence. Empty if nothing."""
+        corrected = len(self.wrong) if isinstance(self.method, GML) else 0
+        cuts = (
+            (min(corrected, self._reruns), corrected, "wrong labels were corrected"),
+            (len(self.domains), len(self._suspects["domain"]), "domains were tried for the support"),
+            (len(self.ways), len(self._suspects["class"]), "classes had their support redrawn alone"),
+        )
+        told = [f"{tried} of {wanted} {what}" for tried, wanted, what in cuts if tried < wanted]
+        return f"To bound the work, {'; '.join(told)}." if told else ""
 
     @property
     def in_own_domains(self) -> Score:
@@ -73,11 +91,11 @@ class Interventions:
         return self._scores["own", 0]
 
     def in_domain(self, domain: int) -> Score:
-        """With all the support from the domain of a wrong query. A class already there draws as it does above."""
+        """With all the support from the domain, one of `domains`. A class already there draws as it does above."""
         return self._scores["domain", domain]
 
     def with_class_redrawn(self, way: int) -> Score:
-        """With the support of one class alone redrawn, which must have a part in some mistake."""
+        """With the support of one class alone redrawn, one of `ways`."""
         return self._scores["class", way]
 
     @cached_property
@@ -99,15 +117,13 @@ class Interventions:
     @cached_property
     def once_corrected(self) -> dict[int, np.ndarray]:
         """For GML's wrong labels, earliest first: which queries are right once that one is corrected."""
-        culprits, truth = (
-            [query for query in self.order if query in self.wrong][: self._reruns],
-            self.episode.query_labels,
-        )
+        truth = self.episode.query_labels
+        culprits = [query for query in self.order if self.labels[query] != truth[query]][: self._reruns]
         if not culprits:
             return {}
         corrections = np.tile(self._forced, (len(culprits), 1))
         corrections[np.arange(len(culprits)), culprits] = truth[culprits]
-        labels = self._run(self.method, [self.episode] * len(culprits), corrections).labels.numpy()
+        labels = self._labels_in([self.episode] * len(culprits), corrections)
         return dict(zip(culprits, labels == truth, strict=True))
 
     @cached_property
@@ -177,28 +193,34 @@ class Interventions:
         """All the redraws in one batch, since much of GML's time is for each call and not for each episode."""
         dataset, episode = self.workspace.dataset, self.episode
         groups = {("own", 0): self._redrawn(self._redraws)}
-        for domain in set(dataset.domain_of[episode.query[self.wrong]].tolist()):
+        for domain in self.domains:
             if (dataset.domain_of[episode.support] != domain).any():
                 groups["domain", domain] = self._redrawn(self._redraws, domain)
-        ways = {*self.labels[self.wrong].tolist(), *episode.query_labels[self.wrong].tolist()}
-        draws = groups["own", 0][: max(2, min(REDRAWS_OF_ONE_CLASS, self._reruns // len(ways)))]
-        for way in ways if self.by_class else ():
+        draws = groups["own", 0][: max(2, min(REDRAWS_OF_ONE_CLASS, self._reruns // max(1, len(self.ways))))]
+        for way in self.ways:
             own = episode.support_labels == way
             groups["class", way] = [
                 replace(episode, support=np.where(own, d.support, episode.support)) for d in draws
             ]
-        episodes, size = [each for group in groups.values() for each in group], 4 * self._reruns
-        labels = [
-            self._run(self.method, episodes[at : at + size]).labels for at in range(0, len(episodes), size)
-        ]
+        episodes = [each for group in groups.values() for each in group]
         # A query that was lent to the support is not judged in that redraw.
         tried = np.array(
             [~np.isin(dataset.original_of(e.query), dataset.original_of(e.support)) for e in episodes]
         )
-        right = tried & (torch.cat(labels).numpy() == episode.query_labels)
+        right = tried & (self._labels_in(episodes) == episode.query_labels)
         starts = np.cumsum([0, *map(len, groups.values())])[:-1]
         sums = (np.add.reduceat(table.astype(int), starts) for table in (right, tried))
         return dict(zip(groups, map(Score, *sums), strict=True))
+
+    def _labels_in(self, episodes: list[Episode], corrections: np.ndarray | None = None) -> np.ndarray:
+        """In batches of bounded memory."""
+        size = max(1, 8 * _PAIRS // len(self.episode.rows) ** 2)
+        parts = [slice(at, at + size) for at in range(0, len(episodes), size)]
+        runs = (
+            self._run(self.method, episodes[at], None if corrections is None else corrections[at])
+            for at in parts
+        )
+        return np.concatenate([run.labels.numpy() for run in runs])
 
     def _run(
         self, method: Method | Answers, episodes: list[Episode], corrections: np.ndarray | None = None
@@ -208,3 +230,7 @@ class Interventions:
             return bound.predict(episodes)
         given = np.tile(self._forced, (len(episodes), 1)) if corrections is None else corrections
         return method.what_if(bound.task(episodes), torch.from_numpy(given))
+
+
+def _by_count(values: np.ndarray) -> list[int]:
+    return [value for value, _ in Counter(values.tolist()).most_common()]

@@ -52,8 +52,7 @@ def _page(view: str) -> None:
     with page_jobs():
         try:
             with working():
-                _body(view, link, heading)
-                whole = True
+                whole = _body(view, link, heading)
         except FslvizError as error:
             st.warning(plain(str(error)))
     link.publish(whole)
@@ -61,8 +60,10 @@ def _page(view: str) -> None:
         invitation(link)
 
 
-def _body(view: str, link: Link, heading: DeltaGenerator) -> None:
+def _body(view: str, link: Link, heading: DeltaGenerator) -> bool:
+    """False if the page could not yet show what the link asks for."""
     # torch takes seconds to import, so the frame goes out first.
+    from fslviz.app.parts.first_look import Unfinished, first_look
     from fslviz.app.sidebar import new_episode_button, sidebar
 
     use_cores(0)
@@ -70,8 +71,13 @@ def _body(view: str, link: Link, heading: DeltaGenerator) -> None:
         import_module("fslviz.app.views.classify").restore_own_pictures(link)
     show = import_module(f"fslviz.app.views.{view}").show
     if not PAGES[view].about_an_episode:
-        return show(link, heading)
-    scene = sidebar(link, outsiders=view == "episode")
+        show(link, heading)
+        return True
+    try:
+        scene = sidebar(link, outsiders=view == "episode")
+    except Unfinished as unfinished:
+        first_look(unfinished)
+        return False
     if scene.settings and view != "diagnose":  # The style sheet shows it while the sidebar is hidden.
         new_episode_button(heading, link, key="next episode")
     show(scene, link, heading)
@@ -79,4 +85,4 @@ def _body(view: str, link: Link, heading: DeltaGenerator) -> None:
     notes = scene.workspace.notes(knowledge=view in ("episode", "gpn"), split=split)
     for note in dict.fromkeys([*notes, *scene.workspace.flattery(split)]):  # Any page may run GPN.
         st.sidebar.caption(plain(note))
-    return None
+    return True

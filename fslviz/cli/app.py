@@ -21,6 +21,7 @@ def app(
     setting: options.Setting = None,
     model: options.Model = None,
     plugin: options.Plugin = None,
+    device: options.Device = None,
     answers: options.Answers = None,
     port: Annotated[
         int | None, Option(min=1, max=65535, help="[default: 8501, or the next free one]")

@@ -54,6 +54,7 @@ def classify(
     columns: options.Columns = None,
     model: options.Model = None,
     plugin: options.Plugin = None,
+    device: options.Device = None,
 ) -> None:
     """Label new pictures from a few examples of each class, or from the classes' names."""
     from fslviz import outputs

@@ -43,6 +43,7 @@ def diagnose(
     setting: options.Setting = None,
     model: options.Model = None,
     plugin: options.Plugin = None,
+    device: options.Device = None,
     seen_classes: options.SeenClasses = "refuse",
     answers: options.Answers = None,
     episodes_from: options.EpisodesFrom = None,

@@ -43,6 +43,7 @@ def evaluate(
     setting: options.Setting = None,
     model: options.Model = None,
     plugin: options.Plugin = None,
+    device: options.Device = None,
     seen_classes: options.SeenClasses = "refuse",
     answers: options.Answers = None,
     episodes_from: options.EpisodesFrom = None,
@@ -75,7 +76,7 @@ def evaluate(
     if per_episode:
         write_table(result.per_episode(), per_episode, PER_EPISODE)
     if per_query:
-        write_table(result.per_query(), per_query, PER_QUERY)
+        result.save_per_query(per_query)
     runs = [
         (each, split) for each in plan.methods.values() if each.can_rerun for split in plan.episodes.splits
     ]

@@ -15,6 +15,14 @@ def _load_plugins(paths: list[str] | None) -> list[str] | None:
     return paths
 
 
+def _use_device(name: str | None) -> str | None:
+    if name is not None:
+        from fslviz.devices import use_device
+
+        use_device(name)
+    return name
+
+
 def _number_or_auto(text: str | None) -> float | str | None:
     try:
         return None if text is None else float(text)
@@ -28,6 +36,14 @@ Plugin = Annotated[
         metavar="FILE.py",
         callback=_load_plugins,
         help="Run this file first, for the methods and backbones that it registers.",
+    ),
+]
+Device = Annotated[
+    str | None,
+    Option(
+        metavar="auto|cpu|cuda[:N]|mps",
+        callback=_use_device,
+        help="Where to embed, train and evaluate.  [default: a GPU if one works]",
     ),
 ]
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]

@@ -1,8 +1,15 @@
 """`fslviz prepare`"""
 
+import os
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
 from fslviz.cli import options
 from fslviz.cli.telling import tell_understood
 from fslviz.progress import tell
+
+if TYPE_CHECKING:
+    from fslviz.workspace import Workspace
 
 
 def prepare(
@@ -16,14 +23,20 @@ def prepare(
     target: options.Target = None,
     setting: options.Setting = None,
     plugin: options.Plugin = None,
+    device: options.Device = None,
 ) -> None:
-    """Embed the images, and quick-fit the adapter and GPN. Other commands do this when needed."""
+    """Embed the images, and quick-fit the adapter and GPN. Other commands do this when needed.
+
+    Under `accelerate launch`, the processes share the images.
+    """
     from fslviz.training.quick.fit import QuickFit
     from fslviz.workspace import open_workspace
 
     workspace = open_workspace(
         data, backbone, None, classes, layout, synthetic, glove, target, setting, columns=columns
     )
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1 and not _embed_together(workspace):
+        return
     tell_understood(workspace.dataset, in_full=True)
     workspace.prepare()
     tell(*workspace.notes())
@@ -33,3 +46,22 @@ def prepare(
         if gpn := fit.stage("knowledge")[1].get("val_accuracy"):
             scores += f", GPN {gpn['adapted']:.1f}%"
         print(f"{fit.title}, one shot on val classes: {scores}")
+
+
+def _embed_together(workspace: "Workspace") -> bool:
+    """Each process embeds its part into the cache. True in the main one, once all have."""
+    from accelerate import PartialState
+
+    from fslviz.devices import chosen_device
+    from fslviz.features.downloads import pictures_to_embed
+    from fslviz.features.embedding import embed_share
+
+    processes = PartialState(cpu=chosen_device().type == "cpu", timeout=timedelta(hours=12))
+    dataset, place = workspace.providers.dataset, (processes.process_index, processes.num_processes)
+    for source in (each.source for each in workspace.in_use):
+        if pictures_to_embed(source, dataset):
+            embed_share(dataset, source, source.inputs(dataset), *place)
+    processes.wait_for_everyone()
+    is_main = processes.is_main_process
+    processes.destroy_process_group()
+    return is_main

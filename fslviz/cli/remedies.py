@@ -47,6 +47,7 @@ def remedies(
     setting: options.Setting = None,
     model: options.Model = None,
     plugin: options.Plugin = None,
+    device: options.Device = None,
     seen_classes: options.SeenClasses = "refuse",
     episodes_from: options.EpisodesFrom = None,
     suspects: Annotated[

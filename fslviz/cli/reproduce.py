@@ -24,6 +24,7 @@ def reproduce(
         int | None, Option(help="How often to repeat an experiment that trains.  [default: 3]")
     ] = None,
     steps: Annotated[int | None, Option(help="Of each model.  [default: the recipe's]")] = None,
+    device: options.Device = None,
     end_to_end: Annotated[
         bool, Option("--end-to-end", help="Train backbones, as the GPN paper does.")
     ] = False,

@@ -38,6 +38,7 @@ def site(
     setting: options.Setting = None,
     model: options.Model = None,
     plugin: options.Plugin = None,
+    device: options.Device = None,
     seen_classes: options.SeenClasses = "refuse",
     umap: Annotated[bool, Option(help="Include UMAP in lesson 7. It compiles for a minute.")] = True,
 ) -> None:

@@ -50,6 +50,7 @@ def sweep(
     setting: options.Setting = None,
     model: options.Model = None,
     plugin: options.Plugin = None,
+    device: options.Device = None,
     seen_classes: options.SeenClasses = "refuse",
 ) -> None:
     """Make one table of methods against shots, ways and domains. The same command goes on after a stop."""

@@ -4,6 +4,7 @@ import base64
 import io
 import math
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,9 @@ EXTENSIONS = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
     *(".heic", ".heif", ".avif", ".ppm", ".pgm"),
 )
+
+_HUGE, _SIDE_OF_HUGE, _BAND = 30_000_000, 2_000, 1_024  # pixels
+_one_huge_at_a_time = ThreadPoolExecutor(1)  # One thread, because glibc keeps each thread's freed memory.
 
 pillow_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit
@@ -38,7 +42,7 @@ def pixels_in(content: bytes) -> int:
 
 
 def decode(content: bytes, size: int) -> Image.Image:
-    """An upright RGB picture on white. JPEGs may come back smaller, though never under `size` pixels."""
+    """An upright RGB picture on white. JPEGs and huge ones may come back smaller, but never under `size` pixels."""
     return decode_with_side(content, size)[0]
 
 
@@ -48,22 +52,36 @@ def could_be_picture(content: bytes) -> bool:
 
 def decode_with_side(content: bytes, size: int) -> tuple[Image.Image, int]:
     """Also the shorter side at full size. Raises FslvizError with the reason if there is no picture."""
+    if pixels_in(content) > _HUGE or len(content) > _HUGE:
+        return _one_huge_at_a_time.submit(_decoded, content, size).result()
+    return _decoded(content, size)
+
+
+def _decoded(content: bytes, size: int) -> tuple[Image.Image, int]:
     try:
         if (values := scientific.read_deep(content, MAX_PIXELS)) is not None:
-            image = _toned(values)
-            return image, min(image.size)
+            step = _shrinking(values.shape[:2], size)
+            return _toned(values[::step, ::step]), min(values.shape[:2])
         image = _opened(content)
         side = min(image.size)
         image.draft(None, (size, size))
         ImageOps.exif_transpose(image, in_place=True)
-        deep = image.mode.startswith("I") or image.mode == "F"
-        return _toned(np.asarray(image)) if deep else _as_viewed(image), side
+        step = _shrinking(image.size, size)
+        if image.mode.startswith("I") or image.mode == "F":
+            return _toned(np.asarray(image)[::step, ::step]), side
+        image = _as_viewed(image)
+        return image.reduce(step) if step > 1 else image, side
     except Image.DecompressionBombError as error:
         raise FslvizError(f"more than the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except Image.UnidentifiedImageError as error:
         raise FslvizError("not a readable image" if content else "an empty file") from error
     except Exception as error:  # Each decoder has its own ways to fail on a damaged file.
         raise FslvizError(f"a damaged image ({' '.join(str(error).split())})") from error
+
+
+def _shrinking(shape: tuple[int, ...], size: int) -> int:
+    """The factor by which a huge picture is reduced at once. Many of them may be held together."""
+    return max(1, min(shape) // max(size, _SIDE_OF_HUGE)) if math.prod(shape) > _HUGE else 1
 
 
 def _opened(content: bytes) -> Image.Image:
@@ -90,7 +108,11 @@ def _as_viewed(image: Image.Image) -> Image.Image:
             or image
         )
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image, above = Image.new("RGB", image.size, "white"), image
+        for top in range(0, image.height, _BAND):  # so that a huge one is never held three times
+            band = above.crop((0, top, image.width, min(image.height, top + _BAND))).convert("RGBA")
+            image.paste(Image.alpha_composite(Image.new("RGBA", band.size, "white"), band), (0, top))
+        return image
     return image.convert("RGB")
 
 

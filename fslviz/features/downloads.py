@@ -45,12 +45,23 @@ def _sizes(sources: Iterable[Source]) -> list[str]:
     return [f"{title} ({size})" for title, size in sizes.items()]
 
 
+def _is_at_hand(source: Source, dataset: Dataset) -> bool:
+    return isinstance(source, OwnFeatures) or (
+        is_demo(dataset) and not dataset.synthetic and is_preset(source)
+    )
+
+
+def pictures_to_embed(source: Source, dataset: Dataset) -> int:
+    """Without downloading anything."""
+    if _is_at_hand(source, dataset):
+        return 0
+    return len(dataset) if _sizes([source]) else cache_of(source.key).count_missing(dataset.digests)
+
+
 def work_before(source: Source | Looks, dataset: Dataset) -> str | None:
     """What its features need first, in words that follow "needs". None if they would take seconds at most."""
     network = find_backbone("resnet18", 0) if isinstance(source, Looks) else source
-    if isinstance(network, OwnFeatures) or (
-        is_demo(dataset) and not dataset.synthetic and is_preset(network)
-    ):
+    if _is_at_hand(network, dataset):
         return None
     if sizes := _sizes([network]):
         return f"a download of {' and '.join(sizes)}"

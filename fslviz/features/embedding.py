@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.framing import squares
+from fslviz.devices import chosen_device, enough_memory, half_type
 from fslviz.errors import FslvizError
 from fslviz.features.cache import VectorCache
 from fslviz.progress import progress
@@ -43,10 +44,20 @@ def framed(dataset: Dataset, size: int, steps: str) -> Inputs:
     return lambda row: torch.from_numpy(np.array(squares(picture(row, size), size, steps)))
 
 
-def best_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+class HalfPrecision(nn.Module):
+    """Runs a frozen network in 16 bits where the device is faster so. Its features come back as float32."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        if half := half_type(pictures.device):
+            with torch.autocast(pictures.device.type, half):
+                features = self.network(pictures).float()
+            if features.isfinite().all():  # Some networks overflow float16.
+                return features
+        return self.network(pictures)
 
 
 def cache_of(key: str) -> VectorCache:
@@ -74,14 +85,24 @@ def embed(dataset: Dataset, backbone: Embedder, inputs: Inputs) -> Tensor:
     return torch.stack([known[key] for key in digests])
 
 
+def embed_share(dataset: Dataset, backbone: Embedder, inputs: Inputs, share: int, shares: int) -> None:
+    """Put one of several processes' part of the pictures into the cache."""
+    if len(rows := np.arange(share, len(dataset), shares)):
+        embed(dataset.only(rows), backbone, lambda place: inputs(int(rows[place])))
+
+
 def embed_rows(
     backbone: Embedder, inputs: Inputs, rows: Sequence[int]
 ) -> Iterator[tuple[Sequence[int], Tensor]]:
     """Batches of (rows, features), with no cache. The next batch is decoded while this one runs."""
     if not rows:
         return
-    device = best_device()
-    network = backbone.network().to(device)
+    device, way_out = (
+        chosen_device(),
+        f"Embed with a smaller backbone than {backbone.title}, or at fewer @pixels.",
+    )
+    with enough_memory(way_out):
+        network = backbone.network().to(device)
     count = max(1, min(BATCH, _VALUES_PER_BATCH // inputs(rows[0])[0].numel()))
     batches = [rows[start : start + count] for start in range(0, len(rows), count)]
     title = f"Embedding with {backbone.title}"
@@ -93,7 +114,7 @@ def embed_rows(
             upcoming = pool.map(inputs, following)
             # A user's transform may keep each picture's shape.
             alike = (torch.cat(list(group)) for _, group in groupby(pictures, lambda views: views.shape[1:]))
-            with torch.no_grad():
+            with torch.no_grad(), enough_memory(way_out):
                 by_view = torch.cat(
                     [network(p.to(device)).cpu() for each in alike for p in each.split(count)]
                 )

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, dropout, leaky_relu, max_pool2d, relu
 
 from fslviz.data.images import SMALL_PICTURE
+from fslviz.devices import memory_format
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 TINY_PICTURE = 32
@@ -106,7 +107,9 @@ class WideResNet(Network):
             self.blocks.append(nn.ModuleDict({"layer": nn.Sequential(*group)}))
 
     def stages(self) -> Sequence[Stage]:
-        return [self.conv1, *(group.get_submodule("layer") for group in self.blocks)]
+        """EASY mixes at the input, or after one of the three groups."""
+        first, *others = (group.get_submodule("layer") for group in self.blocks)
+        return [nn.Sequential(self.conv1, first), *others, nn.Identity()]
 
     def pool(self, maps: Tensor) -> Tensor:
         return relu(self.bn(maps)).mean((2, 3))
@@ -161,4 +164,5 @@ class Normalised(nn.Module):
         self.register_buffer("std", 255 * torch.tensor(std).view(1, 3, 1, 1), persistent=False)
 
     def forward(self, pictures: Tensor, *mixing: object) -> Tensor:
-        return self.model((pictures.permute(0, 3, 1, 2) - self.mean) / self.std, *mixing)
+        maps = pictures.permute(0, 3, 1, 2).contiguous(memory_format=memory_format(pictures.device))
+        return self.model((maps - self.mean) / self.std, *mixing)

@@ -43,4 +43,6 @@ def to_raw(features: Tensor, centre: Tensor) -> Tensor:
 
 
 def to_adapted(raw: Tensor, adapter: Tensor) -> Tensor:
-    return normalize(raw + raw @ adapter, dim=-1)
+    """`adapter` is a square W, or for wide features two factors (2, dimensions, rank) of W = A·Bᵀ."""
+    change = raw @ adapter if adapter.ndim == 2 else raw @ adapter[0] @ adapter[1].T
+    return normalize(raw + change, dim=-1)

@@ -32,12 +32,10 @@ class Provider(Protocol):
     @property
     def source(self) -> Source: ...
 
-    @property
-    def learnt_from_imagenet(self) -> bool:
+    def learnt_from_imagenet(self, space: str) -> bool:
         """Its GCN had ImageNet's classifier rows among its targets."""
 
-    @property
-    def knowledge_at_hand(self) -> bool:
+    def knowledge_at_hand(self, space: str) -> bool:
         """Its knowledge needs neither a download nor a long fit."""
 
     def with_classes(self, dataset: Dataset) -> "Provider":

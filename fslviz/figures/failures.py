@@ -105,9 +105,8 @@ def failure_cards(explanation: Explanation, most: int = MOST_FAILURES) -> Widget
     supports = len(episode.support)
     vectors = workspace.unit_vectors(episode.rows)
     right = None
-    if all(
-        provider.knowledge_at_hand for provider in workspace.in_use
-    ):  # The ranges of λ are not worth a long fit.
+    # The ranges of λ are not worth a long fit.
+    if all(provider.knowledge_at_hand(workspace.space) for provider in workspace.in_use):
         right = (
             gpn.sweep(workspace.task([episode], knowledge=True), LAMS)[:, 0].numpy() == episode.query_labels
         )
@@ -135,6 +134,7 @@ def failure_cards(explanation: Explanation, most: int = MOST_FAILURES) -> Widget
             }
         )
     lead = explanation.summary + f" The first {most} are shown." * (len(failures) > most)
+    lead = f"{lead} {explanation.coverage}".strip()
     data = image_payload(workspace.dataset, episode.classes, episode.rows, episode.edited)
     data |= {
         "supports": supports,

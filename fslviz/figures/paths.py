@@ -45,7 +45,9 @@ def wordnet_paths(workspace: Workspace, episode: Episode) -> Widget:
         tree[root] |= style | {"src": picture_of(dataset, example, style["colour"])}
         trees.append(list(tree.values()))
         nearest += [(len(path) - 1, style["name"], tree[path[-1]]["name"]) for path in paths[:1]]
-    with_rows = [provider.title for provider in workspace.in_use if provider.learnt_from_imagenet]
+    with_rows = [
+        provider.title for provider in workspace.in_use if provider.learnt_from_imagenet(workspace.space)
+    ]
     legend = ["Paths end at train classes." if train else "Paths end at ImageNet classes."]
     if train and with_rows:
         legend.append(f"On {' and '.join(with_rows)}, the GCN also learnt from ImageNet's other classes.")

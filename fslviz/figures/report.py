@@ -102,7 +102,7 @@ def _failures(diagnosis: Diagnosis) -> list[Part]:
         parts.append(
             ("p", f"Accuracy for each pair of domains needs new episodes, and cannot be had: {why}.")
         )
-    examined = EXAMINED_FOR_GML if isinstance(bound.method, GML) else EXAMINED
+    examined = diagnosis.affordable(EXAMINED_FOR_GML if isinstance(bound.method, GML) else EXAMINED)
     parts += [
         grids.measures_grid(shift_measures(workspace, episodes.splits[0])),
         charts.shift_charts(episode_shift(workspace, episodes), diagnosis.accuracies[method], method),
@@ -110,7 +110,7 @@ def _failures(diagnosis: Diagnosis) -> list[Part]:
         ("p", "A cause holds when undoing it mends the query. Finding causes uses the true labels."),
         grids.causes_grid(diagnosis.cause_counts(episodes.indices[:examined]), method),
     ]
-    for index, scores in diagnosis.ranking()[:WORST].iterrows():
+    for index, scores in diagnosis.ranking()[: diagnosis.affordable(WORST)].iterrows():
         episode = diagnosis.episode(index)
         results = [each.run(episode) for each in diagnosis.methods.values()]
         parts += [

@@ -11,8 +11,8 @@ from typing import Any, ClassVar, TypeVar
 import torch
 from torch import Tensor, nn
 
+from fslviz.devices import NAMES, chosen_device
 from fslviz.errors import FslvizError, kind_of
-from fslviz.features.embedding import best_device
 from fslviz.features.sources.modules import frozen_copy
 from fslviz.methods import METHODS, TRAINED, Entry
 from fslviz.methods.task import Prediction, Task
@@ -32,7 +32,7 @@ class OwnMethod:
     def __call__(self, task: Task) -> Prediction:
         # A copy, because other methods get the same task, and the user's code may change it in place.
         first = task.features[0]
-        scores = self.scorer(task.to(best_device() if self.device == "auto" else self.device).copy())
+        scores = self.scorer(task.to(chosen_device() if self.device == "auto" else self.device).copy())
         if isinstance(scores, Prediction):  # of one of fslviz's methods, which the function went through
             return Prediction(scores.labels.to(first.device), scores.probabilities.to(first))
         expected = (len(first), task.n_query, task.n_way)
@@ -131,7 +131,7 @@ def register_method(
         )
     if name in TRAINED or (name in METHODS and not isinstance(METHODS[name].method, OwnMethod)):
         raise FslvizError(f"fslviz has a method called {name} already. Choose another name.")
-    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", str(device)):
+    if not re.fullmatch(NAMES, str(device)):
         raise FslvizError(f"A method's device is cpu, cuda, mps or auto, not {device!r}.")
 
     def register(given: AnyScorer) -> AnyScorer:

@@ -77,6 +77,7 @@ class Recipe:
     align_weight: float | None = None
     batch: int | None = None
     mixup: bool | None = None
+    head: str | None = None  # the classifier of `easy`
     optimiser: str | None = None
     head_lr: float | None = None  # of the GCN, the relation module or the classifiers
     momentum: float | None = None
@@ -122,6 +123,7 @@ _TYPES: dict[str, Any] = {
 _TYPES["epochs"] = float
 CHOICES = {
     "knowledge": VARIANTS,
+    "head": ("linear", "cosine"),
     "optimiser": ("adam", "sgd"),
     "schedule": ("step", "cosine"),
     "augment": ("none", "crop", "strong"),
@@ -157,7 +159,9 @@ _EASY = {
     "schedule": "cosine",
     "decay": 0.9,
     "augment": "strong",
+    "head": "linear",
 }
+_EASY_WIDE = {"optimiser": "adam", "lr": 1e-3, "weight_decay": 0.0, "head": "cosine"}  # EASY's S2M2R
 _EASY_EPOCHS, _EASY_CYCLES, _EASY_WARMUP = 500, 5, 200
 # The papers have neither frozen features nor a warm start, so these were chosen on val classes.
 FRESH_HEAD_RATE = 1e-3
@@ -277,7 +281,7 @@ def _looped(kind: Kind, dataset: Dataset, given: dict[str, Any]) -> dict[str, An
     if frozen:
         settings |= _FROZEN | {"validate_every": max(50, given.get("steps", 0) // 20)}
     else:
-        settings["backbone"], size, pretrained = _network(backbone, dataset)
+        settings["backbone"], architecture, size, pretrained = _network(backbone, dataset)
         settings |= {"size": size, "augment": "crop", "freeze_norms": False, "val_images": 100}
         settings |= _OFFICE_HOME if pretrained else _MINI_IMAGENET
     if objective in ("easy", "ktn"):
@@ -288,6 +292,7 @@ def _looped(kind: Kind, dataset: Dataset, given: dict[str, Any]) -> dict[str, An
         steps = steps_for(_EASY_EPOCHS, dataset, given.get("batch", settings["batch"]))
         settings.pop("head_lr", None)
         settings |= _EASY | {"mixup": True, "steps": steps, "decay_every": math.ceil(steps / _EASY_CYCLES)}
+        settings |= _EASY_WIDE if architecture == "wrn28-10" else {}
     elif given.get("start", settings["start"]) != "none":
         fresh_head = objective in ("relationnet", "dann", "ktn")  # which the quick fit does not have
         settings |= _WARM | ({"head_lr": FRESH_HEAD_RATE} if fresh_head else {})
@@ -304,17 +309,18 @@ def _looped(kind: Kind, dataset: Dataset, given: dict[str, Any]) -> dict[str, An
     return settings
 
 
-def _network(backbone: str, dataset: Dataset) -> tuple[str, int, bool]:
-    """Its name without any size, its input size, and whether it has been trained already."""
+def _network(backbone: str, dataset: Dataset) -> tuple[str, str, int, bool]:
+    """Its name without any size, its architecture, its input size, and whether it has been trained already."""
     base, size = network_named(backbone)
     if is_weights_file(base):
-        return base, read_weights(backbone, dataset.side).size, True
+        own = read_weights(backbone, dataset.side)
+        return base, own.architecture, own.size, True
     if base not in ARCHITECTURES:
         raise FslvizError(
             f"fslviz trains {', '.join(ARCHITECTURES)}, or a .safetensors file of one, and not {backbone!r}. "
             "With --frozen, any backbone will do."
         )
-    return base, size or ARCHITECTURES[base].size_for(dataset.side), ARCHITECTURES[base].pretrained
+    return base, base, size or ARCHITECTURES[base].size_for(dataset.side), ARCHITECTURES[base].pretrained
 
 
 def steps_for(epochs: float, dataset: Dataset, batch: int) -> int:

@@ -10,6 +10,7 @@ import torch
 from fslviz.data.answers import Answers
 from fslviz.data.episodes import Episode
 from fslviz.data.names import some
+from fslviz.devices import chosen_device
 from fslviz.errors import FslvizError, require_range
 from fslviz.methods import options_of, title_of
 from fslviz.methods.gml import GML, Trace
@@ -68,7 +69,8 @@ class BoundMethod:
     @property
     def device(self) -> str:
         """Where batches of episodes should be. A user's function is given what it asked for from there."""
-        return "cuda" if torch.cuda.is_available() and not isinstance(self.method, OwnMethod) else "cpu"
+        device = chosen_device()  # MPS lacks some of the methods' linear algebra.
+        return str(device) if device.type == "cuda" and not isinstance(self.method, OwnMethod) else "cpu"
 
     def prepare(self) -> None:
         """Do now the embedding and fitting that it needs."""

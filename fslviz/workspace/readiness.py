@@ -25,7 +25,7 @@ def needs_of(view: Workspace, knowledge: bool, beside: Workspace) -> list[str]:
     return slow + [
         f"knowledge to be prepared on {each.title}"
         for each in view.in_use
-        if knowledge and not each.knowledge_at_hand
+        if knowledge and not each.knowledge_at_hand(view.space)
     ]
 
 

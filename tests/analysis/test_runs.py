@@ -37,7 +37,7 @@ def test_a_name_a_function_and_a_classifier_agree(demo, easyfsl):
 
 def test_a_function_gets_cpu_tensors_unless_it_asks(demo, monkeypatch):
     moves = []
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr("fslviz.devices._resolved", lambda name: torch.device("cuda"))
     monkeypatch.setattr(fslviz.Task, "to", lambda task, device: moves.append(str(device)) or task)
     fslviz.register_method("eager", device="auto")(lambda task: nearest(task))
     for method, expected in ((nearest, {"cpu"}), ("eager", {"cpu", "cuda"})):

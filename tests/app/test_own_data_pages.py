@@ -136,6 +136,32 @@ def test_an_unclear_table_is_settled_with_the_pickers(page, app, tmp_path):
     page.get_by_role("button", name="Use these columns").click()
     expect(main).to_contain_text("one domain")
 
+    settle(page)
+    main.get_by_role("button", name="Close").click()  # or the path would open with the columns just picked
+    expect(main).not_to_contain_text("survey")
     refused()
     page.get_by_role("button", name="Go by the folders").click()
     expect(main).to_contain_text("12 images, 2 classes")
+
+
+def test_many_pictures_show_a_provisional_episode_while_they_are_embedded(page, app, demo, tmp_path):
+    names = [f"class_{n}" for n in range(15)]
+    root = write_demo_classes(tmp_path / "plenty", demo, demo.dataset.labels[20:35], 20, names)
+    page.goto(f"{app}/data")
+    page.get_by_role("textbox", name="Path").fill(str(root))
+    page.get_by_role("button", name="Options").click()
+    page.get_by_role("textbox", name="Backbones").fill("resnet18@224")
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Open data").click()
+    main = page.get_by_test_id("stMain")
+    expect(main).to_contain_text("plenty: 300 images")
+    settle(page)
+    page.get_by_role("button", name="Explore").click()
+    expect(page.locator(".fv-board")).to_be_visible()
+    main.get_by_role("button", name="Stop").click()
+    expect(main).to_contain_text("Stopped")
+    expect(main).to_contain_text("Provisional: a small episode of your pictures, on ResNet-18 alone")
+    main.get_by_role("button", name="Go on").click()
+    expect(main).not_to_contain_text("Provisional", timeout=120_000)
+    expect(page.get_by_test_id("stSidebar")).to_contain_text("Seed")
+    expect(page.locator(".fv-board")).to_be_visible()

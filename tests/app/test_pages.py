@@ -125,9 +125,9 @@ def test_the_map_shows_pictures_on_hover_and_under_a_lasso(page, app):
 def test_the_map_of_a_class_and_of_a_split(page, app, demo):
     visit(page, f"{app}/shift?scope=class&class=cat&projection=pca")
     expect(page.locator(".fv-map-legend")).to_contain_text("knowledge prototype")
-    expect(page.locator("[data-space=raw] .point")).to_have_count(
-        len(demo.dataset.pool(demo.dataset.labels.index("cat"))) + 1
-    )
+    cats = demo.dataset.pool(demo.dataset.labels.index("cat"))
+    expect(page.locator("[data-space=raw] img")).to_have_count(len(cats))
+    expect(page.locator("[data-space=raw] .fv-star")).to_have_count(1)
     page.get_by_role("radio", name="Split", exact=True).click()
     expect(page.locator("[data-space=adapted] .point")).to_have_count(len(demo.dataset.rows_in("test")))
     as_pca = page.locator(".fv[data-figure]").first.get_attribute("data-figure")
@@ -190,9 +190,9 @@ def test_the_players_keys_work_after_any_click(page, app):
         lambda: choose(page, "Shot", "2"),
     ):
         expect(counter).to_be_visible()
-        figure = page.locator(".fv").get_attribute("data-figure")
+        figure = page.locator(".fv[data-figure]").get_attribute("data-figure")
         click()
-        expect(page.locator(".fv")).not_to_have_attribute("data-figure", figure)
+        expect(page.locator(".fv[data-figure]")).not_to_have_attribute("data-figure", figure)
         settle(page)
         page.keyboard.press("Space")
         expect(page.get_by_role("button", name="Pause")).to_be_visible()

@@ -121,7 +121,7 @@ def test_hidden_truth_stays_hidden(page, app):
     page.wait_for_url("**truth=hidden*")
     page.locator(".fv-verdict .fv-tile").hover()
     expect(page.get_by_role("tooltip")).to_contain_text("labelled")
-    markup = page.locator(".fv").inner_html()
+    markup = page.locator(".fv[data-figure]").inner_html()
     assert "✗" not in markup and "✓" not in markup and ".webp" not in markup and "right so far" not in markup
     page.reload()
     page.get_by_role("button", name="New episode").click()

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from dataclasses import dataclass, field, replace
 
 import pytest
@@ -6,8 +9,8 @@ import torch
 from fslviz.data.framing import TILED
 from fslviz.features import embedding
 from fslviz.features.embedding import BATCH
-from fslviz.tensor_files import save_tensors
-from tests.support import toy_dataset
+from fslviz.tensor_files import load_tensors, save_tensors
+from tests.support import toy_dataset, write_pictures
 
 TOY = toy_dataset({"ant": {"a": 50}, "bee": {"a": 50}})
 
@@ -76,3 +79,20 @@ def test_features_that_the_first_release_cached_are_not_served(home):
     shard = home / "cache" / "features" / "old" / "shard.safetensors"
     save_tensors(shard, {"vectors": torch.zeros(len(TOY), 192)}, digests=TOY.images["digest"].tolist())
     assert embed(TOY, Counting("old")).any(1).all()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="The launcher needs POSIX signals.")
+def test_two_processes_share_the_pictures(tmp_path):
+    root = write_pictures(tmp_path / "data", *(f"{n % 2}/{n}.png" for n in range(10)))
+    launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes=2"]
+    launch += ["--main_process_ip=127.0.0.1", "--main_process_port=0"]
+    done = subprocess.run(
+        [*launch, "-m", "fslviz", "prepare", root, "--backbone=dinov2@28", "--device=cpu"],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"FSLVIZ_HOME": str(tmp_path / "home")},
+        timeout=300,
+    )
+    assert done.returncode == 0 and done.stdout.count("Ready.") == 1, done.stderr
+    shards = [load_tensors(each)[1]["digests"] for each in (tmp_path / "home").glob("cache/features/*/*")]
+    assert list(map(len, shards)) == [5, 5] and len({*shards[0], *shards[1]}) == 10

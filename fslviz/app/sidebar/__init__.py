@@ -1,6 +1,7 @@
 """The controls that choose the episode, on the pages that show one."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -9,6 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 from fslviz.app.access import on_this_machine
 from fslviz.app.datasets import DATASETS
 from fslviz.app.link import Link
+from fslviz.app.parts.first_look import require_embedded
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar.data_picker import data_picker
 from fslviz.app.sidebar.drawing import drawing_notice, with_drawing
@@ -78,9 +80,9 @@ def sidebar(link: Link, outsiders: bool) -> Scene:
             top.warning("The data has changed since this link was made, so it shows other images now.")
         link.show("version", version)
         shape = st.container()  # It comes first, but found styles depend on the features.
-        workspace = with_lessons_methods(
-            _with_styles(_feature_controls(link, workspace)), link.wanted("methods")
-        )
+        workspace = _feature_controls(link, workspace)
+        require_embedded(workspace, index, partial(_with_styles, workspace))
+        workspace = with_lessons_methods(_with_styles(workspace), link.wanted("methods"))
         with shape:
             controls = EpisodeControls(link, workspace, outsiders)
         seed = link.integer("seed", 0, 0, MAX_SEED)

@@ -17,11 +17,12 @@ from fslviz.app.visit import visit
 from fslviz.app.work.cores import use_cores
 from fslviz.app.work.jobs import JOBS, Job
 from fslviz.app.work.turns import in_background, standing_aside
+from fslviz.progress import duration
 
 T = TypeVar("T")
 _LINGER = 1.5  # seconds
 _IN_OTHER_PROCESSES = ("tsne", "umap")  # These lanes only wait, and so take no turns.
-_DOWNLOADS = "downloads"
+_DOWNLOADS, _EMBEDDING = "downloads", "embedding"
 
 
 def _visitor() -> str:
@@ -67,7 +68,9 @@ class Departures:
 
 
 def _has_left(owner: Hashable, job: Job) -> bool:
-    """A download goes on, for its visitor's return."""
+    """A download goes on, for its visitor's return. So does an embedding, which has no visitor."""
+    if job.lane == _EMBEDDING:
+        return False
     return job.future.done() if job.lane == _DOWNLOADS else not get_instance().is_active_session(str(owner))
 
 
@@ -129,6 +132,34 @@ def when_idle(key: Hashable, compute: Callable[[], T], show: Callable[[T], None]
                 show(job.future.result())
 
     watch()
+
+
+def start_embedding(key: Hashable, prepare: Callable[[], None]) -> Job:
+    """On all cores, and whichever pages are open."""
+
+    def run() -> None:
+        use_cores(1)
+        prepare()
+
+    return JOBS.ask(_EMBEDDING, _EMBEDDING, key, run, megabytes=0)
+
+
+def embedding_job(key: Hashable) -> Job | None:
+    job = JOBS.find(_EMBEDDING, key)
+    return job if job and job.owners else None
+
+
+def stop_embedding(key: Hashable) -> None:
+    JOBS.release(lambda owner, job: owner == _EMBEDDING and job.key == key, keep=False)
+
+
+@st.fragment(run_every=1)
+def watch(job: Job) -> None:
+    """Its stage and the time left for that, until it is done."""
+    if job.future.done():
+        st.rerun()
+    left = "" if job.seconds_left is None else f", about {duration(job.seconds_left)} left"
+    st.progress(job.share_done, plain(f"{job.title or 'Starting'}: {job.share_done:.0%}{left}"))
 
 
 def start_download(key: Hashable, make: Callable[[], str]) -> None:

@@ -1,6 +1,7 @@
 """Slow work that visitors share. A job lasts while somebody wants it, and is cancelled when the last one leaves."""
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -16,6 +17,8 @@ class Job:
         self.key, self.lane, self.megabytes = key, lane, megabytes
         self.owners: set[Hashable] = set()
         self.title, self.share_done = "", 0.0  # of the stage that it is in
+        self.seconds_left: float | None = None
+        self._stage_began = time.monotonic()
         self.future: Future[Any]
         self._cancelled = False
 
@@ -34,6 +37,8 @@ class Job:
 
     def _stepped(self, title: str, done: int, total: int) -> None:
         self.title, self.share_done = title, done / max(1, total)
+        self._stage_began = self._stage_began if done else time.monotonic()
+        self.seconds_left = (time.monotonic() - self._stage_began) * (total - done) / done if done else None
         if self._cancelled and done < total:
             raise CancelledError
 
@@ -69,14 +74,14 @@ class Jobs:
             self._owned[key] = job
         return job
 
-    def release(self, leaves: Callable[[Hashable, Job], bool]) -> None:
+    def release(self, leaves: Callable[[Hashable, Job], bool], keep: bool = True) -> None:
         """End each ownership for which `leaves(owner, job)` holds."""
         with self._lock:
             for job in list(self._owned.values()):
                 job.owners = {owner for owner in job.owners if not leaves(owner, job)}
                 if not job.owners:
                     del self._owned[job.key]
-                    if job.succeeded:
+                    if job.succeeded and keep:
                         self._kept[job.lane][job.key] = job
                     else:
                         job.cancel()

@@ -26,7 +26,7 @@ class OwnFeatures:
 
     @cached_property
     def key(self) -> str:
-        """A digest of the values. The data set's digests cover all its arrays together, but not which has which name."""
+        """A digest of the values. The data set's digests cover its arrays together, but not their names."""
         return tensors_digest({"features": torch.from_numpy(self.array)})
 
     @property

@@ -21,7 +21,7 @@ from fslviz.data.dataset import Dataset
 from fslviz.data.framing import TILED
 from fslviz.errors import FslvizError
 from fslviz.features.cache import VectorCache
-from fslviz.features.embedding import Inputs, embed, framed
+from fslviz.features.embedding import HalfPrecision, Inputs, embed, framed
 from fslviz.features.hub import hub_file
 from fslviz.features.networks import Normalised
 from fslviz.features.sources.timm_models import CONFIG as TIMM_CONFIG
@@ -85,7 +85,7 @@ class Clip:
 
     def network(self) -> nn.Module:
         tower = self._model().visual
-        return _InBfloat16(
+        return HalfPrecision(
             Normalised(tower, tower.preprocess_cfg["mean"], tower.preprocess_cfg["std"]).eval()
         )
 
@@ -182,19 +182,6 @@ class Clip:
                 f"{self.source} has no {filename}. Pickled weights (.bin, .pt) are never loaded."
             )
         return self.source / filename
-
-
-class _InBfloat16(nn.Module):
-    """Three times as fast on a processor that has the instructions, and many times slower on one that has not."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, pictures: Tensor) -> Tensor:
-        native = pictures.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        with torch.autocast("cpu", torch.bfloat16, enabled=native):
-            return self.network(pictures).float()
 
 
 def find(dataset: Dataset, name: str, steps: str) -> Clip | None:

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from fslviz.data.dataset import Dataset
 from fslviz.data.framing import TILED
 from fslviz.data.held_pictures import spread
+from fslviz.devices import is_out_of_memory
 from fslviz.errors import FslvizError, kind_of
 from fslviz.features.embedding import Inputs, embed, framed
 from fslviz.features.networks import IMAGENET_MEAN, IMAGENET_STD
@@ -166,6 +167,8 @@ class _Pooled(nn.Module):
         try:
             output = self.module(inputs.to(self._dtype) if inputs.is_floating_point() else inputs)
         except _FAILURES as error:
+            if is_out_of_memory(error):
+                raise
             raise FslvizError(
                 f"{self._name} fails on inputs of the shape {tuple(inputs.shape)}: "
                 f"{_briefly(error)}. Give the transform that it expects."

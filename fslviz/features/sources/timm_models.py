@@ -16,7 +16,7 @@ from fslviz.data.dataset import Dataset
 from fslviz.data.framing import CENTRAL_SQUARE, TILED
 from fslviz.data.images import SMALL_PICTURE
 from fslviz.errors import FslvizError, require_range
-from fslviz.features.embedding import Inputs, embed, framed
+from fslviz.features.embedding import HalfPrecision, Inputs, embed, framed
 from fslviz.features.hub import hub_file
 from fslviz.features.networks import Normalised
 from fslviz.features.tensor_names import require_finite
@@ -106,7 +106,9 @@ class Backbone:
             raise FslvizError(
                 f"The model was trained on random weights in place of {self.title}. Train it again."
             )
-        return network.to(memory_format=torch.channels_last)
+        network.to(memory_format=torch.channels_last)
+        # A model of fslviz 0.1 gets the very features that it was trained on.
+        return network if self.steps == CENTRAL_SQUARE else HalfPrecision(network)
 
     def features(self, dataset: Dataset) -> Tensor:
         return embed(dataset, self, self.inputs(dataset))
@@ -128,10 +130,16 @@ class Backbone:
             return None
         if self._config.get("num_classes") != IMAGENET_CLASSES or "label_names" in self._config:
             return None
+        named, heads = self._config["pretrained_cfg"].get("classifier") or [], []
         with safe_open(self._file(WEIGHTS), framework="pt") as weights:
-            wanted, names = f"{self._config['pretrained_cfg'].get('classifier')}.weight", weights.keys()
-            found = {name: weights.get_tensor(name) for name in names if f".{name}".endswith(f".{wanted}")}
-        return imagenet_rows(found, self.title)
+            for head in [named] if isinstance(named, str) else named:
+                names = [name for name in weights.keys() if f".{name}".endswith(f".{head}.weight")]  # noqa: SIM118
+                rows = imagenet_rows({name: weights.get_tensor(name) for name in names}, self.title)
+                heads += [] if rows is None else [rows]
+        if not heads:
+            return None
+        # A distilled model's two heads read features that timm averages. CrossViT's read ones that it joins.
+        return torch.stack(heads).mean(0) if len({each.shape for each in heads}) == 1 else torch.cat(heads, 1)
 
     @cached_property
     def _config(self) -> dict[str, Any]:
@@ -202,9 +210,14 @@ def _timm_repo(name: str) -> str:
     import timm
 
     try:
-        repo = timm.get_pretrained_cfg(name, allow_unregistered=False).hf_hub_id
+        repo = getattr(timm.get_pretrained_cfg(name, allow_unregistered=False), "hf_hub_id", None)
     except RuntimeError:
         repo = None
+    if not repo and (name in timm.list_pretrained() or (timm.is_model(name) and "." not in name)):
+        raise FslvizError(
+            f"timm knows {name}, but has no weights for it on huggingface.co. Save it to a folder with "
+            "timm.models.save_for_hf(model, FOLDER, safe_serialization=True), and name that folder."
+        )
     if not repo:
         raise FslvizError(
             f"There is no backbone {name!r}. Name {', '.join(PRESETS)}, clip, a timm model such as "

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -11,11 +11,11 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.framing import TILED
+from fslviz.data.framing import CENTRAL_SQUARE, TILED
 from fslviz.data.opening import existing
 from fslviz.errors import FslvizError
 from fslviz.features.embedding import Inputs, embed, framed
-from fslviz.features.networks import ARCHITECTURES, IMAGENET_MEAN, IMAGENET_STD, Normalised
+from fslviz.features.networks import ARCHITECTURES, IMAGENET_MEAN, IMAGENET_STD, TINY_PICTURE, Normalised
 from fslviz.features.sources.timm_models import imagenet_rows, split_size
 from fslviz.features.tensor_names import network_prefix, prefix_counts, without_prefix
 from fslviz.storage import key_of
@@ -23,6 +23,7 @@ from fslviz.tensor_files import tensors_digest
 
 RANK = 2
 Channels = tuple[float, float, float]
+_EASY_MEAN, _EASY_STD = (125.3 / 255, 123.0 / 255, 113.9 / 255), (63.0 / 255, 62.1 / 255, 66.7 / 255)
 _HEADS = ("fc", "linear", "linear_rot", "rotationLinear", "classifier")  # of published checkpoints
 
 
@@ -69,14 +70,14 @@ class OwnNetwork:
 
 
 def find(dataset: Dataset, name: str, steps: str) -> OwnNetwork | None:
-    return replace(read_weights(name, dataset.side), steps=steps) if is_weights_file(name) else None
+    return read_weights(name, dataset.side, steps) if is_weights_file(name) else None
 
 
 def is_weights_file(name: str) -> bool:
     return split_size(name)[0].lower().endswith(".safetensors")
 
 
-def read_weights(name: str, side: int) -> OwnNetwork:
+def read_weights(name: str, side: int, steps: str = TILED) -> OwnNetwork:
     """`FILE.safetensors`, with an optional `@pixels`. The tensors' names and shapes tell the architecture."""
     base, size = split_size(name)
     path = existing(base, "file of weights")
@@ -95,16 +96,27 @@ def read_weights(name: str, side: int) -> OwnNetwork:
     weights = {key: tensor for key, tensor in network.items() if key.partition(".")[0] not in _HEADS}
     require_fitting(weights, architecture, path.name)
     classifiers = {key: tensor for key, tensor in tensors.items() if f".{key}".endswith(".fc.weight")}
+    size = size or ARCHITECTURES[architecture].size_for(side)
+    # A model of fslviz 0.1 keeps the colours that it was trained on.
+    easy = steps != CENTRAL_SQUARE and size > TINY_PICTURE and _is_easys_for_imagenet(network, architecture)
+    mean, std = (_EASY_MEAN, _EASY_STD) if easy else (IMAGENET_MEAN, IMAGENET_STD)
     return OwnNetwork(
         name,
         path.stem,
         architecture,
-        size or ARCHITECTURES[architecture].size_for(side),
+        size,
         weights,
-        _channels(metadata, "mean", IMAGENET_MEAN, path),
-        _channels(metadata, "std", IMAGENET_STD, path),
+        _channels(metadata, "mean", mean, path),
+        _channels(metadata, "std", std, path),
         imagenet_rows(classifiers, path.name),
+        steps,
     )
+
+
+def _is_easys_for_imagenet(tensors: dict[str, Tensor], architecture: str) -> bool:
+    """By its head, which has the train classes of miniImageNet or tieredImageNet."""
+    heads = [tensors[name] for name in ("linear.weight", "linear.L.weight_v") if name in tensors]
+    return architecture in ("resnet12", "wrn28-10") and any(len(head) in (64, 351) for head in heads)
 
 
 def require_fitting(weights: dict[str, Tensor], architecture: str, owner: str) -> None:

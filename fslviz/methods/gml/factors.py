@@ -117,37 +117,46 @@ class MovingCentroid(Unary):
 
 
 class Neighbours(Family):
-    """x is the cosine to each neighbour, (episodes, backbones, slots, images).
+    """x is the cosine to each of an image's k nearest, (episodes, backbones, k, images).
 
-    A pair is listed from both of its ends.
+    Mutual neighbours are listed from both ends. Unless only those count, a `one_way` pair is a factor of its other
+    end too. Listing it there would pad every image to the degree of the largest hub.
     """
 
     def __init__(self, grams: Tensor, strength: float, prior_width: float, k: int, mutual: bool) -> None:
-        x, other, filled = (table.mT.contiguous() for table in _nearest(grams, k, mutual))
-        self.other, self.filled = other, filled.to(x.dtype)
+        x, self.other, returned = (table.mT.contiguous() for table in _nearest(grams, k))
+        self.one_way = None if mutual else (~returned).to(x.dtype)
+        self.filled = returned.to(x.dtype) if mutual else torch.ones_like(x)
+        self._counts = self.filled - returned / 2  # so that a pair counts once
         super().__init__("knn", x * self.filled, strength, Prior(8.0, 0.2, prior_width, prior_width / 4))
 
-    def at_other_end(self, values: Tensor) -> Tensor:
-        """(episodes, ways, images) to (episodes, ways, backbones, slots, images)."""
-        index = self.other.flatten(1).unsqueeze(1).expand(-1, values.shape[1], -1)
-        return values.gather(2, index).unflatten(2, self.other.shape[1:])
-
     def observe(self, membership: Tensor) -> None:
-        self.theirs = self.at_other_end(membership)
+        self._membership, self._theirs = membership, self._at_other_end(membership)
 
     def cases(self, membership: Tensor) -> tuple[Tensor, Tensor]:
         own = membership[:, :, None, None, :]
-        half = self.filled / 2  # so that a pair counts once
-        same = (self.theirs * own).sum(1)
-        return half * same, half * (self.theirs.sum(1) * own.sum(1) - same).clamp(min=0)
+        same = (self._theirs * own).sum(1)
+        return self._counts * same, self._counts * (self._theirs.sum(1) * own.sum(1) - same).clamp(min=0)
 
     def weigh(self) -> None:
         super().weigh()
         self.guesses *= self.filled
 
-    def votes(self, values: Tensor) -> Tensor:
-        """Each factor's value, credited to the neighbour's class: (episodes, ways, images)."""
-        return (self.theirs * values.unsqueeze(1)).flatten(2, 3).sum(2)
+    def votes(self, values: Tensor, by: Tensor | None = None) -> Tensor:
+        """Each factor's value, credited to the neighbour's class, or to its rows of `by`: (episodes, rows, images)."""
+        own, theirs = (self._membership, self._theirs) if by is None else (by, self._at_other_end(by))
+        votes = (theirs * values.unsqueeze(1)).flatten(2, 3).sum(2)
+        if self.one_way is None:
+            return votes
+        returning = own[:, :, None, None, :] * (values * self.one_way).unsqueeze(1)
+        return votes.scatter_add_(2, self._others(own), returning.flatten(2))
+
+    def _others(self, like: Tensor) -> Tensor:
+        return self.other.flatten(1).unsqueeze(1).expand(-1, like.shape[1], -1)
+
+    def _at_other_end(self, values: Tensor) -> Tensor:
+        """(episodes, rows, images) to (episodes, rows, backbones, k, images)."""
+        return values.gather(2, self._others(values)).unflatten(2, self.other.shape[1:])
 
     def _confidence(self, x: Tensor) -> Tensor:
         return super()._confidence(x) * self.filled
@@ -179,23 +188,19 @@ def support_distances(task: Task, grams: Tensor, strength: float, prior_width: f
     return Unary("ccd", 1 - cosines, strength, prior_width, measured)
 
 
-def _nearest(grams: Tensor, k: int, mutual: bool) -> tuple[Tensor, Tensor, Tensor]:
-    """Each image's neighbours, as tables (..., images, slots): the cosine, the neighbour, and slot in use."""
+def _nearest(grams: Tensor, k: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Each image's k nearest, as tables (..., images, k): the cosine, the neighbour, and whether that is mutual."""
     others = grams.clone()
     others.diagonal(dim1=-2, dim2=-1).fill_(-4)
     x, other = others.topk(min(k, grams.shape[-1] - 1), sorted=False)
     near = torch.zeros_like(others, dtype=torch.bool).scatter_(-1, other, True)
-    if mutual:
-        return x, other, near.mT.gather(-1, other)
-    linked = near | near.mT
-    x, other = others.masked_fill_(~linked, -4).topk(int(linked.sum(-1).max()))
-    return x, other, x > -2
+    return x, other, near.mT.gather(-1, other)
 
 
 def smoothed(grams: Tensor, k: int, share: float) -> Tensor:
     """The cosines after each image has taken in a share of its mutual neighbours, which all backbones choose."""
     episodes, backbones, images, _ = grams.shape
-    x, other, filled = _nearest(grams.mean(1, keepdim=True), k, mutual=True)
+    x, other, filled = _nearest(grams.mean(1, keepdim=True), k)
     first_rows = images * torch.arange(episodes * backbones, device=grams.device).view(
         episodes, backbones, 1, 1
     )

@@ -74,6 +74,14 @@ class FactorGraph:
         self.logits: Tensor
         self.guesses: Tensor
         self.support: Tensor
+        self._certainties: Tensor | None = None
+
+    @property
+    def certainties(self) -> Tensor:
+        """(episodes, 2, images): by `logits` and by `guesses`. Kept, as all of it at every step would be cubic."""
+        if self._certainties is None:
+            self._certainties = certainty(torch.stack([self.logits, self.guesses], 2))
+        return self._certainties
 
     @property
     def query_membership(self) -> Tensor:
@@ -100,6 +108,7 @@ class FactorGraph:
             elif family.moves:
                 family.weigh()
         self.logits, self.guesses = torch.zeros_like(self.membership), torch.zeros_like(self.membership)
+        self._certainties = None
         if refit:
             self._unary_support = sum(
                 (f.supports.sum((1, 2)) for f in self.unary), torch.zeros_like(self.logits[:, 0])
@@ -111,11 +120,11 @@ class FactorGraph:
         if neighbours := self.neighbours:
             self.logits += neighbours.votes(neighbours.weights)
             self.guesses += neighbours.votes(neighbours.guesses)
-            known = neighbours.at_other_end(self.labelled.unsqueeze(1).to(self.logits.dtype))[:, 0]
-            self.support += (neighbours.supports * known).flatten(1, 2).sum(1)
+            known = self.labelled.unsqueeze(1).to(self.logits.dtype)
+            self.support += neighbours.votes(neighbours.supports, by=known)[:, 0]
 
     def add_shares(self, bias: Tensor) -> None:
-        self.shares = bias
+        self.shares, self._certainties = bias, None
         self.logits += bias
         self.guesses += bias
 
@@ -125,14 +134,12 @@ class FactorGraph:
 
     def least_approximate_entropy(self, among: Tensor, count: int) -> Tensor:
         """By what the features' regression lines predict."""
-        return among if count >= self.remaining else _top(certainty(self.guesses), among, count)
+        return among if count >= self.remaining else _top(self.certainties[:, 1], among, count)
 
     def least_entropy(self, supported: Tensor, promising: Tensor, count: int) -> Choice:
         """With its neighbours clamped, a variable's marginal is the softmax of `logits`: nothing is sampled."""
-        sureness, count = (
-            certainty(self.logits).masked_fill_(~promising, -torch.inf),
-            min(count, self.remaining),
-        )
+        sureness = self.certainties[:, 0].masked_fill(~promising, -torch.inf)
+        count = min(count, self.remaining)
         variables = sureness.argmax(1, keepdim=True) if count == 1 else sureness.topk(count).indices
         logits = _columns(self.logits, variables)
         return Choice(variables, self._corrected(variables, logits.argmax(1)), logits, supported, promising)
@@ -151,7 +158,7 @@ class FactorGraph:
         self.remaining -= choice.variables.shape[1]
 
     def tell_neighbours(self, choice: Choice) -> None:
-        """Before `commit`: bring the sums of the variables' neighbours up to date, and no others."""
+        """Before `commit`: bring the sums of the variables' mutual neighbours up to date, and no others."""
         if (neighbours := self.neighbours) is None:
             return
 
@@ -161,9 +168,11 @@ class FactorGraph:
         change = _one_hot(choice) - _columns(self.membership, choice.variables)
         others = of_chosen(neighbours.other).flatten(1)
         self.support.scatter_add_(1, others, of_chosen(neighbours.supports).flatten(1))
-        others = others.unsqueeze(1).expand(-1, self.task.n_way, -1)
+        others, changed = others.unsqueeze(1).expand(-1, self.task.n_way, -1), []
         for sums, values in ((self.logits, neighbours.weights), (self.guesses, neighbours.guesses)):
             sums.scatter_add_(2, others, (change.unsqueeze(2) * of_chosen(values).unsqueeze(1)).flatten(2))
+            changed.append(sums.gather(2, others))
+        self.certainties.scatter_(2, others[:, :2], certainty(torch.stack(changed, 2)))
 
     def _corrected(self, variables: Tensor, labels: Tensor) -> Tensor:
         if self.corrections is None:

@@ -68,7 +68,8 @@ def student_within(t_squared: Tensor, freedom: Tensor) -> Tensor:
 
 def support_logit(theta: Tensor) -> Tensor:
     """logit(e) for the confidence e = (1 + θ)/2. Dempster's rule adds these."""
-    return 2 * torch.atanh(theta.clamp(max=1 - _TINY))
+    theta = theta.clamp(max=1 - _TINY)
+    return ((1 + theta) / (1 - theta)).log_()  # several times faster than atanh
 
 
 @dataclass(frozen=True)

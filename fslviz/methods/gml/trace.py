@@ -171,11 +171,17 @@ def _terms(kind: str, *tables: np.ndarray) -> list[Term]:
 
 
 def _links(graph: FactorGraph, neighbours: Neighbours, variable: int) -> list[Link]:
-    filled = _view(neighbours.filled)[..., variable].nonzero()  # (backbones, slots)
-    tables = (neighbours.other, neighbours.x, neighbours.theta, neighbours.weights)
-    others, *numbers = (_view(table)[..., variable][filled] for table in tables)
-    columns = (each.tolist() for each in (others, filled[0], *numbers, _view(graph.labelled)[others]))
-    return [Link(*row) for row in zip(*columns, _view(graph.membership).T[others], strict=True)]
+    other = _view(neighbours.other)
+    backbone, slot = _view(neighbours.filled)[..., variable].nonzero()
+    at = backbone, slot, np.full_like(slot, variable)
+    if neighbours.one_way is not None:
+        incoming = ((other == variable) & (_view(neighbours.one_way) > 0)).nonzero()
+        at = tuple(np.concatenate([at, incoming], axis=1))
+    others = np.where(at[2] == variable, other[at], at[2])
+    numbers = (_view(table)[at] for table in (neighbours.x, neighbours.theta, neighbours.weights))
+    columns = (each.tolist() for each in (others, at[0], *numbers, _view(graph.labelled)[others]))
+    links = [Link(*row) for row in zip(*columns, _view(graph.membership).T[others], strict=True)]
+    return sorted(links, key=lambda link: (link.backbone, -link.similarity))
 
 
 def _edges(neighbours: Neighbours | None) -> tuple[np.ndarray, np.ndarray]:
@@ -183,8 +189,10 @@ def _edges(neighbours: Neighbours | None) -> tuple[np.ndarray, np.ndarray]:
         return np.empty((0, 3), int), np.empty(0)
     other = _view(neighbours.other)
     once = (_view(neighbours.filled) > 0) & (other > np.arange(other.shape[-1]))
+    if neighbours.one_way is not None:
+        once |= _view(neighbours.one_way) > 0
     backbone, _, variable = once.nonzero()
-    return np.column_stack([backbone, variable, other[once]]), _view(neighbours.x)[once]
+    return np.column_stack([backbone, *np.sort([variable, other[once]], axis=0)]), _view(neighbours.x)[once]
 
 
 def _view(tensor: Tensor) -> np.ndarray:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.names import some
+from fslviz.devices import chosen_device, memory_format
 from fslviz.errors import FslvizError
 from fslviz.features.networks import ARCHITECTURES, Normalised
 from fslviz.knowledge.inputs import graph_inputs
@@ -64,7 +65,7 @@ def assemble(dataset: Dataset, recipe: Recipe, vectors: NodeVectors, start: Star
         network = Normalised(ARCHITECTURES[part.architecture].build(), given.mean, given.std)
         if weights := under("network", tensors):
             network.model.load_state_dict(weights)
-        network.to(memory_format=torch.channels_last)
+        network.to(memory_format=memory_format(chosen_device()))
     else:
         source = frozen_source(part, dataset, "This run")
         features = QuickFit(dataset, source, vectors).given()

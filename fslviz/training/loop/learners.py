@@ -163,12 +163,26 @@ class KTNLearner(Learner):
             return cross_entropy(TEMPERATURE * vectors @ weights.T, batch.classes) + 1 - agreement
 
 
+class CosineHead(nn.Module):
+    """The cosine to each class's direction, times a learnt length for that class and a fixed scale."""
+
+    def __init__(self, dimensions: int, classes: int) -> None:
+        super().__init__()
+        start = nn.Linear(dimensions, classes).weight.detach()
+        self.directions, self.lengths = nn.Parameter(start), nn.Parameter(start.norm(dim=1))
+        self.scale = 2 if classes <= 200 else 10
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.scale * self.lengths * (normalize(features) @ normalize(self.directions).T)
+
+
 class EasyLearner(Learner):
     """EASY (Bendou et al., 2022): classify each batch once mixed up, and once turned, guessing the turn too."""
 
     def __init__(self, recipe: Recipe, encoder: Encoder, knowledge: Knowledge | None, classes: int) -> None:
         super().__init__(recipe, encoder, knowledge, classes)
-        self.classifier, self.rotation = (nn.Linear(len(encoder.centre), count) for count in (classes, 4))
+        head = CosineHead if recipe.head == "cosine" else nn.Linear
+        self.classifier, self.rotation = head(len(encoder.centre), classes), nn.Linear(len(encoder.centre), 4)
         encoder.centre.requires_grad_(False)  # It is measured, not learnt.
 
     def forward(self, batch: Batch) -> Tensor:

@@ -14,7 +14,7 @@ from fslviz.features.sources import find_source
 from fslviz.features.sources.timm_models import find_backbone
 from fslviz.features.sources.weights import dimensions_of, is_weights_file, read_weights
 from fslviz.knowledge.vectors import NodeVectors
-from fslviz.training.quick.adapter import AdapterRecipe
+from fslviz.training.quick.adapter import AdapterRecipe, blank_adapter
 from fslviz.training.quick.fit import QuickFit
 from fslviz.training.quick.knowledge import KnowledgeRecipe
 from fslviz.training.recipes import FRESH_HEAD_RATE, RECIPES, STARTS, Recipe, checked, recipe_for
@@ -50,10 +50,9 @@ def start_of(dataset: Dataset, recipe: Recipe, vectors: NodeVectors) -> Start:
     steps = _steps(recipe)
     source = find_source(dataset, recipe.backbone, steps) if recipe.frozen else None
     if source:
-        centre = QuickFit(dataset, source, vectors).centre()
-        plain = Start(
-            frozen_part(source, len(centre)), {"centre": centre, "adapter": torch.zeros(2 * centre.shape)}
-        )
+        unfitted = QuickFit(dataset, source, vectors)
+        centre, adapter = unfitted.centre(), blank_adapter(dataset, unfitted.features("raw"))
+        plain = Start(frozen_part(source, len(centre)), {"centre": centre, "adapter": adapter})
     else:
         plain = _network(dataset, recipe, steps)
     if recipe.start == "none":
@@ -87,7 +86,7 @@ def _network(dataset: Dataset, recipe: Recipe, steps: str) -> Start:
     name, architecture, mean, std, weights = recipe.backbone, recipe.backbone, IMAGENET_MEAN, IMAGENET_STD, {}
     if is_weights_file(name) or ARCHITECTURES[name].pretrained:
         file = name if is_weights_file(name) else str(find_backbone(name, dataset.side).weights_file())
-        own = read_weights(file, dataset.side)
+        own = read_weights(f"{file}@{recipe.size}", dataset.side)
         architecture, mean, std, weights = own.architecture, own.mean, own.std, own.weights
     dimensions = dimensions_of(architecture, recipe.size)
     part = Part(architecture, dimensions, architecture, Preprocessing(recipe.size, steps, mean, std))

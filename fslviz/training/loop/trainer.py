@@ -16,6 +16,7 @@ from torch import Tensor
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.framing import SQUEEZED
+from fslviz.devices import chosen_device, enough_memory, half_type
 from fslviz.errors import FslvizError
 from fslviz.features.normalising import centre_of
 from fslviz.knowledge.vectors import NodeVectors
@@ -47,35 +48,43 @@ def prepared(
     # The other processes then find the downloads and the features in the cache.
     with accelerator.main_process_first(), seeded(recipe.seed):
         assembly = assemble(dataset, recipe, vectors, stored.start if stored else None)
-    with ThreadPoolExecutor(1 if accelerator.device.type == "cpu" else 8) as decoders:
+    way_out = _way_out(recipe)
+    with ThreadPoolExecutor(1 if accelerator.device.type == "cpu" else 8) as decoders, enough_memory(way_out):
         trainer = Trainer(dataset, recipe, assembly, accelerator, decoders)
         trainer.require_memory()
         if stored:
             trainer.restore(stored.tensors, stored.header.trainer)
-        try:
-            yield trainer
-        except torch.OutOfMemoryError as error:
-            raise FslvizError(f"The GPU ran out of memory. {trainer.way_out}") from error
+        yield trainer
+
+
+def _way_out(recipe: Recipe) -> str:
+    return f"Lower --size or {'--batch' if recipe.batch else '--queries'}."
+
+
+def precision_of(recipe: Recipe, device: torch.device) -> str:
+    """`auto` is what `accelerate launch` asked for, or else half precision on CUDA."""
+    if recipe.precision != "auto":
+        return recipe.precision or "no"
+    # The launcher sets this to "no" when it was asked for nothing.
+    if (asked := os.environ.get("ACCELERATE_MIXED_PRECISION", "no")) != "no":
+        return asked
+    if device.type != "cuda" or recipe.frozen:
+        return "no"
+    return "bf16" if half_type(device) == torch.bfloat16 else "fp16"
 
 
 def _accelerator(recipe: Recipe) -> "Accelerator":
-    """`auto` is what `accelerate launch` asked for, or else half precision on CUDA."""
     from accelerate import Accelerator, InitProcessGroupKwargs
     from accelerate.state import AcceleratorState
 
-    precision = recipe.precision or "no"
-    if precision == "auto":
-        on_cuda = torch.cuda.is_available() and not recipe.frozen
-        best = (
-            ("bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16")
-            if on_cuda
-            else "no"
-        )
-        precision = os.environ.get("ACCELERATE_MIXED_PRECISION", best)
-    no_gpu = not (torch.cuda.is_available() or torch.backends.mps.is_available())
+    device = chosen_device()
+    precision, no_gpu = precision_of(recipe, device), device.type == "cpu"
     if precision == "fp16" and no_gpu:
         raise FslvizError("--precision fp16 needs a GPU. On a CPU, use no or bf16.")
-    AcceleratorState._reset_state()  # It is global, and would hold on to an earlier run's precision.
+    if device.type == "cuda":
+        torch.cuda.set_device(device)  # Accelerate takes the current one.
+    # It is global, and would hold on to an earlier run's precision and device.
+    AcceleratorState._reset_state(reset_partial_state=not torch.distributed.is_initialized())
     patience = InitProcessGroupKwargs(
         timeout=timedelta(hours=12)
     )  # while the first process embeds the images
@@ -86,7 +95,7 @@ def _accelerator(recipe: Recipe) -> "Accelerator":
 @contextmanager
 def seeded(*parts: int) -> Iterator[None]:
     """torch's global generators, for dropout and new weights. The caller gets its own back."""
-    with torch.random.fork_rng([torch.cuda.current_device()] if torch.cuda.is_available() else []):
+    with torch.random.fork_rng([device] if (device := chosen_device()).type == "cuda" else []):
         torch.manual_seed(int(np.random.SeedSequence(parts).generate_state(1)[0]))
         yield
 
@@ -218,7 +227,7 @@ class Trainer:
         if needed > (free := psutil.virtual_memory().available):
             raise FslvizError(
                 f"A step would take over {needed / 1e9:.0f} GB of memory, and {free / 1e9:.0f} GB are free. "
-                + self.way_out
+                + _way_out(recipe)
             )
 
     @property
@@ -231,10 +240,6 @@ class Trainer:
         one = torch.cuda.get_device_name(device) if device.type == "cuda" else "this machine's GPU"
         one = f"{threads} CPU thread{'s' * (threads > 1)}" if device.type == "cpu" else one
         return f"{processes} processes, each with {one}" if processes > 1 else one
-
-    @property
-    def way_out(self) -> str:
-        return f"Lower --size or {'--batch' if self.recipe.batch else '--queries'}."
 
     @torch.no_grad()
     def _run(self, module: Any, rows: np.ndarray) -> Tensor:

@@ -15,6 +15,7 @@ from fslviz.features.downloads import is_preset
 from fslviz.features.memo import Memo, alone
 from fslviz.features.normalising import centre_of
 from fslviz.features.sources import Source
+from fslviz.features.sources.arrays import OwnFeatures
 from fslviz.features.sources.clip import Clip
 from fslviz.features.sources.timm_models import Backbone, split_size
 from fslviz.features.spaces import space_named
@@ -34,6 +35,7 @@ from fslviz.training.quick.stages import (
 )
 
 STAGES = ("features", "adapter", "knowledge")
+_UNADAPTED = "unadapted knowledge"
 BUNDLED_STAGES = {"resnet18": STAGES, "dinov2": STAGES, "clip": STAGES[:2]}
 BUNDLE_INPUTS = "inputs.json"  # beside the bundled stages: for each file, the `inputs` that it serves
 
@@ -75,18 +77,27 @@ class QuickFit:
     def reads_text(self) -> bool:
         return isinstance(self.source, Clip)
 
-    @property
-    def learnt_from_imagenet(self) -> bool:
-        return bool(self.stage("knowledge")[1]["classifier_rows"])
+    def learnt_from_imagenet(self, space: str) -> bool:
+        return bool(self.stage(self._knowledge_stage(space))[1]["classifier_rows"])
 
-    @property
-    def knowledge_at_hand(self) -> bool:
-        made = "knowledge" in self._memo or self._bundled("knowledge") is not None
-        return made or knowledge_at_hand(self, self._vectors, self._knowledge_recipe)
+    def knowledge_at_hand(self, space: str) -> bool:
+        name = self._knowledge_stage(space)
+        made = name in self._memo or self._bundled(name) is not None
+        return made or knowledge_at_hand(
+            self, self._vectors, self._knowledge_recipe, adapted=name != _UNADAPTED
+        )
+
+    def _knowledge_stage(self, space: str) -> str:
+        """No adapter is fitted for another space. Where the package holds one, its GCN serves them all."""
+        if space == "adapted" or self.reads_text or not self.has_adapter:
+            return "knowledge"
+        return (
+            "knowledge" if self._memo.once("bundled", lambda: bool(self._bundled("adapter"))) else _UNADAPTED
+        )
 
     def with_classes(self, dataset: Dataset) -> "QuickFit":
         other = copy(self)
-        other.dataset, other._memo = dataset, self._memo.without("knowledge")
+        other.dataset, other._memo = dataset, self._memo.without("knowledge", _UNADAPTED)
         return other
 
     def given(self) -> Tensor:
@@ -109,7 +120,8 @@ class QuickFit:
 
     def knowledge(self, space: str) -> Tensor:
         return self._memo.once(
-            ("knowledge", space), lambda: placed_knowledge(self, self.stage("knowledge"), space)
+            ("knowledge", space),
+            lambda: placed_knowledge(self, self.stage(self._knowledge_stage(space)), space),
         )
 
     def notes(self, space: str, knowledge: bool) -> list[str]:
@@ -117,7 +129,8 @@ class QuickFit:
         if ("features", space) in self._memo:
             notes += space_named(space).notes(self)
         if knowledge:
-            fitted = self.stage("knowledge") if "knowledge" in self._memo else None
+            name = self._knowledge_stage(space)
+            fitted = self.stage(name) if name in self._memo else None
             notes += account.of_knowledge(self, fitted, space)
         return notes
 
@@ -154,10 +167,12 @@ class QuickFit:
         return None if features is None else ({"features": features}, {})
 
     def _compute(self, name: str) -> Stage:
+        if isinstance(self.source, OwnFeatures) and name == "features":
+            return {"features": self.source.features(self.dataset)}, {}
         if name == "features":  # These have a cache of their own, image by image.
             return {"features": alone(lambda: self.source.features(self.dataset))}, {}
-        if name == "knowledge":
-            return fitted_knowledge(self, self._vectors, self._knowledge_recipe)
+        if name in ("knowledge", _UNADAPTED):
+            return fitted_knowledge(self, self._vectors, self._knowledge_recipe, adapted=name != _UNADAPTED)
         return kept(key_of(self.inputs(name), self.source.key), self._fit_adapter)
 
     def _fit_adapter(self) -> Stage:

@@ -58,7 +58,11 @@ def knowledge_inputs(provider: Provider, vectors: NodeVectors, recipe: Knowledge
 
 
 def fitted_knowledge(
-    provider: Provider, vectors: NodeVectors, recipe: KnowledgeRecipe, model_key: str = ""
+    provider: Provider,
+    vectors: NodeVectors,
+    recipe: KnowledgeRecipe,
+    model_key: str = "",
+    adapted: bool = True,
 ) -> Stage:
     """The quick fit's GCN on any provider's features: its weights, `directions`, and `scales` by space.
 
@@ -72,21 +76,25 @@ def fitted_knowledge(
         }
 
     def fit() -> Stage:
-        names = ("adapted", "raw") if provider.has_adapter else ("raw",)
+        adapter = provider.adapter() if provider.has_adapter and adapted else None
+        names = ("raw",) if adapter is None else ("adapted", "raw")
         spaces = {name: provider.features(name) for name in names}
-        adapter = provider.adapter() if provider.has_adapter else None
         fitted = fit_knowledge(dataset, spaces, adapter, source.classifier_rows(), vectors, recipe)
         return {"directions": fitted.directions, **fitted.weights}, fitted.summary
 
     return (
         fit()
         if _has_no_teacher(provider)
-        else kept(_knowledge_key(provider, vectors, recipe, model_key), fit)
+        else kept(_knowledge_key(provider, vectors, recipe, model_key, adapted), fit)
     )
 
 
 def knowledge_at_hand(
-    provider: Provider, vectors: NodeVectors, recipe: KnowledgeRecipe, model_key: str = ""
+    provider: Provider,
+    vectors: NodeVectors,
+    recipe: KnowledgeRecipe,
+    model_key: str = "",
+    adapted: bool = True,
 ) -> bool:
     if isinstance(provider.source, Clip):
         return text_at_hand(provider, provider.source)
@@ -96,7 +104,7 @@ def knowledge_at_hand(
         return True
     return (
         not download_notice([provider.source])
-        and _path_of(_knowledge_key(provider, vectors, recipe, model_key)).is_file()
+        and _path_of(_knowledge_key(provider, vectors, recipe, model_key, adapted)).is_file()
     )
 
 
@@ -105,12 +113,14 @@ def _has_no_teacher(provider: Provider) -> bool:
     return not learns_from_classes(provider.dataset) and provider.source.classifier_rows() is None
 
 
-def _knowledge_key(provider: Provider, vectors: NodeVectors, recipe: KnowledgeRecipe, model_key: str) -> str:
+def _knowledge_key(
+    provider: Provider, vectors: NodeVectors, recipe: KnowledgeRecipe, model_key: str, adapted: bool
+) -> str:
     dataset, source = provider.dataset, provider.source
     # Without train classes the GCN depends on the names alone, and serves any pictures of them.
     images = provider.key if dataset.trainable else dataset.classes["split"].tolist()
     return key_of(
-        "knowledge",
+        "knowledge" if adapted else "unadapted knowledge",
         images,
         knowledge_inputs(provider, vectors, recipe),
         source.key,

@@ -69,12 +69,10 @@ class SavedPart:
     def reads_text(self) -> bool:
         return isinstance(self._source, Clip) and not self.part.knowledge_scales
 
-    @property
-    def learnt_from_imagenet(self) -> bool:
+    def learnt_from_imagenet(self, space: str) -> bool:
         return bool(self._gcn()[1]["classifier_rows"])
 
-    @property
-    def knowledge_at_hand(self) -> bool:
+    def knowledge_at_hand(self, space: str) -> bool:
         if "gcn" in self._memo:
             return True
         if self.part.knowledge_scales:

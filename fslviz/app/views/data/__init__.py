@@ -1,5 +1,6 @@
 """`/data`: open a data set, and see what was understood before any long work."""
 
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from fslviz.data.dataset import Dataset
 from fslviz.data.names import OWN_PICTURES
 from fslviz.data.synthetic import DEFAULT_STRENGTHS, parse_synthetic
 from fslviz.data.tables.columns import UnclearColumns
+from fslviz.devices import VARIABLE, chosen_device, present_gpus, use_device
 from fslviz.errors import FslvizError
 from fslviz.figures.inventory import class_inventory
 from fslviz.workspace import sense_edits
@@ -39,6 +41,7 @@ _OPTIONS = {  # a field of Request: (label, example)
 def show(link: Link, heading: DeltaGenerator) -> None:
     if on_this_machine():
         _open_form(link)
+        _device_picker(heading)
         if refused := visit().refused:
             _refusal(*refused, link)
     name, own = data_picker(link), visit().own_pictures
@@ -101,6 +104,17 @@ def show(link: Link, heading: DeltaGenerator) -> None:
             about,
             "No two images are the same.",
         )
+
+
+def _device_picker(heading: DeltaGenerator) -> None:
+    if not (gpus := present_gpus()):
+        return
+    with heading.popover("Device", icon=":material/memory:"):
+        now = os.environ.get(VARIABLE) or "auto"
+        names = list(dict.fromkeys(["auto", "cpu", *gpus, now]))
+        if (name := st.radio("Embed, train and evaluate on", names, names.index(now))) != now:
+            use_device(name)
+        st.caption(f"Now on {chosen_device()}.")
 
 
 def _whereabouts(name: str, request: Request, link: Link) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from fslviz.analysis.causes import causes_of
-from fslviz.analysis.diagnosis import EXAMINED, Diagnosis
+from fslviz.analysis.diagnosis import Diagnosis
 from fslviz.app.link import Link
 from fslviz.app.parts.component import show_widget
 from fslviz.app.parts.controls import csv_button, menu
@@ -14,7 +14,7 @@ from fslviz.app.work.background import when_ready
 from fslviz.figures import charts, failures, grids
 from fslviz.methods import title_of
 
-_SEARCHING = f"Looking for causes in {EXAMINED} episodes…"
+_SEARCHING = "Looking for causes…"
 
 
 def episodes(run: Diagnosis, method: str, link: Link) -> None:
@@ -46,7 +46,7 @@ def episodes(run: Diagnosis, method: str, link: Link) -> None:
         return
     csv_button(row, "Ranking", ranking.reset_index)
     if cause:
-        st.caption(f"Of the first {EXAMINED}, those in which this is the commonest chief cause.")
+        st.caption(f"Of the first {run.affordable()}, those in which this is the commonest chief cause.")
     show_widget(failures.ranked_episodes(run, ranking), opener(link))
 
 
@@ -72,7 +72,7 @@ def confusions(run: Diagnosis, method: str, link: Link) -> None:
 
 
 def causes(run: Diagnosis, method: str, link: Link) -> None:
-    count = partial(run.cause_counts, run.episodes.indices[:EXAMINED], method)
+    count = partial(run.cause_counts, run.episodes.indices[: run.affordable()], method)
     counts = when_ready(_SEARCHING, "causes", (run, method), count, megabytes=10)
     if counts is None:
         return

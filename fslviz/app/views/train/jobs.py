@@ -15,6 +15,8 @@ from fslviz.training.recipes import option
 
 _COMMAND = (sys.executable, "-m", "fslviz", "train")
 _ENVIRONMENT = {"PYTHONIOENCODING": "utf-8", "TQDM_DISABLE": "1"}
+# Its own console, unseen. With DETACHED_PROCESS, the python.exe behind a venv's launcher would open a window.
+_APART_ON_WINDOWS = ("CREATE_NEW_PROCESS_GROUP", "CREATE_NO_WINDOW")
 _started: dict[Path, subprocess.Popen[bytes]] = {}  # For the seconds before a run takes its lock.
 
 
@@ -55,9 +57,9 @@ def start(folder: Path, given: list[str]) -> None:
                 stdout=log,
                 stderr=log,
                 env=os.environ | _ENVIRONMENT,
-                # Ctrl-C in the app's terminal must not reach it.
+                # Neither Ctrl-C in the app's terminal nor closing that must reach it.
                 start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+                creationflags=sum(getattr(subprocess, flag, 0) for flag in _APART_ON_WINDOWS),
             )
     except OSError as error:
         raise FslvizError(f"Cannot start a run in {folder}: {error.strerror or error}.") from error

@@ -1,0 +1,103 @@
+"""What the pages about an episode show while many pictures are still being embedded."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from weakref import WeakSet
+
+import streamlit as st
+
+from fslviz.app.parts.component import Packed, show_widget
+from fslviz.app.parts.text import plain
+from fslviz.app.work.background import embedding_job, start_embedding, stop_embedding, watch, when_ready
+from fslviz.errors import FslvizError
+from fslviz.features.downloads import pictures_to_embed
+from fslviz.features.provider import Provider
+from fslviz.figures.board import episode_board
+from fslviz.workspace import Workspace
+from fslviz.workspace.provisional import provisional_episode
+
+_WORTH_WAITING_FOR = 200  # pictures. Fewer are embedded in the click itself.
+_embedded: WeakSet[Provider] = WeakSet()
+_paused: WeakSet[Provider] = WeakSet()
+
+
+@dataclass
+class Unfinished(Exception):
+    """In place of a scene."""
+
+    workspace: Workspace
+    index: int  # of the episode
+    find_styles: Callable[[], object]
+
+
+def require_embedded(workspace: Workspace, index: int, find_styles: Callable[[], object]) -> None:
+    dataset = workspace.providers.dataset
+    if job := embedding_job(_key(workspace)):
+        if not job.future.done():
+            raise Unfinished(workspace, index, find_styles)
+        stop_embedding(_key(workspace))
+        job.future.result()  # After an error, the next visit tries again.
+        _embedded.update(workspace.in_use)  # even if the cache could not be written
+    for provider in (each for each in workspace.in_use if each not in _embedded):
+        if pictures_to_embed(provider.source, dataset) > _WORTH_WAITING_FOR:
+            raise Unfinished(workspace, index, find_styles)
+        _embedded.add(provider)
+
+
+def first_look(unfinished: Unfinished) -> None:
+    workspace, index = unfinished.workspace, unfinished.index
+    key, first, status = _key(workspace), workspace.in_use[0], st.container()
+    if notice := workspace.download_notice():
+        st.caption(plain(notice))
+    st.info(
+        plain(
+            f"Provisional: a small episode of your pictures, on {first.source.title} alone and in the raw space. "
+            "The sidebar's settings, the other pages and all accuracies wait until every picture is embedded."
+        ),
+        icon=":material/hourglass_top:",
+    )
+    board = partial(_board, workspace, index)
+    made = when_ready("Embedding the episode's pictures…", "first look", (key, index), board, patience=5)
+    if isinstance(made, Packed):
+        show_widget(made)
+    elif made is None and not embedding_job(key):
+        return  # The first episode gets the cores to itself.
+    with status.container(horizontal=True, vertical_alignment="center"):
+        if first in _paused:
+            st.write("Stopped. The images that are done are kept.")
+            st.button(
+                "Go on", type="primary", icon=":material/play_arrow:", on_click=_paused.discard, args=(first,)
+            )
+            return
+        with st.container():
+            watch(start_embedding(key, partial(_prepare, workspace, unfinished.find_styles)))
+        st.button("Stop", icon=":material/pause:", on_click=_pause, args=(workspace,))
+
+
+def _key(workspace: Workspace) -> tuple[object, ...]:
+    return workspace.providers, workspace.backbones
+
+
+def _pause(workspace: Workspace) -> None:
+    _paused.add(workspace.in_use[0])
+    stop_embedding(_key(workspace))
+
+
+def _board(workspace: Workspace, index: int) -> Packed | str:
+    """Or why there is none. The page itself says that too, once it has the data."""
+    try:
+        sample, episode = provisional_episode(workspace, index)
+    except FslvizError as error:
+        return str(error)
+    return Packed.of(
+        episode_board(sample, episode, *(sample.run(name, episode) for name in ("protonet", "gml")))
+    )
+
+
+def _prepare(workspace: Workspace, find_styles: Callable[[], object]) -> None:
+    workspace.prepare(knowledge=False)
+    find_styles()
+    with suppress(FslvizError):  # A page that needs knowledge says why there is none.
+        workspace.prepare()

@@ -1,0 +1,128 @@
+"""The choice of a device, with torch's view of the machine replaced."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from torch import nn
+
+import fslviz
+from fslviz import devices
+from fslviz.cli import main
+from fslviz.features.embedding import HalfPrecision
+from fslviz.features.networks import Normalised
+from fslviz.training.loop.trainer import precision_of
+from fslviz.training.recipes import recipe_for
+
+NO_KERNELS = "CUDA error: no kernel image is available for execution on the device\nFor debugging consider…"
+CUDA, CPU = torch.device("cuda:0"), torch.device("cpu")
+
+
+@pytest.fixture(autouse=True)
+def unchosen(monkeypatch):
+    monkeypatch.setenv(devices.VARIABLE, "auto")
+    devices._resolved.cache_clear()
+    yield
+    devices._resolved.cache_clear()
+
+
+def with_cards(monkeypatch, count, fault=None):
+    ones = torch.ones
+
+    def on_card(*shape, device=None, **options):
+        if str(device).startswith("cuda"):
+            if fault:
+                raise RuntimeError(fault)
+            device = None
+        return ones(*shape, device=device, **options)
+
+    monkeypatch.setattr(devices, "present_gpus", lambda: [f"cuda:{number}" for number in range(count)])
+    monkeypatch.setattr(torch, "ones", on_card)
+
+
+def test_a_card_without_kernels_is_passed_over_with_a_word(monkeypatch, capsys):
+    with_cards(monkeypatch, 1, NO_KERNELS)
+    assert main(["evaluate", "demo", "--episodes=2", "--method=protonet"]) == 0
+    said = capsys.readouterr().err
+    assert said.count("Using the CPU") == 1 and "no kernel image" in said and "debugging" not in said
+    assert main(["evaluate", "demo", "--device=cuda"]) == 2
+    assert "cannot use cuda:0" in capsys.readouterr().err
+
+
+def test_the_choice(monkeypatch):
+    with_cards(monkeypatch, 2)
+    assert [str(fslviz.use_device(name)) for name in ("auto", "CUDA", "cuda:1", "cpu")] == [
+        *("cuda:0", "cuda:0", "cuda:1", "cpu")
+    ]
+    for wrong, cause in (
+        ("cuda:2", "It has: cpu, cuda:0, cuda:1"),
+        ("mps", "finds no mps"),
+        ("gpu", "auto, cpu"),
+    ):
+        with pytest.raises(fslviz.FslvizError, match=cause):
+            fslviz.use_device(wrong)
+    assert devices.chosen_device() == CPU
+
+
+def test_each_process_takes_its_own_card(monkeypatch):
+    with_cards(monkeypatch, 2)
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    assert devices.chosen_device() == torch.device("cuda:1")
+
+
+@pytest.mark.parametrize(
+    ("error", "whose"),
+    [
+        (torch.OutOfMemoryError("CUDA out of memory. Tried to allocate"), "The GPU"),
+        (RuntimeError("MPS backend out of memory (MPS allocated: 8 GB)"), "The GPU"),
+        (RuntimeError("DefaultCPUAllocator: can't allocate memory: you tried"), "This machine"),
+        (MemoryError(), "This machine"),
+    ],
+)
+def test_running_out_of_memory_is_a_plain_message(error, whose):
+    class Greedy(nn.Module):
+        def forward(self, inputs):
+            if len(inputs) > 1:
+                raise error
+            return inputs
+
+    def greedy(task):
+        raise error
+
+    data = {"features": torch.randn(40, 4), "labels": torch.arange(40) % 5}
+    with pytest.raises(fslviz.FslvizError, match=f"^{whose} ran out of memory"):
+        fslviz.open(data, backbones=Greedy()).prepare(knowledge=False)
+    with pytest.raises(fslviz.FslvizError, match=f"^{whose} ran out of memory"):
+        fslviz.evaluate(fslviz.open(data), greedy, 2, queries=2)
+
+
+def test_the_launchers_default_is_no_request_for_float32(demo, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: True)
+    recipe = recipe_for("easy", demo.dataset)
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "no")
+    assert [precision_of(recipe, CUDA), precision_of(recipe, CPU)] == ["bf16", "no"]
+    assert precision_of(replace(recipe, precision="no"), CUDA) == "no"
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "fp16")
+    assert precision_of(recipe, CUDA) == "fp16"
+
+
+def test_on_mps_no_network_gets_channels_last_input(monkeypatch):
+    network, pictures = (
+        Normalised(nn.Identity(), [0.5] * 3, [0.5] * 3),
+        torch.zeros(2, 8, 8, 3, dtype=torch.uint8),
+    )
+    assert not network(pictures).is_contiguous()
+    monkeypatch.setattr(
+        "fslviz.features.networks.memory_format", lambda _: devices.memory_format(torch.device("mps"))
+    )
+    assert network(pictures).is_contiguous()
+
+
+@pytest.mark.parametrize(("half", "size", "exact"), [(torch.bfloat16, 1, False), (torch.float16, 1e6, True)])
+def test_half_precision_is_close_and_yields_to_float32_on_overflow(monkeypatch, half, size, exact):
+    monkeypatch.setattr("fslviz.features.embedding.half_type", lambda device: half)
+    torch.manual_seed(0)
+    layer, inputs = nn.Linear(32, 16), size * torch.randn(4, 32)
+    features = HalfPrecision(layer)(inputs)
+    assert features.dtype == torch.float32 and torch.equal(features, layer(inputs)) == exact
+    assert torch.cosine_similarity(features, layer(inputs)).min() > 0.999
