@@ -35,7 +35,7 @@ def seconds(call: Callable[[], object]) -> float:
 
 
 def adapter() -> Iterator[str]:
-    for dimensions in (512, 4_096, 16_384):
+    for dimensions in (512, 4_096, 8_192):
         data = made_up(100, 40, dimensions, None)
         fit = partial(fit_adapter, data.dataset, data.in_use[0].features("raw"), AdapterRecipe())
         yield f"{dimensions:,} dimensions: {seconds(fit):.1f} s"
@@ -64,6 +64,8 @@ def pictures() -> Iterator[str]:
         paths = [Path(folder, name, f"{200 * n}.png") for n, name in enumerate("ab")]
         for path in paths:
             path.parent.mkdir()
+            for number in range(2):  # A class needs more than one picture.
+                Image.effect_noise((64, 64), 60).save(path.with_name(f"small{number}.png"))
         list(elsewhere.map(_write_huge, paths))
         yield f"two 169-megapixel PNGs: {seconds(partial(fslviz.open, folder)):.1f} s"
 

@@ -54,7 +54,7 @@ def first_look(unfinished: Unfinished) -> None:
     st.info(
         plain(
             f"Provisional: a small episode of your pictures, on {first.source.title} alone and in the raw space. "
-            "The sidebar's settings, the other pages and all accuracies wait until every picture is embedded."
+            "Your own settings, the other views and all evaluation wait until every picture is embedded."
         ),
         icon=":material/hourglass_top:",
     )
