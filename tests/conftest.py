@@ -29,6 +29,7 @@ def home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FSLVIZ_HOME", str(folder))
         patch.setenv("OMP_NUM_THREADS", "1")
+        patch.setenv("FSLVIZ_FLOAT32", "1")  # so that features are the same on every processor
         yield folder
 
 

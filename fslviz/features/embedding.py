@@ -1,5 +1,6 @@
 """Run a backbone over a data set's pictures."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -52,7 +53,7 @@ class HalfPrecision(nn.Module):
         self.network = network
 
     def forward(self, pictures: Tensor) -> Tensor:
-        if half := half_type(pictures.device):
+        if (half := half_type(pictures.device)) and not os.environ.get("FSLVIZ_FLOAT32"):
             with torch.autocast(pictures.device.type, half):
                 features = self.network(pictures).float()
             if features.isfinite().all():  # Some networks overflow float16.

@@ -65,6 +65,7 @@ def downloaded(page):
     return pd.read_csv(download.value.path()).set_index("file")
 
 
+@pytest.mark.long
 def test_from_a_form_that_outlasts_another_page_to_the_player(page, app, browser):
     visit(page, f"{app}/gpn?lam=0.13")
     page.get_by_role("link", name="Classify").click()
@@ -162,6 +163,7 @@ def test_meaningless_names_are_said_to_have_no_knowledge(page, app):
     expect(page.get_by_test_id("stMain")).to_contain_text("Zero-shot can only guess")
 
 
+@pytest.mark.long
 def test_a_folders_job_outlasts_a_killed_server(page, weights, tmp_path):
     pictures = shutil.copytree(SAMPLES / "queries", tmp_path / "pictures")
     with serving(fslviz_app(), tmp_path, **weights) as url:
@@ -191,6 +193,7 @@ def test_a_folders_job_outlasts_a_killed_server(page, weights, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS has only one loopback address")
+@pytest.mark.long
 def test_a_visitors_answers_stay_in_their_tab(page, browser, weights, tmp_path):
     with serving(fslviz_app("--host", "127.0.0.2"), tmp_path, address="127.0.0.2", **weights) as url:
         other = browser.new_page()

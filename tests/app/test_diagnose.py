@@ -1,6 +1,7 @@
 import re
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 import fslviz
@@ -86,6 +87,7 @@ def test_shift_shows_the_domain_matrix_for_any_method(page, app, demo):
     expect(page.locator(".fv-plot-area[data-ready]")).to_have_count(2)
 
 
+@pytest.mark.long
 def test_the_report_opens_offline(page, tmp_path):
     path = tmp_path / "report.html"
     command = ["diagnose", "demo", "--method", "gpn", "--episodes", "12", "--out", str(path)]

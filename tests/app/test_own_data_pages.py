@@ -85,6 +85,7 @@ def test_from_a_folder_to_an_episode(page, app, demo, glove, tmp_path):
     expect(page.get_by_test_id("stDataFrame")).to_contain_text("a sketch of a tabby cat")
 
 
+@pytest.mark.long
 def test_embedding_shows_the_time_left_and_can_be_stopped_and_resumed(page, app, demo, tmp_path):
     root = write_demo_classes(
         tmp_path / "many", demo, demo.dataset.labels[:19], 8, [f"class_{n}" for n in range(19)]

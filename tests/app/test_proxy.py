@@ -86,6 +86,7 @@ def test_a_public_url_works_through_any_proxy_and_implies_a_classs_limits(page, 
     assert not (tmp_path / "home").exists()
 
 
+@pytest.mark.long
 def test_so_do_streamlits_own_options(page, tmp_path):
     *command, port_option = streamlit_run()
     command += ["--server.baseUrlPath=course", f"--server.allowedHosts={PUBLIC}", port_option]

@@ -135,6 +135,7 @@ def test_mangled_links(app, demo):
                 assert visitor.link.keys() <= set(names)
 
 
+@pytest.mark.long
 def test_a_deleted_folder_and_a_damaged_cache(page, demo, hub, glove, tmp_path):
     photos = write_demo_classes(tmp_path / "photos", demo, ["apple", "bus", "cat"], 6)
     command = fslviz_app(photos, "--backbone=resnet18", f"--glove={glove}")
