@@ -48,7 +48,7 @@ def present_gpus() -> list[str]:
 def _resolved(given: str) -> torch.device:
     name, present = given.strip().lower(), present_gpus()
     if not re.fullmatch(NAMES, name):
-        raise FslvizError(f"The device is auto, cpu, cuda, cuda:N or mps, and not {given!r}.")
+        raise FslvizError(f"The device must be auto, cpu, cuda, cuda:N or mps, not {given!r}.")
     if name == "cpu" or (name == "auto" and not present):
         return torch.device("cpu")
     offered = [each for each in present if name in ("auto", each, each.partition(":")[0])]

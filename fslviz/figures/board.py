@@ -8,7 +8,7 @@ import numpy as np
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes import Episode
 from fslviz.errors import FslvizError
-from fslviz.figures.style import count_of, image_payload
+from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget
 from fslviz.methods import entry_of
 from fslviz.workspace import Result, Workspace, require_workspace
@@ -91,8 +91,11 @@ def _lead(dataset: Dataset, episode: Episode, results: Sequence[Result]) -> str:
         )
         pair, count = mistakes.most_common(1)[0]
         truth, chosen = (dataset.titles[episode.classes[way]] for way in pair)
-        times = count_of(count, "time")
-        return f"{lead}. {first.title}'s commonest mistake is to take “{truth}” for “{chosen}”: {times}."
+        if count == 1:
+            return f"{lead}. {first.title} makes no mistake twice."
+        return (
+            f"{lead}. {first.title}'s commonest mistake is to take “{truth}” for “{chosen}”: {count} times."
+        )
     return (
         f"{lead}. {first.title} gets {familiar.sum()} of the {len(familiar)} queries that share their "
         f"support's domain, and {foreign.sum()} of the other {len(foreign)}."

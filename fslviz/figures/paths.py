@@ -37,10 +37,11 @@ def wordnet_paths(workspace: Workspace, episode: Episode) -> Widget:
         paths = paths_to_nearest(graph, root, goals, PATHS_PER_CLASS) if root else []
         tree = _tree(root, paths)
         for node in tree.keys() & train.keys():
-            tree[node] |= {
-                "name": dataset.titles[train[node]],
-                "src": picture_of(dataset, dataset.pool(train[node])[0]),
-            }
+            tree[node]["name"] = dataset.titles[train[node]]
+            for row in dataset.pool(train[node])[
+                :1
+            ]:  # Beside a drawing, only the episode's classes have images.
+                tree[node]["src"] = picture_of(dataset, row)
         example = episode.support[episode.support_labels == way][0]
         tree[root] |= style | {"src": picture_of(dataset, example, style["colour"])}
         trees.append(list(tree.values()))

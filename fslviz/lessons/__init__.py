@@ -17,7 +17,7 @@ LESSONS = {  # by module
     "easiest_first": "Easiest first",
     "misleading_queries": "When unlabelled queries mislead",
     "maps": "Reading t-SNE and UMAP",
-    "more_shots": "Five shots lose to one",
+    "more_shots": "More shots under a shift",
     "finding_styles": "Finding styles without being told",
     "names": "Names as knowledge",
 }

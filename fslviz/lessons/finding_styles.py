@@ -76,7 +76,7 @@ def build(demo: Workspace) -> Lesson:
         frames.append(
             Frame(
                 situation,
-                f"Subtracting these groups' means takes accuracy from {scores[0].mean():.0f}% to "
+                f"For these few classes, subtracting the means takes accuracy from {scores[0].mean():.0f}% to "
                 f"{scores[1].mean():.0f}%.",
                 _panel(dataset, rows, groups),
                 "new vector = normalise(vector − the mean of its group)",
@@ -91,6 +91,7 @@ def build(demo: Workspace) -> Lesson:
         dataset,
         "Nobody need tell us the styles. A network's first layers see strokes and colours, not objects. Cluster the "
         "pictures by those into three groups, and subtract each group's mean from its vectors. With styles mixed, "
+        "over many classes, "
         f"accuracy goes from {plain[0].mean():.0f}% to {plain[0].mean() + gain:.0f}%.",
         "Now every class comes in a style of its own: say, buses as icons and cats as sketches. The same recipe then…",
         ["Helps even more", "Changes little", "Does harm"],
@@ -109,6 +110,7 @@ def build(demo: Workspace) -> Lesson:
         "The clustering is k-means, which puts each picture with the nearest of three centres. A "
         "frame is the picture's "
         "class, which the clustering never sees. To normalise is to scale to length 1.",
+        answer_frame=2,
     )
 
 
@@ -118,8 +120,8 @@ def _panel(dataset: Dataset, rows: np.ndarray, groups: np.ndarray) -> dict[str, 
         members = rows[groups == group]
         styles, classes = np.bincount(dataset.domain_of[members]), np.bincount(dataset.class_of[members])
         name = (
-            f"Group {group + 1}: {styles.max() / len(members):.0%} {dataset.domains[styles.argmax()]}, "
-            f"{classes.max() / len(members):.0%} {dataset.titles[classes.argmax()]}"
+            f"Group {group + 1}. By style, {styles.max() / len(members):.0%} {dataset.domains[styles.argmax()]}. "
+            f"By class, {classes.max() / len(members):.0%} {dataset.titles[classes.argmax()]}"
         )
         shown.append((name, rng.permutation(members)[:SHOWN].tolist()))
     return {

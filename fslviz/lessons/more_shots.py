@@ -41,7 +41,7 @@ def build(demo: Workspace) -> Lesson:
         others = cosines[:, supports:][episode.query_labels[:, None] != episode.query_labels].mean()
         lead = (
             f"“{names_of(demo.dataset, episode)[counts.argmax()]}” takes {counts.max()} of the "
-            f"{len(episode.query)} queries, and {result.correct.sum()} are right."
+            f"{len(episode.query)} queries. Over all classes, {result.correct.sum()} are right."
         )
         if name.startswith("Try"):
             lead += " Repaired!" if mean > REPAIRED * means[0] else " That is no repair."
@@ -77,4 +77,5 @@ def build(demo: Workspace) -> Lesson:
         {"kind": "bars", "title": f"Accuracy over {EPISODES} episodes", "series": [series("", scores)]},
         "The cosine of two vectors is 1 if they point the same way. The other network is CLIP. To remove the style, "
         "the offset between clipart and sketches is subtracted from the vectors, which takes no class labels.",
+        answer_frame=1,
     )

@@ -47,6 +47,7 @@ class Lesson:
     average: dict[str, Any]
     note: str  # which features these are, and any terms
     start: int = 0
+    answer_frame: int | None = None  # shown on answering, if that is not `start`
     quiz: bool = False  # the reader first labels the queries
 
     def widget(self, number: int, title: str) -> Widget:
@@ -72,6 +73,7 @@ class Lesson:
                 "number": number,
                 "title": title,
                 "note": self.note,
+                "answer_frame": self.start if self.answer_frame is None else self.answer_frame,
                 "frames": frames,
                 "images": images,
                 "domains": domain_styles(dataset),

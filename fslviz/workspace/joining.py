@@ -18,6 +18,7 @@ from fslviz.data.dataset import THUMBNAIL_PIXELS, Dataset
 from fslviz.data.episodes import Episode
 from fslviz.data.images import data_uri
 from fslviz.data.names import OWN_DOMAIN
+from fslviz.devices import chosen_device
 from fslviz.errors import FslvizError, require_range
 from fslviz.features.memo import Memo
 from fslviz.features.provider import Provider
@@ -87,7 +88,8 @@ class _Joined:
     @torch.no_grad()
     def _new(self) -> Tensor:
         source = self._whole.source
-        return network_of(source)(source.inputs(self.dataset)(len(self._rows))).mean(0, keepdim=True)
+        device, views = chosen_device(), source.inputs(self.dataset)(len(self._rows))
+        return network_of(source).to(device)(views.to(device)).cpu().mean(0, keepdim=True)
 
     def given(self) -> Tensor:
         return self.features("given")

@@ -59,7 +59,13 @@ def test_a_visitor_draws_in_private(browser, page, demo, hub, tmp_path):
         with watched_page(browser) as other:
             visit(other, page.url)
             expect(other.locator(".fv-counter")).to_have_text("1 / 75")
-        page.go_back()
+        for name in ("GPN", "Shift", "Diagnose"):  # A traceback would be in the server's log.
+            page.get_by_role("link", name=name).click()
+            page.wait_for_url(f"**/{name.lower()}?**")
+            settle(page)
+            expect(page.locator(".fv[data-figure]").first).to_be_visible()
+        page.get_by_role("link", name="Episode").click()
+        settle(page)
         demo.dataset.picture(demo.episode().query[0], 128).save(tmp_path / "photo.jpg")
         page.locator(".fv input[type=file]").set_input_files(tmp_path / "photo.jpg")
         page.get_by_role("button", name="As its support").click()

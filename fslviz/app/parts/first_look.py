@@ -59,7 +59,7 @@ def first_look(unfinished: Unfinished) -> None:
         icon=":material/hourglass_top:",
     )
     board = partial(_board, workspace, index)
-    made = when_ready("Embedding the episode's pictures…", "first look", (key, index), board, patience=5)
+    made = when_ready("Embedding the episode's pictures…", "first look", (key, index), board)
     if isinstance(made, Packed):
         show_widget(made)
     elif made is None and not embedding_job(key):
@@ -73,6 +73,7 @@ def first_look(unfinished: Unfinished) -> None:
             return
         with st.container():
             watch(start_embedding(key, partial(_prepare, workspace, unfinished.find_styles)))
+            st.caption("There is a step for each backbone, and then for any styles and class names.")
         st.button("Stop", icon=":material/pause:", on_click=_pause, args=(workspace,))
 
 

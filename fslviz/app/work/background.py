@@ -158,8 +158,9 @@ def watch(job: Job) -> None:
     """Its stage and the time left for that, until it is done."""
     if job.future.done():
         st.rerun()
-    left = "" if job.seconds_left is None else f", about {duration(job.seconds_left)} left"
-    st.progress(job.share_done, plain(f"{job.title or 'Starting'}: {job.share_done:.0%}{left}"))
+    left = "" if job.seconds_left is None else f", about {duration(job.seconds_left)} left in this step"
+    busy = f"{job.title}: {job.done:,} of the {job.total:,} still to do{left}"
+    st.progress(job.share_done, plain(busy) if job.done < job.total else "Starting the next step…")
 
 
 def start_download(key: Hashable, make: Callable[[], str]) -> None:

@@ -16,7 +16,7 @@ class Job:
     def __init__(self, key: Hashable, lane: str, megabytes: float) -> None:
         self.key, self.lane, self.megabytes = key, lane, megabytes
         self.owners: set[Hashable] = set()
-        self.title, self.share_done = "", 0.0  # of the stage that it is in
+        self.title, self.done, self.total = "", 0, 0  # of the stage that it is in
         self.seconds_left: float | None = None
         self._stage_began = time.monotonic()
         self.future: Future[Any]
@@ -25,6 +25,10 @@ class Job:
     @property
     def succeeded(self) -> bool:
         return self.future.done() and not self.future.cancelled() and self.future.exception() is None
+
+    @property
+    def share_done(self) -> float:
+        return min(1, self.done / max(1, self.total))
 
     def cancel(self) -> None:
         """One that has begun ends after its present step, as a thread cannot be stopped from outside."""
@@ -36,7 +40,7 @@ class Job:
             return compute()
 
     def _stepped(self, title: str, done: int, total: int) -> None:
-        self.title, self.share_done = title, done / max(1, total)
+        self.title, self.done, self.total = title, done, total
         self._stage_began = self._stage_began if done else time.monotonic()
         self.seconds_left = (time.monotonic() - self._stage_began) * (total - done) / done if done else None
         if self._cancelled and done < total:

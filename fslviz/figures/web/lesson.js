@@ -41,7 +41,12 @@ export function draw(root, /** @type {Lesson} */ data, /** @type {Host} */ host)
     el("span.fv-marked", {}, el("span.fv-tile.fv-focus"), "the marked query"),
   );
   const choices = data.choices.map((text, place) =>
-    el("button.fv-button.fv-choice", { onclick: () => revealed() || change({ choice: place }) }, text, el("span")),
+    el(
+      "button.fv-button.fv-choice",
+      { onclick: () => revealed() || change({ choice: place, frame: data.answer_frame }) },
+      text,
+      el("span"),
+    ),
   );
   const again = el(
     "button.fv-button",

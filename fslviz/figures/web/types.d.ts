@@ -250,6 +250,7 @@ interface Lesson {
   control: string;
   note: string;
   start: number;
+  answer_frame: number;
   quiz: boolean;
   frames: {
     name: string;
