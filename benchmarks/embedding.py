@@ -1,6 +1,6 @@
 """Embedding from JPEG files against the backbone's float32 forward pass, in one run, with an empty cache.
 
-python benchmarks/embedding.py --images 6000 --pixels 500 [--backbone resnet18]
+python benchmarks/embedding.py --images 2000 --pixels 500 [--backbone resnet18]
 """
 
 import argparse
@@ -60,7 +60,7 @@ class BareTimer:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--images", type=int, default=6000)
+    parser.add_argument("--images", type=int, default=2000)
     parser.add_argument("--pixels", type=int, default=500)
     parser.add_argument("--backbone", default="resnet18")
     options = parser.parse_args()

@@ -28,7 +28,7 @@ NOT_PUBLIC = {  # members that have a docstring for the developers' sake
     "Remedies": "search",
 }
 GROUPS = {  # by the packages that define them
-    "Data and workspaces": ("workspace", "data", "features", "errors", "app"),
+    "Data and workspaces": ("workspace", "data", "features", "errors", "devices", "app"),
     "Methods and models": ("methods", "training"),
     "Analysis": ("analysis",),
     "Figures": ("figures", "lessons"),

@@ -138,6 +138,7 @@ def test_an_unclear_table_is_settled_with_the_pickers(page, app, tmp_path):
     expect(main).to_contain_text("one domain")
 
     settle(page)
+    page.keyboard.press("Escape")
     main.get_by_role("button", name="Close").click()  # or the path would open with the columns just picked
     expect(main).not_to_contain_text("survey")
     refused()
@@ -146,8 +147,8 @@ def test_an_unclear_table_is_settled_with_the_pickers(page, app, tmp_path):
 
 
 def test_many_pictures_show_a_provisional_episode_while_they_are_embedded(page, app, demo, tmp_path):
-    names = [f"class_{n}" for n in range(15)]
-    root = write_demo_classes(tmp_path / "plenty", demo, demo.dataset.labels[20:35], 20, names)
+    names = [f"class_{n}" for n in range(22)]
+    root = write_demo_classes(tmp_path / "plenty", demo, demo.dataset.labels[20:42], 20, names)
     page.goto(f"{app}/data")
     page.get_by_role("textbox", name="Path").fill(str(root))
     page.get_by_role("button", name="Options").click()
@@ -155,7 +156,7 @@ def test_many_pictures_show_a_provisional_episode_while_they_are_embedded(page, 
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Open data").click()
     main = page.get_by_test_id("stMain")
-    expect(main).to_contain_text("plenty: 300 images")
+    expect(main).to_contain_text("22 classes")
     settle(page)
     page.get_by_role("button", name="Explore").click()
     expect(page.locator(".fv-board")).to_be_visible()
