@@ -59,7 +59,7 @@ def test_of_very_many_domains_the_hardest_are_measured_in_bounded_time(planted, 
     assert len(run) == MOST_DOMAINS**2 and sum(run) <= 64 * 70
     said = lead(workspace, matrix)
     assert "Of 45 domains, these are the 20" in said and "d44" in said.partition("worst pair of the 400")[2]
-    assert len({(style["symbol"], style["colour"]) for style in domain_styles(workspace.dataset)}) == 45
+    assert len({(style["path"], style["colour"]) for style in domain_styles(workspace.dataset)}) == 45
     monkeypatch.setattr(shift, "MOST_PAIRS", 10)
     measures = fslviz.shift_measures(workspace)
     assert (

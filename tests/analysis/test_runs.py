@@ -233,7 +233,9 @@ def find(dataset, name, steps):
 SPACE = """
 from fslviz.features.provider import Space
 RANK = 5
-SPACE = Space("signs", "", lambda p: p.features("raw").sign() / p.given().shape[1] ** 0.5, lambda p: "nothing more")
+def signs(vectors):
+    return vectors.sign() / vectors.shape[1] ** 0.5
+SPACE = Space("signs", "", lambda p: signs(p.features("raw")), lambda p: "no more", for_new_pictures=lambda p: signs)
 """
 
 

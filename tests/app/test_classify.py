@@ -141,6 +141,7 @@ def test_keys_taps_undo_and_many_at_once(page, app):
     assert set(table["label"][left]) == {"cat"}
 
 
+@pytest.mark.long
 def test_a_meaning_can_be_changed_for_uploads(page, app):
     page.goto(f"{app}/classify")
     fill_in(page, {"mouse": "cat", "bus": "bus"}, QUERIES[:6])

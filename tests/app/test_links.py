@@ -163,9 +163,10 @@ def test_a_point_of_the_scatter_opens_with_its_method_and_back_returns(page, app
     visit(page, f"{app}/shift?projection=pca&queries=2&method=pt-map")
     before = view_of(page)
     point = page.locator(".fv-plot-area[data-ready] .point").nth(40)
-    point.scroll_into_view_if_needed()
-    box = point.bounding_box()
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=50)
+    point.hover(force=True)
+    expect(page.locator(".hovertext")).to_be_visible()  # Plotly clicks the point that it has found hovered.
+    page.mouse.down()
+    page.mouse.up()
     expect(page.locator("[data-method='PT-MAP']")).to_be_visible()
     assert query_of(page)["episode"] != "0"
     page.go_back()
