@@ -159,7 +159,7 @@ def watch(job: Job) -> None:
     if job.future.done():
         st.rerun()
     left = "" if job.seconds_left is None else f", about {duration(job.seconds_left)} left in this step"
-    busy = f"{job.title}: {job.done:,} of the {job.total:,} still to do{left}"
+    busy = f"{job.title}: {job.done:,} done of {job.total:,} that were missing{left}"
     st.progress(job.share_done, plain(busy) if job.done < job.total else "Starting the next step…")
 
 
