@@ -1,6 +1,6 @@
-"""Embedding from JPEG files against the backbone's float32 forward pass, in one run, with an empty cache.
+"""Embedding from photo files against timm's float32 forward pass, in one run, with an empty cache.
 
-python benchmarks/embedding.py --images 2000 --pixels 500 [--backbone resnet18]
+python benchmarks/embedding.py --images 640 --pixels 500 [--backbone resnet18] [--space aligned] [--format png]
 """
 
 import argparse
@@ -12,84 +12,100 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import timm
 import torch
 from PIL import Image
 
+import fslviz
 from fslviz.data.demo import load_demo
-from fslviz.data.opening import load_dataset
 from fslviz.devices import chosen_device, half_type
-from fslviz.features.embedding import BATCH, HalfPrecision
-from fslviz.features.sources.timm_models import Backbone, find_backbone
+from fslviz.features.embedding import BATCH
 from fslviz.progress import listening
 
+ARCHITECTURES = {
+    "resnet18": ("resnet18", 224, {}),
+    "dinov2": ("vit_small_patch14_dinov2", 126, {"img_size": 126}),
+    "clip": ("vit_base_patch32_clip_224", 224, {}),
+}
+LAYOUTS = {"as timm makes it": torch.contiguous_format, "channels last": torch.channels_last}
 
-def write_photos(folder: Path, count: int, pixels: int) -> None:
+
+def write_photos(folder: Path, count: int, pixels: int, suffix: str = "jpg") -> None:
     """Enlarged demo pictures with grain, so that each is different and as slow to decode as a photo."""
     demo, rng = load_demo(), np.random.default_rng(0)
     assert demo.picture
     size = (pixels, pixels * 3 // 4)
     grain = Image.fromarray(rng.integers(0, 256, (size[1], size[0], 3), dtype=np.uint8))
     for number in range(count):
-        path = folder / f"class_{number % 10}" / f"{number}.jpg"
+        path = folder / f"class_{number % 10}" / f"{number}.{suffix}"
         path.parent.mkdir(exist_ok=True)
         photo = Image.blend(demo.picture(number % len(demo), pixels).resize(size), grain, 0.08)
         photo.save(path, quality=90, comment=str(number))
 
 
 class BareTimer:
-    """Times the network in float32 on ready pixels, now and then during the run, so both meet the same load."""
+    """Times timm's networks on ready pixels, now and then during the run, so that both meet the same load."""
 
-    def __init__(self, backbone: Backbone) -> None:
-        network = backbone.network().to(chosen_device())
-        self.network = network.network if isinstance(network, HalfPrecision) else network
-        self.pictures = torch.randint(256, (BATCH, backbone.size, backbone.size, 3), dtype=torch.uint8)
-        self.batches: list[float] = []
+    def __init__(self, names: list[str]) -> None:
+        self.networks = [
+            (timm.create_model(model, num_classes=0, **options).eval().to(chosen_device()), size)
+            for model, size, options in map(ARCHITECTURES.__getitem__, names)
+        ]
+        self.seconds: dict[str, list[float]] = {layout: [] for layout in LAYOUTS}
         self.spent = 0.0
 
     def __call__(self, title: str, done: int, total: int) -> None:
-        if done // BATCH % 30 != 1:
+        if not title.startswith("Embedding") or done // BATCH % 10 != 1:
             return
-        marks = [time.perf_counter()]
-        for _ in range(4):
-            with torch.no_grad():
-                self.network(self.pictures.to(chosen_device())).cpu()
-            marks.append(time.perf_counter())
-        self.batches += np.diff(marks)[1:].tolist()  # the first overlaps the run's own decoding
-        self.spent += marks[-1] - marks[0]
+        start = time.perf_counter()
+        self._batch(torch.contiguous_format)  # This one overlaps the run's own decoding.
+        for name, layout in LAYOUTS.items():
+            self.seconds[name].append(self._batch(layout))
+        self.spent += time.perf_counter() - start
+
+    @torch.no_grad()
+    def _batch(self, layout: torch.memory_format) -> float:
+        seconds = 0.0
+        for network, size in self.networks:
+            network.to(memory_format=layout)
+            pictures = torch.randn(BATCH, 3, size, size).to(chosen_device(), memory_format=layout)
+            start = time.perf_counter()
+            network(pictures).cpu()
+            seconds += time.perf_counter() - start
+        return seconds
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--images", type=int, default=2000)
+    parser.add_argument("--images", type=int, default=640)
     parser.add_argument("--pixels", type=int, default=500)
-    parser.add_argument("--backbone", default="resnet18")
+    parser.add_argument("--format", default="jpg")
+    parser.add_argument("--backbone", default="dinov2,clip")
+    parser.add_argument("--space", default="raw")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as photos, tempfile.TemporaryDirectory() as home:
         os.environ["FSLVIZ_HOME"] = home
         with ProcessPoolExecutor(1) as elsewhere:  # so that it does not count in the peak memory
-            elsewhere.submit(write_photos, Path(photos), options.images, options.pixels).result()
+            elsewhere.submit(
+                write_photos, Path(photos), options.images, options.pixels, options.format
+            ).result()
         start = time.perf_counter()
-        dataset = load_dataset(photos)
+        workspace = fslviz.open(photos, options.backbone, space=options.space)
         checking = time.perf_counter() - start
-        backbone = find_backbone(options.backbone, dataset.side)
-        bare = BareTimer(backbone)
-        start = time.perf_counter()
-        with listening(bare):
-            backbone.features(dataset)
-        rate, bare_rate = (
-            len(dataset) / (time.perf_counter() - start - bare.spent),
-            BATCH / np.mean(bare.batches),
-        )
-        start = time.perf_counter()
-        backbone.features(load_dataset(photos))
-        again = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"{options.images:,} images of {options.pixels} px, {backbone.title} at {backbone.size} px")
-    print(f"in {half_type(chosen_device()) or torch.float32} on {chosen_device()}")
+        bare, marks = BareTimer(options.backbone.split(",")), []
+        with listening(bare), listening(lambda *_: marks.append(time.perf_counter()), also=True):
+            workspace.prepare(knowledge=False)
+        rate = options.images / (marks[-1] - marks[0] - bare.spent)  # from when the weights are loaded
+    print(f"{options.images:,} images of {options.pixels} px: {workspace.describe_features()}")
     print(
-        f"{rate:.1f} images/s, bare {bare_rate:.1f}: {rate / bare_rate:.0%} on {torch.get_num_threads()} threads"
+        f"{half_type(chosen_device()) or torch.float32}, {chosen_device()}, {torch.get_num_threads()} threads"
     )
-    print(f"checking {checking:.1f} s, opening again {again:.1f} s, peak memory {peak:.2f} GB")
+    for layout, seconds in bare.seconds.items():
+        bare_rate = BATCH / np.mean(seconds)
+        print(f"{rate:.1f} images/s; {layout}, {bare_rate:.1f}: {rate / bare_rate:.2f} times")
+    print(
+        f"checking {checking:.1f} s, peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB"
+    )
 
 
 if __name__ == "__main__":

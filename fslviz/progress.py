@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -71,3 +72,17 @@ def duration(seconds: float) -> str:
     if seconds < 5400:
         return f"{seconds / 60:.0f} min"
     return f"{seconds / 3600:.1f} h" if seconds < 172_800 else f"{seconds / 86_400:,.0f} days"
+
+
+class Pace:
+    """Estimates the time that is left of a stage, from a listener's counts."""
+
+    def __init__(self) -> None:
+        self._began = time.monotonic()
+
+    def left(self, done: int, total: int) -> str:
+        """In words that follow a count. None done marks the start of a stage, and gives no words."""
+        if not done:
+            self._began = time.monotonic()
+            return ""
+        return f", about {duration((time.monotonic() - self._began) * (total - done) / done)} left"

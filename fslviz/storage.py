@@ -122,6 +122,11 @@ def caching() -> Iterator[None]:
             print(f"{error} Going on without the cache, which FSLVIZ_HOME can move.", file=sys.stderr)
 
 
+def can_cache() -> bool:
+    """As far as is known."""
+    return not (_unwritable.is_set() or SEALED.is_set())
+
+
 def write_json(path: Path, content: dict[str, Any]) -> None:
     text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1, allow_nan=False)
     with replacing(path) as scratch:

@@ -43,7 +43,7 @@ def test_embedding_a_sample_gives_the_shipped_features(demo, hub, backbone):
     fit = demo.providers[backbone]
     rows = np.random.default_rng(0).choice(len(demo.dataset), 40, replace=False).tolist()
     inputs = framed(demo.dataset, fit.source.size, fit.source.steps)
-    fresh = torch.cat([features for _, features in embed_rows(fit.source, inputs, rows)])
+    fresh = embed_rows(fit.source, inputs, rows)
     shipped = fit.stage("features")[0]["features"][rows].float()
     assert ((fresh - shipped).norm(dim=1) / shipped.norm(dim=1)).max() < 0.01
 

@@ -9,9 +9,7 @@ from torch import nn
 import fslviz
 from fslviz import devices
 from fslviz.cli import main
-from fslviz.features.embedding import HalfPrecision
 from fslviz.features.networks import Normalised
-from fslviz.features.sources import find_source
 from fslviz.training.loop.trainer import precision_of
 from fslviz.training.recipes import recipe_for
 
@@ -117,26 +115,3 @@ def test_on_mps_no_network_gets_channels_last_input(monkeypatch):
         "fslviz.features.networks.memory_format", lambda _: devices.memory_format(torch.device("mps"))
     )
     assert network(pictures).is_contiguous()
-
-
-@pytest.mark.parametrize(("half", "size", "exact"), [(torch.bfloat16, 1, False), (torch.float16, 1e6, True)])
-def test_half_precision_is_close_and_yields_to_float32_on_overflow(monkeypatch, half, size, exact):
-    monkeypatch.setattr("fslviz.features.embedding.half_type", lambda device: half)
-    monkeypatch.delenv("FSLVIZ_FLOAT32")
-    torch.manual_seed(0)
-    layer, inputs = nn.Linear(32, 16), size * torch.randn(4, 32)
-    features = HalfPrecision(layer)(inputs)
-    assert features.dtype == torch.float32 and torch.equal(features, layer(inputs)) == exact
-    assert torch.cosine_similarity(features, layer(inputs)).min() > 0.999
-
-
-@pytest.mark.parametrize("name", ["resnet18@64", "dinov2@56"])
-def test_a_backbone_in_bfloat16_keeps_its_features(hub, demo, monkeypatch, name):
-    source = find_source(demo.dataset, name)
-    network, pictures = source.network(), torch.cat(list(map(source.inputs(demo.dataset), (0, 2000, 4000))))
-    monkeypatch.setattr("fslviz.features.embedding.half_type", lambda device: torch.bfloat16)
-    with torch.no_grad():
-        exact = network(pictures)
-        monkeypatch.delenv("FSLVIZ_FLOAT32")
-        half = network(pictures)
-    assert not torch.equal(half, exact) and torch.cosine_similarity(half, exact).min() > 0.998

@@ -50,7 +50,7 @@ def test_features_and_text_are_open_clips_own(demo, hub):
     names = normalize(
         torch.stack([torch.tensor([*p.values()]) @ t for p, t in zip(phrases, texts, strict=True)])
     )
-    fresh = next(embed_rows(source, framed(demo.dataset, source.size, source.steps), rows))[1]
+    fresh = embed_rows(source, framed(demo.dataset, source.size, source.steps), rows)
     for ours in (fresh, demo.providers["clip"].given()[rows]):
         assert torch.cosine_similarity(ours, expected).min() > 0.995
     torch.testing.assert_close(class_vectors(phrases, source.read_texts), names, atol=1e-4, rtol=0)

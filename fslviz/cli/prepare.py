@@ -53,14 +53,10 @@ def _embed_together(workspace: "Workspace") -> bool:
     from accelerate import PartialState
 
     from fslviz.devices import chosen_device
-    from fslviz.features.downloads import pictures_to_embed
-    from fslviz.features.embedding import embed_share
+    from fslviz.workspace.one_pass import embed_share
 
     processes = PartialState(cpu=chosen_device().type == "cpu", timeout=timedelta(hours=12))
-    dataset, place = workspace.providers.dataset, (processes.process_index, processes.num_processes)
-    for source in (each.source for each in workspace.in_use):
-        if pictures_to_embed(source, dataset):
-            embed_share(dataset, source, source.inputs(dataset), *place)
+    embed_share(workspace, processes.process_index, processes.num_processes)
     processes.wait_for_everyone()
     is_main = processes.is_main_process
     processes.destroy_process_group()

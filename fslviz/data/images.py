@@ -4,7 +4,10 @@ import base64
 import io
 import math
 import warnings
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +27,7 @@ EXTENSIONS = (
 
 _HUGE, _SIDE_OF_HUGE, _BAND = 30_000_000, 2_000, 1_024  # pixels
 _one_huge_at_a_time = ThreadPoolExecutor(1)  # One thread, because glibc keeps each thread's freed memory.
+_shared: ContextVar[list[tuple[object, Image.Image]] | None] = ContextVar("decoded", default=None)
 
 pillow_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is the limit
@@ -33,17 +37,35 @@ def is_image(name: str) -> bool:
     return name.lower().endswith(EXTENSIONS)
 
 
-def pixels_in(content: bytes) -> int:
-    """By its header alone. Zero for what `decode` would refuse there."""
+def pixels_in(content: bytes, size: int | None = None) -> int:
+    """By its header alone, or those that are decoded for `size`. Zero for what `decode` would refuse there."""
     try:
-        return math.prod(Image.open(io.BytesIO(content), formats=FORMATS).size)
+        image = Image.open(io.BytesIO(content), formats=FORMATS)
+        if size:
+            image.draft(None, (size, size))
+        return math.prod(image.size)
     except Exception:  # as in `decode_with_side`
         return 0
 
 
 def decode(content: bytes, size: int) -> Image.Image:
     """An upright RGB picture on white. JPEGs and huge ones may come back smaller, but never under `size` pixels."""
-    return decode_with_side(content, size)[0]
+    if (shared := _shared.get()) is None:
+        return decode_with_side(content, size)[0]
+    key = pixels_in(content, size), content
+    if all(key != earlier for earlier, _ in shared):
+        shared.append((key, decode_with_side(content, size)[0]))
+    return next(image for earlier, image in shared if key == earlier)
+
+
+@contextmanager
+def decoding_once() -> Iterator[None]:
+    """Within it, the sizes for which `decode` would give the same picture share one."""
+    token = _shared.set([])
+    try:
+        yield
+    finally:
+        _shared.reset(token)
 
 
 def could_be_picture(content: bytes) -> bool:

@@ -32,13 +32,13 @@ class VectorCache:
                 continue  # A damaged shard costs only the time to compute its vectors again.
         return found
 
-    def count_missing(self, digests: Iterable[str]) -> int:
+    def missing(self, digests: Iterable[str]) -> set[str]:
         """Without reading any vector."""
         missing = set(digests)
         for shard in self.folder.glob("*.safetensors"):
             with suppress(FslvizError, OSError):
                 missing.difference_update(load_tensors(shard, only=[])[1].get("digests", ()))
-        return len(missing)
+        return missing
 
     def write(self, vectors: dict[str, Tensor]) -> None:
         if vectors:

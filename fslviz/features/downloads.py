@@ -51,20 +51,23 @@ def _is_at_hand(source: Source, dataset: Dataset) -> bool:
     )
 
 
-def pictures_to_embed(source: Source, dataset: Dataset) -> int:
+def _network_of(source: Source | Looks) -> Source:
+    return find_backbone("resnet18", 0) if isinstance(source, Looks) else source
+
+
+def pictures_to_embed(source: Source | Looks, dataset: Dataset) -> int:
     """Without downloading anything."""
-    if _is_at_hand(source, dataset):
+    if _is_at_hand(_network_of(source), dataset):
         return 0
-    return len(dataset) if _sizes([source]) else cache_of(source.key).count_missing(dataset.digests)
+    if _sizes([_network_of(source)]):
+        return len(dataset)
+    return len(cache_of(source.key).missing(dataset.digests))
 
 
 def work_before(source: Source | Looks, dataset: Dataset) -> str | None:
     """What its features need first, in words that follow "needs". None if they would take seconds at most."""
-    network = find_backbone("resnet18", 0) if isinstance(source, Looks) else source
-    if _is_at_hand(network, dataset):
-        return None
-    if sizes := _sizes([network]):
+    missing = pictures_to_embed(source, dataset)
+    if missing and (sizes := _sizes([_network_of(source)])):
         return f"a download of {' and '.join(sizes)}"
-    missing = cache_of(source.key).count_missing(dataset.digests)
     quick = missing <= (_QUICK_LOOKS if isinstance(source, Looks) else _QUICK_EMBEDDING)
     return None if quick else f"{missing:,} pictures to go through {source.title}"

@@ -23,6 +23,10 @@ class Provider(Protocol):
         """Equal for providers that give the same results."""
 
     @property
+    def embedded(self) -> bool:
+        """Its untouched features are in memory."""
+
+    @property
     def has_adapter(self) -> bool: ...
 
     @property

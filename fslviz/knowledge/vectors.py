@@ -45,9 +45,7 @@ class Sentences:
         if download_size(TEXT_MODEL, _FILES[-1]):
             return False
         texts = (describe(node).encode() for node in wordnet().imagenet_1k)
-        return not _cache_of([hub_file(TEXT_MODEL, name) for name in _FILES]).count_missing(
-            map(digest, texts)
-        )
+        return not _cache_of([hub_file(TEXT_MODEL, name) for name in _FILES]).missing(map(digest, texts))
 
 
 NodeVectors = Sentences | Glove

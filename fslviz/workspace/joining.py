@@ -31,7 +31,7 @@ NAME = "your picture"
 _OF_A_CLASS = 500  # images that come along, so that the λ view's map is aimed as without the picture
 
 
-@cached(LRUCache(3), lambda source: source.key, condition=threading.Condition())
+@cached(LRUCache(3), lambda source: (source.key, chosen_device()), condition=threading.Condition())
 def network_of(source: Source) -> nn.Module:
     """Kept in memory, because loading takes many times longer than one picture does."""
     return source.network()
@@ -73,6 +73,8 @@ class _Pictures:
 
 class _Joined:
     """A provider of those rows and the new picture. All else, such as knowledge, is the whole data set's."""
+
+    embedded = True  # so that the new picture never reaches the cache
 
     def __init__(self, whole: Provider, dataset: Dataset, rows: np.ndarray) -> None:
         self._whole, self.dataset, self._rows, self._memo = whole, dataset, torch.from_numpy(rows), Memo()

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import torch
-
 from fslviz.data.episodes import Episode, query_limit
 from fslviz.features.embedding import embed_rows
 from fslviz.workspace.opening import workspace_of
@@ -20,8 +18,7 @@ def provisional_episode(workspace: Workspace, index: int) -> tuple[Workspace, Ep
         "queries": min(_QUERIES, query_limit(dataset, "test", None, None, 1).most),
     }
     rows = replace(workspace, dataset=dataset).episode(index, **shape).rows  # type: ignore[arg-type]
-    batches = embed_rows(source, source.inputs(dataset), rows.tolist())
-    features = torch.cat([vectors for _, vectors in batches]).numpy()
+    features = embed_rows(source, source.inputs(dataset), rows.tolist()).numpy()
     sample = workspace_of(
         replace(dataset.only(rows), features={source.title: features}), [source.title], "raw"
     )

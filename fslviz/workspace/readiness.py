@@ -2,9 +2,7 @@
 
 from fslviz.data.dataset import Dataset
 from fslviz.features.downloads import work_before
-from fslviz.features.sources.timm_models import find_backbone
-from fslviz.features.styles.found import CONTENT
-from fslviz.features.styles.looks import Looks
+from fslviz.features.styles.found import CONTENT, embedders_for_groups
 from fslviz.workspace.view import Workspace
 
 _QUICK_ADAPTER = 1_024  # dimensions
@@ -30,6 +28,9 @@ def needs_of(view: Workspace, knowledge: bool, beside: Workspace) -> list[str]:
 
 
 def _for_groups(dataset: Dataset, view: Workspace, beside: Workspace) -> list[str | None]:
-    has_content = dataset.features or CONTENT in beside.backbones
-    content = None if has_content else work_before(find_backbone(CONTENT, dataset.side), dataset)
-    return [content, work_before(Looks(), dataset) if view.space == "aligned" else None]
+    embedders = embedders_for_groups(dataset, styles=view.space == "aligned")
+    return [
+        work_before(each, dataset)
+        for each in embedders
+        if getattr(each, "name", None) != CONTENT or CONTENT not in beside.backbones
+    ]

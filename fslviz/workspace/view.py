@@ -31,6 +31,7 @@ from fslviz.storage import key_of
 from fslviz.training.saved.model import Model
 from fslviz.workspace.binding import AnyMethod, AnyMethods, bind, bind_all, methods_of_models
 from fslviz.workspace.bound import BoundMethod, BoundTrace
+from fslviz.workspace.one_pass import embed_in_one_pass
 from fslviz.workspace.providers import Backbones, Providers
 from fslviz.workspace.result import Result
 
@@ -203,6 +204,7 @@ class Workspace:
     def prepare(self, knowledge: bool = True) -> None:
         """Do now the embedding and fitting that would otherwise wait for its first use."""
         tell(*filter(None, [self.download_notice()]))
+        embed_in_one_pass(self)
         for provider in self.in_use:
             provider.features(self.space)
         for provider in self.in_use if knowledge else ():
@@ -250,6 +252,7 @@ class Workspace:
             )
         for episode in episodes:
             episode.require_no_outsiders()
+        embed_in_one_pass(self)
         rows = torch.from_numpy(np.stack([episode.rows for episode in episodes]))
         classes = torch.from_numpy(np.stack([episode.classes for episode in episodes]))
         task = Task(

@@ -3,9 +3,13 @@ import subprocess
 import sys
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pytest
 import torch
+from PIL import Image
 
+import fslviz
+from fslviz.data import images
 from fslviz.data.framing import TILED
 from fslviz.features import embedding
 from fslviz.features.embedding import BATCH
@@ -81,13 +85,46 @@ def test_features_that_the_first_release_cached_are_not_served(home):
     assert embed(TOY, Counting("old")).any(1).all()
 
 
+def test_in_one_pass_each_backbone_sees_only_what_it_lacks():
+    embed(TOY.only(np.arange(30)), Counting("early"))
+    embed(TOY.only(np.arange(20, 60)), Counting("late", size=4))
+    backbones = Counting("early"), Counting("late", size=4), Counting("new")
+    embedding.fill_caches(TOY, [(each, embedding.framed(TOY, each.size, TILED)) for each in backbones])
+    for each, lacked in zip(backbones, (70, 60, 100), strict=True):
+        assert torch.equal(embed(TOY, each), embed(TOY, Counting(f"alone {each.size}", size=each.size)))
+        assert sum(each.seen) == lacked
+
+
+def photos(folder, count, side, suffix):
+    for number in range(count):
+        (folder / str(number % 2)).mkdir(parents=True, exist_ok=True)
+        coarse = np.random.default_rng(number).integers(256, size=(9, 9, 3), dtype=np.uint8)
+        Image.fromarray(coarse).resize((side, side)).save(folder / str(number % 2) / f"{number}.{suffix}")
+    return folder
+
+
+# A JPEG of 200 px is decoded at a quarter for 28 and 42 px, and at half for 64.
+@pytest.mark.parametrize(("suffix", "side", "decodes"), [("png", 200, 1), ("jpg", 600, 1), ("jpg", 200, 2)])
+def test_backbones_share_a_decoded_picture_where_that_changes_nothing(
+    hub, tmp_path, monkeypatch, suffix, side, decodes
+):
+    folder, names = photos(tmp_path / "data", 6, side, suffix), ["resnet18@28", "dinov2@42", "resnet18@64"]
+    workspace, decoded, decode = fslviz.open(folder, names, space="raw"), [], images._decoded
+    monkeypatch.setattr(images, "_decoded", lambda *given: decoded.append(1) or decode(*given))
+    workspace.prepare(knowledge=False)
+    assert len(decoded) == decodes * (6 + 1)  # The first picture also sets the size of a batch.
+    for provider in workspace.in_use:
+        alone = embedding.embed_rows(provider.source, provider.source.inputs(workspace.dataset), range(6))
+        assert torch.allclose(provider.given(), alone, atol=1e-4)
+
+
 @pytest.mark.skipif(os.name != "posix", reason="The launcher needs POSIX signals.")
 def test_two_processes_share_the_pictures(tmp_path):
     root = write_pictures(tmp_path / "data", *(f"{n % 2}/{n}.png" for n in range(10)))
     launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes=2"]
     launch += ["--main_process_ip=127.0.0.1", "--main_process_port=0"]
     done = subprocess.run(
-        [*launch, "-m", "fslviz", "prepare", root, "--backbone=dinov2@28", "--device=cpu"],
+        [*launch, "-m", "fslviz", "prepare", root, "--backbone=dinov2", "--device=cpu"],
         capture_output=True,
         text=True,
         env=os.environ | {"FSLVIZ_HOME": str(tmp_path / "home")},

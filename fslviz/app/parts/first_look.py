@@ -73,7 +73,7 @@ def first_look(unfinished: Unfinished) -> None:
             return
         with st.container():
             watch(start_embedding(key, partial(_prepare, workspace, unfinished.find_styles)))
-            st.caption("There is a step for each backbone, and then for any styles and class names.")
+            st.caption("After the pictures come any styles and class names.")
         st.button("Stop", icon=":material/pause:", on_click=_pause, args=(workspace,))
 
 

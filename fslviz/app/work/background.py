@@ -17,7 +17,6 @@ from fslviz.app.visit import visit
 from fslviz.app.work.cores import use_cores
 from fslviz.app.work.jobs import JOBS, Job
 from fslviz.app.work.turns import in_background, standing_aside
-from fslviz.progress import duration
 
 T = TypeVar("T")
 _LINGER = 1.5  # seconds
@@ -145,8 +144,7 @@ def start_embedding(key: Hashable, prepare: Callable[[], None]) -> Job:
 
 
 def embedding_job(key: Hashable) -> Job | None:
-    job = JOBS.find(_EMBEDDING, key)
-    return job if job and job.owners else None
+    return JOBS.find(_EMBEDDING, key)
 
 
 def stop_embedding(key: Hashable) -> None:
@@ -158,8 +156,7 @@ def watch(job: Job) -> None:
     """Its stage and the time left for that, until it is done."""
     if job.future.done():
         st.rerun()
-    left = "" if job.seconds_left is None else f", about {duration(job.seconds_left)} left in this step"
-    busy = f"{job.title}: {job.done:,} done of {job.total:,} that were missing{left}"
+    busy = f"{job.title}: {job.done:,} done of {job.total:,} that were missing{job.time_left}"
     st.progress(job.share_done, plain(busy) if job.done < job.total else "Starting the next step…")
 
 

@@ -11,7 +11,7 @@ from fslviz.app.parts.text import plain
 from fslviz.app.visit import visit
 from fslviz.app.work.cores import use_cores
 from fslviz.app.work.turns import give_way, in_turn
-from fslviz.progress import duration, listening
+from fslviz.progress import Pace, listening
 
 _QUIET_SECONDS = 0.4  # quicker jobs show nothing
 
@@ -24,13 +24,11 @@ class _Bar:
     def __init__(self, place: DeltaGenerator, stopped: bool) -> None:
         self._place, self._stopped = place, stopped
         self._bar: DeltaGenerator | None = None
-        self._started = self._drawn = time.monotonic()
+        self._pace, self._drawn = Pace(), time.monotonic()
 
     def __call__(self, title: str, done: int, total: int) -> None:
         give_way()  # Work with a bar is long, and mostly outside the GIL.
-        now = time.monotonic()
-        if done == 0:
-            self._started = now
+        now, left = time.monotonic(), self._pace.left(done, total)
         if done == total:
             return
         if self._stopped:
@@ -42,7 +40,6 @@ class _Bar:
             with self._place.container(border=True):
                 self._bar = st.empty()
                 st.button("Stop", icon=":material/pause:", on_click=setattr, args=(visit(), "stopped", True))
-        left = f", about {duration((now - self._started) * (total - done) / done)} left" if done else ""
         # A click ends the script inside this call, and what is finished by then has been stored.
         self._bar.progress(done / total, plain(f"{title}: {done:,} of {total:,}{left}"))
         self._drawn = now

@@ -1,7 +1,6 @@
 """Slow work that visitors share. A job lasts while somebody wants it, and is cancelled when the last one leaves."""
 
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -9,7 +8,7 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from fslviz.progress import listening
+from fslviz.progress import Pace, listening
 
 
 class Job:
@@ -17,8 +16,7 @@ class Job:
         self.key, self.lane, self.megabytes = key, lane, megabytes
         self.owners: set[Hashable] = set()
         self.title, self.done, self.total = "", 0, 0  # of the stage that it is in
-        self.seconds_left: float | None = None
-        self._stage_began = time.monotonic()
+        self.time_left, self._pace = "", Pace()
         self.future: Future[Any]
         self._cancelled = False
 
@@ -41,8 +39,7 @@ class Job:
 
     def _stepped(self, title: str, done: int, total: int) -> None:
         self.title, self.done, self.total = title, done, total
-        self._stage_began = self._stage_began if done else time.monotonic()
-        self.seconds_left = (time.monotonic() - self._stage_began) * (total - done) / done if done else None
+        self.time_left = self._pace.left(done, total)
         if self._cancelled and done < total:
             raise CancelledError
 

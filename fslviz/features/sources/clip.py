@@ -21,8 +21,9 @@ from fslviz.data.dataset import Dataset
 from fslviz.data.framing import TILED
 from fslviz.errors import FslvizError
 from fslviz.features.cache import VectorCache
-from fslviz.features.embedding import HalfPrecision, Inputs, embed, framed
+from fslviz.features.embedding import Inputs, embed, framed
 from fslviz.features.hub import hub_file
+from fslviz.features.inference import QuickNetwork
 from fslviz.features.networks import Normalised
 from fslviz.features.sources.timm_models import CONFIG as TIMM_CONFIG
 from fslviz.features.sources.timm_models import PRESETS, split_size
@@ -80,12 +81,15 @@ class Clip:
     def inputs(self, dataset: Dataset) -> Inputs:
         return framed(dataset, self.size, self.steps)
 
+    def weights_file(self) -> Path:
+        return self._file(WEIGHTS)
+
     def classifier_rows(self) -> None:
         return None
 
     def network(self) -> nn.Module:
         tower = self._model().visual
-        return HalfPrecision(
+        return QuickNetwork(
             Normalised(tower, tower.preprocess_cfg["mean"], tower.preprocess_cfg["std"]).eval()
         )
 

@@ -16,8 +16,9 @@ from fslviz.data.dataset import Dataset
 from fslviz.data.framing import CENTRAL_SQUARE, TILED
 from fslviz.data.images import SMALL_PICTURE
 from fslviz.errors import FslvizError, require_range
-from fslviz.features.embedding import HalfPrecision, Inputs, embed, framed
+from fslviz.features.embedding import Inputs, embed, framed
 from fslviz.features.hub import hub_file
+from fslviz.features.inference import QuickNetwork
 from fslviz.features.networks import Normalised
 from fslviz.features.tensor_names import require_finite
 from fslviz.features.timm_loading import load_whole
@@ -108,7 +109,7 @@ class Backbone:
             )
         network.to(memory_format=torch.channels_last)
         # A model of fslviz 0.1 gets the very features that it was trained on.
-        return network if self.steps == CENTRAL_SQUARE else HalfPrecision(network)
+        return network if self.steps == CENTRAL_SQUARE else QuickNetwork(network)
 
     def features(self, dataset: Dataset) -> Tensor:
         return embed(dataset, self, self.inputs(dataset))

@@ -90,6 +90,14 @@ def named_domains(dataset: Dataset) -> Grouping:
     )
 
 
+def embedders_for_groups(dataset: Dataset, styles: bool) -> list[Backbone | looks.Looks]:
+    """What the pictures must go through to find `styles`, or else to link named domains."""
+    content = [] if dataset.features else [find_backbone(CONTENT, dataset.side)]
+    return (
+        [*content, looks.Looks()] if styles and len(set(dataset.digests)) >= FEWEST_PICTURES else [*content]
+    )
+
+
 def _content(dataset: Dataset) -> Tensor:
     if dataset.features:
         return torch.cat(

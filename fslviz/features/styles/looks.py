@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.framing import thumbnail
-from fslviz.features.embedding import embed
+from fslviz.features.embedding import Inputs, embed
 from fslviz.features.networks import IMAGENET_MEAN, IMAGENET_STD
 from fslviz.features.sources.timm_models import find_backbone
 from fslviz.features.timm_loading import load_whole
@@ -32,11 +32,12 @@ class Looks:
 
     def features(self, dataset: Dataset) -> Tensor:
         """(images, 512): 256 numbers in colour, then as many in grey."""
+        return embed(dataset, self, self.inputs(dataset))
+
+    def inputs(self, dataset: Dataset) -> Inputs:
         picture = dataset.picture
         assert picture
-        return embed(
-            dataset, self, lambda row: torch.from_numpy(np.array(thumbnail(picture(row, SIZE), SIZE)))[None]
-        )
+        return lambda row: torch.from_numpy(np.array(thumbnail(picture(row, SIZE), SIZE)))[None]
 
 
 class _Statistics(nn.Module):

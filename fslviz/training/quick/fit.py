@@ -70,6 +70,10 @@ class QuickFit:
         return self.inputs("knowledge")
 
     @property
+    def embedded(self) -> bool:
+        return "features" in self._memo
+
+    @property
     def has_adapter(self) -> bool:
         return self.dataset.trainable
 

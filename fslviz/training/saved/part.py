@@ -58,6 +58,10 @@ class SavedPart:
         return key_of(self.dataset.draws_key, self._source.identity, graph, self._model_key)
 
     @property
+    def embedded(self) -> bool:
+        return "given" in self._memo
+
+    @property
     def has_adapter(self) -> bool:
         return "adapter" in self._tensors
 
