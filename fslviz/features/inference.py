@@ -22,6 +22,9 @@ class QuickNetwork(nn.Module):
         self.network = network
         self._convolutional = any(isinstance(layer, nn.BatchNorm2d) for layer in network.modules())
         _fold_batch_norms(network.model)
+        stem = next((layer for layer in network.modules() if type(layer) is nn.Conv2d), None)
+        if stem and stem.stride == stem.kernel_size:
+            stem.__class__ = _PatchEmbedding
         if norm := _norm_before_last_mlp(network.model):
             # Only the class token is read afterwards. Its result is broadcast to the others.
             norm.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
@@ -43,6 +46,14 @@ class QuickNetwork(nn.Module):
             features = self.network(pictures).float()
         overflowed = half == torch.float16 and not features.isfinite().all()
         return self.network(pictures) if overflowed else features
+
+
+class _PatchEmbedding(nn.Conv2d):
+    """Stays in float32. It is a small part of the work, but would cause most of the error of half precision."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        with torch.autocast(input.device.type, enabled=False):
+            return super().forward(input)
 
 
 def _fold_batch_norms(model: nn.Module) -> None:

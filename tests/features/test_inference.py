@@ -71,7 +71,7 @@ def test_half_precision_is_close_and_yields_to_float32_on_overflow(monkeypatch, 
     assert torch.cosine_similarity(features, plain(PICTURES)).min() > 0.999
 
 
-@pytest.mark.parametrize(("name", "least"), [("resnet18@64", 0.998), ("dinov2@56", 0.998), ("clip", 0.99)])
+@pytest.mark.parametrize(("name", "least"), [("resnet18@64", 0.998), ("dinov2@56", 0.999), ("clip", 0.9998)])
 @torch.no_grad()
 def test_a_backbone_in_bfloat16_keeps_its_features(hub, demo, monkeypatch, name, least):
     source = find_source(demo.dataset, name)

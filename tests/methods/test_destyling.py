@@ -37,6 +37,6 @@ def test_a_few_queries_leave_the_cosines_alone(demo):
 
 def test_the_leading_axes_are_scikit_learns():
     features = toy_task(0, episodes=1, way=4, queries=60, noise=0.1)[0].features[0]
-    scores = _leading_scores(features, 3)[0].numpy()
+    scores = _leading_scores((features @ features.mT)[:, None], [features], ways=4)[0, 0, :, -3:].numpy()
     expected = PCA(3).fit_transform(features[0].numpy())
     np.testing.assert_allclose(np.abs(scores - scores.mean(0))[:, ::-1], np.abs(expected), atol=1e-3)

@@ -6,16 +6,16 @@ they are nearer to each other than to the queries, or they resemble the same que
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
-from fslviz.features.normalising import leading_axes, ramp
+from fslviz.features.normalising import ramp
+from fslviz.methods.gml.factors import with_unit_diagonal
 from fslviz.methods.gml.shares import weak_pull
 from fslviz.methods.task import Task
 
 # Where each sign starts to count, and where it counts fully.
 _APART = 0.03, 0.11
 _CONFOUNDED = 0.16, 0.25
-_SPARE_AXES, _MOST_AXES = 5, 32
+_SPARE_AXES, _MOST_AXES, _AXIS_STEPS = 5, 32, 2
 # Variance within classes is capped at these multiples of the last axis's: while clustering, and in the end.
 _CAPS = 2.0, 1.5
 _SHARPNESS = (10.0, 14.0, 18.0, 22.0, 26.0, 30.0)  # of each round of the clustering
@@ -31,9 +31,10 @@ def destyled(task: Task, strength: float) -> tuple[Tensor, Tensor, Tensor]:
     recentred = strength * ramp(apart, *_APART)
     flattened = torch.maximum(recentred, strength * ramp(confounded, *_CONFOUNDED))
     if len(chosen := flattened.nonzero()[:, 0]):
-        features = [_recentred(each[chosen], task.n_support, recentred[chosen]) for each in task.features]
+        shifted = _recentred(grams[chosen], task.n_support, recentred[chosen])
+        scores = _leading_scores(shifted, [each[chosen] for each in task.features], task.n_way)
         grams[chosen] = _flattened(
-            features, task.support_members()[chosen], task.n_support, flattened[chosen]
+            shifted, scores, task.support_members()[chosen], task.n_support, flattened[chosen]
         )
     return grams, recentred, flattened
 
@@ -50,25 +51,20 @@ def _signs(task: Task, to_support: Tensor) -> tuple[Tensor, Tensor]:
     return (among * unlike).sum((1, 2)) - across.mean((1, 2)), (shared.relu() * unlike).sum((1, 2)) / own
 
 
-def _recentred(features: Tensor, supports: int, share: Tensor) -> Tensor:
-    """The support less its own mean, and the queries less theirs."""
-    sides = features[:, :supports], features[:, supports:]
-    return normalize(
-        torch.cat([side - share.view(-1, 1, 1) * side.mean(1, keepdim=True) for side in sides], 1), dim=-1
-    )
+def _recentred(grams: Tensor, supports: int, share: Tensor) -> Tensor:
+    """In place: the cosines after the support has lost its own mean, and the queries theirs."""
+    for dimension in (2, 3):
+        for side in grams.tensor_split([supports], dimension):
+            side -= share.view(-1, 1, 1, 1) * side.mean(dimension, keepdim=True)
+    return with_unit_diagonal(grams)
 
 
-def _flattened(features: list[Tensor], support: Tensor, supports: int, share: Tensor) -> Tensor:
+def _flattened(grams: Tensor, scores: Tensor, support: Tensor, supports: int, share: Tensor) -> Tensor:
     """Shrink the leading directions that vary within classes. The classes come from a rough clustering.
 
     It starts with every leading direction shrunk, and those that turn out to separate the classes come back.
     """
-    _, ways, images = support.shape
-    count = max(1, min(ways + _SPARE_AXES, _MOST_AXES, images // 3, *(f.shape[-1] // 2 for f in features)))
-    grams = torch.stack([each @ each.mT for each in features], dim=1)
-    scores = torch.stack(
-        [_leading_scores(each, count) for each in features], dim=1
-    )  # (episodes, backbones, images, axes)
+    ways = support.shape[1]
     centred = scores - scores.mean(2, keepdim=True)
     scatter = centred.mT @ centred
     least = scatter[..., :1, 0].clamp(min=1e-6)
@@ -95,9 +91,22 @@ def _flattened(features: list[Tensor], support: Tensor, supports: int, share: Te
         logits = sharpness * moving + _SUPPORT_SHARPNESS * sums[:, ways:] + weak_pull(beliefs, _PULL)
         beliefs = beliefs.lerp(logits.softmax(1), 0.5 if turn else 1)
     lost, scales = shrunk(torch.cat([support[..., :supports], beliefs], -1), _CAPS[1], share.view(-1, 1, 1))
-    return (grams - lost @ lost.mT) * scales * scales.mT
+    return grams.sub_(lost @ lost.mT).mul_(scales).mul_(scales.mT)
 
 
-def _leading_scores(features: Tensor, count: int) -> Tensor:
-    """(episodes, images, count): coordinates on the leading principal axes, the weakest first."""
-    return features @ leading_axes(features - features.mean(1, keepdim=True), count)[1]
+def _leading_scores(grams: Tensor, features: list[Tensor], ways: int) -> Tensor:
+    """(episodes, backbones, images, axes): coordinates on the leading principal axes, the weakest first.
+
+    By subspace iteration on the cosines. It starts from the features, so that the images' order has no say.
+    """
+    images, narrowest = grams.shape[-1], min(each.shape[-1] for each in features)
+    count = max(1, min(ways + _SPARE_AXES, _MOST_AXES, images // 3, narrowest // 2))
+    width, seeded = min(count + _SPARE_AXES, images, narrowest), torch.Generator().manual_seed(0)
+    draws = (torch.randn(each.shape[-1], width, generator=seeded, device="cpu") for each in features)
+    basis = torch.stack([each @ draw.to(each) for each, draw in zip(features, draws, strict=True)], dim=1)
+    to_centred = grams - grams.mean(3, keepdim=True)
+    centred = to_centred - to_centred.mean(2, keepdim=True)
+    for _ in range(_AXIS_STEPS):
+        basis = torch.linalg.qr(centred @ basis).Q
+    squares, turns = torch.linalg.eigh(basis.mT @ centred @ basis)
+    return to_centred @ (basis @ turns[..., -count:]) * squares[..., None, -count:].clamp(min=1e-5).rsqrt()

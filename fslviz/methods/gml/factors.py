@@ -6,9 +6,10 @@ probabilities, or zeros when it does not count. Images come last in every shape 
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag, normalize
+from torch.nn.functional import embedding_bag, normalize, pad
 
 from fslviz.methods.gml.influence import Prior, fit_line, refit, support_logit
+from fslviz.methods.gml.selection import nearest_others
 from fslviz.methods.task import Task
 
 NEWTON_STEPS = 2
@@ -190,11 +191,9 @@ def support_distances(task: Task, grams: Tensor, strength: float, prior_width: f
 
 def _nearest(grams: Tensor, k: int) -> tuple[Tensor, Tensor, Tensor]:
     """Each image's k nearest, as tables (..., images, k): the cosine, the neighbour, and whether that is mutual."""
-    others = grams.clone()
-    others.diagonal(dim1=-2, dim2=-1).fill_(-4)
-    x, other = others.topk(min(k, grams.shape[-1] - 1), sorted=False)
-    near = torch.zeros_like(others, dtype=torch.bool).scatter_(-1, other, True)
-    return x, other, near.mT.gather(-1, other)
+    other = nearest_others(grams, min(k, grams.shape[-1] - 1))
+    near = torch.zeros_like(grams, dtype=torch.bool).scatter_(-1, other, True)
+    return grams.gather(-1, other), other, near.mT.gather(-1, other)
 
 
 def smoothed(grams: Tensor, k: int, share: float) -> Tensor:
@@ -204,12 +203,20 @@ def smoothed(grams: Tensor, k: int, share: float) -> Tensor:
     first_rows = images * torch.arange(episodes * backbones, device=grams.device).view(
         episodes, backbones, 1, 1
     )
-    rows = (other + first_rows).flatten(0, 2)
-    shares = (share * x.clamp(min=0) * filled).expand(-1, backbones, -1, -1).flatten(0, 2)
-    for _ in range(2):  # rows, then columns. Sparse sums: a matrix product would grow as the cube.
-        taken = embedding_bag(
-            rows, grams.reshape(-1, images), per_sample_weights=shares.contiguous(), mode="sum"
+    itself = torch.arange(images, device=grams.device).view(-1, 1).expand_as(other[..., :1])
+    rows = (torch.cat([itself, other], -1) + first_rows).flatten(0, 2)
+    shares = pad(share * x.clamp(min=0) * filled, (1, 0), value=1).repeat(1, backbones, 1, 1).flatten(0, 2)
+
+    def rows_blended(table: Tensor) -> Tensor:
+        """By sparse sums: a matrix product would grow as the cube."""
+        return embedding_bag(rows, table.reshape(-1, images), per_sample_weights=shares, mode="sum").view_as(
+            table
         )
-        grams = (grams + taken.view_as(grams)).mT.contiguous()
+
+    return with_unit_diagonal(rows_blended(rows_blended(grams).mT))
+
+
+def with_unit_diagonal(grams: Tensor) -> Tensor:
+    """In place: from products to cosines."""
     scales = grams.diagonal(dim1=2, dim2=3).clamp(min=1e-6).rsqrt()
     return grams.mul_(scales.unsqueeze(2)).mul_(scales.unsqueeze(3))

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from fslviz.methods.gml.factors import Family, Neighbours, Unary
+from fslviz.methods.gml.selection import kth_largest
 from fslviz.methods.task import Prediction, Task
 
 
@@ -184,7 +185,7 @@ class FactorGraph:
 def _top(scores: Tensor, among: Tensor, count: int) -> Tensor:
     """Ties all stay, so that the order of the queries never decides."""
     scores = scores.masked_fill(~among, -torch.inf)
-    return among & (scores >= scores.kthvalue(scores.shape[1] - count + 1, keepdim=True).values)
+    return among & (scores >= kth_largest(scores, count))
 
 
 def _one_hot(choice: Choice) -> Tensor:

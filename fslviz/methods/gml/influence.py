@@ -30,8 +30,8 @@ class Line:
 
     def confidence(self, x: Tensor) -> Tensor:
         """θ(x): the chance that the line's error at x is within δ."""
-        leverage = 1 + 1 / self.count + (x - self.mean).square() / self.spread
-        return student_within(ERROR_BOUND**2 / (self.deviation**2 * leverage), self.count - 2)
+        leverage = (x - self.mean).square_().div_(self.spread).add_(1 + 1 / self.count)
+        return student_within((ERROR_BOUND / self.deviation) ** 2 / leverage, self.count - 2)
 
 
 def fit_line(x: Tensor, positive: Tensor, negative: Tensor) -> Line:
@@ -61,9 +61,10 @@ def student_within(t_squared: Tensor, freedom: Tensor) -> Tensor:
     """
     a = freedom - 0.5
     b = 48 * a * a
-    y = a * torch.log1p(t_squared / freedom)
-    correction = (((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y * y + 100 + b) + y + 3
-    return torch.erf((correction / b + 1) * (y / 2).sqrt())
+    y = (t_squared / freedom).log1p_().mul_(a)
+    cubic = (-0.4 * y).sub_(3.3).mul_(y).sub_(24).mul_(y).sub_(85.5)  # in place, as the tables are large
+    correction = cubic.div_(torch.addcmul(100 + b, y, y, value=0.8)).add_(y)
+    return correction.div_(b).add_(3 / b + 1).mul_(y.mul_(0.5).sqrt_()).erf_()
 
 
 def support_logit(theta: Tensor) -> Tensor:
@@ -109,14 +110,14 @@ def refit(
     tau, offset = start.tau, start.tau * (prior.alpha - start.alpha)
     tau_precision, offset_precision = prior.tau_deviation**-2, prior.offset_deviation**-2
     for _ in range(steps):
-        p = torch.sigmoid(torch.addcmul(offset - math.log(ways - 1), tau, u))
-        error, curvature = weights * p - positive, weights * p * (1 - p)
-        d_tau = (error * u).sum(-1, keepdim=True) + tau_precision * (tau - prior.tau)
+        p = (tau * u).add_(offset - math.log(ways - 1)).sigmoid_()
+        expected = weights * p
+        error, curvature = expected - positive, expected.addcmul(expected, p, value=-1)
         d_offset = error.sum(-1, keepdim=True) + offset_precision * offset
+        d_tau = error.mul_(u).sum(-1, keepdim=True) + tau_precision * (tau - prior.tau)
         h_offset = curvature.sum(-1, keepdim=True) + offset_precision
-        curvature = curvature * u
-        h_both = curvature.sum(-1, keepdim=True)
-        h_tau = (curvature * u).sum(-1, keepdim=True) + tau_precision
+        h_both = curvature.mul_(u).sum(-1, keepdim=True)
+        h_tau = curvature.mul_(u).sum(-1, keepdim=True) + tau_precision
         determinant = h_tau * h_offset - h_both.square()
         step_tau = (h_offset * d_tau - h_both * d_offset) / determinant
         step_offset = (h_tau * d_offset - h_both * d_tau) / determinant

@@ -27,6 +27,10 @@ def sinkhorn_bias(
     odds = logits.softmax(1) + 1e-30
     for _ in range(_SINKHORN_STEPS):
         scales = bias.softmax(1)
-        held = taken + scales * (odds @ (free / (scales.mT @ odds)).mT) + 1e-6
+        held = (
+            taken
+            + scales * (odds * (free / (scales * odds).sum(1, keepdim=True))).sum(2, keepdim=True)
+            + 1e-6
+        )
         bias = bias - (held / held.mean(1, keepdim=True)).log()
     return torch.clamp(bias - bias.mean(1, keepdim=True), -20, 20)
