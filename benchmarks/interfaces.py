@@ -35,7 +35,7 @@ COMMANDS = [
     "prepare DATA",
     "evaluate DATA",
     "evaluate DATA --method all --episodes 200",
-    "evaluate DATA --way 20 --shot 5 --split train --episodes 200 --per-query OUT/q.csv",
+    "evaluate DATA --way 10 --shot 5 --split train --episodes 200 --per-query OUT/q.csv",
     "diagnose DATA --out OUT/report.html",
     "remedies DATA --suspects OUT/suspects.csv",
     "sweep DATA --shot 1,5 --domains pairs --episodes 200 --out OUT/table.md",
@@ -84,7 +84,7 @@ def commands(data: Path, out: Path) -> Cases:
         run = [sys.executable, "-m", "fslviz", *words]
         yield (
             line,
-            partial(subprocess.run, run, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL),
+            partial(subprocess.run, run, check=True, stdout=subprocess.DEVNULL),
         )
 
 

@@ -24,6 +24,8 @@ from fslviz.workspace import BoundMethod
 REDRAWS, GML_REDRAWS = 48, 16  # GML costs some twenty times as much
 REDRAWS_OF_ONE_CLASS = 8
 _PAIRS = 400_000  # reruns × images² for one kind of intervention. Large episodes get fewer reruns.
+# Features in one batch. Quick methods gain by staying in the cache, and GML by fewer calls.
+_VALUES, _VALUES_FOR_GML = 2_000_000, 40_000_000
 _FEWEST_RERUNS = 4
 _FEWEST_DOMAINS = 4  # that the support is moved to
 
@@ -214,7 +216,9 @@ class Interventions:
 
     def _labels_in(self, episodes: list[Episode], corrections: np.ndarray | None = None) -> np.ndarray:
         """In batches of bounded memory."""
-        size = max(1, 8 * _PAIRS // len(self.episode.rows) ** 2)
+        images, values = len(self.episode.rows), self.workspace.vectors(self.episode.rows[:1]).numel()
+        room = _VALUES_FOR_GML if isinstance(self.method, GML) else _VALUES
+        size = max(1, min(8 * _PAIRS // images**2, room // (images * values)))
         parts = [slice(at, at + size) for at in range(0, len(episodes), size)]
         runs = (
             self._run(self.method, episodes[at], None if corrections is None else corrections[at])

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from fslviz.analysis.shift import sample_rows
 from fslviz.errors import FslvizError
@@ -14,12 +15,10 @@ from fslviz.workspace.readiness import needs_of
 
 MISLABELLED, OFF_TOPIC = "mislabelled", "off topic"
 _NEIGHBOURS = 5
-_REFERENCES, _FEWEST_OF_A_CLASS, _MOST_OF_A_CLASS = (
-    10_000,
-    10,
-    200,
-)  # images that the others are compared with
-_COSINES_AT_ONCE = 8_000_000
+# Images that the others are compared with.
+_REFERENCES, _FEWEST_OF_A_CLASS, _MOST_OF_A_CLASS = 10_000, 10, 200
+_RIVALS = 24  # classes that an image is compared with in full: those with the nearest centres
+_IMAGES_AT_ONCE = 8_192
 _RIVAL_WEIGHT = 0.75  # A picture that is unlike its class is suspect even if it is like no other.
 # As shares of what is usual in a class.
 _CLEAR_LEAD, _AT_HOME, _STRANGER = 0.25, 0.6, 0.35
@@ -74,26 +73,23 @@ def _likeness(view: Workspace) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     dataset = view.dataset
     most = min(_MOST_OF_A_CLASS, max(_FEWEST_OF_A_CLASS, _REFERENCES // len(dataset.labels)))
     pools = [sample_rows(dataset.pool(each), most) for each in range(len(dataset.labels))]
-    references, sizes = np.concatenate(pools), torch.tensor(list(map(len, pools)))
-    # Places in `references` by class. The padding points past them, at a cosine that never counts.
-    slots = torch.arange(int(sizes.max()))
-    places = torch.where(slots < sizes[:, None], (sizes.cumsum(0) - sizes)[:, None] + slots, len(references))
-    vectors, parts = view.unit_vectors(references), list[tuple[Tensor, ...]]()
+    references = [(view.unit_vectors(pool), dataset.original_of(pool)) for pool in pools]
+    centres = normalize(torch.stack([vectors.sum(0) for vectors, _ in references]))
+    parts = list[tuple[Tensor, ...]]()
     with progress("Looking for wrong labels", len(dataset), "image") as advance:
-        for rows in np.array_split(
-            np.arange(len(dataset)), len(dataset) * places.numel() // _COSINES_AT_ONCE + 1
-        ):
-            cosines = view.unit_vectors(rows) @ vectors.T
-            cosines[
-                torch.from_numpy(dataset.original_of(rows)[:, None] == dataset.original_of(references))
-            ] = -2
-            nearest = (
-                torch.nn.functional.pad(cosines, (0, 1), value=-2)[:, places]
-                .topk(min(_NEIGHBOURS, len(slots)))
-                .values
-            )
-            likeness = nearest.where(nearest > -2, torch.nan).nanmean(-1).nan_to_num(0)
+        for rows in np.array_split(np.arange(len(dataset)), len(dataset) // _IMAGES_AT_ONCE + 1):
+            vectors, originals = view.unit_vectors(rows), dataset.original_of(rows)
             labels = torch.from_numpy(dataset.class_of[rows, None])
+            to_centres = (vectors @ centres.T).scatter_(1, labels, torch.inf)
+            compared = to_centres.topk(min(1 + _RIVALS, len(pools)), sorted=False).indices
+            wanted = torch.zeros_like(to_centres, dtype=torch.bool).scatter_(1, compared, True).T.contiguous()
+            likeness = torch.full_like(to_centres, -2)
+            for each, (theirs, their_originals) in enumerate(references):
+                places = wanted[each].nonzero()[:, 0]
+                cosines = vectors.index_select(0, places) @ theirs.T
+                cosines[torch.from_numpy(originals[places.numpy(), None] == their_originals)] = -2
+                nearest = cosines.topk(min(_NEIGHBOURS, len(theirs)), sorted=False).values
+                likeness[places, each] = nearest.where(nearest > -2, torch.nan).nanmean(-1).nan_to_num(0)
             parts.append((likeness.gather(1, labels)[:, 0], *likeness.scatter(1, labels, -2).max(1)))
             advance(len(rows))
     own, rival, suggested = (torch.cat(each).numpy() for each in zip(*parts, strict=True))

@@ -1,4 +1,4 @@
-"""What was found out about a folder's files, kept in the cache."""
+"""What was found out about a data set's files or names, kept in the cache."""
 
 import json
 from collections.abc import Iterator

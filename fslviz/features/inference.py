@@ -21,7 +21,7 @@ class QuickNetwork(nn.Module):
         super().__init__()
         self.network = network
         self._convolutional = any(isinstance(layer, nn.BatchNorm2d) for layer in network.modules())
-        _fold_batch_norms(network.model)
+        fold_batch_norms(network.model)
         stem = next((layer for layer in network.modules() if type(layer) is nn.Conv2d), None)
         if stem and stem.stride == stem.kernel_size:
             stem.__class__ = _PatchEmbedding
@@ -56,7 +56,7 @@ class _PatchEmbedding(nn.Conv2d):
             return super().forward(input)
 
 
-def _fold_batch_norms(model: nn.Module) -> None:
+def fold_batch_norms(model: nn.Module) -> None:
     """In timm's ResNets, a batch norm that is listed right after a convolution takes that one's output."""
     if _kind(model) != "timm.models.resnet.ResNet":
         return

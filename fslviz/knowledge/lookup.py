@@ -7,6 +7,7 @@ from functools import cache
 
 from fslviz.knowledge.wordnet import wordnet
 
+_NOT_ALPHANUMERIC = re.compile("[^a-z0-9]")
 _ENDINGS = (
     ("ies", "y"),
     ("ves", "f"),
@@ -56,7 +57,11 @@ _EMPTY_NAMES = {
 
 def words_of(name: str) -> list[str]:
     """`001.Black_footedAlbatross` to black, footed, albatross. Accents go, and so does all but Latin letters."""
-    plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    plain = (
+        name
+        if name.isascii()
+        else "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    )
     return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain.replace("'", "")).lower())
 
 
@@ -124,7 +129,7 @@ def _singulars(phrase: str) -> list[tuple[str, float]]:
 
 
 def _key(lemma: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", lemma)  # back_pack, back-pack and backpack are one word
+    return _NOT_ALPHANUMERIC.sub("", lemma)  # back_pack, back-pack and backpack are one word
 
 
 @cache

@@ -9,12 +9,13 @@ from pathlib import Path
 import pandas as pd
 
 from fslviz.data.dataset import Dataset
+from fslviz.data.findings import cached_rows
 from fslviz.data.names import name_key
 from fslviz.errors import FslvizError, require_choice, require_kind
 from fslviz.knowledge.disambiguation import choose_senses
 from fslviz.knowledge.lookup import meaningless, synset_in, words_of
 from fslviz.knowledge.wordnet import wordnet
-from fslviz.storage import BUNDLED, FORMAT_VERSION, data_dir, key_of, write_json
+from fslviz.storage import BUNDLED, FORMAT_VERSION, cache_key, data_dir, key_of, write_json
 
 # Values of the column `sense_from`. The last two have no synset.
 GIVEN, CHOSEN, EDITED, TEXT, NOTHING = "the data", "the name", "you", "text alone", "meaningless name"
@@ -22,13 +23,16 @@ NO_SENSE = "none"  # in a class table, or as an edit: use the name's text alone
 _OFFICE_HOME = BUNDLED / "office-home-senses.csv"
 
 
-def with_senses(dataset: Dataset, checked: bool = False) -> Dataset:
-    """Fill in `synset`, `sense_from` and `title`. `checked` senses are taken on trust, without loading WordNet."""
+def with_senses(dataset: Dataset, checked: bool = False, remember: bool = False) -> Dataset:
+    """Fill in `synset`, `sense_from` and `title`. `checked` senses are taken on trust, without loading WordNet.
+
+    Choosing takes seconds, so with `remember` the choice goes into the cache.
+    """
     labels, given = dataset.labels, dataset.classes["synset"].tolist()
     if checked:
         senses = {label: (synset, GIVEN) for label, synset in zip(labels, given, strict=True)}
     else:
-        senses = _senses(labels, given)
+        senses = _senses(labels, given, remember)
     synsets, origins = zip(*(senses[label] for label in labels), strict=True)
     return replace(
         dataset, classes=dataset.classes.assign(synset=synsets, sense_from=origins, title=_titles(labels))
@@ -88,7 +92,7 @@ def checked_synset(text: str, label: str) -> str:
     return synset
 
 
-def _senses(labels: list[str], given: list[str]) -> dict[str, tuple[str, str]]:
+def _senses(labels: list[str], given: list[str], remember: bool = False) -> dict[str, tuple[str, str]]:
     office_home = {name_key(label): synset for label, synset in pd.read_csv(_OFFICE_HOME).to_numpy()}
     if set(office_home) != set(map(name_key, labels)):
         office_home = {}
@@ -103,7 +107,9 @@ def _senses(labels: list[str], given: list[str]) -> dict[str, tuple[str, str]]:
             senses[label] = "", NOTHING if label in empty else TEXT
     undecided = [label for label in labels if label not in senses]
     if undecided:
-        chosen = choose_senses(undecided, [synset for synset, _ in senses.values() if synset])
+        settled = [synset for synset, _ in senses.values() if synset]
+        with cached_rows("senses", cache_key(undecided, settled) if remember else None) as kept:
+            chosen = kept["chosen"] = kept.get("chosen") or choose_senses(undecided, settled)
         senses |= {
             label: (synset, CHOSEN) if synset else ("", TEXT)
             for label, synset in zip(undecided, chosen, strict=True)

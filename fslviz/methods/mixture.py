@@ -4,9 +4,11 @@ Like our GML it moves centroids with the queries, lets neighbours vote and liste
 nothing of the classes' sizes, and a round takes time in proportion to pictures × classes.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
@@ -20,7 +22,8 @@ from fslviz.progress import progress
 
 UNKNOWN, NONE = -2, -1  # in place of a class
 ROUNDS, NEIGHBOURS = 10, 8
-_COSINES_AT_ONCE = 30_000_000
+_COSINES_AT_ONCE = 4_000_000
+_WORTH_A_BAR = 5_000  # pictures
 # Neighbours are sought among so many pictures, so that time grows no faster than their number.
 _MOST_COMPARED = 25_000
 _MOST_SHOTS_FITTED = 8
@@ -193,21 +196,27 @@ def _nearest(vectors: Tensor) -> tuple[Tensor, Tensor]:
     """Closeness is the cosine, and zero unless the neighbour has the picture among its own nearest too."""
     episodes, count, _ = vectors.shape
     k, blocks = min(NEIGHBOURS, count), -(-count // _MOST_COMPARED)
-    cosines = vectors.new_empty(episodes, count, k)
-    neighbours = torch.empty_like(cosines, dtype=torch.long)
+    cosines = vectors.new_full((episodes, count, k), -torch.inf)
+    neighbours = torch.zeros_like(cosines, dtype=torch.long)
+
+    def keep_nearest(rows: Tensor, products: Tensor, columns: Tensor) -> None:
+        new = products.topk(min(k, len(columns)), sorted=False)
+        cosines[:, rows], best = torch.cat([cosines[:, rows], new.values], -1).topk(k)
+        neighbours[:, rows] = torch.cat([neighbours[:, rows], columns[new.indices]], -1).gather(-1, best)
+
+    side, every = max(k, math.isqrt(_COSINES_AT_ONCE // episodes)), torch.arange(count, device=vectors.device)
+    parts = (every[first::blocks].split(side) for first in range(blocks))
+    tiles = [pair for each in parts for pair in combinations_with_replacement(each, 2)]
     quiet: nullcontext[Callable[[int], object]] = nullcontext(int)
-    with (
-        progress("Finding neighbours", count, "picture") if count**2 > _COSINES_AT_ONCE else quiet as advance
-    ):
-        for first in range(blocks):
-            block = vectors[:, first::blocks]
-            places = torch.arange(block.shape[1], device=vectors.device)
-            for part in places.split(max(1, _COSINES_AT_ONCE // (episodes * len(places)))):
-                products = block[:, part] @ block.mT
-                products[:, places[: len(part)], part] = -1
-                cosines[:, first + blocks * part], nearest = products.topk(k)
-                neighbours[:, first + blocks * part] = first + blocks * nearest
-                advance(len(part))
+    with progress("Finding neighbours", len(tiles)) if count > _WORTH_A_BAR else quiet as advance:
+        for rows, columns in tiles:  # Each product serves both its pictures.
+            products = vectors[:, rows] @ vectors[:, columns].mT
+            if rows is columns:
+                products.diagonal(dim1=1, dim2=2).fill_(-1)
+            else:
+                keep_nearest(columns, products.mT, rows)
+            keep_nearest(rows, products, columns)
+            advance(1)
     theirs = cosines[..., -1].gather(1, neighbours.flatten(1)).view_as(cosines)
     return neighbours, cosines.clamp(min=0) * (cosines >= theirs - 1e-5)
 

@@ -18,7 +18,9 @@ def closeness(queries: Sequence[Tensor], prototypes: Sequence[Tensor]) -> Tensor
 
     The query's own length is left out: it is the same for every prototype.
     """
-    each = [2 * q @ p.mT - p.square().sum(-1).unsqueeze(1) for q, p in zip(queries, prototypes, strict=True)]
+    each = [
+        q @ (2 * p).mT - p.square().sum(-1).unsqueeze(1) for q, p in zip(queries, prototypes, strict=True)
+    ]
     return torch.stack(each).mean(0)
 
 

@@ -112,7 +112,7 @@ class Recipe:
     def describe(self) -> str:
         shape = f"batches of {self.batch}" if self.batch else f"{self.way}-way {self.shot or 1}-shot episodes"
         network = f"frozen {self.backbone}" if self.frozen else f"{self.backbone} at {self.size} px"
-        return f"{self.name}: {self.steps:,} steps on {shape}, {network}"
+        return f"{self.name}: {self.steps:,} step{'s' * (self.steps != 1)} on {shape}, {network}"
 
 
 SETTINGS = [field.name for field in fields(Recipe)[1:]] + ["epochs"]

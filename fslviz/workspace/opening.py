@@ -73,7 +73,9 @@ def open_workspace(
     models = None if model is None else load_models(model)  # before the data, which may take minutes
     dataset = load_dataset(data, classes, layout, synthetic, columns)
     if is_path(data):
-        dataset = sense_edits(data).apply(with_senses(dataset, checked=data == "demo" and classes is None))
+        dataset = sense_edits(data).apply(
+            with_senses(dataset, checked=data == "demo" and classes is None, remember=True)
+        )
     else:
         dataset = with_senses(dataset)
     dataset = with_target(dataset, target, setting)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from fslviz.data.dataset import Dataset
 from fslviz.data.framing import thumbnail
 from fslviz.features.embedding import Inputs, embed
+from fslviz.features.inference import fold_batch_norms
 from fslviz.features.networks import IMAGENET_MEAN, IMAGENET_STD
 from fslviz.features.sources.timm_models import find_backbone
 from fslviz.features.timm_loading import load_whole
@@ -28,7 +29,9 @@ class Looks:
         return key_of("looks", _RESNET.key, SIZE)
 
     def network(self) -> nn.Module:
-        return _Statistics(load_whole(_RESNET.weights_file(), _RESNET.title)[0]).eval()
+        resnet = load_whole(_RESNET.weights_file(), _RESNET.title)[0].eval()
+        fold_batch_norms(resnet)
+        return _Statistics(resnet).eval()
 
     def features(self, dataset: Dataset) -> Tensor:
         """(images, 512): 256 numbers in colour, then as many in grey."""
@@ -58,5 +61,7 @@ class _Statistics(nn.Module):
         for view in (colour, grey):
             first = self.stem((view - mean) / deviation)
             for maps in (first, self.stage(first)):
-                statistics += reversed(torch.std_mean(maps, (2, 3)))
+                means = maps.mean((2, 3), keepdim=True)  # `std_mean` takes several times as long.
+                variances = (maps - means).square_().sum((2, 3)) / (maps[0, 0].numel() - 1)
+                statistics += [means.flatten(1), variances.sqrt()]
         return torch.cat(statistics, dim=1)
