@@ -1,6 +1,6 @@
 """From `fslviz app FOLDER` on new pictures until an episode is painted, with the models downloaded.
 
-python benchmarks/first_picture.py [--images 10000] [--pixels 320] [--screenshot FILE.png]
+python benchmarks/first_picture.py [--images 10000] [--pixels 800] [--keep FOLDER] [--screenshot FILE.png]
 """
 
 import argparse
@@ -16,7 +16,8 @@ from served import PROJECTOR, chromium, fslviz_app, serving
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=10_000)
-    parser.add_argument("--pixels", type=int, default=320)
+    parser.add_argument("--pixels", type=int, default=800)
+    parser.add_argument("--keep", type=Path, help="Write the pictures there, unless it holds some.")
     parser.add_argument("--screenshot", type=Path)
     options = parser.parse_args()
     with (
@@ -24,9 +25,11 @@ if __name__ == "__main__":
         tempfile.TemporaryDirectory() as home,
         chromium() as browser,
     ):
-        write_photos(Path(photos), options.images, options.pixels)
+        folder = options.keep or Path(photos)
+        if not any(folder.iterdir()):
+            write_photos(folder, options.images, options.pixels)
         page, start = browser.new_page(viewport=PROJECTOR), time.perf_counter()
-        with serving(fslviz_app(Path(photos)), Path(home), HF_HOME=HF_HOME) as url:
+        with serving(fslviz_app(folder), Path(home), HF_HOME=HF_HOME) as url:
             served = time.perf_counter() - start
             page.goto(url)
             page.wait_for_selector(".fv-board img", timeout=600_000)

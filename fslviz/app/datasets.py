@@ -3,12 +3,13 @@
 import json
 import threading
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fslviz.data.names import OWN_PICTURES
 from fslviz.errors import FslvizError
+from fslviz.features.memo import waiting_for
 from fslviz.storage import data_dir, key_of, write_json
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ class Entry:
     request: Request | None  # None for a workspace that the user's own code made
     opened: "Workspace | None" = None
     remembered: bool = False
+    preview: "Workspace | None" = None  # of a few pictures, until it is opened
+    opening: "threading.RLock" = field(default_factory=threading.RLock, compare=False)
 
     @property
     def source(self) -> str | None:
@@ -88,12 +91,17 @@ class DatasetRegistry:
     def request_of(self, name: str) -> Request | None:
         return self._entries[name].request if name in self._entries else None
 
-    def add(self, request: Request, at_launch: bool = False) -> Entry:
-        """Open a data set afresh. A request that fails changes nothing."""
+    def add(self, request: Request, at_launch: bool = False, may_wait: bool = False) -> Entry:
+        """Open a data set afresh. A request that fails changes nothing.
+
+        With `may_wait`, a folder that is slow to check gets a preview, and opens when it is first asked for.
+        """
         request = request.absolute()
-        workspace = _open(request)
+        preview = _preview(request) if may_wait else None
+        workspace = preview or _open(request)
         with self._lock:
-            entry = Entry(self._name_for(request, workspace.dataset.name), request, workspace)
+            name = self._name_for(request, workspace.dataset.name)
+            entry = Entry(name, request, None if preview else workspace, preview=preview)
             if at_launch:
                 self._at_launch.append(entry.name)
             elif request == DEMO:
@@ -147,9 +155,9 @@ class DatasetRegistry:
     def workspace(self, name: str, afresh: bool = False) -> "Workspace":
         entry = self[name]
         if entry.opened is None or afresh:
-            with self._lock:
+            with waiting_for(entry.opening, "Waiting for the files to be checked"):
                 if entry.request and (entry.opened is None or afresh):
-                    entry.opened = _open(entry.request)
+                    entry.opened, entry.preview = _open(entry.request), None
         assert entry.opened
         return entry.opened
 
@@ -169,6 +177,18 @@ class DatasetRegistry:
 
 def _file_of(request: Request) -> Path:
     return data_dir() / "opened" / f"{key_of(request.data)}.json"
+
+
+def _preview(request: Request) -> "Workspace | None":
+    """Other options need all the classes, and a mistake in them should be told at once."""
+    from fslviz.workspace.provisional import preview_workspace
+
+    plain = Request(request.data, request.backbones, layout=request.layout, columns=request.columns)
+    return (
+        preview_workspace(plain.data, plain.backbones, plain.layout, plain.columns)
+        if request == plain
+        else None
+    )
 
 
 def _open(request: Request) -> "Workspace":

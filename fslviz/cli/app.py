@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from fslviz.cli import options
 from fslviz.cli.telling import tell_understood
+from fslviz.progress import tell
 
 
 def app(
@@ -58,7 +59,13 @@ def app(
         for name in data or ["demo"]
     ]
     for request in requests if requests != [DEMO] else ():
-        tell_understood(DATASETS.workspace(DATASETS.add(request, at_launch=True).name).dataset)
+        entry = DATASETS.add(request, at_launch=True, may_wait=not (host or public_url or model))
+        if entry.opened:
+            tell_understood(entry.opened.dataset)
+        else:
+            tell(
+                f"The files of {entry.name} are checked once the app is open. Its Data page says what was understood."
+            )
     if host or public_url:
         from fslviz.app.classroom import prepare_for_class
 

@@ -124,14 +124,17 @@ class Folder(Files):
 
     def stamp(self, name: str) -> str:
         try:
-            status = (self.root / name).stat()
+            status = os.stat(os.path.join(self.root, name))  # noqa: PTH116, PTH118 (twice as fast as pathlib)
         except OSError:
             return ""
         return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
     def find(self, name: str) -> str | None:
         """Without walking the whole folder, and also outside it: a manifest may point anywhere."""
-        wanted = Path(os.path.normpath(self.root / name.replace("\\", "/")))
+        full = os.path.normpath(os.path.join(self.root, name.replace("\\", "/")))  # noqa: PTH118
+        if full == f"{self.root}/{name}" and os.path.isfile(full):  # noqa: PTH113
+            return name  # as nearly always. pathlib would take several times as long.
+        wanted = Path(full)
         path = Path(wanted.anchor)
         if os.path.isfile(wanted):  # noqa: PTH113 (it does not raise on a name that is too long)
             path = wanted

@@ -54,6 +54,12 @@ def survey(files: Files, images: pd.DataFrame, report: Report) -> pd.DataFrame:
     )
 
 
+def count_unchecked(files: Files, names: Sequence[str]) -> int:
+    """Those that `survey` has never read."""
+    with cached_rows("surveys", files.location) as known:
+        return sum(name not in known for name in names)
+
+
 def picture_reader(files: Files, names: Sequence[str], digests: Sequence[str] | None) -> PictureReader:
     """With `digests`, refuses a file that has changed: its features would be stored under the wrong key."""
 

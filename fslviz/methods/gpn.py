@@ -39,8 +39,8 @@ def scores(task: Task, lam: float | Tensor, length: float | Tensor = 1.0) -> Ten
     ):
         pairs = (means, means), (means, knowledge), (knowledge, knowledge)
         of_means, between, of_knowledge = ((a * b).sum(-1).unsqueeze(1) for a, b in pairs)
-        by_knowledge = 2 * queries @ knowledge.mT - (2 * own * between + known * of_knowledge)
-        nearness.append(own * (2 * queries @ means.mT) - own**2 * of_means + gain * known * by_knowledge)
+        by_knowledge = queries @ (2 * knowledge).mT - (2 * own * between + known * of_knowledge)
+        nearness.append(own * (queries @ (2 * means).mT) - own**2 * of_means + gain * known * by_knowledge)
         # A prototype carries λ² of its support mean's noise, or all of it where that mean stands in for knowledge.
         stands_in = (means == knowledge).all((1, 2), keepdim=True)
         noise.append(own**2 * ~stands_in + stands_in)

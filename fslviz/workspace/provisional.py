@@ -3,11 +3,21 @@
 from dataclasses import replace
 
 from fslviz.data.episodes import Episode, query_limit
+from fslviz.data.preview import preview_of
 from fslviz.features.embedding import embed_rows
+from fslviz.knowledge.senses import with_senses
 from fslviz.workspace.opening import workspace_of
 from fslviz.workspace.view import Workspace
 
 _WAYS, _QUERIES = 5, 7
+
+
+def preview_workspace(
+    data: str, backbones: str | None, layout: str | None, columns: str | None
+) -> Workspace | None:
+    """Of a few pictures, if opening them all would take long."""
+    preview = preview_of(data, layout, columns)
+    return None if preview is None else workspace_of(with_senses(preview, checked=True), backbones, "raw")
 
 
 def provisional_episode(workspace: Workspace, index: int) -> tuple[Workspace, Episode]:

@@ -1,3 +1,4 @@
+import os
 import re
 
 import pandas as pd
@@ -168,3 +169,20 @@ def test_many_pictures_show_a_provisional_episode_while_they_are_embedded(page, 
     expect(main).not_to_contain_text("Provisional", timeout=120_000)
     expect(page.get_by_test_id("stSidebar")).to_contain_text("Seed")
     expect(page.locator(".fv-board")).to_be_visible()
+
+
+def test_a_folder_that_is_slow_to_check_is_served_first(page, demo, hub, tmp_path):
+    from huggingface_hub.constants import HF_HOME
+
+    root = write_demo_classes(tmp_path / "heavy", demo, demo.dataset.labels[20:32], 10, list("abcdefghijkl"))
+    for path in root.rglob("*.png"):
+        os.truncate(path, 3_000_000)  # with zeros, which a decoder never reaches
+    (root / "a" / "broken.png").write_bytes(b"no picture")
+    with serving(fslviz_app(root, "--backbone", "resnet18@32"), tmp_path, HF_HOME=HF_HOME) as url:
+        assert "checked once the app is open" in (tmp_path / "server.log").read_text()
+        page.goto(url)
+        expect(page.get_by_test_id("stMain")).to_contain_text("until every picture is checked and embedded")
+        expect(page.get_by_test_id("stSidebar")).to_contain_text("Seed")
+        page.get_by_role("link", name="Data").click()
+        expect(page.get_by_test_id("stMain")).to_contain_text("12 classes")
+        expect(page.get_by_test_id("stMain")).to_contain_text(re.compile("1 skipped|Skipped.*1", re.I))

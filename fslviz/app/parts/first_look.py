@@ -1,4 +1,4 @@
-"""What the pages about an episode show while many pictures are still being embedded."""
+"""What the pages about an episode show while many pictures are still being checked or embedded."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +8,7 @@ from weakref import WeakSet
 
 import streamlit as st
 
+from fslviz.app.datasets import DATASETS
 from fslviz.app.parts.component import Packed, show_widget
 from fslviz.app.parts.text import plain
 from fslviz.app.work.background import embedding_job, start_embedding, stop_embedding, watch, when_ready
@@ -29,20 +30,41 @@ class Unfinished(Exception):
 
     workspace: Workspace
     index: int  # of the episode
-    find_styles: Callable[[], object]
+    work: Callable[[], None]  # that is left
+    verb: str = "embedded"
+
+
+def require_opened(name: str, index: int) -> Workspace:
+    entry = DATASETS[name]
+    if preview := entry.preview:
+        unfinished = Unfinished(preview, index, partial(_open, name), "checked and embedded")
+        if not _finished(unfinished):
+            raise unfinished
+    return DATASETS.workspace(name)
+
+
+def _finished(unfinished: Unfinished) -> bool:
+    """Whether its work has been done. Raises while that is under way, and with any error of its own."""
+    key = _key(unfinished.workspace)
+    if (job := embedding_job(key)) is None:
+        return False
+    if not job.future.done():
+        raise unfinished
+    stop_embedding(key)
+    job.future.result()  # After an error, the next visit tries again.
+    return True
 
 
 def require_embedded(workspace: Workspace, index: int, find_styles: Callable[[], object]) -> None:
-    dataset = workspace.providers.dataset
-    if job := embedding_job(_key(workspace)):
-        if not job.future.done():
-            raise Unfinished(workspace, index, find_styles)
-        stop_embedding(_key(workspace))
-        job.future.result()  # After an error, the next visit tries again.
+    dataset, unfinished = (
+        workspace.providers.dataset,
+        Unfinished(workspace, index, partial(_prepare, workspace, find_styles)),
+    )
+    if _finished(unfinished):
         _embedded.update(workspace.in_use)  # even if the cache could not be written
     for provider in (each for each in workspace.in_use if each not in _embedded):
         if pictures_to_embed(provider.source, dataset) > _WORTH_WAITING_FOR:
-            raise Unfinished(workspace, index, find_styles)
+            raise unfinished
         _embedded.add(provider)
 
 
@@ -54,7 +76,7 @@ def first_look(unfinished: Unfinished) -> None:
     st.info(
         plain(
             f"Provisional: a small episode of your pictures, on {first.source.title} alone and in the raw space. "
-            "Your own settings, the other views and all evaluation wait until every picture is embedded."
+            f"Your own settings, the other views and all evaluation wait until every picture is {unfinished.verb}."
         ),
         icon=":material/hourglass_top:",
     )
@@ -72,8 +94,10 @@ def first_look(unfinished: Unfinished) -> None:
             )
             return
         with st.container():
-            watch(start_embedding(key, partial(_prepare, workspace, unfinished.find_styles)))
-            st.caption("After the pictures come any styles and class names.")
+            watch(start_embedding(key, unfinished.work))
+            st.caption(
+                "The steps are to check the files, to embed them, and then any styles and class names."
+            )
         st.button("Stop", icon=":material/pause:", on_click=_pause, args=(workspace,))
 
 
@@ -95,6 +119,10 @@ def _board(workspace: Workspace, index: int) -> Packed | str:
     return Packed.of(
         episode_board(sample, episode, *(sample.run(name, episode) for name in ("protonet", "gml")))
     )
+
+
+def _open(name: str) -> None:
+    DATASETS.workspace(name)
 
 
 def _prepare(workspace: Workspace, find_styles: Callable[[], object]) -> None:

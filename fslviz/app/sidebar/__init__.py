@@ -8,9 +8,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.access import on_this_machine
-from fslviz.app.datasets import DATASETS
 from fslviz.app.link import Link
-from fslviz.app.parts.first_look import require_embedded
+from fslviz.app.parts.first_look import require_embedded, require_opened
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar.data_picker import data_picker
 from fslviz.app.sidebar.drawing import drawing_notice, with_drawing
@@ -74,7 +73,7 @@ def sidebar(link: Link, outsiders: bool) -> Scene:
                 episode,
                 whole.backbones,
             )
-        workspace = whole = with_models(link, DATASETS.workspace(data))
+        workspace = whole = with_models(link, require_opened(data, index))
         top, version = st.container(), workspace.dataset.fingerprint[:6]
         if link.just_opened and link.wanted("data") and link.wanted("version") not in (None, version):
             top.warning("The data has changed since this link was made, so it shows other images now.")
