@@ -50,6 +50,12 @@ def progress(title: str, total: int, unit: str = "step") -> Iterator[Callable[[i
         yield advance
 
 
+def relay(title: str, done: int, total: int) -> None:
+    """Tell this thread's listeners the progress of another thread, which it waits for."""
+    for listener in _listener.get()[0]:
+        listener(title, done, total)
+
+
 def printable(line: str) -> str:
     """A file's name must not be able to steer the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
@@ -75,14 +81,15 @@ def duration(seconds: float) -> str:
 
 
 class Pace:
-    """Estimates the time that is left of a stage, from a listener's counts."""
+    """Estimates the time that is left of a stage, from the counts that a listener gets."""
 
     def __init__(self) -> None:
-        self._began = time.monotonic()
+        self._stage, self._began, self._done_before = ("", 0), 0.0, 0
 
-    def left(self, done: int, total: int) -> str:
-        """In words that follow a count. None done marks the start of a stage, and gives no words."""
-        if not done:
-            self._began = time.monotonic()
+    def left(self, title: str, done: int, total: int) -> str:
+        """In words that follow a count. Empty at the start of a stage."""
+        if (title, total) != self._stage or done <= self._done_before:
+            self._stage, self._began, self._done_before = (title, total), time.monotonic(), done
             return ""
-        return f", about {duration((time.monotonic() - self._began) * (total - done) / done)} left"
+        seconds = (time.monotonic() - self._began) * (total - done) / (done - self._done_before)
+        return f", about {duration(seconds)} left"

@@ -6,6 +6,7 @@ import torch
 from hypothesis import settings
 
 import fslviz
+from fslviz import storage
 from fslviz.data.demo import load_demo
 from fslviz.errors import FslvizError
 from fslviz.features.hub import hub_file
@@ -47,6 +48,12 @@ def registered():
     for registry, entries in before:
         registry.clear()
         registry.update(entries)
+
+
+@pytest.fixture(autouse=True)
+def cache_presumed_writable():
+    """Whatever an earlier test found."""
+    storage._unwritable.clear()
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from fslviz.data.names import OWN_PICTURES
 from fslviz.errors import FslvizError
-from fslviz.features.memo import waiting_for
+from fslviz.progress import listening, relay
 from fslviz.storage import data_dir, key_of, write_json
 
 if TYPE_CHECKING:
@@ -58,7 +58,19 @@ class Entry:
     opened: "Workspace | None" = None
     remembered: bool = False
     preview: "Workspace | None" = None  # of a few pictures, until it is opened
-    opening: "threading.RLock" = field(default_factory=threading.RLock, compare=False)
+    _opening: threading.Lock = field(default_factory=threading.Lock, compare=False)
+    _stage: tuple[str, int, int] = "Opening", 0, 1
+
+    def open(self, afresh: bool) -> None:
+        """Whoever comes while it is being opened waits, and sees the same progress."""
+        while not self._opening.acquire(timeout=0.3):
+            relay(*self._stage)
+        try:
+            if self.request and (self.opened is None or afresh):
+                with listening(lambda *stage: setattr(self, "_stage", stage), also=True):
+                    self.opened, self.preview = _open(self.request), None
+        finally:
+            self._opening.release()
 
     @property
     def source(self) -> str | None:
@@ -155,9 +167,7 @@ class DatasetRegistry:
     def workspace(self, name: str, afresh: bool = False) -> "Workspace":
         entry = self[name]
         if entry.opened is None or afresh:
-            with waiting_for(entry.opening, "Waiting for the files to be checked"):
-                if entry.request and (entry.opened is None or afresh):
-                    entry.opened, entry.preview = _open(entry.request), None
+            entry.open(afresh)
         assert entry.opened
         return entry.opened
 

@@ -24,16 +24,17 @@ def preview_of(data: str, layout: str | None, columns: str | None) -> Dataset | 
         return None
     try:
         files, report = open_files(path), Report()
-        if not _is_slow_to_check(files):
+        if not _is_slow_to_check(files, list(filter(is_image, files.names))):
             return None
         images = settle_labels(labelled_images(files, report, layout, parse_columns(columns)), report)
+        if not _is_slow_to_check(files, images["name"].tolist()):  # Masks and the like are never checked.
+            return None
         return assemble(name_of(data), surveyed(files, _few(images), report))
     except (FslvizError, OSError):
         return None
 
 
-def _is_slow_to_check(files: Files) -> bool:
-    names = list(filter(is_image, files.names))
+def _is_slow_to_check(files: Files, names: list[str]) -> bool:
     if len(names) <= 2 * _CLASSES * _OF_A_CLASS:
         return False
     sizes = [len(files.read(name)) for name in names[:: len(names) // 8]]

@@ -17,7 +17,7 @@ from fslviz.devices import chosen_device, enough_memory
 from fslviz.errors import FslvizError
 from fslviz.features.cache import VectorCache
 from fslviz.progress import progress
-from fslviz.storage import cache_dir, cache_key
+from fslviz.storage import cache_dir, cache_key, can_cache
 
 BATCH = 32
 _VALUES_PER_BATCH = BATCH * 3 * 224**2
@@ -64,16 +64,18 @@ def fill_caches(dataset: Dataset, backbones: Embedders) -> None:
     """Embed with all of them in one pass, so that a picture which several lack is decoded once."""
     digests: list[str] = dataset.images["digest"].tolist()
     lacking = [cache_of(backbone.key).missing(digests) for backbone, _ in backbones]
-    while wanted := [place for place, missing in enumerate(lacking) if missing]:
+    while can_cache() and (wanted := [place for place, missing in enumerate(lacking) if missing]):
         one = min(lacking[wanted[0]])
         wanted = [place for place in wanted if one in lacking[place]]
         shared = set.intersection(*(lacking[place] for place in wanted))
-        _embed_into_caches([backbones[place] for place in wanted], digests, shared)
+        _embed_into_caches([backbones[place] for place in wanted], digests, shared, only_to_cache=True)
         for place in wanted:
             lacking[place] -= shared
 
 
-def _embed_into_caches(backbones: Embedders, digests: list[str], wanted: set[str]) -> list[dict[str, Tensor]]:
+def _embed_into_caches(
+    backbones: Embedders, digests: list[str], wanted: set[str], only_to_cache: bool = False
+) -> list[dict[str, Tensor]]:
     """For each backbone, the features of the `wanted` digests."""
     rows = list({key: row for row, key in enumerate(digests) if key in wanted}.values())
     made: list[dict[str, Tensor]] = [{} for _ in backbones]
@@ -90,6 +92,8 @@ def _embed_into_caches(backbones: Embedders, digests: list[str], wanted: set[str
             if time.monotonic() - saved_at > SECONDS_PER_SHARD:
                 save()
                 saved, saved_at = len(made[0]), time.monotonic()
+                if only_to_cache and not can_cache():
+                    break
     finally:
         save()  # Also after Ctrl-C, so that the next run goes on from here.
     return made

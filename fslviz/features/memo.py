@@ -1,8 +1,7 @@
 """Results that are computed once, though several threads ask for them."""
 
 import threading
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from fslviz.progress import progress
@@ -39,18 +38,11 @@ class Memo:
 
 def alone(compute: Callable[[], T]) -> T:
     """Run one embedding or fit at a time, or each visitor of a class would hold a network in memory at once."""
-    with waiting_for(_long_work, "Waiting for other data to be prepared"):
-        return compute()
-
-
-@contextmanager
-def waiting_for(lock: "threading.RLock", title: str) -> Iterator[None]:
-    """Hold the lock. Any wait for it shows as progress, and so can be stopped."""
-    if not lock.acquire(blocking=False):
-        with progress(title, 1) as advance:
-            while not lock.acquire(timeout=0.5):
+    if not _long_work.acquire(blocking=False):
+        with progress("Waiting for other data to be prepared", 1) as advance:
+            while not _long_work.acquire(timeout=0.5):
                 advance(0)
     try:
-        yield
+        return compute()
     finally:
-        lock.release()
+        _long_work.release()

@@ -50,7 +50,7 @@ def embed_share(workspace: "Workspace", share: int, shares: int) -> None:
 def _embedders(workspace: "Workspace") -> list[Source | Looks]:
     """Those that have pictures to embed, each once."""
     dataset = workspace.providers.dataset
-    styles = workspace.space == "aligned"
+    styles = workspace.space == "aligned" or bool(workspace.dataset.find_styles)
     every: list[Source | Looks] = [each.source for each in workspace.in_use]
     if styles or workspace.space == "by-domain":
         every += embedders_for_groups(dataset, styles)

@@ -241,6 +241,8 @@ class Workspace:
     def sampler(self, settings: EpisodeSettings) -> EpisodeSampler:
         if refusal := self.providers.seen.refusal(settings.split):
             raise FslvizError(refusal)
+        if self.dataset.find_styles:  # Drawing needs the styles, and finding those embeds the pictures.
+            embed_in_one_pass(self)
         return EpisodeSampler(self.dataset, settings)
 
     def task(self, episodes: Sequence[Episode], knowledge: bool = False) -> Task:

@@ -148,6 +148,7 @@ def test_an_unclear_table_is_settled_with_the_pickers(page, app, tmp_path):
     expect(main).to_contain_text("12 images, 2 classes")
 
 
+@pytest.mark.long
 def test_many_pictures_show_a_provisional_episode_while_they_are_embedded(page, app, demo, tmp_path):
     names = [f"class_{n}" for n in range(22)]
     root = write_demo_classes(tmp_path / "plenty", demo, demo.dataset.labels[20:42], 20, names)

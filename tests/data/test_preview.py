@@ -34,3 +34,12 @@ def test_data_that_opens_quickly_has_none(tmp_path):
 def test_data_that_is_refused_has_none(tmp_path, slow):
     root = write_pictures(tmp_path / "data", *(f"only/{n}.png" for n in range(120)))
     assert preview_of(str(root), None, None) is None
+
+
+def test_files_that_are_never_checked_do_not_count(tmp_path, slow):
+    names = [f"{name}/{n}.png" for name in "ab" for n in range(60)]
+    root = write_pictures(
+        tmp_path / "data", *(f"{kind}/{name}" for kind in ("images", "masks") for name in names)
+    )
+    assert preview_of(str(root), None, None) and load_dataset(root)
+    assert preview_of(str(root), None, None) is None

@@ -13,6 +13,7 @@ from fslviz.data import images
 from fslviz.data.framing import TILED
 from fslviz.features import embedding
 from fslviz.features.embedding import BATCH
+from fslviz.progress import listening
 from fslviz.tensor_files import load_tensors, save_tensors
 from tests.support import toy_dataset, write_pictures
 
@@ -116,6 +117,24 @@ def test_backbones_share_a_decoded_picture_where_that_changes_nothing(
     for provider in workspace.in_use:
         alone = embedding.embed_rows(provider.source, provider.source.inputs(workspace.dataset), range(6))
         assert torch.allclose(provider.given(), alone, atol=1e-4)
+
+
+def test_finding_styles_joins_the_same_pass(hub, tmp_path):
+    workspace, titles = fslviz.open(photos(tmp_path, 40, 170, "png"), "resnet18@28", space="aligned"), set()
+    with listening(lambda title, *_: titles.add(title)):
+        fslviz.evaluate(workspace, "protonet", 2, way=2, queries=3)
+    assert [title for title in titles if title.startswith("Embedding")] == [
+        "Embedding with resnet18@28, DINOv2-S and ResNet-18's first layers"
+    ]
+
+
+def test_one_pass_ends_when_nothing_can_be_stored(tmp_path, monkeypatch):
+    (tmp_path / "cache").write_text("a file in the folder's place")
+    monkeypatch.setenv("FSLVIZ_HOME", str(tmp_path))
+    monkeypatch.setattr(embedding, "SECONDS_PER_SHARD", -1)
+    backbone = Counting("lost")
+    embedding.fill_caches(TOY, [(backbone, embedding.framed(TOY, backbone.size, TILED))])
+    assert backbone.seen == [BATCH]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="The launcher needs POSIX signals.")

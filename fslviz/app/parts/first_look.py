@@ -10,6 +10,7 @@ import streamlit as st
 
 from fslviz.app.datasets import DATASETS
 from fslviz.app.parts.component import Packed, show_widget
+from fslviz.app.parts.styles import with_cheap_styles, with_styles
 from fslviz.app.parts.text import plain
 from fslviz.app.work.background import embedding_job, start_embedding, stop_embedding, watch, when_ready
 from fslviz.errors import FslvizError
@@ -17,6 +18,7 @@ from fslviz.features.downloads import pictures_to_embed
 from fslviz.features.provider import Provider
 from fslviz.figures.board import episode_board
 from fslviz.workspace import Workspace
+from fslviz.workspace.one_pass import embed_in_one_pass
 from fslviz.workspace.provisional import provisional_episode
 
 _WORTH_WAITING_FOR = 200  # pictures. Fewer are embedded in the click itself.
@@ -31,13 +33,13 @@ class Unfinished(Exception):
     workspace: Workspace
     index: int  # of the episode
     work: Callable[[], None]  # that is left
-    verb: str = "embedded"
+    checking: bool = False  # The files are yet to be checked, and the workspace is a preview.
 
 
 def require_opened(name: str, index: int) -> Workspace:
     entry = DATASETS[name]
     if preview := entry.preview:
-        unfinished = Unfinished(preview, index, partial(_open, name), "checked and embedded")
+        unfinished = Unfinished(preview, index, partial(_open, name), checking=True)
         if not _finished(unfinished):
             raise unfinished
     return DATASETS.workspace(name)
@@ -55,10 +57,10 @@ def _finished(unfinished: Unfinished) -> bool:
     return True
 
 
-def require_embedded(workspace: Workspace, index: int, find_styles: Callable[[], object]) -> None:
+def require_embedded(workspace: Workspace, index: int) -> None:
     dataset, unfinished = (
         workspace.providers.dataset,
-        Unfinished(workspace, index, partial(_prepare, workspace, find_styles)),
+        Unfinished(workspace, index, partial(_prepare, workspace)),
     )
     if _finished(unfinished):
         _embedded.update(workspace.in_use)  # even if the cache could not be written
@@ -76,7 +78,8 @@ def first_look(unfinished: Unfinished) -> None:
     st.info(
         plain(
             f"Provisional: a small episode of your pictures, on {first.source.title} alone and in the raw space. "
-            f"Your own settings, the other views and all evaluation wait until every picture is {unfinished.verb}."
+            "Your own settings, the other views and all evaluation wait until every picture is "
+            f"{'checked and ' * unfinished.checking}embedded."
         ),
         icon=":material/hourglass_top:",
     )
@@ -94,7 +97,7 @@ def first_look(unfinished: Unfinished) -> None:
             )
             return
         with st.container():
-            watch(start_embedding(key, unfinished.work))
+            watch(start_embedding(key, unfinished.work, unfinished.checking))
             st.caption(
                 "The steps are to check the files, to embed them, and then any styles and class names."
             )
@@ -122,11 +125,15 @@ def _board(workspace: Workspace, index: int) -> Packed | str:
 
 
 def _open(name: str) -> None:
-    DATASETS.workspace(name)
+    """The embedding follows, even if nobody is looking."""
+    workspace = DATASETS.workspace(name)
+    start_embedding(_key(workspace), partial(_prepare, workspace))
 
 
-def _prepare(workspace: Workspace, find_styles: Callable[[], object]) -> None:
+def _prepare(workspace: Workspace) -> None:
+    with suppress(FslvizError):  # Styles may be out of reach. Any other error comes again below.
+        embed_in_one_pass(with_cheap_styles(workspace))
     workspace.prepare(knowledge=False)
-    find_styles()
+    with_styles(workspace)
     with suppress(FslvizError):  # A page that needs knowledge says why there is none.
         workspace.prepare()

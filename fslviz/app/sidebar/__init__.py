@@ -1,7 +1,6 @@
 """The controls that choose the episode, on the pages that show one."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -10,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 from fslviz.app.access import on_this_machine
 from fslviz.app.link import Link
 from fslviz.app.parts.first_look import require_embedded, require_opened
+from fslviz.app.parts.styles import with_styles
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar.data_picker import data_picker
 from fslviz.app.sidebar.drawing import drawing_notice, with_drawing
@@ -20,11 +20,9 @@ from fslviz.app.visit import visit
 from fslviz.data.demo import is_demo
 from fslviz.data.episodes import MAX_SEED, Episode, EpisodeSettings
 from fslviz.data.names import OWN_PICTURES
-from fslviz.errors import FslvizError
 from fslviz.features.downloads import work_before
 from fslviz.features.sources import DEFAULT_BACKBONES, DEMO_BACKBONES
 from fslviz.features.spaces import space_named
-from fslviz.features.styles.found import CONTENT
 from fslviz.lessons.links import with_lessons_methods
 from fslviz.methods.gpn import AUTO, default_lam
 from fslviz.workspace import Result, Workspace
@@ -80,8 +78,8 @@ def sidebar(link: Link, outsiders: bool) -> Scene:
         link.show("version", version)
         shape = st.container()  # It comes first, but found styles depend on the features.
         workspace = _feature_controls(link, workspace)
-        require_embedded(workspace, index, partial(_with_styles, workspace))
-        workspace = with_lessons_methods(_with_styles(workspace), link.wanted("methods"))
+        require_embedded(workspace, index)
+        workspace = with_lessons_methods(with_styles(workspace), link.wanted("methods"))
         with shape:
             controls = EpisodeControls(link, workspace, outsiders)
         seed = link.integer("seed", 0, 0, MAX_SEED)
@@ -131,22 +129,6 @@ def offered_backbones(link: Link, workspace: Workspace) -> tuple[str, ...]:
     return tuple(
         dict.fromkeys([*workspace.backbones, *more, *["clip"] * (is_demo(dataset) and not dataset.synthetic)])
     )
-
-
-def styles_come_cheap(workspace: Workspace) -> bool:
-    """They are found on DINOv2-S's features."""
-    return "aligned" in workspace.spaces and CONTENT in workspace.backbones and not workspace.dataset.features
-
-
-def _with_styles(workspace: Workspace) -> Workspace:
-    styled = workspace.with_found_styles() if styles_come_cheap(workspace) else workspace
-    try:
-        styled.dataset.domains  # noqa: B018 (It looks for them.)
-    except FslvizError:
-        if workspace.space == "aligned":
-            raise
-        return workspace  # Nobody asked for them, and the page works without.
-    return styled
 
 
 def _feature_controls(link: Link, workspace: Workspace) -> Workspace:

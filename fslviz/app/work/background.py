@@ -68,7 +68,7 @@ class Departures:
 
 def _has_left(owner: Hashable, job: Job) -> bool:
     """A download goes on, for its visitor's return. So does an embedding, which has no visitor."""
-    if job.lane == _EMBEDDING:
+    if owner == _EMBEDDING:
         return False
     return job.future.done() if job.lane == _DOWNLOADS else not get_instance().is_active_session(str(owner))
 
@@ -133,14 +133,14 @@ def when_idle(key: Hashable, compute: Callable[[], T], show: Callable[[T], None]
     watch()
 
 
-def start_embedding(key: Hashable, prepare: Callable[[], None]) -> Job:
-    """On all cores, and whichever pages are open."""
+def start_embedding(key: Hashable, prepare: Callable[[], None], checking: bool = False) -> Job:
+    """On all cores, and whichever pages are open. `checking` files does not queue behind other data's embedding."""
 
     def run() -> None:
         use_cores(1)
         prepare()
 
-    return JOBS.ask(_EMBEDDING, _EMBEDDING, key, run, megabytes=0)
+    return JOBS.ask(_EMBEDDING, "checking" if checking else _EMBEDDING, key, run, megabytes=0)
 
 
 def embedding_job(key: Hashable) -> Job | None:
@@ -156,8 +156,9 @@ def watch(job: Job) -> None:
     """Its stage and the time left for that, until it is done."""
     if job.future.done():
         st.rerun()
-    busy = f"{job.title}: {job.done:,} done of {job.total:,} that were missing{job.time_left}"
-    st.progress(job.share_done, plain(busy) if job.done < job.total else "Starting the next step…")
+    busy = f"{job.title}: {job.total - job.done:,} to go{job.time_left}"
+    between = "Starting the next step…" if job.future.running() else "Waiting for other data to be prepared…"
+    st.progress(job.share_done, plain(busy) if job.done < job.total else between)
 
 
 def start_download(key: Hashable, make: Callable[[], str]) -> None:

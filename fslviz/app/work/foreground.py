@@ -28,7 +28,7 @@ class _Bar:
 
     def __call__(self, title: str, done: int, total: int) -> None:
         give_way()  # Work with a bar is long, and mostly outside the GIL.
-        now, left = time.monotonic(), self._pace.left(done, total)
+        now, left = time.monotonic(), self._pace.left(title, done, total)
         if done == total:
             return
         if self._stopped:

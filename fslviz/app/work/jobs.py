@@ -39,7 +39,7 @@ class Job:
 
     def _stepped(self, title: str, done: int, total: int) -> None:
         self.title, self.done, self.total = title, done, total
-        self.time_left = self._pace.left(done, total)
+        self.time_left = self._pace.left(title, done, total)
         if self._cancelled and done < total:
             raise CancelledError
 

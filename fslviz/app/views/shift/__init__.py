@@ -11,8 +11,9 @@ from fslviz.app.link import Link
 from fslviz.app.parameters import Parameter
 from fslviz.app.parts.component import export_button, show_widget
 from fslviz.app.parts.controls import menu, switch
+from fslviz.app.parts.styles import styles_come_cheap
 from fslviz.app.parts.text import plain
-from fslviz.app.sidebar import Scene, styles_come_cheap
+from fslviz.app.sidebar import Scene
 from fslviz.app.views.shift.measures import measures
 from fslviz.app.work.background import when_ready
 from fslviz.errors import FslvizError

@@ -1,0 +1,26 @@
+"""Found styles stand in for domains on the pages, where finding them needs no further backbone."""
+
+from fslviz.errors import FslvizError
+from fslviz.features.styles.found import CONTENT
+from fslviz.workspace import Workspace
+
+
+def styles_come_cheap(workspace: Workspace) -> bool:
+    """They are found on DINOv2-S's features."""
+    return "aligned" in workspace.spaces and CONTENT in workspace.backbones and not workspace.dataset.features
+
+
+def with_cheap_styles(workspace: Workspace) -> Workspace:
+    """They are not looked for yet."""
+    return workspace.with_found_styles() if styles_come_cheap(workspace) else workspace
+
+
+def with_styles(workspace: Workspace) -> Workspace:
+    styled = with_cheap_styles(workspace)
+    try:
+        styled.dataset.domains  # noqa: B018 (It looks for them.)
+    except FslvizError:
+        if workspace.space == "aligned":
+            raise
+        return workspace  # Nobody asked for them, and the page works without.
+    return styled
