@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -178,6 +180,21 @@ def test_every_page_fits_a_projector_whatever_the_link(page, app, path, query):
     visit(page, f"{app}/{path}?{query}")
     box = page.locator(".fv-screen").bounding_box()
     assert box["y"] + box["height"] <= 768 and box["x"] + box["width"] <= 1366
+
+
+def test_a_figure_stays_if_its_data_changes_while_the_script_loads(page, app):
+    held = []
+    page.route("**/component.js", lambda route: held.append(route))
+    page.goto(app, wait_until="commit")
+    page.get_by_role("spinbutton", name="Episode").wait_for()
+    settle(page)
+    page.get_by_test_id("stSidebar").get_by_role("button", name="New episode").click()
+    page.wait_for_url(re.compile("episode=1"), wait_until="commit")
+    settle(page)
+    held[0].continue_()
+    page.wait_for_selector(".fv-board")
+    page.wait_for_timeout(500)
+    expect(page.locator(".fv-board")).to_be_visible()
 
 
 def test_the_players_keys_work_after_any_click(page, app):

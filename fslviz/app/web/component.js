@@ -109,9 +109,11 @@ function showFigure({ data: { id, kind, library, name, figure, linked, exported 
     if (exported) document.addEventListener("click", onExport, { capture: true, signal: slot.listening.signal });
   }
 
-  slot.linked = linked;
+  Object.assign(slot, { linked, host });
   if (slot.identity !== identity || (slot.drawn && differ(linkedNow(), slot.state))) redraw();
   return () => {
+    // Streamlit also cleans up after a call that newer data overtook while this script was loading.
+    if (slot.host !== host) return;
     slot.identity = slot.ticket = null;
     clear();
   };
