@@ -7,6 +7,7 @@ FOLDER keeps the made-up data and the cache. Pictures come with features, as ben
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,7 @@ from playwright.sync_api import Page
 import fslviz
 from common import print_table
 from fslviz.knowledge.wordnet import wordnet
+from fslviz.storage import cache_dir
 from served import PROJECTOR, chromium, fslviz_app, serving
 
 SIZES = {
@@ -79,6 +81,7 @@ def write_data(folder: Path, classes: int, domains: int, each: int, dimensions: 
 
 def commands(data: Path, out: Path) -> Cases:
     yield "importing torch", partial(subprocess.run, [sys.executable, "-c", "import torch"], check=True)
+    shutil.rmtree(cache_dir() / "scores", ignore_errors=True)  # or a second sweep would compute nothing
     for line in COMMANDS:
         words = [word.replace("DATA", str(data)).replace("OUT", str(out)) for word in line.split()]
         run = [sys.executable, "-m", "fslviz", *words]
