@@ -117,7 +117,7 @@ def caching() -> Iterator[None]:
     try:
         yield
     except FslvizError as error:
-        if not (_unwritable.is_set() or SEALED.is_set()):
+        if can_cache():
             _unwritable.set()
             print(f"{error} Going on without the cache, which FSLVIZ_HOME can move.", file=sys.stderr)
 

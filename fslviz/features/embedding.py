@@ -60,10 +60,10 @@ def embed(dataset: Dataset, backbone: Embedder, inputs: Inputs) -> Tensor:
     return torch.stack([known[key] for key in digests])
 
 
-def fill_caches(dataset: Dataset, backbones: Embedders) -> None:
+def fill_caches(dataset: Dataset, backbones: Embedders, rows: slice = slice(None)) -> None:
     """Embed with all of them in one pass, so that a picture which several lack is decoded once."""
     digests: list[str] = dataset.images["digest"].tolist()
-    lacking = [cache_of(backbone.key).missing(digests) for backbone, _ in backbones]
+    lacking = [cache_of(backbone.key).missing(digests[rows]) for backbone, _ in backbones]
     while can_cache() and (wanted := [place for place, missing in enumerate(lacking) if missing]):
         one = min(lacking[wanted[0]])
         wanted = [place for place in wanted if one in lacking[place]]

@@ -2,11 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from fslviz.data.images import SMALL_PICTURE
 from fslviz.features.downloads import pictures_to_embed
-from fslviz.features.embedding import Embedders, fill_caches
+from fslviz.features.embedding import fill_caches
 from fslviz.features.memo import alone
 from fslviz.features.sources import Source
 from fslviz.features.sources.clip import Clip
@@ -34,17 +32,9 @@ def embed_in_one_pass(workspace: "Workspace") -> None:
 def embed_share(workspace: "Workspace", share: int, shares: int) -> None:
     """Put one of several processes' part of the pictures into the cache."""
     dataset = workspace.providers.dataset
-    rows = np.arange(share, len(dataset), shares)
-    light: Embedders = []
-    for each in _embedders(workspace) if len(rows) else ():
-        inputs = each.inputs(dataset)
-        embedder = each, lambda place, inputs=inputs: inputs(int(rows[place]))
-        if _is_light(each):
-            light = [*light, embedder]
-        else:
-            fill_caches(dataset.only(rows), [embedder])
-    if light:
-        fill_caches(dataset.only(rows), light)
+    every = _embedders(workspace)
+    for group in (list(filter(_is_light, every)), *([each] for each in every if not _is_light(each))):
+        fill_caches(dataset, [(each, each.inputs(dataset)) for each in group], slice(share, None, shares))
 
 
 def _embedders(workspace: "Workspace") -> list[Source | Looks]:

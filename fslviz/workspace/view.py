@@ -19,6 +19,7 @@ from fslviz.data.episodes import Episode, EpisodeOptions, EpisodeSampler, Episod
 from fslviz.data.opening import PathLike
 from fslviz.errors import FslvizError, kind_of, require_kind, require_range
 from fslviz.features.downloads import download_notice
+from fslviz.features.memo import Memo
 from fslviz.features.normalising import unit_length
 from fslviz.features.provider import Provider
 from fslviz.features.sources.modules import Transform
@@ -204,11 +205,19 @@ class Workspace:
     def prepare(self, knowledge: bool = True) -> None:
         """Do now the embedding and fitting that would otherwise wait for its first use."""
         tell(*filter(None, [self.download_notice()]))
-        embed_in_one_pass(self)
+        self._embed_once()
         for provider in self.in_use:
             provider.features(self.space)
         for provider in self.in_use if knowledge else ():
             provider.knowledge(self.space)
+
+    def _embed_once(self) -> None:
+        """Or every episode that is drawn would look through the caches again."""
+        self._memo.once("embedded", lambda: embed_in_one_pass(self))
+
+    @cached_property
+    def _memo(self) -> Memo:
+        return Memo()
 
     def episode(self, index: int = 0, **settings: Unpack[EpisodeOptions]) -> Episode:
         """Episode `index` of the run with these `EpisodeSettings`."""
@@ -242,7 +251,7 @@ class Workspace:
         if refusal := self.providers.seen.refusal(settings.split):
             raise FslvizError(refusal)
         if self.dataset.find_styles:  # Drawing needs the styles, and finding those embeds the pictures.
-            embed_in_one_pass(self)
+            self._embed_once()
         return EpisodeSampler(self.dataset, settings)
 
     def task(self, episodes: Sequence[Episode], knowledge: bool = False) -> Task:
@@ -254,7 +263,7 @@ class Workspace:
             )
         for episode in episodes:
             episode.require_no_outsiders()
-        embed_in_one_pass(self)
+        self._embed_once()
         rows = torch.from_numpy(np.stack([episode.rows for episode in episodes]))
         classes = torch.from_numpy(np.stack([episode.classes for episode in episodes]))
         task = Task(
