@@ -155,7 +155,7 @@ def test_each_step_narrows_by_support_then_by_entropy():
 
     for choice in choices:
         free = np.flatnonzero(~run.labelled[0].numpy())
-        top_m = sorted(free, key=lambda v: -run.support[0, v])[:12]
+        top_m = sorted(free, key=lambda v: -run.support[0, v])[:12] if len(free) > 12 else free
         top_n = sorted(top_m, key=lambda v: doubt(run.guesses[0, :, v]))[:4]
         assert set(top_m) == set(np.flatnonzero(choice.supported[0]))
         assert set(top_n) == set(np.flatnonzero(choice.promising[0]))

@@ -2,6 +2,7 @@
 
 `membership` is (episodes, ways, images): one-hot for a labelled image, and for an unlabelled one its
 probabilities, or zeros when it does not count. Images come last in every shape so that loops vectorise.
+`counted` is a slice of the images outside which all membership is zero, and work can be saved.
 """
 
 import torch
@@ -13,6 +14,7 @@ from fslviz.methods.gml.selection import nearest_others
 from fslviz.methods.task import Task
 
 NEWTON_STEPS = 2
+ALL = slice(None)
 
 
 class Family:
@@ -22,35 +24,37 @@ class Family:
     theta: Tensor
     weights: Tensor  # what the factors add to the logits
     guesses: Tensor  # what the regression lines predict
-    supports: Tensor  # logit(e), for Dempster's rule
 
     def __init__(self, kind: str, x: Tensor, strength: float, prior: Prior) -> None:
         self.kind, self.x, self.prior = kind, x, prior
         self.sigmoid = prior.sigmoid(like=x[:, :, 0, :1])
         self.strength = torch.full_like(x[:, :, :1, :1], strength / x.shape[1])
 
-    def cases(self, membership: Tensor) -> tuple[Tensor, Tensor]:
-        """How much each x counts as a match, and as a mismatch."""
+    def cases(self, membership: Tensor, counted: slice) -> tuple[Tensor, Tensor]:
+        """How much each x of those images counts as a match, and as a mismatch."""
         raise NotImplementedError
 
-    def observe(self, membership: Tensor) -> None:
+    def observe(self, membership: Tensor, counted: slice = ALL) -> None:
         """Take in the evidence as it now stands."""
 
-    def fit(self, membership: Tensor) -> None:
-        positive, negative = (part.flatten(2) for part in self.cases(membership))
-        x = self.x.flatten(2)  # (episodes, backbones, cases)
+    def fit(self, membership: Tensor, counted: slice = ALL) -> None:
+        positive, negative = (part.flatten(2) for part in self.cases(membership, counted))
+        x = self.x[..., counted].flatten(2)  # (episodes, backbones, cases)
         self.line = fit_line(x, positive, negative)
         self.sigmoid = refit(
             self.sigmoid, x, positive, negative, self.prior, membership.shape[1], NEWTON_STEPS
         )
-        self.theta = self._confidence(x)
-        self.supports = support_logit(self.theta)
+        self.theta = self._confidence(self.x.flatten(2))
         self.weigh()
 
     def weigh(self) -> None:
-        x = self.x.flatten(2)
-        self.weights = self.strength * self.theta * self.sigmoid(x).view_as(self.x)
-        self.guesses = self.strength * self.line.predict(x).view_as(self.x)
+        x, strength = self.x.flatten(2), self.strength[..., 0]
+        self.weights = self.sigmoid(x, strength).view_as(self.x).mul_(self.theta)
+        self.guesses = self.line.predict(x, strength).view_as(self.x)
+
+    def supports(self) -> Tensor:
+        """logit(e), for Dempster's rule."""
+        return support_logit(self.theta)
 
     def _confidence(self, x: Tensor) -> Tensor:
         return self.line.confidence(x).view_as(self.x)
@@ -65,9 +69,10 @@ class Unary(Family):
         super().__init__(kind, x, strength, Prior(-15.0, 0.85, prior_width, offset_deviation=3.0))
         self.measured = measured  # False where leaving an image out leaves its class with no centroid
 
-    def cases(self, membership: Tensor) -> tuple[Tensor, Tensor]:
-        negative = membership.sum(1, keepdim=True) - membership
-        positive = membership if self.measured is None else membership * self.measured
+    def cases(self, membership: Tensor, counted: slice) -> tuple[Tensor, Tensor]:
+        own = membership[..., counted]
+        negative = own.sum(1, keepdim=True) - own
+        positive = own if self.measured is None else own * self.measured[..., counted]
         return positive.unsqueeze(1), negative.unsqueeze(1)
 
 
@@ -75,7 +80,7 @@ class MovingCentroid(Unary):
     """1 − the mean cosine to a class's members, the image itself left out.
 
     Unlike the cosine to a normalised centroid, this falls as a class grows diffuse. `cohesion` is the share of a
-    class's own tightness that is taken off.
+    class's own tightness that is taken off. It sets the diagonal of `grams` to zero, in place.
     """
 
     moves = True
@@ -89,32 +94,32 @@ class MovingCentroid(Unary):
         support_weight: float = 1.0,
         cohesion: float = 0.0,
     ) -> None:
-        self.similarities, self.cohesion = grams.clone(), cohesion
+        self.similarities, self.cohesion = grams, cohesion
         self.similarities.diagonal(dim1=2, dim2=3).zero_()
         self.counts_for = grams.new_ones(grams.shape[-1])
         self.counts_for[: task.n_support] = support_weight
+        # Until it first observes, x only has the right shape.
         super().__init__("following", grams[:, :, : task.n_way], strength, prior_width)
-        self.observe(task.support_members())
 
-    def cosines(self, membership: Tensor) -> tuple[Tensor, Tensor]:
+    def cosines(self, membership: Tensor, counted: slice = ALL) -> tuple[Tensor, Tensor]:
         """The mean cosines, and where there was any other member to measure against."""
         members = membership * self.counts_for
         others = members.sum(-1, keepdim=True) - members
-        sums = members.unsqueeze(1) @ self.similarities
-        cosines = sums / others.clamp(min=1e-3).unsqueeze(1)
-        if not self.cohesion:
-            return cosines, others > 1e-3
-        pairs = (members * others).sum(-1, keepdim=True).unsqueeze(1)
-        # The mean cosine between two members. A class of one has no pair, and takes the others' average.
-        within = (sums * members.unsqueeze(1)).sum(-1, keepdim=True)
-        tightness = (within + within.sum(2, keepdim=True) / pairs.sum(2, keepdim=True).clamp(min=1e-3)) / (
-            pairs + 1
-        )
-        return cosines - self.cohesion * tightness, others > 1e-3
+        sums = members[:, None, :, counted] @ self.similarities[:, :, counted]
+        tightness = _tightness(sums, members, others) if self.cohesion else None
+        cosines = sums.mul_(others.clamp(min=1e-3).reciprocal_().unsqueeze(1))
+        return cosines if tightness is None else cosines.sub_(self.cohesion * tightness), others > 1e-3
 
-    def observe(self, membership: Tensor) -> None:
-        cosines, self.measured = self.cosines(membership)
+    def observe(self, membership: Tensor, counted: slice = ALL) -> None:
+        cosines, self.measured = self.cosines(membership, counted)
         self.x = 1 - cosines
+
+
+def _tightness(sums: Tensor, members: Tensor, others: Tensor) -> Tensor:
+    """The mean cosine between two members. A class of one has no pair, and takes the others' average."""
+    pairs = (members * others).sum(-1, keepdim=True).unsqueeze(1)
+    within = (sums * members.unsqueeze(1)).sum(-1, keepdim=True)
+    return (within + within.sum(2, keepdim=True) / pairs.sum(2, keepdim=True).clamp(min=1e-3)) / (pairs + 1)
 
 
 class Neighbours(Family):
@@ -125,42 +130,57 @@ class Neighbours(Family):
     """
 
     def __init__(self, grams: Tensor, strength: float, prior_width: float, k: int, mutual: bool) -> None:
-        x, self.other, returned = (table.mT.contiguous() for table in _nearest(grams, k))
+        x, other, returned = (table.mT.contiguous() for table in _nearest(grams, k))
+        self.other, self._other_by_slot = _stored_by_image(other), other
         self.one_way = None if mutual else (~returned).to(x.dtype)
         self.filled = returned.to(x.dtype) if mutual else torch.ones_like(x)
         self._counts = self.filled - returned / 2  # so that a pair counts once
+        first_rows = grams.shape[-1] * torch.arange(len(grams), device=grams.device).view(-1, 1, 1, 1)
+        self._rows = _by_image(self.other + first_rows).int()
         super().__init__("knn", x * self.filled, strength, Prior(8.0, 0.2, prior_width, prior_width / 4))
 
-    def observe(self, membership: Tensor) -> None:
-        self._membership, self._theirs = membership, self._at_other_end(membership)
-
-    def cases(self, membership: Tensor) -> tuple[Tensor, Tensor]:
-        own = membership[:, :, None, None, :]
-        same = (self._theirs * own).sum(1)
-        return self._counts * same, self._counts * (self._theirs.sum(1) * own.sum(1) - same).clamp(min=0)
+    def cases(self, membership: Tensor, counted: slice) -> tuple[Tensor, Tensor]:
+        own, counts = membership[:, :, None, None, counted], self._counts[..., counted]
+        theirs = membership.gather(2, self._others(membership, counted)).unflatten(2, counts.shape[1:])
+        all_pairs = theirs.sum(1).mul_(own.sum(1))
+        same = theirs.mul_(own).sum(1)
+        return counts * same, all_pairs.sub_(same).clamp_(min=0).mul_(counts)
 
     def weigh(self) -> None:
         super().weigh()
-        self.guesses *= self.filled
+        self.weights, self.guesses = (
+            _stored_by_image(self.weights),
+            _stored_by_image(self.guesses * self.filled),
+        )
 
-    def votes(self, values: Tensor, by: Tensor | None = None) -> Tensor:
-        """Each factor's value, credited to the neighbour's class, or to its rows of `by`: (episodes, rows, images)."""
-        own, theirs = (self._membership, self._theirs) if by is None else (by, self._at_other_end(by))
-        votes = (theirs * values.unsqueeze(1)).flatten(2, 3).sum(2)
+    def supports(self) -> Tensor:
+        return _stored_by_image(super().supports())
+
+    def votes(self, values: Tensor, by: Tensor) -> Tensor:
+        """Each factor's value, credited to the neighbour's rows of `by`: (episodes, rows, images)."""
+        table = by.mT.flatten(0, 1)
+        votes = embedding_bag(self._rows, table, per_sample_weights=_by_image(values), mode="sum")
+        votes = votes.view(by.mT.shape).mT
         if self.one_way is None:
             return votes
-        returning = own[:, :, None, None, :] * (values * self.one_way).unsqueeze(1)
-        return votes.scatter_add_(2, self._others(own), returning.flatten(2))
+        returning = by[:, :, None, None, :] * (self.one_way * values).unsqueeze(1)
+        return votes.contiguous().scatter_add_(2, self._others(by), returning.flatten(2))
 
-    def _others(self, like: Tensor) -> Tensor:
-        return self.other.flatten(1).unsqueeze(1).expand(-1, like.shape[1], -1)
-
-    def _at_other_end(self, values: Tensor) -> Tensor:
-        """(episodes, rows, images) to (episodes, rows, backbones, k, images)."""
-        return values.gather(2, self._others(values)).unflatten(2, self.other.shape[1:])
+    def _others(self, like: Tensor, counted: slice = ALL) -> Tensor:
+        return self._other_by_slot[..., counted].flatten(1).unsqueeze(1).expand(-1, like.shape[1], -1)
 
     def _confidence(self, x: Tensor) -> Tensor:
         return super()._confidence(x) * self.filled
+
+
+def _by_image(table: Tensor) -> Tensor:
+    """(episodes, backbones, k, images) to a row for each image."""
+    return table.flatten(1, 2).mT.flatten(0, 1)
+
+
+def _stored_by_image(table: Tensor) -> Tensor:
+    """The same table with each image's factors side by side in memory, as votes and single labels read them."""
+    return table.movedim(3, 1).contiguous().movedim(1, 3)
 
 
 def knowledge_distances(

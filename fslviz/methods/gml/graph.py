@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from fslviz.methods.gml.factors import Family, Neighbours, Unary
+from fslviz.methods.gml.factors import ALL, Family, Neighbours, Unary
 from fslviz.methods.gml.selection import kth_largest
 from fslviz.methods.task import Prediction, Task
 
@@ -74,7 +74,7 @@ class FactorGraph:
         # Every variable's sums, which `sum_factors` sets: by the factors, by the lines, and of evidential support.
         self.logits: Tensor
         self.guesses: Tensor
-        self.support: Tensor
+        self.support: Tensor | None = None
         self._certainties: Tensor | None = None
 
     @property
@@ -99,30 +99,40 @@ class FactorGraph:
         queries = slice(self.task.n_support, None)
         return Prediction(self.labels[:, queries], self._decided[..., queries].mT.softmax(-1))
 
-    def sum_factors(self, refit: bool) -> None:
-        """Take in the evidence, fit the features to it if asked, and sum every variable's factors."""
+    def sum_factors(self, refit: bool, candidates: int) -> None:
+        """Take in the evidence, fit the features to it if asked, and sum every variable's factors.
+
+        Evidential support only picks the `candidates`, so it is not summed once all that remain are among them.
+        """
+        untouched = not self.rounds and self.remaining == self.task.n_query
+        counted = slice(self.task.n_support) if untouched else ALL
         self.rounds += 1
         for family in self.families:
-            family.observe(self.membership)
+            family.observe(self.membership, counted)
             if refit:
-                family.fit(self.membership)
+                family.fit(self.membership, counted)
             elif family.moves:
                 family.weigh()
-        self.logits, self.guesses = torch.zeros_like(self.membership), torch.zeros_like(self.membership)
-        self._certainties = None
         if refit:
-            self._unary_support = sum(
-                (f.supports.sum((1, 2)) for f in self.unary), torch.zeros_like(self.logits[:, 0])
-            )
-        self.support = self._unary_support.clone()
-        for family in self.unary:
-            self.logits += family.weights.sum(1)
-            self.guesses += family.guesses.sum(1)
+            nothing = torch.zeros_like(self.membership)
+            self._still = _with([family for family in self.unary if not family.moves], nothing, nothing)
+        self.logits, self.guesses = _with([family for family in self.unary if family.moves], *self._still)
+        self._certainties = None
+        self.support = self._summed_support(refit) if candidates < self.remaining else None
         if neighbours := self.neighbours:
-            self.logits += neighbours.votes(neighbours.weights)
-            self.guesses += neighbours.votes(neighbours.guesses)
-            known = self.labelled.unsqueeze(1).to(self.logits.dtype)
-            self.support += neighbours.votes(neighbours.supports, by=known)[:, 0]
+            self.logits += neighbours.votes(neighbours.weights, self.membership)
+            self.guesses += neighbours.votes(neighbours.guesses, self.membership)
+
+    def _summed_support(self, refitted: bool) -> Tensor:
+        if refitted:
+            nothing = torch.zeros_like(self.membership[:, 0])
+            self._unary_support = sum((family.supports().sum((1, 2)) for family in self.unary), nothing)
+        if not self.neighbours:
+            return self._unary_support
+        if refitted:
+            self._knn_supports = self.neighbours.supports()
+        known = self.labelled.unsqueeze(1).to(self.logits.dtype)
+        return self._unary_support + self.neighbours.votes(self._knn_supports, known)[:, 0]
 
     def add_shares(self, bias: Tensor) -> None:
         self.shares, self._certainties = bias, None
@@ -131,7 +141,9 @@ class FactorGraph:
 
     def best_supported(self, count: int) -> Tensor:
         """(episodes, images): the unlabelled with the most evidential support, by Dempster's rule."""
-        return ~self.labelled if count >= self.remaining else _top(self.support, ~self.labelled, count)
+        if self.support is None or count >= self.remaining:
+            return ~self.labelled
+        return _top(self.support, ~self.labelled, count)
 
     def least_approximate_entropy(self, among: Tensor, count: int) -> Tensor:
         """By what the features' regression lines predict."""
@@ -139,7 +151,7 @@ class FactorGraph:
 
     def least_entropy(self, supported: Tensor, promising: Tensor, count: int) -> Choice:
         """With its neighbours clamped, a variable's marginal is the softmax of `logits`: nothing is sampled."""
-        sureness = self.certainties[:, 0].masked_fill(~promising, -torch.inf)
+        sureness = self.certainties[:, 0].where(promising, -torch.inf)
         count = min(count, self.remaining)
         variables = sureness.argmax(1, keepdim=True) if count == 1 else sureness.topk(count).indices
         logits = _columns(self.logits, variables)
@@ -168,7 +180,8 @@ class FactorGraph:
 
         change = _one_hot(choice) - _columns(self.membership, choice.variables)
         others = of_chosen(neighbours.other).flatten(1)
-        self.support.scatter_add_(1, others, of_chosen(neighbours.supports).flatten(1))
+        if self.support is not None:
+            self.support.scatter_add_(1, others, of_chosen(self._knn_supports).flatten(1))
         others, changed = others.unsqueeze(1).expand(-1, self.task.n_way, -1), []
         for sums, values in ((self.logits, neighbours.weights), (self.guesses, neighbours.guesses)):
             sums.scatter_add_(2, others, (change.unsqueeze(2) * of_chosen(values).unsqueeze(1)).flatten(2))
@@ -182,9 +195,19 @@ class FactorGraph:
         return torch.where(given < 0, labels, given)
 
 
+def _with(families: list[Unary], logits: Tensor, guesses: Tensor) -> tuple[Tensor, Tensor]:
+    """New sums, with these families' factors added."""
+    logits, guesses = logits.clone(), guesses.clone()
+    for family in families:
+        for weights, predicted in zip(family.weights.unbind(1), family.guesses.unbind(1), strict=True):
+            logits += weights
+            guesses += predicted
+    return logits, guesses
+
+
 def _top(scores: Tensor, among: Tensor, count: int) -> Tensor:
     """Ties all stay, so that the order of the queries never decides."""
-    scores = scores.masked_fill(~among, -torch.inf)
+    scores = scores.where(among, -torch.inf)
     return among & (scores >= kth_largest(scores, count))
 
 

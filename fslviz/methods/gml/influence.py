@@ -25,8 +25,8 @@ class Line:
     deviation: Tensor  # s, of the residuals
     count: Tensor  # N
 
-    def predict(self, x: Tensor) -> Tensor:
-        return self.slope * (x - self.mean)
+    def predict(self, x: Tensor, times: Tensor | float = 1.0) -> Tensor:
+        return (x - self.mean).mul_(times * self.slope)
 
     def confidence(self, x: Tensor) -> Tensor:
         """θ(x): the chance that the line's error at x is within δ."""
@@ -40,15 +40,15 @@ def fit_line(x: Tensor, positive: Tensor, negative: Tensor) -> Line:
     usable = (matches > 0) & (mismatches > 0) & (matches + mismatches >= 4)
     count = torch.where(usable, matches + mismatches, 1 / _TINY**2)
     # Balanced: matches and mismatches each weigh one half.
-    positive, negative = (
-        positive / (2 * matches).clamp(min=_TINY),
-        negative / (2 * mismatches).clamp(min=_TINY),
-    )
-    weights = positive + negative
-    mean = (weights * x).sum(-1, keepdim=True)
-    centred = x - mean
-    variance = (weights * centred.square()).sum(-1, keepdim=True).clamp(min=_TINY)
-    covariance = usable * TARGET * ((positive - negative) * centred).sum(-1, keepdim=True)
+    halves = [0.5 / each.clamp(min=_TINY) for each in (matches, mismatches)]
+    means = [
+        half * (side * x).sum(-1, keepdim=True)
+        for half, side in zip(halves, (positive, negative), strict=True)
+    ]
+    mean = means[0] + means[1]
+    weights = (positive * halves[0]).addcmul_(negative, halves[1])
+    variance = (x - mean).square_().mul_(weights).sum(-1, keepdim=True).clamp(min=_TINY)
+    covariance = usable * TARGET * (means[0] - means[1])
     slope = covariance / variance
     residual = (TARGET**2 - slope * covariance).clamp(min=0.01) * count / (count - 2)
     return Line(slope, mean, count * variance, residual.sqrt(), count)
@@ -80,8 +80,8 @@ class Sigmoid:
     tau: Tensor
     alpha: Tensor
 
-    def __call__(self, x: Tensor) -> Tensor:
-        return self.tau * (x - self.alpha)
+    def __call__(self, x: Tensor, times: Tensor | float = 1.0) -> Tensor:
+        return (x - self.alpha).mul_(times * self.tau)
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def refit(
     for _ in range(steps):
         p = (tau * u).add_(offset - math.log(ways - 1)).sigmoid_()
         expected = weights * p
-        error, curvature = expected - positive, expected.addcmul(expected, p, value=-1)
+        error, curvature = expected - positive, expected.addcmul_(expected, p, value=-1)
         d_offset = error.sum(-1, keepdim=True) + offset_precision * offset
         d_tau = error.mul_(u).sum(-1, keepdim=True) + tau_precision * (tau - prior.tau)
         h_offset = curvature.sum(-1, keepdim=True) + offset_precision

@@ -116,7 +116,9 @@ class OurGML(GML):
             )
             graph.membership = graph.membership.lerp((SHARPENING * graph.logits).softmax(1), movement)
         # The first two rounds both refit, because the first had only the support to go on.
-        graph.sum_factors(refit=graph.rounds == 0 or (graph.rounds - 1) % ROUNDS_A_REFIT == 0)
+        graph.sum_factors(
+            refit=graph.rounds == 0 or (graph.rounds - 1) % ROUNDS_A_REFIT == 0, candidates=self.m
+        )
         if not self.shares:
             return
         assert graph.findings.belief_in_names is not None

@@ -41,7 +41,7 @@ class PaperGML(GML):
         if graph.task.n_shot == 1:
             yield from _seeds(graph)
         while graph.remaining:
-            graph.sum_factors(refit=True)  # θ, τ and α, on the evidence so far
+            graph.sum_factors(refit=True, candidates=self.m)  # θ, τ and α, on the evidence so far
             if self.shares:
                 graph.add_shares(lean_by_size(graph.query_membership, self.shares, graph.task.n_shot))
             supported = graph.best_supported(self.m)

@@ -7,7 +7,7 @@ answers are kept. The clusters are thrown away, and the labelling starts from th
 import torch
 from torch import Tensor
 
-from fslviz.methods.gml.factors import MovingCentroid, Unary
+from fslviz.methods.gml.factors import ALL, MovingCentroid, Unary
 from fslviz.methods.gml.shares import sinkhorn_bias, weak_pull
 from fslviz.methods.task import Task
 
@@ -25,9 +25,8 @@ def pre_cluster(
     fixed = torch.zeros_like(moving.x[..., queries])
     for family in visual:
         fixed -= FIXED_SHARPNESS * family.strength.sum(1, keepdim=True) * family.x[..., queries]
-    for (
-        family
-    ) in known:  # Knowledge keeps its own strengths: added to every backbone, it outlasts their weights.
+    # Knowledge keeps its own strengths: added to every backbone, it outlasts their weights.
+    for family in known:
         fixed -= FIXED_SHARPNESS * (family.strength * family.x[..., queries]).sum(1, keepdim=True)
     # The two clusterings ride side by side, as twice the classes, so that each round reads the cosines once.
     membership = task.support_members().repeat(1, 2, 1)
@@ -35,7 +34,8 @@ def pre_cluster(
     bias = torch.zeros_like(membership[:, :ways, :1])
     for round_number in range(ROUNDS + 1):
         beliefs = membership[..., queries].unflatten(1, (2, ways))  # (episodes, 2, ways, queries), a view
-        cosines = moving.cosines(membership)[0][..., queries].unflatten(2, (2, ways))
+        counted = ALL if round_number else slice(task.n_support)
+        cosines = moving.cosines(membership, counted)[0][..., queries].unflatten(2, (2, ways))
         if round_number == ROUNDS:
             break
         if round_number and power:
