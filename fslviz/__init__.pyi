@@ -24,9 +24,9 @@ from .analysis.tables.sweep import sweep as sweep
 from .app.beside_python import explore as explore
 from .data.answers import Answers as Answers
 from .data.dataset import Dataset as Dataset
-from .data.episode_sets import Episodes as Episodes
-from .data.episodes import Episode as Episode
-from .data.episodes import EpisodeSettings as EpisodeSettings
+from .data.episodes.episode import Episode as Episode
+from .data.episodes.sets import Episodes as Episodes
+from .data.episodes.settings import EpisodeSettings as EpisodeSettings
 from .devices import use_device as use_device
 from .errors import FslvizError as FslvizError
 from .features.sources.modules import register_backbone as register_backbone

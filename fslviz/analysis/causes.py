@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fslviz.analysis.interventions import Interventions
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.errors import FslvizError, require_kind
 from fslviz.methods.gpn import GPN
 from fslviz.workspace import AnyMethod, BoundMethod, Workspace, require_workspace

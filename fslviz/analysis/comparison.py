@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from fslviz.analysis.evaluation import Evaluation, evaluate, mean_and_interval
-from fslviz.data.episodes import EpisodeOptions
+from fslviz.data.episodes.settings import EpisodeOptions
 from fslviz.methods import title_of
 from fslviz.workspace import AnyEpisodes, AnyMethod, Workspace, require_workspace
 

@@ -13,7 +13,8 @@ from torch.nn.functional import normalize
 from fslviz.analysis.evaluation import evaluate
 from fslviz.analysis.shift import sample_rows
 from fslviz.data.dataset import Dataset
-from fslviz.data.episodes import EpisodeOptions, EpisodeSettings, query_limit, shot_limit
+from fslviz.data.episodes.limits import query_limit, shot_limit
+from fslviz.data.episodes.settings import EpisodeOptions, EpisodeSettings
 from fslviz.errors import FslvizError, require_choice, require_kind
 from fslviz.progress import progress
 from fslviz.workspace import AnyMethods, BoundMethod, Workspace, require_workspace

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.episodes import MAX_SEED, Episode
+from fslviz.data.episodes.episode import Episode
+from fslviz.data.episodes.settings import MAX_SEED
 from fslviz.errors import FslvizError, require_choice, require_kind, require_range
 from fslviz.workspace import AnyMethod, Workspace, require_workspace
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.methods import entry_of, gpn
 from fslviz.methods.gml.shares import sinkhorn_bias
 from fslviz.methods.task import joined

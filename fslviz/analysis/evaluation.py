@@ -13,8 +13,9 @@ import torch
 from scipy.special import stdtrit
 
 from fslviz.data.answers import Answers
-from fslviz.data.episode_sets import Episodes
-from fslviz.data.episodes import Episode, EpisodeOptions
+from fslviz.data.episodes.episode import Episode
+from fslviz.data.episodes.sets import Episodes
+from fslviz.data.episodes.settings import EpisodeOptions
 from fslviz.data.opening import PathLike
 from fslviz.devices import enough_memory
 from fslviz.errors import FslvizError, require_choice, require_range

@@ -12,7 +12,7 @@ from fslviz.analysis.edits import redrawn
 from fslviz.analysis.episode_faults import Fault, attraction, collapse
 from fslviz.data.answers import Answers
 from fslviz.data.dataset import Domains
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.methods import entry_of
 from fslviz.methods.gml import GML
 from fslviz.methods.gpn import GPN

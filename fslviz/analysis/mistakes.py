@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.methods.gml import GML, Trace
 from fslviz.methods.task import Task
 from fslviz.workspace import BoundMethod

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from fslviz.analysis.projections import neighbour_agreement
 from fslviz.data.dataset import Dataset
-from fslviz.data.episodes import EpisodeOptions
+from fslviz.data.episodes.settings import EpisodeOptions
 from fslviz.workspace import AnyEpisodes, Workspace, require_workspace
 
 MOST_IMAGES = 1_500  # of a split; more are sampled

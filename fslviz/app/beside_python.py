@@ -13,7 +13,7 @@ from typing import Unpack
 from urllib.parse import urlencode
 
 from fslviz.app.launch import LAUNCH
-from fslviz.data.episodes import EpisodeOptions, EpisodeSettings, each_domain
+from fslviz.data.episodes.settings import EpisodeOptions, EpisodeSettings, each_domain
 from fslviz.errors import FslvizError, require_range
 from fslviz.progress import tell
 from fslviz.workspace import AnyMethods, Workspace, require_workspace

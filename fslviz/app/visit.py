@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from fslviz.app.datasets import Request
     from fslviz.app.sidebar.drawing import Drawing
     from fslviz.app.views.classify.answering import OpenJob
-    from fslviz.data.episodes import Episode
+    from fslviz.data.episodes.episode import Episode
     from fslviz.errors import FslvizError
     from fslviz.workspace import Workspace
 

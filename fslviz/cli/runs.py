@@ -7,8 +7,8 @@ from typer import Context
 
 from fslviz.analysis.evaluation import episodes_for
 from fslviz.cli.telling import tell_understood
-from fslviz.data.episode_sets import Episodes
-from fslviz.data.episodes import EpisodeOptions, EpisodeSettings
+from fslviz.data.episodes.sets import Episodes
+from fslviz.data.episodes.settings import EpisodeOptions, EpisodeSettings
 from fslviz.errors import FslvizError
 from fslviz.methods import method_names_in
 from fslviz.workspace import AnyMethod, BoundMethod, Workspace, open_workspace

@@ -45,7 +45,7 @@ def site(
     """Write static pages that need no server: the lessons, some episodes and the manual. With DATA, its episodes."""
     from fslviz.cli.runs import typed_settings, workspace_for
     from fslviz.cli.telling import tell_understood
-    from fslviz.data.episodes import EpisodeSettings
+    from fslviz.data.episodes.settings import EpisodeSettings
     from fslviz.site import Explorer, write_site
 
     settings, context.params["data"] = EpisodeSettings.of(typed_settings(context)), data or "demo"

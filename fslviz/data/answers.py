@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.episode_sets import Episodes
-from fslviz.data.episode_tables import EpisodeRows, each, episodes_in, read_rows
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
+from fslviz.data.episodes.sets import Episodes
+from fslviz.data.episodes.tables import EpisodeRows, each, episodes_in, read_rows
 from fslviz.data.names import some, value_key
 from fslviz.data.opening import PathLike
 from fslviz.errors import FslvizError, kind_of, require_choice

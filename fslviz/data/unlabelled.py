@@ -8,7 +8,7 @@ import pandas as pd
 from PIL import Image
 
 from fslviz.data.dataset import ONE_DOMAIN, Dataset, PictureReader, Report
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.data.files import Files, Uploads
 from fslviz.data.labels import settle_labels
 from fslviz.data.names import OWN_PICTURES, means_no_value, some, value_key

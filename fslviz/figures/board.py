@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.errors import FslvizError
 from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget

@@ -12,7 +12,7 @@ from fslviz.analysis.causes import MEANINGS, Explanation, Failure
 from fslviz.analysis.diagnosis import Diagnosis
 from fslviz.analysis.evaluation import LAMS
 from fslviz.data.dataset import Dataset
-from fslviz.data.episode_sets import Episodes
+from fslviz.data.episodes.sets import Episodes
 from fslviz.errors import FslvizError, require_kind
 from fslviz.figures.style import GREY, count_of, image_payload
 from fslviz.figures.widget import Widget

@@ -5,7 +5,7 @@ import torch
 
 from fslviz.analysis.evaluation import LAMS, mean_and_interval
 from fslviz.analysis.projections import class_compass
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.figures.layout import fit_to, picture_size, spread
 from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget

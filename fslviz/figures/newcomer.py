@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.figures.lam import lam_view
 from fslviz.figures.widget import Widget
 from fslviz.methods.gml import GML

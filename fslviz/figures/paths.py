@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.figures.style import class_styles, count_of, picture_of
 from fslviz.figures.widget import Widget
 from fslviz.knowledge.graph import knowledge_graph, paths_to_nearest

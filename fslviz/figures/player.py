@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fslviz.analysis.mistakes import swayed_by_mistakes
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.errors import require_kind
 from fslviz.figures.factor_graph import factor_graph
 from fslviz.figures.style import image_payload

@@ -9,7 +9,7 @@ import numpy as np
 from fslviz.analysis.projections import neighbour_agreement, project
 from fslviz.analysis.shift import sample_rows
 from fslviz.data.dataset import Dataset
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.errors import require_choice, require_kind
 from fslviz.features.spaces import space_named
 from fslviz.figures.layout import fit_to, spread

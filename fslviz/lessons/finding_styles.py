@@ -9,7 +9,8 @@ from torch.nn.functional import normalize
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.demo import DEMO_DIR
-from fslviz.data.episodes import EpisodeSampler, EpisodeSettings
+from fslviz.data.episodes.sampler import EpisodeSampler
+from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.features.styles.grouping import group_by_style
 from fslviz.lessons.parts import Frame, Lesson, series
 from fslviz.methods.protonet import ProtoNet

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from fslviz.analysis.evaluation import mean_and_interval
 from fslviz.data.dataset import Dataset
-from fslviz.data.episodes import Episode, EpisodeSettings
+from fslviz.data.episodes.episode import Episode
+from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.figures.style import class_styles, domain_styles, picture_of
 from fslviz.figures.widget import Widget
 from fslviz.workspace import Workspace

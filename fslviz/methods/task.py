@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
-from fslviz.data.episodes import MAX_EPISODE_IMAGES
+from fslviz.data.episodes.settings import MAX_EPISODE_IMAGES
 from fslviz.errors import FslvizError
 from fslviz.features.normalising import unit_length
 

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import numpy as np
 
 from fslviz.analysis.evaluation import accuracy_by_lam
-from fslviz.data.episodes import EpisodeSettings
+from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.errors import FslvizError
 from fslviz.figures.board import episode_board
 from fslviz.figures.lam import lam_view

@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 from pydantic import TypeAdapter
 
 from fslviz.data.dataset import FEWEST_TO_TRAIN, Dataset
-from fslviz.data.episodes import MAX_EPISODE_IMAGES, MAX_SEED
+from fslviz.data.episodes.settings import MAX_EPISODE_IMAGES, MAX_SEED
 from fslviz.errors import FslvizError, require_choice, require_range
 from fslviz.features.networks import ARCHITECTURES
 from fslviz.features.sources import default_sources

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from fslviz.data.answers import Answers
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.data.names import some
 from fslviz.devices import chosen_device
 from fslviz.errors import FslvizError, require_range

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from fslviz.data import framing
 from fslviz.data.dataset import THUMBNAIL_PIXELS, Dataset
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.data.images import data_uri
 from fslviz.data.names import OWN_DOMAIN
 from fslviz.devices import chosen_device

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from fslviz.data.episodes import Episode, query_limit
+from fslviz.data.episodes.episode import Episode
+from fslviz.data.episodes.limits import query_limit
 from fslviz.data.preview import preview_of
 from fslviz.features.embedding import embed_rows
 from fslviz.knowledge.senses import with_senses

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fslviz.data import display
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.methods import title_of
 
 BELONGS_ABOVE = 0.5

@@ -10,12 +10,14 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from fslviz.data import episode_files
 from fslviz.data.answers import Answers, read_answers
 from fslviz.data.dataset import Dataset
-from fslviz.data.episode_sets import Episodes, shape_of
-from fslviz.data.episode_tables import episodes_in, read_rows
-from fslviz.data.episodes import Episode, EpisodeOptions, EpisodeSampler, EpisodeSettings
+from fslviz.data.episodes import files as episode_files
+from fslviz.data.episodes.episode import Episode
+from fslviz.data.episodes.sampler import EpisodeSampler
+from fslviz.data.episodes.sets import Episodes, shape_of
+from fslviz.data.episodes.settings import EpisodeOptions, EpisodeSettings
+from fslviz.data.episodes.tables import episodes_in, read_rows
 from fslviz.data.opening import PathLike
 from fslviz.errors import FslvizError, kind_of, require_kind, require_range
 from fslviz.features.downloads import download_notice

@@ -14,7 +14,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 import fslviz
 from fslviz.analysis.edits import redrawn, unused
 from fslviz.analysis.shift import mmd
-from fslviz.data.episodes import EpisodeSampler, EpisodeSettings
+from fslviz.data.episodes.sampler import EpisodeSampler
+from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.data.synthetic import with_synthetic_domains
 from tests.support import toy_dataset
 

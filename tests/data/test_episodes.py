@@ -5,7 +5,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from fslviz.data.episodes import EpisodeSampler, EpisodeSettings, query_limit, shot_limit
+from fslviz.data.episodes.limits import query_limit, shot_limit
+from fslviz.data.episodes.sampler import EpisodeSampler
+from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.errors import FslvizError
 from tests.support import toy_dataset
 

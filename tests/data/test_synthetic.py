@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fslviz.data.episodes import EpisodeSampler, EpisodeSettings
+from fslviz.data.episodes.sampler import EpisodeSampler
+from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.data.synthetic import DEFAULT_STRENGTHS, parse_synthetic, transform, with_synthetic_domains
 from fslviz.errors import FslvizError
 from tests.support import toy_dataset

@@ -7,7 +7,7 @@ import torch
 from cachetools import LRUCache
 from torch import Tensor
 
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.data.unlabelled import Originals
 from fslviz.features.normalising import unit_length
 from fslviz.features.sources.clip import Clip

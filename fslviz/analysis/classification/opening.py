@@ -9,7 +9,7 @@ from torch import Tensor
 
 from fslviz.analysis.classification.evidence import Evidence
 from fslviz.analysis.classification.state import Classification
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.data.names import some
 from fslviz.data.opening import existing, is_path
 from fslviz.data.tables.columns import parse_columns

@@ -14,7 +14,7 @@ from fslviz.analysis.classification import exports
 from fslviz.analysis.classification.answer_tables import Verdicts, verdicts_in
 from fslviz.analysis.classification.evidence import Evidence
 from fslviz.analysis.classification.questions import most_telling
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.data.opening import PathLike
 from fslviz.errors import require_count, require_kind
 from fslviz.methods import entry_of

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fslviz.analysis.experiments.lab import Lab, shapes
 from fslviz.analysis.tables.table import Line, Table
-from fslviz.data.episodes import query_limit
+from fslviz.data.episodes.limits import query_limit
 from fslviz.errors import FslvizError
 from fslviz.methods import METHODS, find_method, title_of
 from fslviz.methods.gml import BEST, GML, PAPER

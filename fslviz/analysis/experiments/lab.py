@@ -11,8 +11,8 @@ import numpy as np
 from fslviz.analysis.tables.scores import fill, kept_scores
 from fslviz.analysis.tables.table import Line, Table
 from fslviz.data.dataset import Dataset
-from fslviz.data.episode_sets import MAX_EPISODES
-from fslviz.data.episodes import query_limit, shot_limit
+from fslviz.data.episodes.limits import query_limit, shot_limit
+from fslviz.data.episodes.sets import MAX_EPISODES
 from fslviz.data.targets import with_target
 from fslviz.errors import FslvizError, require_range
 from fslviz.features.sources import find_source

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fslviz.analysis.remedies.plan import Plan
-from fslviz.data.episodes import each_domain
+from fslviz.data.episodes.settings import each_domain
 from fslviz.knowledge.wordnet import wordnet
 from fslviz.methods import METHODS, title_of
 from fslviz.workspace import Workspace

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fslviz.analysis.remedies.plan import Plan
-from fslviz.data.episodes import Domains, EpisodeSettings, each_domain, query_limit, shot_limit
+from fslviz.data.episodes.limits import query_limit, shot_limit
+from fslviz.data.episodes.settings import Domains, EpisodeSettings, each_domain
 from fslviz.features.sources import DEFAULT_BACKBONES, DEMO_BACKBONES
 from fslviz.methods.gpn import AUTO
 from fslviz.workspace import Workspace

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fslviz.data.episodes import EpisodeSettings
+from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.methods import METHODS, find_method
 from fslviz.workspace import BoundMethod
 

@@ -14,8 +14,8 @@ from fslviz.analysis.remedies.account import describe
 from fslviz.analysis.remedies.names import renamed
 from fslviz.analysis.remedies.plan import Plan
 from fslviz.analysis.remedies.results import Offer, Recipe, Remedy
-from fslviz.data.episode_sets import Episodes
-from fslviz.data.episodes import MAX_SEED, EpisodeOptions, EpisodeSettings
+from fslviz.data.episodes.sets import Episodes
+from fslviz.data.episodes.settings import MAX_SEED, EpisodeOptions, EpisodeSettings
 from fslviz.errors import FslvizError
 from fslviz.methods import METHODS
 from fslviz.methods.own import EasyFSL

@@ -16,8 +16,9 @@ from fslviz.analysis.evaluation import describe_features
 from fslviz.analysis.tables import formats
 from fslviz.analysis.tables.scores import fill
 from fslviz.analysis.tables.table import Table
-from fslviz.data.episode_sets import MAX_EPISODES
-from fslviz.data.episodes import Domains, EpisodeSettings, each_domain, query_limit, shot_limit
+from fslviz.data.episodes.limits import query_limit, shot_limit
+from fslviz.data.episodes.sets import MAX_EPISODES
+from fslviz.data.episodes.settings import Domains, EpisodeSettings, each_domain
 from fslviz.data.opening import PathLike
 from fslviz.errors import FslvizError, require_choice, require_kind, require_range
 from fslviz.methods import METHODS, TRAINED

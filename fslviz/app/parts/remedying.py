@@ -20,7 +20,7 @@ from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene
 from fslviz.app.work.background import when_idle
 from fslviz.app.work.runs import settings_of
-from fslviz.data.episodes import EpisodeSettings, each_domain
+from fslviz.data.episodes.settings import EpisodeSettings, each_domain
 from fslviz.workspace import Workspace, sense_edits
 
 WORTH_TELLING = 5  # points

@@ -18,7 +18,8 @@ from fslviz.app.sidebar.episode_controls import EpisodeControls
 from fslviz.app.sidebar.models import with_models
 from fslviz.app.visit import visit
 from fslviz.data.demo import is_demo
-from fslviz.data.episodes import MAX_SEED, Episode, EpisodeSettings
+from fslviz.data.episodes.episode import Episode
+from fslviz.data.episodes.settings import MAX_SEED, EpisodeSettings
 from fslviz.data.names import OWN_PICTURES
 from fslviz.features.downloads import work_before
 from fslviz.features.sources import DEFAULT_BACKBONES, DEMO_BACKBONES

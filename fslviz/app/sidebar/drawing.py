@@ -9,7 +9,7 @@ from PIL import Image
 
 from fslviz.app.sidebar.editing import tag_of
 from fslviz.app.visit import visit
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.data.images import decode, pixels_in
 from fslviz.errors import FslvizError
 from fslviz.workspace import Workspace

@@ -8,8 +8,8 @@ import streamlit as st
 from fslviz.app.link import Link
 from fslviz.app.visit import visit
 from fslviz.data.dataset import Dataset
-from fslviz.data.episode_files import episode_of
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
+from fslviz.data.episodes.files import episode_of
 from fslviz.errors import FslvizError
 from fslviz.storage import key_of
 

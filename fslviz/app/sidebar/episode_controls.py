@@ -6,9 +6,9 @@ from streamlit.delta_generator import DeltaGenerator
 from fslviz.app.link import Link
 from fslviz.app.parameters import Parameter
 from fslviz.app.parts.text import plain
-from fslviz.data import episodes
 from fslviz.data.dataset import SPLITS, Domains
-from fslviz.data.episodes import MAX_SEED, EpisodeSettings, Limit
+from fslviz.data.episodes.limits import Limit, outsider_limit, query_limit, shot_limit, way_limit
+from fslviz.data.episodes.settings import MAX_SEED, EpisodeSettings, domains_in
 from fslviz.errors import FslvizError
 from fslviz.workspace import Workspace
 
@@ -30,12 +30,12 @@ class EpisodeControls:
         sides = [st.container()] * 2 if len(dataset.domains) > 1 else st.columns(2)
         self._split = split = self._choose_split(mix[0])
         self._domains = domains = self._domain(sides[0], "support"), self._domain(sides[1], "query")
-        limit = episodes.way_limit(dataset, split)
+        limit = way_limit(dataset, split)
         self._way = self._count(shape[0], "way", "Classes in the episode.", (2, 5, MOST_WAY), limit)
-        limit = episodes.shot_limit(dataset, split, *domains)
+        limit = shot_limit(dataset, split, *domains)
         self._shot = self._count(shape[1], "shot", "Labelled images of each class.", (1, 1, MOST_SHOT), limit)
         limit, bounds = (
-            episodes.query_limit(dataset, split, *domains, self._shot),
+            query_limit(dataset, split, *domains, self._shot),
             (1, 15, MOST_QUERIES // self._way),
         )
         self._queries = self._count(shape[2], "queries", "Images to classify, for each class.", bounds, limit)
@@ -57,7 +57,7 @@ class EpisodeControls:
         )
 
     def _choose_outsiders(self) -> int:
-        limit = episodes.outsider_limit(self._dataset, self._split, self._domains[1], self._way)
+        limit = outsider_limit(self._dataset, self._split, self._domains[1], self._way)
         most = min(limit.most, MOST_QUERIES // 2)
         count = self._link.integer("outsiders", 0, 0, most)
         about = "Further queries, of none of the classes. Mixture and OSLO try to set them aside."
@@ -108,7 +108,7 @@ class EpisodeControls:
             disabled=not options,
             **self._link.control(parameter, chosen, encode=",".join),
         )
-        return episodes.domains_in(dataset, tuple(chosen))
+        return domains_in(dataset, tuple(chosen))
 
     def _count(
         self, column: DeltaGenerator, name: Parameter, about: str, bounds: tuple[int, int, int], limit: Limit

@@ -11,7 +11,7 @@ from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene, run_at
 from fslviz.app.views.pad import pad
 from fslviz.app.work.figures import Figures, figures_of
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.errors import FslvizError
 from fslviz.figures.board import episode_board
 from fslviz.methods import title_of

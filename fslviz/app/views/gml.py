@@ -13,7 +13,7 @@ from fslviz.app.parts.controls import switch
 from fslviz.app.sidebar import Scene
 from fslviz.app.sidebar.editing import tag_of
 from fslviz.app.work.figures import Figures, figures_of
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.figures.player import consequences, replay
 from fslviz.figures.widget import Widget
 from fslviz.methods import METHODS, title_of

@@ -15,7 +15,8 @@ from fslviz.app.parts.component import Packed, export_button, show_widget
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene
 from fslviz.app.work.figures import Figures, figures_of
-from fslviz.data.episodes import Episode, EpisodeSettings
+from fslviz.data.episodes.episode import Episode
+from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.data.names import OWN_PICTURES
 from fslviz.figures.lam import lam_view
 from fslviz.figures.paths import wordnet_paths

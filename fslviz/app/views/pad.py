@@ -12,7 +12,7 @@ from fslviz.app.sidebar import Scene, run_at
 from fslviz.app.sidebar.drawing import pad_key, take_drawing
 from fslviz.app.visit import visit
 from fslviz.data.answers import Answers
-from fslviz.data.episode_files import episode_of
+from fslviz.data.episodes.files import episode_of
 from fslviz.figures.newcomer import newcomer_view
 from fslviz.figures.style import class_styles
 from fslviz.figures.widget import Widget

@@ -10,7 +10,7 @@ from cachetools import LRUCache, cached
 
 from fslviz.app.parts.component import Packed
 from fslviz.app.sidebar import Scene
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.workspace import Workspace
 
 _BYTES_KEPT = 80 * 10**6

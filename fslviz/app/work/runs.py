@@ -8,7 +8,7 @@ from fslviz.analysis.diagnosis import Diagnosis, diagnose
 from fslviz.app.sidebar import Scene
 from fslviz.app.work.background import when_ready
 from fslviz.data.answers import Answers
-from fslviz.data.episodes import EpisodeSettings
+from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.errors import FslvizError
 
 T = TypeVar("T")

@@ -27,7 +27,7 @@ from fslviz.storage import key_of
 RANK = 9
 IMAGENET_CLASSES = 1000
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
-SIZES = 28, 1024  # of the input, in pixels
+SIZES = 16, 1024  # of the input, in pixels
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from fslviz.app.sidebar.models import with_models
 from fslviz.app.views.classify.exporting import exports
 from fslviz.app.views.gml import PLAYER_OPTIONS
 from fslviz.app.visit import visit
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.data.names import OWN_PICTURES
 from fslviz.data.unlabelled import ToClassify
 from fslviz.errors import FslvizError

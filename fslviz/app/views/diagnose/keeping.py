@@ -6,7 +6,7 @@ from fslviz.app.link import Link
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene
 from fslviz.app.visit import visit
-from fslviz.data.episode_files import episode_json, parse_episode
+from fslviz.data.episodes.files import episode_json, parse_episode
 from fslviz.errors import FslvizError
 
 _ABOUT_THIS_SERVER = ("data", "source", "version", "images")  # what a file's own images replace

@@ -14,7 +14,7 @@ from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene
 from fslviz.app.sidebar.editing import encoded, tag_of
 from fslviz.app.visit import visit
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.errors import FslvizError
 from fslviz.figures.failures import before_and_after, picture_strip
 from fslviz.methods.gpn import auto_lam

@@ -14,7 +14,7 @@ from fslviz.app.parts.controls import csv_button, menu, offered_methods
 from fslviz.app.sidebar import Scene
 from fslviz.app.work.background import when_ready
 from fslviz.app.work.runs import diagnosis_of, over_episodes
-from fslviz.data.episodes import EpisodeSettings
+from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.figures import charts, grids
 from fslviz.methods import title_of
 

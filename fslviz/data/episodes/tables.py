@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.episode_files import episode_of
-from fslviz.data.episode_sets import Episodes
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
+from fslviz.data.episodes.files import episode_of
+from fslviz.data.episodes.sets import Episodes
 from fslviz.data.files import Folder
 from fslviz.data.names import name_key, some, value_key
 from fslviz.data.opening import PathLike, existing

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.episodes import MAX_EPISODE_IMAGES, Episode
+from fslviz.data.episodes.episode import Episode
+from fslviz.data.episodes.settings import MAX_EPISODE_IMAGES
 from fslviz.data.names import some
 from fslviz.data.opening import PathLike, existing
 from fslviz.errors import FslvizError

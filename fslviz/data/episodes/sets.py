@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.episodes import Episode, EpisodeSampler, EpisodeSettings
+from fslviz.data.episodes.episode import Episode
+from fslviz.data.episodes.sampler import EpisodeSampler
+from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.data.opening import PathLike
 from fslviz.errors import FslvizError, kind_of, require_range
 from fslviz.outputs import EPISODES, write_table

@@ -1,0 +1,120 @@
+"""The most ways, shots, queries and outsiders that a data set can give, and why."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fslviz.data.dataset import Dataset, Domains
+from fslviz.data.episodes.settings import EpisodeSettings, each_domain
+from fslviz.data.names import some
+from fslviz.errors import FslvizError
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The most that a setting can be, and the reason in words."""
+
+    most: int
+    reason: str
+
+
+def way_limit(dataset: Dataset, split: str) -> Limit:
+    count = len(dataset.classes_in(split))
+    return Limit(count, f"the {split} split has {count} classes")
+
+
+def shot_limit(dataset: Dataset, split: str, support_domain: Domains, query_domain: Domains) -> Limit:
+    """The most support images a class that still leave one query."""
+
+    def most(class_id: int) -> int:
+        available = len(stock(dataset, class_id, support_domain))
+        if _overlap(dataset, class_id, support_domain, query_domain) < len(
+            stock(dataset, class_id, query_domain)
+        ):
+            return available
+        return max(0, _overlap(dataset, class_id, support_domain, query_domain) - 1)
+
+    scarcest = min(dataset.classes_in(split), key=most)
+    shared = most(scarcest) < len(stock(dataset, scarcest, support_domain))
+    domain = support_domain or (query_domain if shared else None)
+    return Limit(most(scarcest), _stock_in_words(dataset, scarcest, domain))
+
+
+def query_limit(
+    dataset: Dataset, split: str, support_domain: Domains, query_domain: Domains, shot: int
+) -> Limit:
+    """The most queries a class, wherever the support images happen to fall."""
+
+    def most(class_id: int) -> int:
+        taken = min(shot, _overlap(dataset, class_id, support_domain, query_domain))
+        return len(stock(dataset, class_id, query_domain)) - taken
+
+    scarcest = min(dataset.classes_in(split), key=most)
+    return Limit(most(scarcest), _stock_in_words(dataset, scarcest, query_domain))
+
+
+def outsider_limit(dataset: Dataset, split: str, query_domain: Domains, way: int) -> Limit:
+    """The most outsiders, whichever classes an episode takes."""
+    sizes = sorted(len(stock(dataset, class_id, query_domain)) for class_id in dataset.classes_in(split))
+    left = sizes[: max(0, len(sizes) - way)]
+    if not left:
+        return Limit(0, f"the {split} split has no class beyond an episode's {way}")
+    return Limit(sum(left), f"the other classes of the {split} split may have only {sum(left)} images")
+
+
+def stock(dataset: Dataset, class_id: int, domain: Domains) -> np.ndarray:
+    """Synthetic domains all draw on the originals, so that no picture meets a copy of itself."""
+    return dataset.pool(class_id, dataset.domains[0] if dataset.synthetic else domain)
+
+
+def _overlap(dataset: Dataset, class_id: int, support_domain: Domains, query_domain: Domains) -> int:
+    """How many images of a class could serve on either side."""
+    if support_domain and query_domain and support_domain != query_domain and not dataset.synthetic:
+        apart = set(each_domain(support_domain)).isdisjoint(each_domain(query_domain))
+        if apart and not dataset.has_copies_across_domains:
+            return 0
+        support, query = (
+            dataset.original_of(dataset.pool(class_id, domain)) for domain in (support_domain, query_domain)
+        )
+        return len(np.intersect1d(support, query))
+    return len(stock(dataset, class_id, support_domain or query_domain))
+
+
+def _stock_in_words(dataset: Dataset, class_id: int, domain: Domains) -> str:
+    count = len(stock(dataset, class_id, domain))
+    where = (
+        f"in domain{'s' * isinstance(domain, tuple)} {some(list(each_domain(domain)))}"
+        if domain and not dataset.synthetic
+        else "in all"
+    )
+    return f"class {dataset.labels[class_id]!r} has {count} image{'' if count == 1 else 's'} {where}"
+
+
+def require_drawable(dataset: Dataset, settings: EpisodeSettings) -> None:
+    domains = settings.support_domain, settings.query_domain
+    limits = {"way": way_limit(dataset, settings.split)}
+    if limits["way"].most:
+        limits["shot"] = shot_limit(dataset, settings.split, *domains)
+        shot = min(settings.shot, limits["shot"].most)
+        limits["queries"] = query_limit(dataset, settings.split, *domains, shot)
+    _require(
+        settings, {name: limit for name, limit in limits.items() if getattr(settings, name) > limit.most}
+    )
+    if count := settings.outsider_count:
+        limit = outsider_limit(dataset, settings.split, settings.query_domain, settings.way)
+        if count > limit.most:
+            raise FslvizError(
+                f"Cannot draw episodes with {count} outsiders: {limit.reason}. Ask for fewer ways."
+            )
+
+
+def _require(settings: EpisodeSettings, exceeded: dict[str, Limit]) -> None:
+    """All that is wrong at once, so that the next try works."""
+    if not exceeded:
+        return
+    asked = ", ".join(f"{name}={getattr(settings, name)}" for name in exceeded)
+    reasons = ", and ".join(dict.fromkeys(limit.reason for limit in exceeded.values()))
+    most = ", ".join(f"{name}={limit.most}" for name, limit in exceeded.items())
+    possible = all(limit.most > (name == "way") for name, limit in exceeded.items())
+    way_out = f"The most that works is {most}." if possible else "Choose another domain or split."
+    raise FslvizError(f"Cannot draw episodes with {asked}: {reasons}. {way_out}")

@@ -1,0 +1,145 @@
+"""What episodes to draw."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, TypedDict
+
+from fslviz.data.dataset import SPLITS, Dataset, Domains
+from fslviz.data.names import names_joined_by
+from fslviz.errors import FslvizError, require_choice, require_range
+
+MAX_EPISODE_IMAGES = 5_000
+MAX_SEED = 2**32 - 1
+
+
+class EpisodeOptions(TypedDict, total=False):
+    """The keywords that choose episodes. `EpisodeSettings` has their meanings and defaults."""
+
+    way: int
+    shot: int
+    queries: int
+    split: str
+    support_domain: str | Sequence[str] | None
+    query_domain: str | Sequence[str] | None
+    imbalance: float | None
+    seed: int
+    outsiders: float
+
+
+@dataclass(frozen=True)
+class EpisodeSettings:
+    """What episodes to draw. Every call that draws some takes these as keywords.
+
+    Attributes:
+        way: Classes in an episode.
+        shot: Support images of each class.
+        queries: Queries of each class.
+        split: Whose classes to draw: `train`, `val` or `test`.
+        support_domain: A domain, or several in a list or with commas between. None mixes all.
+        query_domain: Likewise for the queries.
+        imbalance: With α, the `way × queries` queries are shared among the classes by a draw from Dirichlet(α).
+            The smaller α, the more uneven.
+        seed: The same seed draws the same episodes.
+        outsiders: Further queries of other classes of the split: how many, or if under 1, their share of all queries.
+            Accuracy is that of the other queries.
+
+    Example:
+        >>> fslviz.EpisodeSettings(shot=5, support_domain=("clipart", "icon"), query_domain="sketch").describe()
+        '5-way 5-shot, 15 queries a class, clipart + icon to sketch, test classes'
+    """
+
+    way: int = 5
+    shot: int = 1
+    queries: int = 15
+    split: str = "test"
+    support_domain: Domains = None
+    query_domain: Domains = None
+    imbalance: float | None = None
+    seed: int = 0
+    outsiders: float = 0
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "EpisodeSettings":
+        for name in options:
+            require_choice("episode setting", name, EpisodeOptions.__annotations__)
+        return cls(**options)
+
+    def __post_init__(self) -> None:
+        for side in ("support_domain", "query_domain"):
+            given = getattr(self, side)
+            names = (
+                [given]
+                if given is None or isinstance(given, str) or not isinstance(given, Iterable)
+                else given
+            )
+            names = tuple(dict.fromkeys(name for name in names if name is not None and name != ""))
+            if not all(isinstance(name, str) for name in names):
+                raise FslvizError(
+                    f"{side} must be a domain's name as text, or a list of them, not {given!r}."
+                )
+            object.__setattr__(self, side, names if len(names) > 1 else next(iter(names), None))
+        for name in ("way", "shot", "queries", "seed"):
+            if not isinstance(getattr(self, name), Integral):
+                raise FslvizError(f"{name} must be a whole number, not {getattr(self, name)!r}.")
+        require_range("way", self.way, 2, MAX_EPISODE_IMAGES)
+        require_range("shot", self.shot, 1, MAX_EPISODE_IMAGES)
+        require_range("queries", self.queries, 1, MAX_EPISODE_IMAGES)
+        require_range("seed", self.seed, 0, MAX_SEED)
+        require_choice("split", self.split, SPLITS)
+        if self.imbalance is not None:
+            require_range("imbalance", self.imbalance, 0.01, 10_000)
+        require_range("outsiders", self.outsiders, 0, MAX_EPISODE_IMAGES)
+        if self.outsiders > 1 and self.outsiders % 1:
+            raise FslvizError(f"outsiders is a share under 1 or a whole number, not {self.outsiders:g}.")
+        if self.size > MAX_EPISODE_IMAGES:
+            raise FslvizError(f"An episode holds at most {MAX_EPISODE_IMAGES:,} images, not {self.size:,}.")
+
+    @property
+    def size(self) -> int:
+        """Images in an episode."""
+        return self.way * (self.shot + self.queries) + self.outsider_count
+
+    @property
+    def outsider_count(self) -> int:
+        """`outsiders` as a number of images."""
+        if 0 < (share := self.outsiders) < 1:
+            return max(1, round(self.way * self.queries * share / (1 - share)))
+        return int(self.outsiders)
+
+    def changed(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value != getattr(EpisodeSettings, name)}
+
+    def arguments(self) -> list[str]:
+        listed = []
+        for name, value in self.changed().items():
+            for each in each_domain(value) if name.endswith("domain") else [value]:
+                listed += [f"--{name.replace('_', '-')}", str(each)]
+        return listed
+
+    def describe(self) -> str:
+        """The settings in words."""
+        support, query = (" + ".join(each_domain(side)) for side in (self.support_domain, self.query_domain))
+        domains = (
+            f"{support or 'mixed'} to {query or 'mixed'}" if support != query else support or "mixed domains"
+        )
+        spread = "" if self.imbalance is None else f" on average, Dirichlet({self.imbalance:g})"
+        if count := self.outsider_count:
+            spread += f" and {count} outsider{'s' * (count > 1)}"
+        return (
+            f"{self.way}-way {self.shot}-shot, {self.queries} queries a class{spread}, "
+            f"{domains}, {self.split} classes"
+        )
+
+
+def each_domain(domains: Domains) -> tuple[str, ...]:
+    return (domains,) if isinstance(domains, str) else domains or ()
+
+
+def domains_in(dataset: Dataset, domains: Domains) -> Domains:
+    """Checked, with any commas read, and in the data set's order, so that the order given makes no difference."""
+    names = {name for each in each_domain(domains) for name in names_joined_by(",", each, dataset.domains)}
+    for name in sorted(names):
+        require_choice("domain", name, dataset.domains)
+    ordered = tuple(name for name in dataset.domains if name in names)
+    return ordered if len(ordered) > 1 else next(iter(ordered), None)
