@@ -12,7 +12,7 @@ import pandas as pd
 from common import batches, interval, open_data, parser_for, print_table
 from fslviz.analysis.evaluation import evaluate
 from fslviz.analysis.mistakes import labelling_order
-from fslviz.data.episodes import query_limit
+from fslviz.data.episodes.limits import query_limit
 from fslviz.methods import METHODS, find_method
 from fslviz.methods.gml import BEST
 from fslviz.workspace import Workspace

@@ -15,7 +15,7 @@ from common import open_data, parser_for, print_table
 from fslviz.analysis import causes
 from fslviz.analysis.causes import Explanation, explain
 from fslviz.analysis.edits import unused, with_support_domain, with_support_image
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.training.quick.fit import QuickFit
 from fslviz.workspace import Workspace
 

@@ -7,7 +7,7 @@ import numpy as np
 from fslviz.analysis.classification.opening import begin
 from fslviz.analysis.classification.state import Classification
 from fslviz.data.dataset import ONE_DOMAIN
-from fslviz.data.episodes import Episode
+from fslviz.data.episodes.episode import Episode
 from fslviz.knowledge.senses import with_edits
 from fslviz.workspace import Workspace, workspace_of
 

@@ -18,7 +18,7 @@ import torch
 from accuracy import peers
 from common import batches, interval, parser_for, print_table
 from fslviz.analysis.evaluation import evaluate
-from fslviz.data.episodes import query_limit
+from fslviz.data.episodes.limits import query_limit
 from fslviz.features.styles.found import found_styles
 from fslviz.methods import find_method
 from fslviz.workspace import Workspace, open_workspace, workspace_of
