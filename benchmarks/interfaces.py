@@ -1,12 +1,14 @@
 """Every command, call and page on a small and a large data set, which nothing was tuned on.
 
-python benchmarks/interfaces.py FOLDER [--part commands,calls,pages] [--size small,large] [--only WORD]
+python benchmarks/interfaces.py FOLDER [--part commands,calls,figures,pages] [--size small,large] [--only WORD]
 
 FOLDER keeps the made-up data and the cache. Pictures come with features, as benchmarks/embedding.py times networks.
+Only the command `classify` embeds, the first time.
 """
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,11 +29,10 @@ from fslviz.knowledge.wordnet import wordnet
 from fslviz.storage import cache_dir
 from served import PROJECTOR, chromium, fslviz_app, serving
 
-SIZES = {
-    "small": (24, 2, 20, 128),
-    "large": (345, 6, 30, 768),
-}  # classes, domains, pictures of each, dimensions
-Cases = Iterator[tuple[str, Callable[[], object]]]
+# Classes, domains, pictures of each, and dimensions.
+SIZES = {"small": (24, 2, 20, 128), "large": (345, 6, 30, 768)}
+Case = tuple[str, Callable[[], object]]
+Cases = Iterator[Case]
 
 COMMANDS = [
     "prepare DATA",
@@ -41,6 +42,7 @@ COMMANDS = [
     "diagnose DATA --out OUT/report.html",
     "remedies DATA --suspects OUT/suspects.csv",
     "sweep DATA --shot 1,5 --domains pairs --episodes 200 --out OUT/table.md",
+    "classify PICTURES/d0 PICTURES/d1 --backbone resnet18@32 --out OUT/labels.csv --manifest OUT/manifest.csv",
     "train DATA --recipe protonet --out OUT/model",
     "reproduce gpn-figure3c DATA --out OUT/results",
     "reproduce gml-table1 DATA --episodes 200 --out OUT/results",
@@ -82,65 +84,103 @@ def write_data(folder: Path, classes: int, domains: int, each: int, dimensions: 
 def commands(data: Path, out: Path) -> Cases:
     yield "importing torch", partial(subprocess.run, [sys.executable, "-c", "import torch"], check=True)
     shutil.rmtree(cache_dir() / "scores", ignore_errors=True)  # or a second sweep would compute nothing
+    paths = {"DATA": data, "PICTURES": data.parent, "OUT": out}
     for line in COMMANDS:
-        words = [word.replace("DATA", str(data)).replace("OUT", str(out)) for word in line.split()]
+        words = [re.sub("|".join(paths), lambda name: str(paths[name[0]]), word) for word in line.split()]
         run = [sys.executable, "-m", "fslviz", *words]
-        yield (
-            line,
-            partial(subprocess.run, run, check=True, stdout=subprocess.DEVNULL),
-        )
+        yield line, partial(subprocess.run, run, check=True, stdout=subprocess.DEVNULL)
+
+
+def prepared(data: Path) -> fslviz.Workspace:
+    workspace = fslviz.open(data)
+    workspace.prepare()
+    return workspace
+
+
+def classifying(workspace: fslviz.Workspace) -> Callable[[], fslviz.Classification]:
+    """A third of the pictures, from three examples of each class."""
+    images, vectors = workspace.dataset.images, workspace.providers[workspace.backbones[0]].given()
+    support = images.groupby("label").head(3).index.to_numpy(copy=True)
+    asked = vectors[np.setdiff1d(np.arange(len(images)), support)[::3]]
+    return partial(fslviz.classify, vectors[support], asked, labels=images["label"][support].tolist())
+
+
+def named(call: Callable[..., object], *arguments: object, **options: object) -> Case:
+    return call.__qualname__, partial(call, *arguments, **options)
 
 
 def calls(data: Path, out: Path) -> Cases:
-    workspace = fslviz.open(data)
-    workspace.prepare()
-    dataset, episode = workspace.dataset, workspace.episode()
-    run = fslviz.diagnose(workspace)
-    support = dataset.images.groupby("label").head(3).index.to_numpy()
-    vectors = workspace.providers[workspace.backbones[0]].given()
-    asked = vectors[np.setdiff1d(np.arange(len(dataset)), support)[::3]]
-    classify = partial(
-        fslviz.classify, vectors[support], asked, labels=dataset.images["label"][support].tolist()
-    )
+    workspace = prepared(data)
+    dataset, episode, episodes = workspace.dataset, workspace.episode(), workspace.episodes()
     yield "open", partial(fslviz.open, data)
-    yield "dataset.duplicates", dataset.duplicates
+    yield from map(named, (dataset.duplicates, dataset.counts, workspace.notes))
     for space in ("raw", "aligned", "by-domain"):
         yield f"using({space})", workspace.using(space=space).prepare
+    yield "with_classes", lambda: workspace.with_classes({dataset.labels[0]: "dog.n.01"}).prepare()
     for call in (
-        fslviz.evaluate,
-        fslviz.diagnose,
-        fslviz.accuracy_by_lam,
-        fslviz.domain_matrix,
-        fslviz.episode_shift,
+        *(fslviz.evaluate, fslviz.diagnose, fslviz.accuracy_by_lam, fslviz.domain_matrix),
+        *(fslviz.episode_shift, fslviz.shift_measures, fslviz.remedies, fslviz.suspect_labels),
     ):
-        yield call.__name__, partial(call, workspace)
-    yield "shift_measures", partial(fslviz.shift_measures, workspace)
-    yield "remedies", partial(fslviz.remedies, workspace)
-    yield "suspect_labels", partial(fslviz.suspect_labels, workspace)
-    yield "compare", lambda: fslviz.class_changes(fslviz.compare(workspace, "protonet", "gml")).html()
-    yield "explain", lambda: fslviz.failure_cards(fslviz.explain(workspace, episode, "gml")).html()
-    yield "suggest_support", partial(fslviz.suggest_support, workspace, episode, "gml", 0)
-    yield "Diagnosis.ranking", run.ranking
-    yield "Evaluation.per_query", run.evaluation.per_query
-    yield "classify", classify
-    yield (
-        "classify, a question and its answer",
-        lambda: (done := classify()).answer({done.questions(1)[0]: None}).csv(),
+        yield named(call, workspace)
+    shutil.rmtree(cache_dir() / "scores", ignore_errors=True)
+    yield "sweep", lambda: fslviz.sweep(workspace, episodes=200, shot=[1, 5]).latex()
+    yield named(fslviz.compare, workspace, "protonet", "gml")
+    yield named(fslviz.explain, workspace, episode, "gml")
+    yield named(fslviz.suggest_support, workspace, episode, "gml", 0)
+    yield named(fslviz.with_support_domain, dataset, episode, dataset.domains[1])
+    unused = np.setdiff1d(dataset.pool(episode.classes[0]), episode.rows)
+    yield named(fslviz.with_support_image, dataset, episode, unused[0])
+    yield named(workspace.trace, "gml", episode)
+    yield named(workspace.save_episode, episode, out / "episode.json")
+    yield named(workspace.load_episode, out / "episode.json")
+    yield named(episodes.save, out / "episodes.csv")
+    yield "episodes from a table", partial(workspace.episodes, out / "episodes.csv")
+    table = episodes.table()
+    table["prediction"] = table.groupby("episode")["label"].transform("first")
+    yield named(workspace.load_answers, table)
+    run = fslviz.diagnose(workspace)
+    yield from map(named, (run.ranking, run.confusion, run.per_class, run.harmful_support))
+    yield from map(named, (run.evaluation.summary, run.evaluation.per_query))
+    yield named(run.cause_counts, range(20))
+    yield named(fslviz.train, workspace, "quick", out / "model")
+    yield named(fslviz.load_model, out / "model")
+    yield "open with a model", lambda: fslviz.open(data, model=out / "model").prepare()
+    yield "classify", (classify := classifying(workspace))
+    done = classify()
+    yield from map(named, (done.questions, done.csv))
+    yield "Classification.answer", lambda: done.answer({done.questions(1)[0]: None}).table()
+    yield named(fslviz.explore, workspace, browser=False, wait=False)
+
+
+def figures(data: Path, out: Path) -> Cases:
+    """From results that are ready, to a saved page."""
+    workspace = prepared(data)
+    dataset, episode, run = workspace.dataset, workspace.episode(), fslviz.diagnose(workspace)
+    results, done = (
+        [workspace.run(method, episode) for method in ("protonet", "gml")],
+        classifying(workspace)(),
     )
-    figures: dict[str, Callable[[], fslviz.Widget]] = {
-        "episode_board": lambda: fslviz.episode_board(workspace, episode, workspace.run("gml", episode)),
-        "lam_view": lambda: fslviz.lam_view(workspace, episode),
-        "gml_player": lambda: fslviz.gml_player(workspace, episode),
-        "wordnet_paths": lambda: fslviz.wordnet_paths(workspace, episode),
-        "confusion_grid": lambda: fslviz.confusion_grid(dataset, run.confusion()),
-        "harmful_strip": lambda: fslviz.harmful_strip(run),
-        "shift_map": lambda: fslviz.shift_map(workspace, fslviz.Selection.of_split(dataset, "test")),
-        "style_gallery": lambda: fslviz.style_gallery(workspace),
-    }
-    for name, figure in figures.items():
-        yield name, lambda figure=figure: figure().save(out / "figure.html")  # type: ignore[misc]
-    yield "report", partial(fslviz.report, run)
-    yield "episode_board as a PDF", lambda: figures["episode_board"]().save(out / "figure.pdf")
+
+    def saved(figure: Callable[..., fslviz.Widget], *arguments: object, ending: str = "html") -> Case:
+        return f"{figure.__name__} as {ending}", lambda: figure(*arguments).save(out / f"figure.{ending}")
+
+    for figure in (fslviz.lam_view, fslviz.gml_player, fslviz.wordnet_paths):
+        yield saved(figure, workspace, episode)
+    for ending in ("html", "svg", "pdf", "png"):
+        yield saved(fslviz.episode_board, workspace, episode, *results, ending=ending)
+    yield saved(fslviz.before_and_after, dataset, *results)
+    yield saved(fslviz.failure_cards, fslviz.explain(workspace, episode, "gml"))
+    yield saved(fslviz.class_changes, run.compare("protonet", "gml"))
+    yield saved(fslviz.confusion_grid, dataset, run.confusion())
+    yield saved(fslviz.domain_grid, dataset, fslviz.domain_matrix(workspace))
+    yield saved(fslviz.harmful_strip, run)
+    yield saved(fslviz.suspect_strip, dataset, fslviz.suspect_labels(workspace))
+    yield saved(fslviz.shift_map, workspace, fslviz.Selection.of_split(dataset, "test"))
+    yield saved(fslviz.style_gallery, workspace)
+    yield saved(fslviz.doubt_gallery, done.workspace, done.result)
+    yield saved(fslviz.training_curves, fslviz.train(workspace, "quick", out / "model"))
+    yield named(fslviz.report, run)
+    yield "all lessons, without UMAP", lambda: [fslviz.lesson(number, umap=False) for number in range(1, 11)]
 
 
 def pages(data: Path, out: Path) -> Cases:
@@ -163,7 +203,7 @@ def pages(data: Path, out: Path) -> Cases:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (commands, calls, pages)}
+    parts = {part.__name__: part for part in (commands, calls, figures, pages)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--part", default=",".join(parts))
