@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag, normalize, one_hot, pad
+from torch.nn.functional import embedding_bag, normalize, one_hot, pad, threshold
 
 from fslviz.methods.class_names import belief_in_names
 from fslviz.methods.task import Prediction, Task
@@ -127,23 +127,31 @@ def infer(
         names.leads + pool.around(names.leads, shares),
     )
     fixed_odds = (
-        w.belongs + w.by_refused * pool.around(refused, shares) + w.by_text * text + w.by_lead * leads
+        w.belongs
+        + w.by_refused * pool.around(refused, shares)
+        + w.by_text * text
+        + (w.by_lead + w.by_lead_in_class) * leads
     )
     squares = pool.vectors.square().sum(-1, keepdim=True)
     distances, _, _ = _distances(pool.vectors, squares, truth, ~known, w.few_members)
     beliefs, belongs = (by_name - w.first_distance * distances).softmax(-1), torch.full_like(labelled, 0.8)
+    anchors = w.labelled * truth
     for turn in range(ROUNDS):
         beliefs, belongs = torch.where(labelled > 0, truth, beliefs), torch.where(known, labelled, belongs)
-        members = beliefs * belongs
+        members = threshold(beliefs * belongs, 1e-12, 0)  # Numbers near underflow are slow to multiply.
         distances, margins, sizes = _distances(
-            pool.vectors, squares, members + w.labelled * truth, belongs, w.few_members
+            pool.vectors, squares, members + anchors, belongs, w.few_members
         )
         votes, counts = pool.around(members, shares), members.sum(1, keepdim=True)
-        latest = (fixed - w.distance * distances + w.vote * votes + w.size * (sizes + 1).log()).softmax(-1)
-        odds = fixed_odds + w.by_margin * margins + w.by_distance * distances + w.by_agreement * votes
-        odds = odds + w.by_lead_in_class * (leads - (members * leads).sum(1, keepdim=True) / (counts + 1e-3))
+        terms = (-w.distance, distances), (w.vote, votes), (w.size, (sizes + 1).log_())
+        latest = _weighted_sum(fixed, *terms).softmax(-1)
+        odds = _weighted_sum(
+            fixed_odds, (w.by_margin, margins), (w.by_distance, distances), (w.by_agreement, votes)
+        )
+        class_leads = (members * leads).sum(1, keepdim=True) / (counts + 1e-3)
+        odds += w.by_few_members / (counts + 1) - w.by_lead_in_class * class_leads
         usual = (belongs.sum(1, keepdim=True) + 8) / ((1 - belongs).sum(1, keepdim=True) + 2)
-        odds = (latest * (odds + w.by_few_members / (counts + 1))).sum(-1, keepdim=True)
+        odds = (latest * odds).sum(-1, keepdim=True)
         odds = odds + w.by_neighbours * pool.around(belongs - 0.5, shares) + w.by_share * usual.log()
         step = 0.5 if 0 < turn < ROUNDS - 1 else 1.0  # All moving at once would swing back and forth.
         beliefs, belongs = beliefs.lerp(latest, step), belongs.lerp(odds.sigmoid(), step)
@@ -151,6 +159,14 @@ def infer(
     power = (w.sharpening + w.sharpening_by_labels * shots.log()).exp()
     beliefs = (power * beliefs.clamp(min=1e-30).log()).softmax(-1)
     return torch.where(labelled > 0, truth, beliefs), torch.where(known, labelled, belongs)[..., 0]
+
+
+def _weighted_sum(start: Tensor, first: tuple[Tensor, Tensor], *others: tuple[Tensor, Tensor]) -> Tensor:
+    """With one new table: making tables of this size costs more than the arithmetic."""
+    total = start.addcmul(*first)
+    for weight, values in others:
+        total.addcmul_(weight, values)
+    return total
 
 
 def _distances(
@@ -164,32 +180,29 @@ def _distances(
     total = members.sum(1, keepdim=True)
     centroids = members.mT @ vectors / total.mT.clamp(min=1e-6)
     lengths = centroids.square().sum(-1).unsqueeze(1)
-    squares = (own_squares - vectors @ (2 * centroids.mT) + lengths).clamp(min=0)
-    sizes = (total - members).clamp(min=0)
-    squares = squares * (total / sizes.clamp(min=1e-3)).square()
-    noise = (
-        (members.square().sum(1, keepdim=True) - members.square()).clamp(min=0)
-        / sizes.square().clamp(min=1e-6)
-    ).clamp(max=1)
+    squares = torch.baddbmm(own_squares + lengths, vectors, centroids.mT, alpha=-2).clamp_(min=0)
+    sizes, squared_members = (total - members).clamp_(min=0), members.square()
+    inverse_squares = sizes.square().clamp_(min=1e-6).reciprocal_()
+    squares = (squares * inverse_squares).mul_(total.square())
+    noise = (squared_members.sum(1, keepdim=True) - squared_members).mul_(inverse_squares).clamp_(0, 1)
     # A class with next to no members is as far as the average one.
-    trust = sizes / (sizes + 0.05)
-    trust = trust * (sizes > 1e-2)
-    nearest = (squares / (1 + noise)).masked_fill(trust < 0.5, torch.inf).amin(-1, keepdim=True)
+    trust = threshold(sizes, 1e-2, 0).div_(sizes + 0.05)
+    nearest = (squares / (1 + noise)).masked_fill_(trust < 0.5, torch.inf).amin(-1, keepdim=True)
     counted = counted * nearest.isfinite()
     within = (
         (counted * nearest.nan_to_num(posinf=0)).sum(1, keepdim=True)
         / counted.sum(1, keepdim=True).clamp(min=1e-6)
     ).clamp(min=1e-3)
-    distances = (squares / within - allowance * noise).clamp(max=50)
+    distances = (squares / within).addcmul_(allowance, noise, value=-1).clamp_(max=50)
     average = (trust * distances).sum(-1, keepdim=True) / trust.sum(-1, keepdim=True).clamp(min=1e-6)
-    distances = average + trust * (distances - average)
+    distances = average.lerp(distances, trust)
     present = (total / (total + 0.05)).mT
     apart = (
         (lengths + lengths.mT - 2 * centroids @ centroids.mT).clamp(min=0)
         @ present
         / present.sum(1, keepdim=True).clamp(min=1e-6)
     )
-    return distances - 1, ((average - distances) / (apart.mT / within).clamp(min=0.1)).clamp(-2, 2), sizes
+    return distances - 1, (average - distances).div_((apart.mT / within).clamp(min=0.1)).clamp_(-2, 2), sizes
 
 
 def _nearest(vectors: Tensor) -> tuple[Tensor, Tensor]:
