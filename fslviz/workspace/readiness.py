@@ -2,6 +2,7 @@
 
 from fslviz.data.dataset import Dataset
 from fslviz.features.downloads import work_before
+from fslviz.features.sources.timm_models import Backbone
 from fslviz.features.styles.found import CONTENT, embedders_for_groups
 from fslviz.workspace.view import Workspace
 
@@ -32,5 +33,5 @@ def _for_groups(dataset: Dataset, view: Workspace, beside: Workspace) -> list[st
     return [
         work_before(each, dataset)
         for each in embedders
-        if getattr(each, "name", None) != CONTENT or CONTENT not in beside.backbones
+        if not (isinstance(each, Backbone) and each.name == CONTENT and CONTENT in beside.backbones)
     ]

@@ -7,6 +7,7 @@ from safetensors.torch import save_file
 import fslviz
 from fslviz.errors import FslvizError
 from fslviz.features.networks import ARCHITECTURES
+from fslviz.features.sources.timm_models import SIZES
 from fslviz.features.sources.weights import read_weights
 from tests.support import write_tree
 
@@ -20,6 +21,12 @@ def test_the_networks_have_their_published_sizes(name, dimensions, millions):
         network = ARCHITECTURES[name].build()
         assert network(torch.zeros(2, 3, 84, 84)).shape == (2, dimensions)
     assert sum(each.numel() for each in network.parameters()) / 1e6 == pytest.approx(millions, abs=0.006)
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_each_network_takes_the_smallest_size_that_is_allowed(name):
+    with torch.device("meta"):
+        assert ARCHITECTURES[name].build()(torch.zeros(2, 3, SIZES[0], SIZES[0])).shape[1] >= 64
 
 
 @pytest.mark.parametrize("prefix", ["module.", "encoder.", "model.backbone."])
