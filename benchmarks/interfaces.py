@@ -147,7 +147,7 @@ def calls(data: Path, out: Path) -> Cases:
     yield "open with a model", lambda: fslviz.open(data, model=out / "model").prepare()
     yield "classify", (classify := classifying(workspace))
     done = classify()
-    yield from map(named, (done.questions, done.csv))
+    yield from (named(done.questions), named(done.csv))
     yield "Classification.answer", lambda: done.answer({done.questions(1)[0]: None}).table()
     yield named(fslviz.explore, workspace, browser=False, wait=False)
 

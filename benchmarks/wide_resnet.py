@@ -1,6 +1,6 @@
-"""Does `easy` on WRN-28-10 learn photographs, within what one core can do in an hour?
+"""Does `easy` on WRN-28-10 learn photographs, within what one core can do in two hours?
 
-python benchmarks/wide_resnet.py cifar_fs.zip --out FOLDER [--steps 300]
+python benchmarks/wide_resnet.py cifar_fs.zip --out FOLDER [--steps 1800]
 
 It trains on every second test class of DATA, since those have the most pictures. So short a run cannot be expected to
 carry over to new classes, so other pictures of the trained classes are reported too, and pick the best step.
@@ -12,7 +12,7 @@ from typing import Any
 import fslviz
 from common import interval, open_data, parser_for, print_table
 
-VAL, TEST, PIXELS = 40, 80, 28  # pictures of a class, and their side
+VAL, TEST, PIXELS = 40, 80, 16  # pictures of a class, and their side
 
 
 def write_folders(data: str, out: Path) -> None:
@@ -30,7 +30,7 @@ def write_folders(data: str, out: Path) -> None:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--steps", type=int, default=1800)
     options = parser.parse_args()
     out, rows = options.out, []
     write_folders(options.data[0], out)
@@ -38,7 +38,7 @@ def main() -> None:
         "backbone": "wrn28-10",
         "size": PIXELS,
         "batch": 16,
-        "validate_every": 100,
+        "validate_every": 180,
         "val_images": 25,
     }
     for name, effort in (("after", {"steps": options.steps}), ("before", {"steps": 1, "lr": 1e-9})):

@@ -54,7 +54,9 @@ def test_beyond_loopback_a_visitor_can_only_look_and_upload(demo, page, tmp_path
     """127.0.0.2 counts as another machine's view, and exposes nothing."""
     labels = demo.dataset.labels[:6]
     data = write_features(tmp_path / "course.npz", demo, labels)
-    command = fslviz_app("--host", "127.0.0.2", data)
+    command, large = fslviz_app("--host", "127.0.0.2", data), [tmp_path / "0.png", tmp_path / "1.png"]
+    for file in large:
+        file.write_bytes(bytes(21 * 10**6))
     with serving(command, tmp_path, address="127.0.0.2") as url:
         page.goto(f"{url}/?data=demo")
         expect(page.get_by_text("which is not open here")).to_be_visible()
@@ -70,11 +72,9 @@ def test_beyond_loopback_a_visitor_can_only_look_and_upload(demo, page, tmp_path
         page.goto(f"{url}/classify")
         upload = page.locator("input[type=file]").last
         statuses = []
-        for number in range(2):
+        for file in large:
             with page.expect_response(lambda response: response.request.method == "PUT") as answered:
-                upload.set_input_files(
-                    {"name": f"{number}.png", "mimeType": "image/png", "buffer": bytes(21 * 10**6)}
-                )
+                upload.set_input_files(file)
             statuses.append(answered.value.status)
         assert statuses == [204, 413]
         page.get_by_role("button", name="Try sample pictures").click()
