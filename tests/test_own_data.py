@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from timm.models import save_for_hf
 
 import fslviz
 from fslviz.cli import main
+from fslviz.data.framing import CENTRAL_SQUARE
 from fslviz.features.networks import ARCHITECTURES
 from fslviz.features.sources.timm_models import find_backbone
 from tests.support import write_demo_classes, write_features, write_tree
@@ -111,6 +113,17 @@ def test_backbone_names(tmp_path):
     ):
         with pytest.raises(fslviz.FslvizError, match=cause):
             find_backbone(name, 224)
+
+
+@pytest.mark.parametrize(("asked", "taken"), [(16, 28), (41, 28), (42, 42)])
+def test_a_transformer_sees_the_whole_picture_at_any_size(hub, asked, taken):
+    backbone = find_backbone(f"dinov2@{asked}", 224)
+    pictures = torch.zeros(2, backbone.size, backbone.size, 3, dtype=torch.uint8)
+    pictures[1, -1, -1] = 255
+    with torch.no_grad():
+        plain, marked = backbone.network()(pictures)
+    assert backbone.size == taken and not torch.allclose(plain, marked, atol=1e-3)
+    assert replace(backbone, steps=CENTRAL_SQUARE).size == asked
 
 
 def test_an_unreachable_hub_is_one_line(tmp_path):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -62,7 +63,17 @@ class Backbone:
 
     @property
     def size(self) -> int:
-        return self.chosen_size or self._config["pretrained_cfg"]["input_size"][-1]
+        """In whole patches, as a transformer would not see what is left over. Models of fslviz 0.1 keep theirs."""
+        if not self.chosen_size:
+            return self._config["pretrained_cfg"]["input_size"][-1]
+        architecture = self.source if self._is_preset else self._config["architecture"]
+        named = re.search(r"patch([1-9]\d*)", str(architecture))
+        patch = int(named[1]) if named and self.steps != CENTRAL_SQUARE else 1
+        return patch * max(self.chosen_size // patch, math.ceil(SIZES[0] / patch))
+
+    @property
+    def _is_preset(self) -> bool:
+        return any(self.source == preset.repo for preset in PRESETS.values())
 
     @cached_property
     def key(self) -> str:
@@ -75,8 +86,7 @@ class Backbone:
     @property
     def identity(self) -> str:
         """Covers all that it gives. A preset goes by its name, so that the demo needs no download."""
-        preset = any(self.source == preset.repo for preset in PRESETS.values())
-        return key_of(self.source, self.chosen_size, self.steps) if preset else self.key
+        return key_of(self.source, self.size, self.steps) if self._is_preset else self.key
 
     def network(self) -> nn.Module:
         """Maps uint8 pictures (batch, size, size, 3) to features (batch, dimensions)."""
