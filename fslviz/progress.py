@@ -92,4 +92,4 @@ class Pace:
             self._stage, self._began, self._done_before = (title, total), time.monotonic(), done
             return ""
         seconds = (time.monotonic() - self._began) * (total - done) / (done - self._done_before)
-        return f", about {duration(seconds)} left"
+        return f", about {duration(max(seconds, 1))} left"

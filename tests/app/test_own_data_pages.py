@@ -172,6 +172,30 @@ def test_many_pictures_show_a_provisional_episode_while_they_are_embedded(page, 
     expect(page.locator(".fv-board")).to_be_visible()
 
 
+@pytest.mark.long
+def test_the_provisional_episode_outlasts_the_check_and_data_shows_the_embedding(page, demo, hub, tmp_path):
+    from huggingface_hub.constants import HF_HOME
+
+    names = [f"{'largest' if n < 5 else 'smaller'}_{n}" for n in range(40)]
+    root = write_demo_classes(tmp_path / "heavy", demo, demo.dataset.labels[20:60], 8, names)
+    for name in names[5:]:  # The preview takes the five largest classes.
+        next((root / name).iterdir()).unlink()
+    for path in root.rglob("*.png"):
+        os.truncate(path, 3_000_000)
+    with serving(fslviz_app(root, "--backbone", "resnet18@320"), tmp_path, HF_HOME=HF_HOME) as url:
+        page.goto(url)
+        main, board = page.get_by_test_id("stMain"), page.locator(".fv-board")
+        expect(main).to_contain_text("until every picture is embedded")
+        settle(page)
+        expect(main).not_to_contain_text("Embedding the episode's pictures")
+        assert set(re.findall("largest|smaller", board.inner_text())) == {"largest"}
+        page.get_by_role("link", name="Data").click()
+        expect(main).to_contain_text("40 classes")
+        expect(main.get_by_test_id("stProgress")).to_contain_text("to go")
+        main.get_by_role("button", name="Stop").click()
+        expect(main.get_by_test_id("stProgress")).to_have_count(0)
+
+
 def test_a_folder_that_is_slow_to_check_is_served_first(page, demo, hub, tmp_path):
     from huggingface_hub.constants import HF_HOME
 

@@ -13,6 +13,7 @@ from fslviz.app.parts.component import Packed, show_widget
 from fslviz.app.parts.styles import with_cheap_styles, with_styles
 from fslviz.app.parts.text import plain
 from fslviz.app.work.background import embedding_job, start_embedding, stop_embedding, watch, when_ready
+from fslviz.app.work.jobs import Job
 from fslviz.errors import FslvizError
 from fslviz.features.downloads import pictures_to_embed
 from fslviz.features.provider import Provider
@@ -30,6 +31,7 @@ _paused: WeakSet[Provider] = WeakSet()
 class Unfinished(Exception):
     """In place of a scene."""
 
+    name: str  # of the data in the app
     workspace: Workspace
     index: int  # of the episode
     work: Callable[[], None]  # that is left
@@ -39,7 +41,7 @@ class Unfinished(Exception):
 def require_opened(name: str, index: int) -> Workspace:
     entry = DATASETS[name]
     if preview := entry.preview:
-        unfinished = Unfinished(preview, index, partial(_open, name), checking=True)
+        unfinished = Unfinished(name, preview, index, partial(_open, name), checking=True)
         if not _finished(unfinished):
             raise unfinished
     return DATASETS.workspace(name)
@@ -57,11 +59,9 @@ def _finished(unfinished: Unfinished) -> bool:
     return True
 
 
-def require_embedded(workspace: Workspace, index: int) -> None:
-    dataset, unfinished = (
-        workspace.providers.dataset,
-        Unfinished(workspace, index, partial(_prepare, workspace)),
-    )
+def require_embedded(name: str, workspace: Workspace, index: int) -> None:
+    dataset = workspace.providers.dataset
+    unfinished = Unfinished(name, workspace, index, partial(_prepare, workspace))
     if _finished(unfinished):
         _embedded.update(workspace.in_use)  # even if the cache could not be written
     for provider in (each for each in workspace.in_use if each not in _embedded):
@@ -83,8 +83,9 @@ def first_look(unfinished: Unfinished) -> None:
         ),
         icon=":material/hourglass_top:",
     )
-    board = partial(_board, workspace, index)
-    made = when_ready("Embedding the episode's pictures…", "first look", (key, index), board)
+    shown = _source_of_episode(unfinished)
+    board = partial(_board, shown, index)
+    made = when_ready("Embedding the episode's pictures…", "first look", (_key(shown), index), board)
     if isinstance(made, Packed):
         show_widget(made)
     elif made is None and not embedding_job(key):
@@ -96,12 +97,30 @@ def first_look(unfinished: Unfinished) -> None:
                 "Go on", type="primary", icon=":material/play_arrow:", on_click=_paused.discard, args=(first,)
             )
             return
-        with st.container():
-            watch(start_embedding(key, unfinished.work, unfinished.checking))
-            st.caption(
-                "The steps are to check the files, to embed them, and then any styles and class names."
-            )
-        st.button("Stop", icon=":material/pause:", on_click=_pause, args=(workspace,))
+        _progress(start_embedding(key, unfinished.work, unfinished.checking), workspace)
+
+
+def show_any_embedding(workspace: Workspace) -> None:
+    """For a page that does not wait for it."""
+    if (job := embedding_job(_key(workspace))) and not job.future.done():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            _progress(job, workspace)
+
+
+def _progress(job: Job, workspace: Workspace) -> None:
+    with st.container():
+        watch(job)
+        st.caption("The steps are to check the files, to embed them, and then any styles and class names.")
+    st.button("Stop", icon=":material/pause:", on_click=_pause, args=(workspace,))
+
+
+def _source_of_episode(unfinished: Unfinished) -> Workspace:
+    """An episode of the preview stays on screen when the check of the files ends."""
+    previews = st.session_state.setdefault("previewed episodes", {})
+    asked = unfinished.name, unfinished.workspace.backbones[0], unfinished.index
+    if unfinished.checking:
+        previews[asked] = unfinished.workspace
+    return previews.get(asked, unfinished.workspace)
 
 
 def _key(workspace: Workspace) -> tuple[object, ...]:

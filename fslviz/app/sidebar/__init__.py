@@ -79,7 +79,7 @@ def sidebar(link: Link, outsiders: bool) -> Scene:
         link.show("version", version)
         shape = st.container()  # It comes first, but found styles depend on the features.
         workspace = _feature_controls(link, workspace)
-        require_embedded(workspace, index)
+        require_embedded(data, workspace, index)
         workspace = with_lessons_methods(with_styles(workspace), link.wanted("methods"))
         with shape:
             controls = EpisodeControls(link, workspace, outsiders)

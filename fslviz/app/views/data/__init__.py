@@ -13,6 +13,7 @@ from fslviz.app.datasets import DATASETS, DEMO, Request
 from fslviz.app.link import Link
 from fslviz.app.pages import go_to
 from fslviz.app.parts.controls import csv_button
+from fslviz.app.parts.first_look import show_any_embedding
 from fslviz.app.parts.sense_editor import sense_editor
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar.data_picker import choose_data, data_picker
@@ -63,9 +64,14 @@ def show(link: Link, heading: DeltaGenerator) -> None:
         with heading.popover("Synthetic domains", icon=":material/blur_on:"):
             _synthetic_form(request, link)
     if heading.button(
-        "Explore", type="primary", icon=":material/arrow_forward:", help="Embeds the images first."
+        "Explore",
+        type="primary",
+        icon=":material/arrow_forward:",
+        help="Embeds any images that are not embedded yet.",
     ):
         go_to("episode")
+    with st.container():  # always there, so that what follows keeps its place
+        show_any_embedding(workspace)
     st.write(plain(dataset.describe_reading()))
     if notice := workspace.download_notice():
         st.info(plain(notice.replace("This first", "Exploring first")), icon=":material/download:")
