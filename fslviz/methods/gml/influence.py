@@ -37,7 +37,8 @@ class Line:
 def fit_line(x: Tensor, positive: Tensor, negative: Tensor) -> Line:
     """Without a match, a mismatch and four cases in all, the line is flat and known to explain nothing."""
     matches, mismatches = positive.sum(-1, keepdim=True), negative.sum(-1, keepdim=True)
-    usable = (matches > 0) & (mismatches > 0) & (matches + mismatches >= 4)
+    # Soft counts can add up to four but for rounding.
+    usable = (matches > 0) & (mismatches > 0) & (matches + mismatches > 3.999)
     count = torch.where(usable, matches + mismatches, 1 / _TINY**2)
     # Balanced: matches and mismatches each weigh one half.
     halves = [0.5 / each.clamp(min=_TINY) for each in (matches, mismatches)]
