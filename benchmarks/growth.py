@@ -1,6 +1,6 @@
 """Time and peak memory at the edges of the stated limits, each case in a process of its own.
 
-python benchmarks/growth.py [adapter ways explain pictures queries csv]
+python benchmarks/growth.py [adapter ways explain diagnose pictures queries csv]
 """
 
 import resource
@@ -55,6 +55,13 @@ def explain() -> Iterator[str]:
         yield f"50 ways, {len(episode.rows):,} images: {seconds(partial(fslviz.explain, data, episode, 'gml')):.1f} s"
 
 
+def diagnose() -> Iterator[str]:
+    """What `fslviz diagnose --way 50 --method gml` does."""
+    data, runs = made_up(50, 100, 256), []
+    running = seconds(lambda: runs.append(fslviz.diagnose(data, "gml,protonet", way=50)))
+    yield f"1,000 episodes of 50 ways: {running:.0f} s, the report {seconds(partial(fslviz.report, runs[0])):.0f} s"
+
+
 def _write_huge(path: Path) -> None:
     Image.new("RGBA", (13_000, 13_000), (int(path.stem), 90, 40, 200)).save(path, compress_level=1)
 
@@ -85,7 +92,7 @@ def csv() -> Iterator[str]:
     yield f"6,000 pictures of 2,000 classes: classifying {classifying:.1f} s, the CSV {seconds(done[0].csv):.1f} s"
 
 
-CASES = {case.__name__: case for case in (adapter, ways, explain, pictures, queries, csv)}
+CASES = {case.__name__: case for case in (adapter, ways, explain, diagnose, pictures, queries, csv)}
 
 
 def measure(name: str) -> str:

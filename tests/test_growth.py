@@ -13,6 +13,7 @@ from PIL import Image
 import fslviz
 from fslviz.analysis import evaluation
 from fslviz.data import images
+from fslviz.figures.report import _within_budget
 from fslviz.methods import find_method
 from fslviz.methods.gml.graph import certainty
 from fslviz.outputs import to_csv
@@ -77,6 +78,12 @@ def test_a_large_episode_says_what_was_left_untried(demo):
     assert why.coverage in fslviz.failure_cards(why).data["lead"]
     assert run.affordable() == 44
     assert fslviz.explain(demo, demo.episode(), "gml").coverage == ""
+
+
+@pytest.mark.parametrize(("way", "again"), [(5, 80), (30, 66)])  # 150 × (320 ÷ 480 images)²
+def test_a_report_runs_fewer_large_episodes_again(way, again):
+    many = fslviz.open(noisy_classes(30, 20, 16, splits=["test"] * 600))
+    assert _within_budget(fslviz.diagnose(many, "protonet", 80, way=way), 150) == again
 
 
 @pytest.mark.parametrize("name", ["queries.csv", "queries.parquet"])

@@ -20,7 +20,7 @@ from fslviz.methods.own import OwnMethod
 
 WORST = 5
 CARDS = 8
-MATRIX_EPISODES, REMEDY_EPISODES = 100, 150
+MATRIX_EPISODES, REMEDY_EPISODES, FEWEST_EPISODES = 100, 150, 10
 EXAMINED_FOR_GML = 15  # episodes. Each takes some hundred runs.
 
 
@@ -43,6 +43,11 @@ def report(diagnosis: Diagnosis) -> str:
         [*_summary(diagnosis), *remedies, *rest],
         f"Where {first.title} fails on {diagnosis.workspace.dataset.name}",
     )
+
+
+def _within_budget(diagnosis: Diagnosis, usual: int) -> int:
+    """Episodes to run again. Large ones cost more, and each tells more."""
+    return min(len(diagnosis.episodes), max(FEWEST_EPISODES, diagnosis.affordable(usual)))
 
 
 def _summary(diagnosis: Diagnosis) -> list[Part]:
@@ -69,7 +74,7 @@ def _remedies(diagnosis: Diagnosis) -> list[Part]:
     bound, episodes = next(iter(diagnosis.methods.values())), diagnosis.episodes
     if episodes.settings:
         episodes = diagnosis.workspace.episodes(
-            min(len(episodes), REMEDY_EPISODES), **asdict(episodes.settings)
+            _within_budget(diagnosis, REMEDY_EPISODES), **asdict(episodes.settings)
         )
     try:
         found: Part = remedy_list(Remedies(bound, episodes).search())
@@ -94,7 +99,7 @@ def _failures(diagnosis: Diagnosis) -> list[Part]:
     ]
     if len(dataset.domains) > 1 and settings and bound.can_rerun:
         matrix = bounded_domain_matrix(
-            workspace, bound, min(len(episodes), MATRIX_EPISODES), **asdict(settings)
+            workspace, bound, _within_budget(diagnosis, MATRIX_EPISODES), **asdict(settings)
         )
         parts.append(grids.domain_grid(dataset, matrix))
     elif len(dataset.domains) > 1:
