@@ -20,7 +20,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TORCH_INDEX = "https://download.pytorch.org/whl"
 COMMANDS = {  # name: (what to install, the module to run with its arguments)
     "app": (".", ["streamlit", "run", "app.py"]),
-    "test": (".[dev]", ["pytest", "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder"]),
+    "test": (".[dev]", ["pytest", "--numprocesses=2", "--dist=loadfile"]),
     "setup": (".[dev]", []),
 }
 

@@ -100,6 +100,7 @@ def test_from_a_form_that_outlasts_another_page_to_the_player(page, app, browser
     expect(page.locator(".fv-ask")).to_be_visible()
 
 
+@pytest.mark.long
 def test_keys_taps_undo_and_many_at_once(page, app):
     page.goto(f"{app}/classify")
     fill_in(page, {"cat": None, "bus": None}, QUERIES)

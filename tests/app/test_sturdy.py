@@ -94,6 +94,7 @@ def use_any_control(page, rng):
 
 
 @pytest.mark.parametrize("view", PAGES)
+@pytest.mark.long
 def test_a_random_walk_from_the_extremes(page, app, view):
     rng, used = random.Random(f"{SEED} {view}"), []
     for start in rng.sample(EXTREMES, 1 if STEPS < 10 else len(EXTREMES)):
