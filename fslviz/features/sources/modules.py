@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from types import FunctionType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +18,7 @@ from fslviz.data.held_pictures import spread
 from fslviz.devices import is_out_of_memory
 from fslviz.errors import FslvizError, kind_of
 from fslviz.features.embedding import Inputs, embed, framed
+from fslviz.features.fingerprints import fingerprint
 from fslviz.features.networks import IMAGENET_MEAN, IMAGENET_STD
 from fslviz.features.sources import clip
 from fslviz.features.sources.timm_models import PRESETS
@@ -62,7 +62,7 @@ class OwnModule:
 
     @cached_property
     def key(self) -> str:
-        """Covers the weights, and by what they make of a few inputs, the transform and the code of `forward`."""
+        """Covers the weights, the code of the module and of the transform, and what they make of a few inputs."""
         state = {name: value for name, value in self.module.state_dict().items() if isinstance(value, Tensor)}
         probes = self._probes()
         with torch.no_grad():
@@ -78,7 +78,7 @@ class OwnModule:
         ]
         own = self.dataset.own_inputs
         transforms = own.transforms if own and not self.transform else [self.transform]
-        return key_of(digests, [_described(each) for each in (self.module, *transforms)])
+        return key_of(digests, fingerprint([self.module, *transforms]))
 
     def is_copy_of(self, module: nn.Module) -> bool:
         """False once that has been trained further."""
@@ -204,17 +204,6 @@ def require_plain_name(name: object) -> None:
 
 def _briefly(error: Exception) -> str:
     return " ".join(str(error).split())[:160].rstrip(".")
-
-
-def _described(thing: object) -> str:
-    """With a function's code and the values that it closes over, and without memory addresses."""
-    parts = [thing, type(thing).__qualname__]
-    if isinstance(thing, FunctionType):
-        code, cells = thing.__code__, [cell.cell_contents for cell in thing.__closure__ or ()]
-        parts += [code.co_code, code.co_consts, code.co_names, thing.__defaults__, cells]
-    elif not isinstance(thing, nn.Module):
-        parts.append(getattr(thing, "__dict__", None))
-    return re.sub(r' at 0x[0-9a-fA-F]+|, file ".*?", line \d+', "", repr(parts))
 
 
 def register_backbone(name: str, transform: Transform | None = None) -> Callable[[Registered], Registered]:
