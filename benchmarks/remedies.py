@@ -25,12 +25,12 @@ def promises(workspace: Workspace) -> list[list[str]]:
     start = time.perf_counter()
     found, rows = remedies(workspace, "gml"), []
     print(f"{workspace.dataset.name}: {found.summary()} {time.perf_counter() - start:.0f} s")
-    assert found.plan.settings
-    before = evaluate(workspace, "gml", 500, **asdict(replace(found.plan.settings, seed=7))).accuracies["gml"]
+    assert found.run.settings
+    before = evaluate(workspace, "gml", 500, **asdict(replace(found.run.settings, seed=7))).accuracies["gml"]
     for each in found:
-        assert each.plan.settings
+        assert each.run.settings
         again = evaluate(
-            workspace, each.plan.bound(found.start), 500, **asdict(replace(each.plan.settings, seed=7))
+            workspace, workspace.following(each.run), 500, **asdict(replace(each.run.settings, seed=7))
         )
         gain = again.accuracies.mean().item() - before.mean()
         rows.append(

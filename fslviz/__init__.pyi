@@ -6,7 +6,6 @@ from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.diagnosis import Diagnosis as Diagnosis
 from .analysis.diagnosis import diagnose as diagnose
-from .analysis.domain_pairs import domain_matrix as domain_matrix
 from .analysis.edits import suggest_support as suggest_support
 from .analysis.edits import with_support_domain as with_support_domain
 from .analysis.edits import with_support_image as with_support_image
@@ -19,6 +18,7 @@ from .analysis.remedies import remedies as remedies
 from .analysis.shift import episode_shift as episode_shift
 from .analysis.shift import shift_measures as shift_measures
 from .analysis.suspects import suspect_labels as suspect_labels
+from .analysis.tables.domain_matrix import domain_matrix as domain_matrix
 from .analysis.tables.sweep import Sweep as Sweep
 from .analysis.tables.sweep import sweep as sweep
 from .app.beside_python import explore as explore

@@ -11,6 +11,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,8 @@ import psutil
 from fslviz.errors import FslvizError
 
 FORMAT_VERSION = 1
-_CACHE_VERSION = 2  # Raise it when the same inputs come to give another result.
+_CACHE_VERSION = 2  # Raise it when the same weights and pictures or texts come to give other vectors.
+_COMPUTING = ("data", "features", "knowledge", "methods", "training", "workspace")
 _OPEN_FILES = Path("/proc/self/fd")
 _SCRATCH_NAME = re.compile(r"\.fslviz-(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-[0-9a-f]{32}\.part")
 _ABANDONED_AFTER_SECONDS = 86_400
@@ -52,8 +54,19 @@ def key_of(*parts: object) -> str:
 
 
 def cache_key(*parts: object) -> str:
-    """`key_of`, for a stored result that must not outlive the code that computed it."""
-    return key_of(_CACHE_VERSION, *parts)
+    """`key_of`, for the cache. What is computed in float32 on request is kept apart from the rest."""
+    return key_of(_CACHE_VERSION, *parts, *(["float32"] if os.environ.get("FSLVIZ_FLOAT32") else []))
+
+
+def result_key(*parts: object) -> str:
+    """`cache_key`, for a fit or a score, which must not outlive the constants and the code that computed it."""
+    return cache_key(sys.modules["fslviz"].__version__, _code_digest(), *parts)
+
+
+@cache
+def _code_digest() -> str:
+    files = (file for layer in _COMPUTING for file in sorted(Path(__file__).with_name(layer).rglob("*.py")))
+    return digest(b"".join(file.read_bytes() for file in files))
 
 
 @contextmanager

@@ -23,8 +23,9 @@ Everything public is an attribute of `fslviz`. The examples assume `import fslvi
 NOT_PUBLIC = {  # members that have a docstring for the developers' sake
     "Answers": "to",
     "BoundMethod": "device",
+    "Workspace": "following",
     "Dataset": "fingerprint draws_key has_same_images original_of drawable only thumbnail",
-    "Episodes": "splits query_count chunks kept",
+    "Episodes": "splits query_count chunks kept first",
     "Remedies": "search",
 }
 GROUPS = {  # by the packages that define them
@@ -61,7 +62,12 @@ def markdown_of(docstring: str) -> str:
 
 def members_of(kind: type) -> Iterator[tuple[str, str]]:
     """The call and the docstring of each method or property. One without a docstring is not public."""
-    for name, member in vars(kind).items():
+    private_bases = [
+        base
+        for base in kind.__bases__
+        if base.__module__.startswith("fslviz") and base.__name__ not in fslviz.__all__
+    ]
+    for name, member in (item for each in (*private_bases, kind) for item in vars(each).items()):
         is_property = isinstance(member, property | cached_property)
         hidden = name.startswith("_") or name in NOT_PUBLIC.get(kind.__name__, "").split()
         if not hidden and (is_property or inspect.isroutine(member)) and member.__doc__:

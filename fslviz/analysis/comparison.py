@@ -9,11 +9,12 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from fslviz.analysis.evaluation import Evaluation, evaluate, mean_and_interval
+from fslviz.data.episodes.sets import Episodes
 from fslviz.data.episodes.settings import EpisodeOptions
 from fslviz.methods import title_of
-from fslviz.workspace import AnyEpisodes, AnyMethod, Workspace, require_workspace
+from fslviz.workspace import AnyEpisodes, AnyMethod, BoundMethod, Run, Workspace, require_workspace
 
-Run = tuple[Evaluation, str]  # with its answers kept, and a method's name in it
+Measured = tuple[Evaluation, str]  # an evaluation that has kept its answers, and a method's name in it
 MIXED = "mixed"
 
 
@@ -47,6 +48,11 @@ def compare(
     return Comparison((evaluation, names[0]), (evaluation, names[-1]))
 
 
+def title_beside(method: BoundMethod, episodes: Episodes, other: Run) -> str:
+    view = method.workspace
+    return method.describe(episodes).title_beside(other, list(map(view.title_of, view.backbones)))
+
+
 class Comparison:
     """Differences are the second run's accuracy less the first's, in points, with 95% intervals over episodes.
 
@@ -56,16 +62,25 @@ class Comparison:
         ci95: Its interval's half-width.
     """
 
-    def __init__(self, before: Run, after: Run) -> None:
+    def __init__(self, before: Measured, after: Measured) -> None:
         self._runs, self.names = (before, after), (before[1], after[1])
         self.episodes, self.dataset = before[0].episodes, before[0].episodes.dataset
         self._accuracies = pd.DataFrame({side: run.accuracies[name] for side, (run, name) in self._sides})
         gaps = self._accuracies["after"] - self._accuracies["before"]
         self.difference, self.ci95 = map(float, mean_and_interval(gaps.to_numpy()))
 
+    @cached_property
+    def titles(self) -> tuple[str, str]:
+        if self._runs[0][0] is self._runs[1][0]:  # Within one evaluation, the names tell the runs apart.
+            return title_of(self.names[0]), title_of(self.names[1])
+        before, after = ((run.methods[name], run.episodes) for run, name in self._runs)
+        return title_beside(*before, after[0].describe(after[1])), title_beside(
+            *after, before[0].describe(before[1])
+        )
+
     def summary(self) -> str:
         """The whole difference, and the class that falls most, in words."""
-        first, second = map(title_of, self.names)
+        first, second = self.titles
         before, after = self._accuracies.mean()
         interval = "" if np.isnan(self.ci95) else f" ± {self.ci95:.1f}"
         gap = f"{self.difference:+z.1f}".replace("-", "−")
@@ -117,7 +132,7 @@ class Comparison:
         return f"<p>{escape(self.summary())}</p>{self._by_class.round(1).to_html(max_rows=12)}"
 
     @property
-    def _sides(self) -> list[tuple[str, Run]]:
+    def _sides(self) -> list[tuple[str, Measured]]:
         return list(zip(("before", "after"), self._runs, strict=True))
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Unpack
 
@@ -45,36 +46,24 @@ def diagnose(
         >>> wrong == round(75 * (1 - run.accuracies["protonet"].min() / 100))
         True
     """
-    return Diagnosis(workspace, evaluate(workspace, methods, episodes, keep_queries=True, **settings))
+    return Diagnosis(**vars(evaluate(workspace, methods, episodes, keep_queries=True, **settings)))
 
 
-class Diagnosis:
-    """A run with every answer kept. `diagnose` makes one.
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnosis(Evaluation):
+    """An `Evaluation` that has kept every answer, and can say where and why it fails. `diagnose` makes one."""
 
-    Attributes:
-        evaluation: The run's `Evaluation`.
-        accuracies: In percent, (episodes, methods).
-    """
+    _explanations: dict[tuple[str, int], Explanation] = field(default_factory=dict)
+    _chief: dict[tuple[str, int], Counter[str]] = field(default_factory=dict)
 
-    def __init__(self, workspace: Workspace, evaluation: Evaluation) -> None:
-        self.workspace, self.evaluation = workspace, evaluation
-        self.methods, self.episodes, self.accuracies = (
-            evaluation.methods,
-            evaluation.episodes,
-            evaluation.accuracies,
-        )
-        self._explanations: dict[tuple[str, int], Explanation] = {}
-        self._chief: dict[tuple[str, int], Counter[str]] = {}
-
-    def __repr__(self) -> str:
-        return repr(self.evaluation)
-
-    def _repr_html_(self) -> str:
-        return self.evaluation._repr_html_()
+    @property
+    def evaluation(self) -> Evaluation:
+        """The diagnosis itself."""
+        return self
 
     def affordable(self, usual: int = EXAMINED) -> int:
         """How many episodes to search for causes. Past 320 images an episode, it falls with their square."""
-        images = self.evaluation.supports.counts.max() + self.evaluation.queries.counts.max()
+        images = self.supports.counts.max() + self.queries.counts.max()
         return min(usual, max(_FEWEST_EXAMINED, int(usual * (_USUAL_IMAGES / images) ** 2)))
 
     def episode(self, index: int) -> Episode:
@@ -91,7 +80,7 @@ class Diagnosis:
 
     def compare(self, before: str, after: str) -> Comparison:
         """Two of the run's methods, by name."""
-        return Comparison((self.evaluation, self._name(before)), (self.evaluation, self._name(after)))
+        return Comparison((self, self._name(before)), (self, self._name(after)))
 
     def ranking(
         self,
@@ -110,7 +99,7 @@ class Diagnosis:
         """
         dataset, method = self.workspace.dataset, self._name(method)
         table, kept = self.accuracies.copy(), np.ones(len(self.accuracies), dtype=bool)
-        supports, queries = self.evaluation.supports, self.evaluation.queries
+        supports, queries = self.supports, self.queries
         for kind, value, names, of in (
             ("class", label, dataset.labels, dataset.class_of),
             ("domain", domain, dataset.domains, dataset.domain_of),
@@ -178,7 +167,7 @@ class Diagnosis:
         cell = (self._truth == dataset.labels.index(truth)) & (
             self._labels(method) == dataset.labels.index(label)
         )
-        queries = self.evaluation.queries
+        queries = self.queries
         found = pd.DataFrame(
             {"row": queries.rows[cell], "episode": self.accuracies.index[queries.places[cell]]}
         )
@@ -192,10 +181,10 @@ class Diagnosis:
 
         `episode` is the one in which an image did worst. This is a tally, not an intervention.
         """
-        dataset, supports, labels = self.workspace.dataset, self.evaluation.supports, self._labels(method)
+        dataset, supports, labels = self.workspace.dataset, self.supports, self._labels(method)
         classes, wrong = dataset.class_of[supports.rows], labels != self._truth
         # A mistake counts against its true class and the one that it was given, in its episode.
-        places = self.evaluation.queries.places[wrong].astype(np.int64) * len(dataset.labels)
+        places = self.queries.places[wrong].astype(np.int64) * len(dataset.labels)
         blamed = pd.Series(
             np.concatenate([places + self._truth[wrong], places + labels[wrong]])
         ).value_counts()
@@ -235,8 +224,8 @@ class Diagnosis:
         return name
 
     def _labels(self, method: str | None) -> np.ndarray:
-        return self.evaluation.answers(self._name(method))[0]
+        return self.answers(self._name(method))[0]
 
     @cached_property
     def _truth(self) -> np.ndarray:
-        return self.workspace.dataset.class_of[self.evaluation.queries.rows]
+        return self.workspace.dataset.class_of[self.queries.rows]

@@ -92,12 +92,14 @@ class Evaluation:
     """Some methods' results on the same episodes. It shows itself in a notebook.
 
     Attributes:
+        workspace: The one that the episodes were drawn in.
         episodes: Those of the run. `episodes.save(path)` exports them.
         methods: By name, each with its features and space.
         capped: Episodes in which a class had too few images for its Dirichlet share.
         notes: On what flatters these results.
     """
 
+    workspace: Workspace
     episodes: Episodes
     methods: dict[str, BoundMethod]
     capped: int
@@ -105,7 +107,7 @@ class Evaluation:
     _tallies: dict[str, _Tally]
     _sides: tuple[Side, Side] | None  # if the answers were kept
 
-    @property
+    @cached_property
     def accuracies(self) -> pd.DataFrame:
         """In percent: a row for each episode's index, and a column for each method."""
         columns = {name: np.concatenate(tally.accuracies) for name, tally in self._tallies.items()}
@@ -134,8 +136,8 @@ class Evaluation:
         return table
 
     def describe_features(self) -> list[str]:
-        """A sentence for each set of features: its space, and what that uses beyond an episode."""
-        return describe_features(self.methods)
+        """A sentence for each set of features, and one for each changed option or meaning of a class."""
+        return caption_of(self.methods)
 
     @property
     def supports(self) -> Side:
@@ -263,15 +265,19 @@ def evaluate(
         note for view in views for split in chosen.splits for note in view.flattery(split, view in knowing)
     ]
     sides = (_side([each[0] for each in kept]), _side([each[1] for each in kept])) if kept else None
-    return Evaluation(chosen, bound, capped, list(dict.fromkeys(notes)), tallies, sides)
+    return Evaluation(workspace, chosen, bound, capped, list(dict.fromkeys(notes)), tallies, sides)
 
 
-def describe_features(methods: Mapping[str, BoundMethod]) -> list[str]:
+def caption_of(methods: Mapping[str, BoundMethod]) -> list[str]:
     users: dict[str, list[str]] = {}
     for name, method in methods.items():
         features = method.workspace.describe_features() if method.can_rerun else "answers from elsewhere"
         users.setdefault(features, []).append(name)
-    return [f"{', '.join(names)}: " * (len(users) > 1) + f"{features}." for features, names in users.items()]
+    sentences = [
+        f"{', '.join(names)}: {each}." if len(users) > 1 else f"{each}." for each, names in users.items()
+    ]
+    changes = (each for name, method in methods.items() for each in method.describe().caption(name))
+    return [*sentences, *dict.fromkeys(changes)]
 
 
 def episodes_for(

@@ -6,14 +6,14 @@ import threading
 import time
 import webbrowser
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from html import escape
 from types import ModuleType
 from typing import Unpack
 from urllib.parse import urlencode
 
 from fslviz.app.launch import LAUNCH
-from fslviz.data.episodes.settings import EpisodeOptions, EpisodeSettings, each_domain
+from fslviz.data.episodes.settings import EpisodeOptions, EpisodeSettings
 from fslviz.errors import FslvizError, require_range
 from fslviz.progress import tell
 from fslviz.workspace import AnyMethods, Workspace, require_workspace
@@ -67,11 +67,7 @@ def explore(
     require_workspace(workspace)
     if not workspace.dataset.labelled:
         raise FslvizError("The app explores labelled data. For classified pictures, use doubt_gallery.")
-    chosen = asdict(workspace.sampler(EpisodeSettings.of(settings)).settings) if settings else {}
-    link = {
-        name: ",".join(each_domain(value)) if "domain" in name else value or 0
-        for name, value in chosen.items()
-    }
+    link = workspace.sampler(EpisodeSettings.of(settings)).settings.link() if settings else {}
     LAUNCH.shares_process = True
     name = DATASETS.put(workspace if methods is None else workspace.offering(methods))
     server = _servers[0] if _servers else _started(port)

@@ -15,38 +15,10 @@ if TYPE_CHECKING:
     from fslviz.analysis.evaluation import Evaluation
 
 
+@options.of_a_run()
 def evaluate(
     context: Context,
     data: options.Data,
-    method: options.Methods = None,
-    way: options.Way = 5,
-    shot: options.Shot = 1,
-    queries: options.Queries = 15,
-    episodes: options.Episodes = None,
-    seed: options.Seed = 0,
-    split: options.Split = "test",
-    support_domain: options.SupportDomain = None,
-    query_domain: options.QueryDomain = None,
-    imbalance: options.Imbalance = None,
-    outsiders: options.Outsiders = 0,
-    backbone: options.Backbones = None,
-    space: options.Space = None,
-    lam: options.Lam = None,
-    classes: options.Classes = None,
-    sense: options.Sense = None,
-    wording: options.Wording = None,
-    layout: options.Layout = None,
-    columns: options.Columns = None,
-    synthetic: options.Synthetic = None,
-    glove: options.Glove = None,
-    target: options.Target = None,
-    setting: options.Setting = None,
-    model: options.Model = None,
-    plugin: options.Plugin = None,
-    device: options.Device = None,
-    seen_classes: options.SeenClasses = "refuse",
-    answers: options.Answers = None,
-    episodes_from: options.EpisodesFrom = None,
     export_episodes: Annotated[
         Path | None,
         Option(metavar="FILE", help="Write each episode's files, for your own code: .csv or .parquet."),
@@ -61,25 +33,23 @@ def evaluate(
 ) -> None:
     """Compare methods on the same episodes, with 95% intervals."""
     from fslviz.analysis import evaluation
-    from fslviz.cli.runs import plan_of, settings_of
+    from fslviz.cli.runs import opened, settings_of
     from fslviz.outputs import EPISODES, PER_EPISODE, PER_QUERY, require_writable, write_table
 
     outputs = (per_episode, PER_EPISODE), (per_query, PER_QUERY), (export_episodes, EPISODES)
     targets = [require_writable(path, kind) for path, kind in outputs if path]
     if len(set(targets)) < len(targets):
         raise FslvizError("--per-episode, --per-query and --export-episodes need a file each.")
-    plan = plan_of(context)
+    workspace, methods, drawn = opened(context)
     if export_episodes:
-        plan.episodes.save(export_episodes)
-        tell(f"Wrote {len(plan.episodes):,} episodes to {export_episodes}.")
-    result = evaluation.evaluate(plan.workspace, plan.methods, plan.episodes, keep_queries=bool(per_query))
+        drawn.save(export_episodes)
+        tell(f"Wrote {len(drawn):,} episodes to {export_episodes}.")
+    result = evaluation.evaluate(workspace, methods, drawn, keep_queries=bool(per_query))
     if per_episode:
         write_table(result.per_episode(), per_episode, PER_EPISODE)
     if per_query:
         result.save_per_query(per_query)
-    runs = [
-        (each, split) for each in plan.methods.values() if each.can_rerun for split in plan.episodes.splits
-    ]
+    runs = [(each, split) for each in methods.values() if each.can_rerun for split in drawn.splits]
     tell(
         *dict.fromkeys(
             note for each, split in runs for note in each.workspace.notes(each.needs_knowledge, split)
@@ -87,11 +57,17 @@ def evaluate(
     )
     if result.capped:
         tell(
-            f"In {result.capped:,} of {len(plan.episodes):,} episodes a class had too few images for its "
+            f"In {result.capped:,} of {len(drawn):,} episodes a class had too few images for its "
             "Dirichlet share, and other classes made up the number."
         )
     if as_json:
-        print(json.dumps({"settings": settings_of(context, plan), "results": _records(result)}, indent=2))
+        settings = settings_of(context, workspace, methods, drawn)
+        print(
+            json.dumps(
+                {"settings": settings, "results": _records(result)},
+                indent=2,
+            )
+        )
     else:
         _print_table(data, result)
 

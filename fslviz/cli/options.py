@@ -1,6 +1,9 @@
 """Arguments and options that several commands share."""
 
-from typing import Annotated
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -136,7 +139,8 @@ QueryDomain = Annotated[
     list[str] | None, Option(metavar="D,...", help="Draw the queries from these domains alone.")
 ]
 EpisodesFrom = Annotated[
-    str | None, Option(metavar="TABLE", help="Run the episodes that a table lists, and draw none.")
+    str | None,
+    Option(metavar="TABLE", help="Run the episodes that a table lists, or its first --episodes."),
 ]
 Answers = Annotated[
     list[str] | None,
@@ -158,3 +162,58 @@ Lam = Annotated[
         "shot and 0.7 at five.  [default: auto]",
     ),
 ]
+
+_OF_A_RUN: dict[str, tuple[Any, Any]] = {  # name: (type, default)
+    "method": (Methods, None),
+    "way": (Way, 5),
+    "shot": (Shot, 1),
+    "queries": (Queries, 15),
+    "episodes": (Episodes, None),
+    "seed": (Seed, 0),
+    "split": (Split, "test"),
+    "support_domain": (SupportDomain, None),
+    "query_domain": (QueryDomain, None),
+    "imbalance": (Imbalance, None),
+    "outsiders": (Outsiders, 0),
+    "backbone": (Backbones, None),
+    "space": (Space, None),
+    "lam": (Lam, None),
+    "classes": (Classes, None),
+    "sense": (Sense, None),
+    "wording": (Wording, None),
+    "layout": (Layout, None),
+    "columns": (Columns, None),
+    "synthetic": (Synthetic, None),
+    "glove": (Glove, None),
+    "target": (Target, None),
+    "setting": (Setting, None),
+    "model": (Model, None),
+    "plugin": (Plugin, None),
+    "device": (Device, None),
+    "seen_classes": (SeenClasses, "refuse"),
+    "answers": (Answers, None),
+    "episodes_from": (EpisodesFrom, None),
+}
+
+
+def of_a_run(*without: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the options that describe a run, which it reads from its context. Its own take precedence."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        own, keyword = inspect.signature(command).parameters, inspect.Parameter.KEYWORD_ONLY
+        shared = {
+            name: inspect.Parameter(name, keyword, default=default, annotation=kind)
+            for name, (kind, default) in _OF_A_RUN.items()
+            if name not in without
+        }
+        parameters = shared | {name: each.replace(kind=keyword) for name, each in own.items()}
+
+        @wraps(command)
+        def with_options(**given: Any) -> None:
+            command(**{name: given[name] for name in own})
+
+        with_options.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+        with_options.__annotations__ = {name: each.annotation for name, each in parameters.items()}
+        return with_options
+
+    return decorate

@@ -56,7 +56,8 @@ def _embed_together(workspace: "Workspace") -> bool:
     from fslviz.workspace.one_pass import embed_share
 
     processes = PartialState(cpu=chosen_device().type == "cpu", timeout=timedelta(hours=12))
-    embed_share(workspace, processes.process_index, processes.num_processes)
+    share = slice(processes.process_index, None, processes.num_processes)
+    embed_share(workspace.dataset, workspace.in_use, workspace.space, share)
     processes.wait_for_everyone()
     is_main = processes.is_main_process
     processes.destroy_process_group()

@@ -11,10 +11,10 @@ from fslviz.errors import FslvizError
 from fslviz.progress import tell
 
 
+@options.of_a_run("answers", "episodes_from")
 def sweep(
     context: Context,
     data: options.Data,
-    method: options.Methods = None,
     shot: Annotated[str, Option(metavar="N,...", help="Labelled images a class.")] = "1",
     way: Annotated[str, Option(metavar="N,...", help="Classes in an episode.")] = "5",
     domains: Annotated[
@@ -30,37 +30,15 @@ def sweep(
         int | None, Option(help="A class.  [default: the most that all cells can give, up to 15]")
     ] = None,
     episodes: Annotated[int, Option(help="For each cell.")] = 1000,
-    seed: options.Seed = 0,
-    split: options.Split = "test",
-    support_domain: options.SupportDomain = None,
-    query_domain: options.QueryDomain = None,
-    imbalance: options.Imbalance = None,
-    outsiders: options.Outsiders = 0,
-    backbone: options.Backbones = None,
-    space: options.Space = None,
-    lam: options.Lam = None,
-    classes: options.Classes = None,
-    sense: options.Sense = None,
-    wording: options.Wording = None,
-    layout: options.Layout = None,
-    columns: options.Columns = None,
-    synthetic: options.Synthetic = None,
-    glove: options.Glove = None,
-    target: options.Target = None,
-    setting: options.Setting = None,
-    model: options.Model = None,
-    plugin: options.Plugin = None,
-    device: options.Device = None,
-    seen_classes: options.SeenClasses = "refuse",
 ) -> None:
     """Make one table of methods against shots, ways and domains. The same command goes on after a stop."""
     from fslviz.analysis.tables import sweep as sweeping
-    from fslviz.cli.runs import typed_settings, workspace_for
+    from fslviz.cli.runs import run_of, typed_settings, workspace_for
 
     shots, ways = _numbers("shot", shot), _numbers("way", way)
     settings = {name: value for name, value in typed_settings(context).items() if name not in ("shot", "way")}
-    workspace = workspace_for(context)
-    methods = workspace.methods(method, lam=lam)
+    workspace = workspace_for(run := run_of(context, settings))
+    methods = workspace.methods(run.method or None, **dict(run.options))
     tell_understood(workspace.dataset)
     print(
         sweeping.sweep(

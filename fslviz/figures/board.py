@@ -11,6 +11,7 @@ from fslviz.errors import FslvizError
 from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget
 from fslviz.methods import entry_of
+from fslviz.methods.gpn import AUTO
 from fslviz.workspace import Result, Workspace, require_workspace
 
 
@@ -44,7 +45,9 @@ def episode_board(workspace: Workspace, episode: Episode, *results: Result) -> W
         {
             "title": result.title,
             "about": entry.about if (entry := entry_of(result.method)) else None,
-            "note": _lam_note(result.options.get("lam")),
+            "note": _lam_note(
+                result.options.get("lam", AUTO if result.method.partition("@")[0] == "gpn" else None)
+            ),
             "auroc": result.mixed and round(result.auroc, 2),
             "belongs": None if whole.belongs is None else whole.belongs.astype(float).round(2).tolist(),
             "labels": whole.labels.tolist(),

@@ -12,7 +12,6 @@ from fslviz.figures.failures import episode_rows, picture_strip
 from fslviz.figures.grids import cell, grid
 from fslviz.figures.style import ACCENT, BAD, GREY, count_of
 from fslviz.figures.widget import Widget
-from fslviz.methods import title_of
 
 MOST_CLASSES, MOST_DOMAINS = 24, 12
 _LONGEST_HEADING = 10  # characters: more run into the next column
@@ -111,7 +110,7 @@ def fallen_episodes(comparison: Comparison, count: int = 8) -> Widget:
     lead = f"{count_of(len(table), 'episode falls', 'episodes fall')}" + (
         ", and these most." if len(table) > count else "."
     )
-    titles = [title_of(name) for name in comparison.names]
+    titles = comparison.titles
     fit = max(map(len, titles)) <= _LONGEST_HEADING
     columns = [f"{title}, %" for title in (titles if fit else ("before", "after"))]
     return episode_rows(comparison.episodes, table[["before", "after"]][:count], columns, lead)

@@ -13,7 +13,7 @@ from fslviz.figures.widget import Widget
 from fslviz.methods.gml.kinds import KINDS
 from fslviz.methods.gml.trace import Fit, Link, Step, Trace
 from fslviz.workspace import Workspace, require_workspace
-from fslviz.workspace.bound import BoundTrace
+from fslviz.workspace.workspace import BoundTrace
 
 MOST_POINTS = 600  # in one sigmoid's plot; a larger episode shows a fixed sample
 

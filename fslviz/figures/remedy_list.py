@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from fslviz.analysis.remedies import Remedies
-from fslviz.analysis.remedies.results import Recipe
+from fslviz.analysis.remedies.results import Proposal
 from fslviz.data.dataset import Dataset
 from fslviz.errors import FslvizError, require_kind
 from fslviz.figures.failures import picture_strip
@@ -16,9 +16,13 @@ from fslviz.figures.widget import Widget
 def remedy_list(found: Remedies, searching: bool = False, can_edit_classes: bool = True) -> Widget:
     """In the app, a click reports the remedy's or the offer's name."""
 
-    def how(recipe: Recipe) -> dict[str, Any]:
-        edits = bool(recipe.plan.senses or recipe.plan.wordings)
-        return {"command": recipe.command, "python": recipe.python, "applies": can_edit_classes or not edits}
+    def how(proposal: Proposal) -> dict[str, Any]:
+        edits = (proposal.run.senses, proposal.run.wordings) != (found.run.senses, found.run.wordings)
+        return {
+            "command": proposal.command,
+            "python": proposal.python,
+            "applies": can_edit_classes or not edits,
+        }
 
     rows = [
         {

@@ -5,10 +5,10 @@ from functools import partial
 
 from fslviz.analysis.at_once import at_once
 from fslviz.analysis.diagnosis import EXAMINED, Diagnosis
-from fslviz.analysis.domain_pairs import bounded_domain_matrix
 from fslviz.analysis.remedies import Remedies
 from fslviz.analysis.shift import episode_shift, shift_measures
 from fslviz.analysis.suspects import suspect_labels
+from fslviz.analysis.tables.domain_matrix import bounded_domain_matrix
 from fslviz.errors import FslvizError, require_kind
 from fslviz.figures import charts, failures, grids
 from fslviz.figures.board import episode_board
@@ -57,14 +57,12 @@ def _summary(diagnosis: Diagnosis) -> list[Part]:
     return [
         (
             "p",
-            " ".join(
-                [f"{diagnosis.workspace.dataset.describe()}.", *diagnosis.evaluation.describe_features()]
-            ),
+            " ".join([f"{diagnosis.workspace.dataset.describe()}.", *diagnosis.describe_features()]),
         ),
         ("p", episodes.describe() + (f", with seed {episodes.settings.seed}." if episodes.settings else ".")),
         *(("p", note) for note in dict.fromkeys(notes)),
         ("h2", "Summary"),
-        grids.summary_grid(diagnosis.evaluation.summary()),
+        grids.summary_grid(diagnosis.summary()),
         charts.accuracy_charts(diagnosis.accuracies, method, others[0] if others else None),
         *(class_changes(diagnosis.compare(other, method)) for other in others[:1]),
     ]

@@ -15,11 +15,12 @@ from fslviz.errors import FslvizError, require_choice, require_kind
 from fslviz.knowledge.disambiguation import choose_senses
 from fslviz.knowledge.lookup import meaningless, synset_in, words_of
 from fslviz.knowledge.wordnet import wordnet
-from fslviz.storage import BUNDLED, FORMAT_VERSION, cache_key, data_dir, key_of, write_json
+from fslviz.storage import BUNDLED, FORMAT_VERSION, data_dir, key_of, result_key, write_json
 
 # Values of the column `sense_from`. The last two have no synset.
 GIVEN, CHOSEN, EDITED, TEXT, NOTHING = "the data", "the name", "you", "text alone", "meaningless name"
 NO_SENSE = "none"  # in a class table, or as an edit: use the name's text alone
+_MEANING = ["synset", "sense_from", "wording"]
 _OFFICE_HOME = BUNDLED / "office-home-senses.csv"
 
 
@@ -59,6 +60,25 @@ def with_edits(dataset: Dataset, senses: Mapping[str, str], wordings: Mapping[st
         classes.loc[dataset.labels.index(label), ["synset", "sense_from"]] = sense
     for label, text in wordings.items():
         classes.loc[dataset.labels.index(label), "wording"] = " ".join(text.split())
+    return replace(dataset, classes=classes)
+
+
+def meanings_of(dataset: Dataset, labels: Sequence[str]) -> dict[str, list[str]]:
+    """Each of these classes' synset, where that came from, and its wording."""
+    classes = dataset.classes.assign(wording=wordings_of(dataset)).set_index("label")
+    return {label: classes.loc[label, _MEANING].tolist() for label in labels}
+
+
+def with_meanings(dataset: Dataset, meanings: Mapping[str, Sequence[str]]) -> Dataset:
+    """Put back what `meanings_of` returned. Unlike an edit, that does not mark a sense as the user's choice."""
+    classes = dataset.classes.assign(wording=wordings_of(dataset))
+    for label, (synset, origin, wording) in meanings.items():
+        require_choice("class", label, dataset.labels)
+        classes.loc[dataset.labels.index(label), _MEANING] = (
+            synset and checked_synset(synset, label),
+            origin,
+            wording,
+        )
     return replace(dataset, classes=classes)
 
 
@@ -108,7 +128,7 @@ def _senses(labels: list[str], given: list[str], remember: bool = False) -> dict
     undecided = [label for label in labels if label not in senses]
     if undecided:
         settled = [synset for synset, _ in senses.values() if synset]
-        with cached_rows("senses", cache_key(undecided, settled) if remember else None) as kept:
+        with cached_rows("senses", result_key(undecided, settled) if remember else None) as kept:
             chosen = kept["chosen"] = kept.get("chosen") or choose_senses(undecided, settled)
         senses |= {
             label: (synset, CHOSEN) if synset else ("", TEXT)

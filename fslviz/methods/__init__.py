@@ -154,6 +154,21 @@ def options_of(method: Any) -> list[str]:
     )
 
 
+def preset_of(method: Any, name: str = "") -> tuple[str, dict[str, Any]] | None:
+    """Return the name and the options that give this method, if any do. `name` is preferred to other names."""
+    options = {each: getattr(method, each) for each in options_of(method)}
+    variants: dict[str, dict[str, Any]] = {}
+    for each, entry in (METHODS | TRAINED).items():
+        if entry.method is method or (isinstance(method, RelationNet) and each == "relationnet"):
+            variants[each] = {}
+        elif type(entry.method) is type(method) and replace(entry.method, **options) == method:
+            variants[each] = {
+                key: value for key, value in options.items() if value != getattr(entry.method, key)
+            }
+    nearest = name if name in variants else min(variants, key=lambda each: len(variants[each]), default=None)
+    return None if nearest is None else (nearest, variants[nearest])
+
+
 def method_names_in(names: str, brought: Collection[str] = ()) -> list[str]:
     """Checked as far as can be without a workspace, so that a slip does not wait for the data to open."""
     listed = []

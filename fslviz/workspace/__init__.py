@@ -1,11 +1,12 @@
 """A data set with its features and model: what the app, the command line and notebooks open."""
 
 from fslviz.workspace.binding import AnyMethod, AnyMethods
-from fslviz.workspace.bound import BoundMethod
 from fslviz.workspace.opening import Models, open_workspace, sense_edits, train, workspace_of
 from fslviz.workspace.providers import Backbones
 from fslviz.workspace.result import Result
-from fslviz.workspace.view import AnyEpisodes, Workspace, require_workspace
+from fslviz.workspace.run import Run
+from fslviz.workspace.view import AnyEpisodes
+from fslviz.workspace.workspace import BoundMethod, Workspace, require_workspace
 
 open = open_workspace  # as users know it
 
@@ -17,6 +18,7 @@ __all__ = [
     "BoundMethod",
     "Models",
     "Result",
+    "Run",
     "Workspace",
     "open",
     "open_workspace",

@@ -1,9 +1,9 @@
-"""From whatever a user hands in as a method to a `BoundMethod`. A name is resolved here, once."""
+"""From whatever a user hands in as a method to the method itself and its features. A name is resolved here, once."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MappingView
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar, cast
 
 from torch import nn
 
@@ -11,34 +11,40 @@ from fslviz.data.answers import Answers
 from fslviz.data.names import names_joined_by
 from fslviz.errors import FslvizError, kind_of
 from fslviz.features.spaces import all_spaces
-from fslviz.methods import METHODS, TRAINED, find_method, method_names_in, options_of, with_options
+from fslviz.methods import METHODS, TRAINED, find_method, method_names_in, options_of, preset_of, with_options
 from fslviz.methods.own import EasyFSL, OwnMethod, require_scorer
 from fslviz.methods.task import Method, Task
 from fslviz.training.saved.model import Model, under
-from fslviz.workspace.bound import BoundMethod
+from fslviz.workspace.view import FeatureView
 
-if TYPE_CHECKING:
-    from fslviz.workspace.view import Workspace
+View = TypeVar("View", bound=FeatureView)
 
-AnyMethod = str | BoundMethod | Method | Callable[[Task], Any] | nn.Module | Answers
+
+@dataclass(frozen=True, repr=False)
+class Binding(Generic[View]):
+    name: str
+    method: Method | Answers
+    workspace: View
+
+
+AnyMethod = str | Binding[Any] | Method | Callable[[Task], Any] | nn.Module | Answers
 AnyMethods = AnyMethod | Iterable[AnyMethod] | Mapping[str, AnyMethod]
 
 
-def bind(workspace: "Workspace", given: AnyMethod, options: Mapping[str, Any]) -> BoundMethod:
+def bind(workspace: View, given: AnyMethod, options: Mapping[str, Any]) -> Binding[View]:
     if isinstance(given, str):
         names = method_names_in(given, dict(workspace.brought))
         if len(names) > 1 or names == ["all"]:
             raise FslvizError(f"This takes one method, not {given!r}.")
         bound = _named(workspace, names[0])
     else:
-        bound = given if isinstance(given, BoundMethod) else _handed_in(workspace, given)
+        bound = given if isinstance(given, Binding) else _handed_in(workspace, given)
     if not workspace.dataset.has_same_images(bound.workspace.dataset):
         raise FslvizError(f"{bound.name} is bound to other data than {workspace.dataset.name}.")
-    changed = with_options(bound.method, bound.name, options)
-    return replace(bound, method=changed, options=bound.options | dict(options))
+    return Binding(bound.name, with_options(bound.method, bound.name, options), bound.workspace)
 
 
-def bind_all(workspace: "Workspace", given: AnyMethods, options: Mapping[str, Any]) -> dict[str, BoundMethod]:
+def bind_all(workspace: View, given: AnyMethods, options: Mapping[str, Any]) -> dict[str, Binding[View]]:
     """Each takes those of the options that it has."""
     if isinstance(given, Mapping):
         entries = [(str(name), each) for name, each in given.items()]
@@ -47,7 +53,7 @@ def bind_all(workspace: "Workspace", given: AnyMethods, options: Mapping[str, An
         entries = [("", each) for one in several for each in _spelled_out(workspace, one)]
     if not entries:
         raise FslvizError(f"Name at least one method: {', '.join(METHODS)}.")
-    methods: dict[str, BoundMethod] = {}
+    methods: dict[str, Binding[View]] = {}
     for name, each in entries:
         bound = bind(workspace, each, {})
         own = {
@@ -63,6 +69,10 @@ def bind_all(workspace: "Workspace", given: AnyMethods, options: Mapping[str, An
     return methods
 
 
+def method_names_of(workspace: FeatureView) -> list[str]:
+    return list(dict.fromkeys([*METHODS, *methods_of_models(workspace.models), *dict(workspace.brought)]))
+
+
 def methods_of_models(models: Iterable[Model]) -> list[str]:
     """A name for each model's method, unless a method that every workspace has is the same already."""
     counts, names = Counter(model.card.recipe.method for model in models), []
@@ -75,24 +85,22 @@ def methods_of_models(models: Iterable[Model]) -> list[str]:
     return names
 
 
-def _spelled_out(workspace: "Workspace", given: Any) -> list[Any]:
+def _spelled_out(workspace: View, given: Any) -> list[Any]:
     if not isinstance(given, str):
         return [given]
     names = []
     for name in method_names_in(given, dict(workspace.brought)):
         base, at, features = name.partition("@")
-        every = list(METHODS) if at else workspace.method_names
+        every = list(METHODS) if at else method_names_of(workspace)
         names += [each + at + features for each in every] if base == "all" else [name]
     return names
 
 
-def _named(workspace: "Workspace", name: str) -> BoundMethod:
+def _named(workspace: View, name: str) -> Binding[View]:
     brought, (base, at, features) = dict[str, Any](workspace.brought), name.partition("@")
     if name in brought:
         return (
-            brought[name]
-            if isinstance(brought[name], BoundMethod)
-            else BoundMethod(name, brought[name], workspace)
+            brought[name] if isinstance(brought[name], Binding) else Binding(name, brought[name], workspace)
         )
     backbones, space = _features_named(workspace, features) if at else (None, None)
     if base in TRAINED:
@@ -101,7 +109,7 @@ def _named(workspace: "Workspace", name: str) -> BoundMethod:
     view = workspace.using(backbones, space) if at else workspace
     if backbones and not space and workspace.providers.parts_of.keys() >= {*backbones}:
         view = view.using(space=view.spaces[0])  # A model's features are taken as they were trained.
-    return BoundMethod(name, method, view)
+    return Binding(name, method, view)
 
 
 def parse_features(text: str, known: Collection[str]) -> tuple[list[str], str | None]:
@@ -111,7 +119,7 @@ def parse_features(text: str, known: Collection[str]) -> tuple[list[str], str | 
     return names_joined_by("+", before if space else text, known), space
 
 
-def _features_named(workspace: "Workspace", text: str) -> tuple[list[str] | None, str | None]:
+def _features_named(workspace: View, text: str) -> tuple[list[str] | None, str | None]:
     names, space = parse_features(text, workspace.providers.known)
     if not (names or space):
         raise FslvizError("After @, name features, a space or both, as in gml@resnet18+dinov2:raw.")
@@ -126,9 +134,7 @@ def _features_named(workspace: "Workspace", text: str) -> tuple[list[str] | None
     return names or None, space
 
 
-def _of_a_model(
-    workspace: "Workspace", name: str, backbones: list[str] | None, space: str | None
-) -> BoundMethod:
+def _of_a_model(workspace: View, name: str, backbones: list[str] | None, space: str | None) -> Binding[View]:
     """It runs on its model's features as they were trained, unless it names a space."""
     base = name.partition("@")[0]
     able = [m for m in workspace.models if m.card.recipe.method == base and backbones in (None, [m.name])]
@@ -141,10 +147,10 @@ def _of_a_model(
     method, view = TRAINED[base].method, workspace.using([able[0].name])
     if base == "relationnet":
         method = replace(method, weights=under("relation", able[0].tensors[0]))
-    return BoundMethod(name, method, view.using(space=space or view.spaces[0]))
+    return Binding(name, method, view.using(space=space or view.spaces[0]))
 
 
-def _of_easyfsl(workspace: "Workspace", classifier: Any) -> BoundMethod:
+def _of_easyfsl(workspace: View, classifier: Any) -> Binding[View]:
     """If its backbone is one of the workspace's, that has made the features already."""
     providers, name = workspace.providers, type(classifier).__name__
     own = [each for each, module in providers.modules.items() if module is classifier.backbone]
@@ -153,27 +159,25 @@ def _of_easyfsl(workspace: "Workspace", classifier: Any) -> BoundMethod:
         raise FslvizError(
             f"The backbone of {name} has changed since it was opened as {own[-1]}. Give it to fslviz.open again."
         )
-    return BoundMethod(
-        name, OwnMethod(name, EasyFSL(classifier, bool(own))), workspace.using(fresh[-1:] or None)
-    )
+    return Binding(name, OwnMethod(name, EasyFSL(classifier, bool(own))), workspace.using(fresh[-1:] or None))
 
 
-def _handed_in(workspace: "Workspace", given: Any) -> BoundMethod:
+def _handed_in(workspace: View, given: Any) -> Binding[View]:
     if isinstance(given, Answers):
         if not workspace.dataset.has_same_images(given.dataset):
             raise FslvizError(f"{given.name} was loaded for other data than {workspace.dataset.name}.")
-        return BoundMethod(given.name, given, workspace)
+        return Binding(given.name, given, workspace)
     if EasyFSL.recognises(given):
         return _of_easyfsl(workspace, given)
     for name, entry in METHODS.items():
         if given is entry.method or given is getattr(entry.method, "scorer", ...):
-            return BoundMethod(name, entry.method, workspace)
+            return Binding(name, entry.method, workspace)
     if isinstance(given, OwnMethod):
-        return BoundMethod(given.name, given, workspace)
+        return Binding(given.name, given, workspace)
     if type(given).__module__.startswith("fslviz.methods") and callable(given):
-        alike = [name for name, entry in (METHODS | TRAINED).items() if type(entry.method) is type(given)]
-        return BoundMethod(alike[0] if len(alike) == 1 else type(given).__name__.lower(), given, workspace)
+        preset = preset_of(given)
+        return Binding(preset[0] if preset else type(given).__name__.lower(), given, workspace)
     require_scorer(given)
     name = getattr(getattr(given, "func", given), "__name__", kind_of(given)).strip("<>")
     asks = bool(getattr(given, "needs_knowledge", False)), str(getattr(given, "device", "cpu"))
-    return BoundMethod(name, OwnMethod(name, given, *asks), workspace)
+    return Binding(name, OwnMethod(name, given, *asks), workspace)

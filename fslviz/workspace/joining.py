@@ -25,7 +25,7 @@ from fslviz.features.provider import Provider
 from fslviz.features.sources import Source
 from fslviz.features.spaces import space_named
 from fslviz.storage import digest
-from fslviz.workspace.view import Workspace
+from fslviz.workspace.workspace import Workspace
 
 NAME = "your picture"
 _OF_A_CLASS = 500  # images that come along, so that the λ view's map is aimed as without the picture

@@ -17,9 +17,10 @@ from fslviz.training.quick.fit import QuickFit
 from fslviz.training.saved.library import load_models
 from fslviz.training.saved.model import Model
 from fslviz.training.saved.packing import unsavable
-from fslviz.workspace.origin import Origin
 from fslviz.workspace.providers import Backbones, Providers
-from fslviz.workspace.view import Workspace, require_workspace, spaces_for
+from fslviz.workspace.run import Run
+from fslviz.workspace.view import spaces_for
+from fslviz.workspace.workspace import Workspace, require_workspace
 
 Models = PathLike | Model | Iterable[PathLike | Model]
 
@@ -80,7 +81,7 @@ def open_workspace(
         dataset = with_senses(dataset)
     dataset = with_target(dataset, target, setting)
     workspace = workspace_of(dataset, backbones, space, vectors, models, seen_classes, transform)
-    workspace.providers.origin = Origin.of(
+    workspace.providers.opened = Run.of_data(
         data,
         classes=classes,
         layout=layout,
@@ -89,7 +90,7 @@ def open_workspace(
         glove=glove,
         target=target,
         setting=setting,
-        model=[str(each.folder) for each in models or ()],
+        model=tuple(str(each.folder) for each in models or ()),
         seen_classes=seen_classes,
     )
     return workspace
@@ -164,5 +165,5 @@ def train(
         overwrite,
         checkpoint_every,
         tell,
-        workspace.providers.origin.from_anywhere(),
+        workspace.providers.opened.opening_from_anywhere(),
     )

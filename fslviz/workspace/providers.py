@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from fslviz.knowledge.vectors import NodeVectors
 from fslviz.training.quick.fit import QuickFit
 from fslviz.training.saved.model import Model
 from fslviz.training.saved.part import SavedPart
-from fslviz.workspace.origin import Origin
+from fslviz.workspace.run import Run
 from fslviz.workspace.seen_classes import SeenClasses
 
 Backbone = str | Path | nn.Module | tuple[nn.Module, Transform]
@@ -50,7 +49,8 @@ class Providers:
         }
         self._providers: dict[str, Provider] = dict(self._parts)
         self.modules: dict[str, nn.Module] = {}  # the user's, as they were handed in
-        self.origin = Origin()
+        self.handed_in: set[str] = set()  # names that mean something only in this process
+        self.opened = Run()  # how the data was opened
         self._renamed: LRUCache[object, Providers] = LRUCache(8)
         self._lock = threading.RLock()
 
@@ -73,15 +73,8 @@ class Providers:
         key = tuple(senses.items()), tuple(wordings.items()), tuple(added)
         with self._lock:
             if key not in self._renamed:
-                other, earlier = (
-                    self.on(with_edits(with_added(self.dataset, added), senses, wordings)),
-                    self.origin.edits,
-                )
-                edits = {
-                    kind: {**earlier.get(kind, {}), **new}
-                    for kind, new in (("senses", senses), ("wordings", wordings))
-                }
-                other.origin = replace(self.origin, edits=edits)
+                other = self.on(with_edits(with_added(self.dataset, added), senses, wordings))
+                other.opened = self.opened.with_classes(senses, wordings)
                 self._renamed[key] = other
             return self._renamed[key]
 
@@ -171,6 +164,7 @@ class Providers:
         if name in self.known:
             raise FslvizError(f"This data has features called {name!r} already. Choose another name.")
         self._providers[name] = provider
+        self.handed_in.add(name)
 
 
 def _is_module(given: Any) -> bool:

@@ -8,7 +8,7 @@ from fslviz.data.preview import preview_of
 from fslviz.features.embedding import embed_rows
 from fslviz.knowledge.senses import with_senses
 from fslviz.workspace.opening import workspace_of
-from fslviz.workspace.view import Workspace
+from fslviz.workspace.workspace import Workspace
 
 _WAYS, _QUERIES = 5, 7
 

@@ -4,7 +4,7 @@ from fslviz.data.dataset import Dataset
 from fslviz.features.downloads import work_before
 from fslviz.features.sources.timm_models import Backbone
 from fslviz.features.styles.found import CONTENT, embedders_for_groups
-from fslviz.workspace.view import Workspace
+from fslviz.workspace.workspace import Workspace
 
 _QUICK_ADAPTER = 1_024  # dimensions
 

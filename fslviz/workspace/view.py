@@ -1,9 +1,10 @@
-"""The workspace: one view of a data set, in which episodes are drawn and methods run."""
+"""One view of a data set: its features in one space, from which episodes are drawn."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias, Unpack
+from typing import Any, Self, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from fslviz.data.episodes.sampler import EpisodeSampler
 from fslviz.data.episodes.sets import Episodes, shape_of
 from fslviz.data.episodes.settings import EpisodeOptions, EpisodeSettings
 from fslviz.data.episodes.tables import episodes_in, read_rows
-from fslviz.data.opening import PathLike
+from fslviz.data.opening import PathLike, is_path
 from fslviz.errors import FslvizError, kind_of, require_kind, require_range
 from fslviz.features.downloads import download_notice
 from fslviz.features.memo import Memo
@@ -26,37 +27,19 @@ from fslviz.features.normalising import unit_length
 from fslviz.features.provider import Provider
 from fslviz.features.sources.modules import Transform
 from fslviz.features.spaces import all_spaces, space_named
-from fslviz.methods import METHODS
-from fslviz.methods.own import own_methods
 from fslviz.methods.task import Task, joined
 from fslviz.progress import tell
 from fslviz.storage import key_of
 from fslviz.training.saved.model import Model
-from fslviz.workspace.binding import AnyMethod, AnyMethods, bind, bind_all, methods_of_models
-from fslviz.workspace.bound import BoundMethod, BoundTrace
 from fslviz.workspace.one_pass import embed_in_one_pass
 from fslviz.workspace.providers import Backbones, Providers
-from fslviz.workspace.result import Result
 
 AnyEpisodes: TypeAlias = int | Episodes | Sequence[Episode] | PathLike | pd.DataFrame
 
 
 @dataclass(frozen=True, repr=False)
-class Workspace:
-    """A data set seen through some backbones, in one feature space. `fslviz.open` makes one.
-
-    Attributes:
-        dataset: The images and classes.
-        backbones: The names of the features in use.
-        space: The name of the feature space.
-
-    Example:
-        >>> demo = fslviz.open("demo")
-        >>> demo.using("dinov2", "raw").describe_features()
-        "DINOv2-S, raw space, which uses the mean of train classes' images"
-        >>> demo.run("protonet@dinov2:raw", demo.episode(shot=5)).probabilities.shape
-        (75, 5)
-    """
+class FeatureView:
+    """The part of a `Workspace` that knows of no method: its features, its episodes and their tasks."""
 
     dataset: Dataset
     backbones: tuple[str, ...]
@@ -83,7 +66,7 @@ class Workspace:
 
     def using(
         self, backbones: Backbones | None = None, space: str | None = None, transform: Transform | None = None
-    ) -> "Workspace":
+    ) -> Self:
         """The same data through other backbones, or in another space. Nothing is computed twice.
 
         The arguments are those of `open`. Backbones that cannot have this workspace's space get their default.
@@ -97,7 +80,7 @@ class Workspace:
 
     def with_classes(
         self, senses: Mapping[str, str] | None = None, wordings: Mapping[str, str] | None = None
-    ) -> "Workspace":
+    ) -> Self:
         """The same, with other knowledge of some classes. Nothing is stored.
 
         Args:
@@ -110,11 +93,11 @@ class Workspace:
             return self
         return self.on(self.providers.with_classes(senses or {}, wordings or {}))
 
-    def on(self, providers: Providers) -> "Workspace":
+    def on(self, providers: Providers) -> Self:
         dataset = providers.styled_dataset if self.dataset.find_styles else providers.dataset
         return replace(self, dataset=dataset, providers=providers)
 
-    def with_found_styles(self) -> "Workspace":
+    def with_found_styles(self) -> Self:
         """If the data names no domains: the same, with the styles found in its pictures as domains.
 
         They are called `style 1`, `style 2` and so on. The space `aligned` has them anyway.
@@ -166,37 +149,6 @@ class Workspace:
         return self.providers.models
 
     @property
-    def method_names(self) -> list[str]:
-        """Those that every workspace has, then the models' own."""
-        return list(dict.fromkeys([*METHODS, *methods_of_models(self.models), *dict(self.brought)]))
-
-    @property
-    def default_methods(self) -> list[str]:
-        trained = [model.card.recipe.method for model in self.models] or ["gpn"]
-        first = methods_of_models(self.models) if trained[1:] else ["protonet", *trained]
-        return list(dict(self.brought) or dict.fromkeys([*first, "gml", *own_methods()]))
-
-    def method(self, method: AnyMethod, **options: Any) -> BoundMethod:
-        """Bind a method to the features and the space that it will run on.
-
-        Args:
-            method: A name; a function from a `Task` to logits (episodes, queries, ways); an easyfsl classifier; or
-                `Answers`. `NAME@A+B:SPACE` names other backbones, arrays or models, another space, or both.
-            **options: Of that method, such as `lam=0.3`.
-        """
-        return bind(self, method, options)
-
-    def methods(self, methods: AnyMethods | None = None, **options: Any) -> dict[str, BoundMethod]:
-        """`method` for several: names with commas, a list, or a dict that names them. Each takes its own options."""
-        return bind_all(self, self.default_methods if methods is None else methods, options)
-
-    def offering(self, methods: AnyMethods) -> "Workspace":
-        # One that runs on this workspace's features follows it to other backbones and spaces.
-        named = self.methods(methods).items()
-        brought = {name: each.method if each.workspace == self else each for name, each in named}
-        return replace(self, brought=tuple((dict(self.brought) | brought).items()))
-
-    @property
     def reads_text(self) -> bool:
         """Some backbone takes GPN's knowledge from a text encoder."""
         return any(provider.reads_text for provider in self.in_use)
@@ -207,15 +159,15 @@ class Workspace:
     def prepare(self, knowledge: bool = True) -> None:
         """Do now the embedding and fitting that would otherwise wait for its first use."""
         tell(*filter(None, [self.download_notice()]))
-        self._embed_once()
+        self.embed_once()
         for provider in self.in_use:
             provider.features(self.space)
         for provider in self.in_use if knowledge else ():
             provider.knowledge(self.space)
 
-    def _embed_once(self) -> None:
-        """Or every episode that is drawn would look through the caches again."""
-        self._memo.once("embedded", lambda: embed_in_one_pass(self))
+    def embed_once(self) -> None:
+        # Without the memo, every episode that is drawn would look through the caches again.
+        self._memo.once("embedded", lambda: embed_in_one_pass(self.dataset, self.in_use, self.space))
 
     @cached_property
     def _memo(self) -> Memo:
@@ -241,7 +193,8 @@ class Workspace:
             self.require_own(episodes)
             episodes = Episodes.listed(self.dataset, dict(enumerate(episodes)))
         elif not isinstance(episodes, Episodes):
-            episodes = episodes_in(self.dataset, read_rows(self.dataset, episodes))
+            path = os.fspath(episodes) if is_path(episodes) else None
+            episodes = replace(episodes_in(self.dataset, read_rows(self.dataset, episodes)), listed_in=path)
         self.require_own([next(iter(episodes))])
         for split in episodes.splits:
             among = np.intersect1d(episodes.classes, self.dataset.classes_in(split))
@@ -253,7 +206,7 @@ class Workspace:
         if refusal := self.providers.seen.refusal(settings.split):
             raise FslvizError(refusal)
         if self.dataset.find_styles:  # Drawing needs the styles, and finding those embeds the pictures.
-            self._embed_once()
+            self.embed_once()
         return EpisodeSampler(self.dataset, settings)
 
     def task(self, episodes: Sequence[Episode], knowledge: bool = False) -> Task:
@@ -265,7 +218,7 @@ class Workspace:
             )
         for episode in episodes:
             episode.require_no_outsiders()
-        self._embed_once()
+        self.embed_once()
         rows = torch.from_numpy(np.stack([episode.rows for episode in episodes]))
         classes = torch.from_numpy(np.stack([episode.classes for episode in episodes]))
         task = Task(
@@ -280,22 +233,6 @@ class Workspace:
             [provider.knowledge(self.space)[classes] for provider in self.in_use],
             [provider.reads_text for provider in self.in_use],
         )
-
-    def run(self, method: AnyMethod, episode: Episode, **options: Any) -> Result:
-        """Run a method on one episode, as in `run("gpn", episode, lam=0.3)`. The arguments are as for `method`."""
-        self.require_own([episode])
-        return self.method(method, **options).run(episode)
-
-    def trace(
-        self, method: AnyMethod, episode: Episode, corrected: Sequence[int] = (), **options: Any
-    ) -> BoundTrace:
-        """Run a GML preset on one episode, and record every step.
-
-        The queries at the positions `corrected` get their true labels when their turn comes: a what-if. The trace
-        has `steps`, `labels` and `table()`.
-        """
-        self.require_own([episode])
-        return self.method(method, **options).trace(episode, corrected)
 
     def save_episode(self, episode: Episode, path: PathLike) -> None:
         """Write an episode, edits included, as a small JSON file."""
@@ -349,10 +286,3 @@ class Workspace:
 
 def spaces_for(providers: Sequence[Provider]) -> tuple[str, ...]:
     return tuple(name for name, space in all_spaces().items() if not space.refusal(providers))
-
-
-def require_workspace(given: object) -> None:
-    if not isinstance(given, Workspace):
-        raise FslvizError(
-            f"The first argument is a workspace, from fslviz.open(data), and not {kind_of(given)}."
-        )

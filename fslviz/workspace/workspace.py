@@ -1,43 +1,121 @@
-"""A method together with the features and the space that it runs on."""
+"""The workspace, in which methods run, and a method that is bound to one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
 
 from fslviz.data.answers import Answers
 from fslviz.data.episodes.episode import Episode
+from fslviz.data.episodes.sets import Episodes
 from fslviz.data.names import some
 from fslviz.devices import chosen_device
-from fslviz.errors import FslvizError, require_range
-from fslviz.methods import options_of, title_of
+from fslviz.errors import FslvizError, kind_of, require_range
+from fslviz.methods import options_of, preset_of, title_of
 from fslviz.methods.gml import GML, Trace
-from fslviz.methods.own import OwnMethod
+from fslviz.methods.own import OwnMethod, own_methods
 from fslviz.methods.peers.zero_shot import ZeroShot
-from fslviz.methods.task import Method, Prediction, Task
+from fslviz.methods.task import Prediction, Task
+from fslviz.workspace.binding import (
+    AnyMethod,
+    AnyMethods,
+    Binding,
+    bind,
+    bind_all,
+    method_names_of,
+    methods_of_models,
+)
+from fslviz.workspace.describing import describe
 from fslviz.workspace.result import Result
-
-if TYPE_CHECKING:
-    from fslviz.workspace.view import Workspace
+from fslviz.workspace.run import Run
+from fslviz.workspace.view import FeatureView
 
 
 @dataclass(frozen=True, repr=False)
-class BoundMethod:
+class Workspace(FeatureView):
+    """A data set seen through some backbones, in one feature space. `fslviz.open` makes one.
+
+    Attributes:
+        dataset: The images and classes.
+        backbones: The names of the features in use.
+        space: The name of the feature space.
+
+    Example:
+        >>> demo = fslviz.open("demo")
+        >>> demo.using("dinov2", "raw").describe_features()
+        "DINOv2-S, raw space, which uses the mean of train classes' images"
+        >>> demo.run("protonet@dinov2:raw", demo.episode(shot=5)).probabilities.shape
+        (75, 5)
+    """
+
+    @property
+    def method_names(self) -> list[str]:
+        """Those that every workspace has, then the models' own."""
+        return method_names_of(self)
+
+    @property
+    def default_methods(self) -> list[str]:
+        trained = [model.card.recipe.method for model in self.models] or ["gpn"]
+        first = methods_of_models(self.models) if trained[1:] else ["protonet", *trained]
+        return list(dict(self.brought) or dict.fromkeys([*first, "gml", *own_methods()]))
+
+    def method(self, method: AnyMethod, **options: Any) -> "BoundMethod":
+        """Bind a method to the features and the space that it will run on.
+
+        Args:
+            method: A name; a function from a `Task` to logits (episodes, queries, ways); an easyfsl classifier; or
+                `Answers`. `NAME@A+B:SPACE` names other backbones, arrays or models, another space, or both.
+            **options: Of that method, such as `lam=0.3`.
+        """
+        return BoundMethod(**vars(bind(self, method, options)))
+
+    def methods(self, methods: AnyMethods | None = None, **options: Any) -> dict[str, "BoundMethod"]:
+        """`method` for several: names with commas, a list, or a dict that names them. Each takes its own options."""
+        bound = bind_all(self, self.default_methods if methods is None else methods, options)
+        return {name: BoundMethod(**vars(each)) for name, each in bound.items()}
+
+    def offering(self, methods: AnyMethods) -> "Workspace":
+        # One that runs on this workspace's features follows it to other backbones and spaces.
+        named = self.methods(methods).items()
+        brought = {name: each.method if each.workspace == self else each for name, each in named}
+        return replace(self, brought=tuple((dict(self.brought) | brought).items()))
+
+    def run(self, method: AnyMethod, episode: Episode, **options: Any) -> Result:
+        """Run a method on one episode, as in `run("gpn", episode, lam=0.3)`. The arguments are as for `method`."""
+        self.require_own([episode])
+        return self.method(method, **options).run(episode)
+
+    def trace(
+        self, method: AnyMethod, episode: Episode, corrected: Sequence[int] = (), **options: Any
+    ) -> "BoundTrace":
+        """Run a GML preset on one episode, and record every step.
+
+        The queries at the positions `corrected` get their true labels when their turn comes: a what-if. The trace
+        has `steps`, `labels` and `table()`.
+        """
+        self.require_own([episode])
+        return self.method(method, **options).trace(episode, corrected)
+
+    def following(self, run: Run) -> "BoundMethod":
+        """Bind the method of a run on this workspace's data to the run's features."""
+        view = self.with_classes(dict(run.senses), dict(run.wordings)).using(run.backbones, run.space)
+        if run.unnamed is not None:
+            return BoundMethod(run.method, run.unnamed, view)
+        bound = replace(view, brought=()).method(run.typed_name, **dict(run.options))
+        return BoundMethod(run.alias or run.method, bound.method, view)
+
+
+@dataclass(frozen=True, repr=False)
+class BoundMethod(Binding[Workspace]):
     """What a name such as `gml@dinov2:raw` stands for. `Workspace.method` makes one.
 
     Attributes:
         name: What tables call it.
         method: The method itself, or answers from elsewhere.
         workspace: With the backbones and the space that it runs on.
-        options: Those that were changed from the method's defaults.
     """
-
-    name: str
-    method: Method | Answers
-    workspace: "Workspace"
-    options: dict[str, Any] = field(default_factory=dict, compare=False)
 
     def __repr__(self) -> str:
         where = self.workspace.describe_features() if self.can_rerun else "answers from elsewhere"
@@ -47,6 +125,12 @@ class BoundMethod:
     def title(self) -> str:
         """What figures call it."""
         return title_of(self.name)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those that were changed from the method's defaults."""
+        preset = preset_of(self.method, self.name.partition("@")[0])
+        return preset[1] if preset else {}
 
     @property
     def can_rerun(self) -> bool:
@@ -71,6 +155,19 @@ class BoundMethod:
         """Where batches of episodes should be. A user's function is given what it asked for from there."""
         device = chosen_device()  # MPS lacks some of the methods' linear algebra.
         return str(device) if device.type == "cuda" and not isinstance(self.method, OwnMethod) else "cpu"
+
+    def describe(self, episodes: Episodes | None = None) -> Run:
+        return describe(self, episodes)
+
+    def key(self, episodes: Episodes) -> str | None:
+        # No key can cover the user's own code, or a list of episodes.
+        if isinstance(self.method, Answers | OwnMethod) or not episodes.settings:
+            return None
+        dataset = episodes.dataset
+        styles = dataset.domain_of.tolist() if dataset.find_styles else None
+        return self.describe(episodes).key(
+            dataset.draws_key, styles, self.workspace.identity, repr(self.method)
+        )
 
     def prepare(self) -> None:
         """Do now the embedding and fitting that it needs."""
@@ -138,3 +235,10 @@ class BoundTrace(Trace):
     """It knows what made it, so that what-ifs run on the same features."""
 
     method: BoundMethod
+
+
+def require_workspace(given: object) -> None:
+    if not isinstance(given, Workspace):
+        raise FslvizError(
+            f"The first argument is a workspace, from fslviz.open(data), and not {kind_of(given)}."
+        )

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import fslviz
-from fslviz.analysis import domain_pairs, shift
-from fslviz.analysis.domain_pairs import MOST_DOMAINS, bounded_domain_matrix
+from fslviz.analysis import shift
+from fslviz.analysis.tables import grid
+from fslviz.analysis.tables.domain_matrix import MOST_DOMAINS, bounded_domain_matrix
 from fslviz.figures.grids import measures_grid
 from fslviz.figures.style import domain_styles
 
@@ -41,8 +42,8 @@ def test_the_twelfth_domain_is_in_the_matrix_the_measures_and_the_report(planted
     measures = fslviz.shift_measures(workspace)
     distances = measures.filter(like="MMD").iloc[0]
     assert len(distances) == 66 and all("d11" in name for name in distances.nlargest(11).index)
-    grid = measures_grid(measures).data
-    assert "Of 66 pairs" in grid["lead"] and all("d11" in name for name, _ in grid["columns"][3:])
+    drawn = measures_grid(measures).data
+    assert "Of 66 pairs" in drawn["lead"] and all("d11" in name for name, _ in drawn["columns"][3:])
     support, query = matrix["accuracy"].idxmin()
     page = fslviz.report(fslviz.diagnose(workspace, "protonet", 3))
     assert f"the worst pair is {support} \\u2192 {query}" in page and "the most that all can give" not in page
@@ -51,9 +52,9 @@ def test_the_twelfth_domain_is_in_the_matrix_the_measures_and_the_report(planted
 def test_of_very_many_domains_the_hardest_are_measured_in_bounded_time(planted, monkeypatch):
     workspace, run = planted(45, lambda label, domain: 3), []
     monkeypatch.setattr(
-        domain_pairs,
+        grid,
         "evaluate",
-        lambda *given, **rest: run.append(given[2]) or fslviz.evaluate(*given, **rest),
+        lambda *given, **rest: run.append(len(given[2])) or fslviz.evaluate(*given, **rest),
     )
     matrix = bounded_domain_matrix(workspace, workspace.method(PROTONET), 70, queries=2)
     assert len(run) == MOST_DOMAINS**2 and sum(run) <= 64 * 70

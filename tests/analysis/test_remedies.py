@@ -88,7 +88,7 @@ def test_downloads_and_long_fits_are_offered_and_not_started(demo, tmp_path, mon
     found = fslviz.remedies(workspace, "protonet", 10, queries=3, split="val")
     needs = " ".join(each.needs for each in found.offered)
     assert "a download of" in needs and "CLIP (605 MB)" in needs
-    assert all(each.plan.backbones == workspace.backbones and each.command is None for each in found)
+    assert all(each.run.backbones == workspace.backbones and each.command is None for each in found)
 
 
 def test_a_protonet_report_runs_no_wordnet_fit(demo, monkeypatch):
@@ -138,9 +138,9 @@ def test_a_wrong_wording_is_mended(demo, hub):
     found = fslviz.remedies(
         demo.using("clip").with_classes(wordings={"dog": "teapot"}), "zero-shot", 60, way=10, queries=5
     )
-    (mended,) = (each for each in found if each.plan.wordings)
+    (mended,) = (each for each in found if each.run.wordings != found.run.wordings)
     assert mended.gain > mended.ci95 and mended.comparison.by_class().index[-1] == "dog"
-    assert mended.options.count("--wording") == 2 and "dog=dog" in mended.options
+    assert mended.options.count("--wording") == 1 and "dog=dog" in mended.options
 
 
 def test_answers_cannot_be_mended(demo):

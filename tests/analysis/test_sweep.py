@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import fslviz
-from fslviz.analysis.tables import scores
+from fslviz.analysis.tables import grid
 from fslviz.cli import main
 from fslviz.errors import FslvizError
 
@@ -58,7 +58,7 @@ def test_cells_equal_evaluate_and_the_command_in_the_file_makes_it_again(demo, t
 
 
 def test_a_stopped_sweep_goes_on_from_its_finished_cells(demo, monkeypatch):
-    calls, real = [], scores.evaluate
+    calls, real = [], grid.evaluate
 
     def counted(*arguments, **settings):
         calls.append(settings)
@@ -66,7 +66,7 @@ def test_a_stopped_sweep_goes_on_from_its_finished_cells(demo, monkeypatch):
             raise KeyboardInterrupt
         return real(*arguments, **settings)
 
-    monkeypatch.setattr(scores, "evaluate", counted)
+    monkeypatch.setattr(grid, "evaluate", counted)
     with pytest.raises(KeyboardInterrupt):
         fslviz.sweep(demo, "protonet", 7, domains="pairs")
     assert len(fslviz.sweep(demo, "protonet", 7, domains="pairs").table()) == 7 and len(calls) == 7
@@ -103,7 +103,7 @@ def test_names_stay_text_in_latex_and_markdown(tmp_path):
 
 
 def test_what_cannot_be_swept_is_refused_before_the_work(demo, tmp_path, monkeypatch):
-    monkeypatch.setattr(scores, "evaluate", lambda *_, **__: pytest.fail("work"))
+    monkeypatch.setattr(grid, "evaluate", lambda *_, **__: pytest.fail("work"))
     (tmp_path / "paper.tex").write_text(r"\documentclass{article}")
     for options, words in (
         ({"out": tmp_path / "paper.tex"}, "not an earlier output"),

@@ -1,4 +1,5 @@
 import re
+from urllib.parse import urlencode
 
 import pandas as pd
 import pytest
@@ -117,14 +118,32 @@ def test_a_remedy_is_told_applied_and_compared(page, app, demo):
     best.get_by_role("button", name="Apply").click()
     expect(page.locator(".fv-lead").first).to_contain_text("averages 9")
     settle(page)
-    assert (query_of(page)["space"], query_of(page)["method"]) == (found[0].plan.space, found[0].plan.method)
+    assert (query_of(page)["space"], query_of(page)["method"]) == (found[0].run.space, found[0].run.method)
     page.get_by_role("radio", name="Compare").click()
     expect(page.locator(".fv-lead").first).to_contain_text(
-        f"where protonet@resnet18+dinov2:raw gets {found.accuracy:.1f}%"
+        f"where ProtoNet (raw space) gets {found.accuracy:.1f}%"
     )
     expect(page.get_by_text("before, %")).to_be_attached()
     page.locator("button.fv-captioned").first.click()
     expect(page.get_by_role("radio", name="Why")).to_be_checked()
+
+
+@pytest.mark.parametrize("remedy", ["best", "5 shots", "Support from sketch", "λ = "])
+def test_compare_shows_the_run_before_any_remedy(page, app, demo, remedy):
+    drawn = {"queries": 4, "support_domain": "icon", "query_domain": "sketch"}
+    found = fslviz.remedies(demo.using(space="raw"), fslviz.find_method("gpn", lam=0.9), 20, **drawn)
+    chosen = next(each for each in found if remedy == "best" or each.name.startswith(remedy))
+    visit(page, f"{app}/diagnose?view=remedies&space=raw&method=gpn&lam=0.9&episodes=20&{urlencode(drawn)}")
+    expect(page.locator(".fv-lead").first).to_contain_text("Gains are paired")
+    page.locator(".fv-remedy").nth(list(found).index(chosen)).get_by_role("button", name="Apply").click()
+    expect(page.get_by_role("radio", name="Episodes")).to_be_checked()
+    settle(page)
+    page.get_by_role("radio", name="Compare").click()
+    both = re.compile(rf"gets {chosen.accuracy:.1f}% where GPN .*gets {found.accuracy:.1f}%")
+    expect(page.locator(".fv-lead").first).to_contain_text(both)
+    settle(page)
+    page.reload()
+    expect(page.locator(".fv-lead").first).to_contain_text(both)
 
 
 def test_a_lone_run_on_other_features_has_something_to_be_compared_with(page, app):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fslviz.analysis.tables.scores import fill, kept_scores
+from fslviz.analysis.tables.grid import scores_of
 from fslviz.analysis.tables.table import Line, Table
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes.limits import query_limit, shot_limit
@@ -85,7 +85,7 @@ class Lab:
         **settings: Any,
     ) -> dict[Any, np.ndarray]:
         """Each method's accuracy in each episode."""
-        return kept_scores(workspace, methods, episodes or self.episodes, self.folder / ".work", **settings)
+        return scores_of(workspace, methods, episodes or self.episodes, self.folder / ".work", **settings)
 
     def fill(
         self,
@@ -94,7 +94,10 @@ class Lab:
         methods: Mapping[Line, AnyMethod],
         columns: Mapping[str, Mapping[str, Any]],
     ) -> None:
-        fill(outcome, workspace, methods, columns, self.episodes, self.folder / ".work")
+        """Score each line of a table in each column's episodes."""
+        for column, settings in columns.items():
+            for (group, row), scores in self.scores(workspace, methods, **settings).items():
+                outcome.add(group, row, column, scores)
 
     def protocol(
         self, workspace: Workspace, columns: Mapping[str, Mapping[str, int]], *more: str

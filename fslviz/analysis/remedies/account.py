@@ -1,12 +1,12 @@
-"""A change of plan in words: its name, what it assumes, and what it costs."""
+"""The change from one run to another in words: its name, what it assumes, and what it costs."""
 
 from dataclasses import dataclass
 
-from fslviz.analysis.remedies.plan import Plan
 from fslviz.data.episodes.settings import each_domain
 from fslviz.knowledge.wordnet import wordnet
 from fslviz.methods import METHODS, title_of
-from fslviz.workspace import Workspace
+from fslviz.methods.gpn import AUTO
+from fslviz.workspace import Run, Workspace
 
 _SPACES = {
     "aligned": "an unlabelled pool of pictures like these is at hand",
@@ -24,13 +24,13 @@ class Change:
     as_written: bool = False  # its name starts with a sign, or with a name that must be typed as it is
 
 
-def describe(start: Plan, plan: Plan, workspace: Workspace) -> tuple[str, str, str]:
+def describe(start: Run, run: Run, workspace: Workspace) -> tuple[str, str, str]:
     """The name, and a sentence each."""
     changes = [
-        *_of_features(start, plan, workspace),
-        *_of_method(start, plan),
-        *_of_episodes(start, plan, workspace),
-        *_of_names(plan, workspace),
+        *_of_features(start, run, workspace),
+        *_of_method(start, run),
+        *_of_episodes(start, run, workspace),
+        *_of_names(start, run, workspace),
     ]
     assumes = list(dict.fromkeys(text for each in changes for text in each.assumes if text))
     costs = [each.costs for each in changes if each.costs]
@@ -42,11 +42,11 @@ def describe(start: Plan, plan: Plan, workspace: Workspace) -> tuple[str, str, s
     )
 
 
-def _of_features(start: Plan, plan: Plan, workspace: Workspace) -> list[Change]:
-    changes = [Change(f"{plan.space} space", (_SPACES.get(plan.space, ""),))] * (plan.space != start.space)
-    if plan.backbones != start.backbones:
-        new = [workspace.title_of(name) for name in plan.backbones if name not in start.backbones]
-        name = " + ".join(map(workspace.title_of, plan.backbones)) + " alone" * (len(plan.backbones) == 1)
+def _of_features(start: Run, run: Run, workspace: Workspace) -> list[Change]:
+    changes = [Change(f"{run.space} space", (_SPACES.get(str(run.space), ""),))] * (run.space != start.space)
+    if run.backbones != start.backbones:
+        new = [workspace.title_of(name) for name in run.backbones if name not in start.backbones]
+        name = " + ".join(map(workspace.title_of, run.backbones)) + " alone" * (len(run.backbones) == 1)
         changes.append(
             Change(
                 name, costs=f"a pass of each new image through {_listed(new)}" * bool(new), as_written=True
@@ -55,21 +55,21 @@ def _of_features(start: Plan, plan: Plan, workspace: Workspace) -> list[Change]:
     return changes
 
 
-def _of_method(start: Plan, plan: Plan) -> list[Change]:
+def _of_method(start: Run, run: Run) -> list[Change]:
     changes = []
-    if plan.method != start.method:
-        entry = METHODS[plan.method]
+    if run.method != start.method:
+        entry = METHODS[run.method]
         needs = ["queries come in batches that hold most of the classes"] * entry.transductive
         needs += ["the class names describe the pictures"] * entry.method.needs_knowledge
-        changes.append(Change(title_of(plan.method), tuple(needs)))
-    if plan.lam is not None and (plan.lam, plan.method) != (start.lam, start.method):
-        assumes = "" if isinstance(plan.lam, str) else "knowledge is as good for new classes as for these"
-        changes.append(Change(f"λ = {plan.lam}", (assumes,), as_written=True))
+        changes.append(Change(title_of(run.method), tuple(needs)))
+    if run.lam != (start.lam if run.method == start.method else None):
+        assumes = "" if run.lam is None else "knowledge is as good for new classes as for these"
+        changes.append(Change(f"λ = {AUTO if run.lam is None else run.lam}", (assumes,), as_written=True))
     return changes
 
 
-def _of_episodes(start: Plan, plan: Plan, workspace: Workspace) -> list[Change]:
-    before, after = start.settings, plan.settings
+def _of_episodes(start: Run, run: Run, workspace: Workspace) -> list[Change]:
+    before, after = start.settings, run.settings
     if before is None or after is None or before == after:
         return []
     fewer = f" (measured with {after.queries} {'query' if after.queries == 1 else 'queries'} a class)" * (
@@ -91,18 +91,20 @@ def _of_episodes(start: Plan, plan: Plan, workspace: Workspace) -> list[Change]:
     ]
 
 
-def _of_names(plan: Plan, workspace: Workspace) -> list[Change]:
+def _of_names(start: Run, run: Run, workspace: Workspace) -> list[Change]:
     nouns, titles = wordnet, dict(zip(workspace.dataset.labels, workspace.dataset.titles, strict=True))
     return [
         *(
             Change(
                 f"another sense of “{titles[label]}”", (f"“{titles[label]}” means “{nouns().gloss(synset)}”",)
             )
-            for label, synset in plan.senses
+            for label, synset in run.senses
+            if (label, synset) not in start.senses
         ),
         *(
             Change(f"“{titles[label]}” reworded", (f"“{titles[label]}” may be called “{text}”",))
-            for label, text in plan.wordings
+            for label, text in run.wordings
+            if (label, text) not in start.wordings
         ),
     ]
 

@@ -1,26 +1,24 @@
 """Other senses or wordings for classes whose knowledge prototypes point at another class's pictures."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from fslviz.analysis.remedies.plan import Plan
 from fslviz.features.downloads import download_notice
 from fslviz.knowledge.lookup import senses_of
 from fslviz.knowledge.senses import wordings_of
 from fslviz.knowledge.vectors import Sentences
 from fslviz.knowledge.wordnet import wordnet
-from fslviz.workspace import Workspace
+from fslviz.workspace import Run, Workspace
 
 _MOST_CLASSES, _MOST_SENSES, _MOST_IMAGES = 3, 3, 50
 _CLEARLY_BETTER = 0.03  # in the cosine to the class's mean
 
 
-def renamed(plan: Plan, view: Workspace, classes: np.ndarray) -> Iterator[Plan]:
-    """One plan with every change that helps. `view` has the plan's features."""
+def renamed(run: Run, view: Workspace, classes: np.ndarray) -> Iterator[Run]:
+    """Yield one run with every change that helps. `view` has the run's features."""
     dataset = view.dataset
     vectors = view.providers.vectors
     if download_notice(each.source for each in view.in_use) or not (
@@ -54,7 +52,7 @@ def renamed(plan: Plan, view: Workspace, classes: np.ndarray) -> Iterator[Plan]:
         best |= {each: max(best[each], (fit(trial, each), *choice)) for each, choice in tried.items()}
     senses, wordings = _by_kind(view, {each: (kind, text) for each, (_, kind, text) in best.items() if kind})
     if senses or wordings:
-        yield replace(plan, senses=tuple(senses.items()), wordings=tuple(wordings.items()))
+        yield run.with_classes(senses, wordings)
 
 
 def _choices(view: Workspace, class_id: int) -> list[tuple[str, str]]:

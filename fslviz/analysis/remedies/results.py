@@ -3,21 +3,32 @@
 from dataclasses import dataclass, field
 
 from fslviz.analysis.comparison import Comparison
-from fslviz.analysis.remedies.plan import Plan
+from fslviz.workspace import Run
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """How to run a plan, from a shell and from Python."""
+class Proposal:
+    name: str
+    run: Run = field(repr=False)
 
-    plan: Plan = field(repr=False)
-    options: list[str] = field(repr=False)
-    command: str | None = field(repr=False)
-    python: str = field(repr=False)
+    @property
+    def options(self) -> list[str]:
+        """The arguments that make `fslviz evaluate DATA` run it."""
+        return self.run.arguments()
+
+    @property
+    def command(self) -> str | None:
+        """The whole command. None if the data, a backbone, the method or one of its options exists only in Python."""
+        return self.run.command()
+
+    @property
+    def python(self) -> str:
+        """The same in Python."""
+        return self.run.python()
 
 
 @dataclass(frozen=True)
-class Remedy(Recipe):
+class Remedy(Proposal):
     """One thing to do, with its gain on episodes that had no part in choosing it.
 
     Attributes:
@@ -28,13 +39,9 @@ class Remedy(Recipe):
         assumes: A sentence.
         costs: A sentence.
         harms: The classes that clearly fall, each with its change in points.
-        options: The arguments that make `fslviz evaluate DATA` run it.
-        command: The whole command. None if the data, a backbone or the method exists only in Python.
-        python: The same in Python.
         comparison: With the run as it was.
     """
 
-    name: str
     accuracy: float
     gain: float
     ci95: float
@@ -60,8 +67,7 @@ class Remedy(Recipe):
 
 
 @dataclass(frozen=True)
-class Offer(Recipe):
+class Offer(Proposal):
     """Something that was not tried, because it `needs` a download or long work first."""
 
-    name: str
     needs: str

@@ -7,20 +7,18 @@ from typing import Unpack
 
 import pandas as pd
 
-from fslviz.analysis.comparison import Comparison, Run
+from fslviz.analysis.comparison import Comparison, Measured
 from fslviz.analysis.evaluation import Evaluation, episodes_for, evaluate
 from fslviz.analysis.remedies import candidates
 from fslviz.analysis.remedies.account import describe
 from fslviz.analysis.remedies.names import renamed
-from fslviz.analysis.remedies.plan import Plan
-from fslviz.analysis.remedies.results import Offer, Recipe, Remedy
+from fslviz.analysis.remedies.results import Offer, Remedy
 from fslviz.data.episodes.sets import Episodes
 from fslviz.data.episodes.settings import MAX_SEED, EpisodeOptions, EpisodeSettings
 from fslviz.errors import FslvizError
-from fslviz.methods import METHODS
 from fslviz.methods.own import EasyFSL
-from fslviz.progress import command_line, listening, progress
-from fslviz.workspace import AnyEpisodes, AnyMethod, BoundMethod, Workspace, require_workspace
+from fslviz.progress import listening, progress
+from fslviz.workspace import AnyEpisodes, AnyMethod, BoundMethod, Run, Workspace, require_workspace
 from fslviz.workspace.readiness import needs_of
 
 USUAL_EPISODES = 500
@@ -28,7 +26,7 @@ _CHOOSING_SHARE, _FEWEST_TO_CHOOSE, _MOST_TO_CHOOSE = 0.16, 30, 200
 _OTHER_SEED = 1_000_003
 _WORTH_TRYING = 0.3  # points, on the episodes that choose
 
-Kind = Callable[[Plan, Workspace], Iterable[Plan]]
+Kind = Callable[[Run, Workspace], Iterable[Run]]
 _FREE: tuple[Kind, ...] = candidates.spaces, candidates.backbones, candidates.methods, candidates.lams
 _LABELLING: tuple[Kind, ...] = (
     candidates.more_shots,
@@ -52,7 +50,7 @@ def remedies(
         workspace: From `open`.
         method: The run to mend, as for `Workspace.method`.
         episodes: Those that gains are measured on, as for `evaluate`. Remedies are chosen on others: of another seed,
-            or the first third of listed ones.
+            or the last third of listed ones.
         **settings: `EpisodeSettings`.
 
     Returns:
@@ -76,7 +74,7 @@ class Remedies:
         offered: What was not tried, each with its `name`, what it `needs`, and its `command` and `python`.
     """
 
-    def __init__(self, start: BoundMethod, episodes: Episodes, measured: Run | None = None) -> None:
+    def __init__(self, start: BoundMethod, episodes: Episodes, measured: Measured | None = None) -> None:
         if not start.can_rerun:
             raise FslvizError(f"Remedies need reruns, and {start.name} is a table of answers.")
         if episodes.settings and len(episodes) < 2:
@@ -85,12 +83,12 @@ class Remedies:
             raise FslvizError(
                 "Remedies take six listed episodes or more: some to choose on, and some to measure on."
             )
-        self.start, self.episodes, self.plan = start, episodes, Plan.of(start, episodes.settings)
+        self.start, self.episodes, self.run = start, episodes, start.describe(episodes)
         self.accuracy, self._before = float("nan"), measured
         self._view = replace(start.workspace, dataset=episodes.dataset)
         self._choosing = min(_MOST_TO_CHOOSE, max(_FEWEST_TO_CHOOSE, round(_CHOOSING_SHARE * len(episodes))))
-        self._scores: dict[Plan, float] = {}
-        self._found: dict[Plan, Remedy] = {}
+        self._scores: dict[Run, float] = {}
+        self._found: dict[Run, Remedy] = {}
         self._offers: dict[tuple[str, ...], Offer] = {}
         self._drawn: dict[tuple[EpisodeSettings | None, bool], Episodes] = {}
 
@@ -116,7 +114,7 @@ class Remedies:
 
     def summary(self) -> str:
         """The best remedy, and how it was measured, in words."""
-        counts = [len(self._episodes(self.plan, choosing)) for choosing in (False, True)]
+        counts = [len(self._episodes(self.run, choosing)) for choosing in (False, True)]
         how = f"Gains are paired over {counts[0]:,} episodes; remedies were chosen on {counts[1]:,} others."
         if not self._found or not (best := self[0]).gain > best.ci95:
             return f"{self.start.title} gets {self.accuracy:.1f}%, and nothing that was tried clearly gains. {how}"
@@ -131,84 +129,79 @@ class Remedies:
 
     def search(self, only_best_free: bool = False) -> "Remedies":
         """Remedies can be read while this runs, and it goes on where it was stopped."""
-        steps: list[Callable[[], Plan]] = [self._combined]
+        steps: list[Callable[[], Run]] = [self._combined]
         if not only_best_free:
             singles = [
-                lambda kind=kind: self._best(self.plan, kind(self.plan, self._view))
+                lambda kind=kind: self._best(self.run, kind(self.run, self._view))
                 for kind in (*_FREE, *_LABELLING)
             ]
             steps = [singles[0], self._combined, *singles[1:], self._renamed]
         self.start.prepare()
         # The progress of the runs inside goes on as this one's, so that a listener can stop them.
         with progress("Trying remedies", len(steps), "kind") as advance, listening(lambda *_: advance(0)):
-            self._before = self._before or (self._run(self.plan, False), self.plan.method)
+            self._before = self._before or self._measured(self.run)
             self.accuracy = float(self._before[0].accuracies[self._before[1]].mean())
             for step in steps:
                 self._measure(step())
                 advance(1)
         return self
 
-    def _best(self, start: Plan, plans: Iterable[Plan]) -> Plan:
+    def _best(self, start: Run, runs: Iterable[Run]) -> Run:
         """`start`, unless another is clearly better on the episodes that choose."""
-        best = max(filter(self._at_hand, plans), key=self._score, default=start)
+        best = max(filter(self._at_hand, runs), key=self._score, default=start)
         return best if best != start and self._score(best) > self._score(start) + _WORTH_TRYING else start
 
-    def _combined(self) -> Plan:
+    def _combined(self) -> Run:
         """One kind after another, until none helps. Changes that help only together are reached in a second turn."""
-        plan = self.plan
+        run = self.run
         for _ in range(3):
-            before = plan
+            before = run
             for kind in _FREE:
-                plan = self._best(plan, kind(plan, self._view))
-            if plan == before:
+                run = self._best(run, kind(run, self._view))
+            if run == before:
                 break
-        return plan
+        return run
 
-    def _renamed(self) -> Plan:
+    def _renamed(self) -> Run:
         if not self.start.needs_knowledge:
-            return self.plan
-        return self._best(self.plan, renamed(self.plan, self.start.workspace, self.episodes.classes))
+            return self.run
+        return self._best(self.run, renamed(self.run, self.start.workspace, self.episodes.classes))
 
-    def _at_hand(self, plan: Plan) -> bool:
-        start, features = self.start, (plan.backbones, plan.space)
-        tied = plan.method not in METHODS and (
-            start.workspace.models or isinstance(getattr(start.method, "scorer", None), EasyFSL)
-        )
-        if tied and features != (self.plan.backbones, self.plan.space):  # It runs on its own features alone.
+    def _at_hand(self, run: Run) -> bool:
+        start, features = self.start, (run.backbones, run.space)
+        tied = run.has_own_features or isinstance(getattr(run.unnamed, "scorer", None), EasyFSL)
+        if tied and features != (self.run.backbones, self.run.space):  # It runs on its own features alone.
             return False
-        bound = plan.bound(start)
-        if plan == self.plan or plan.senses or plan.wordings:
+        bound = self._view.following(run)
+        if run == self.run or (run.senses, run.wordings) != (self.run.senses, self.run.wordings):
             return True
         if needs := needs_of(bound.workspace, bound.needs_knowledge, start.workspace):
-            name = describe(self.plan, plan, self._view)[0]
+            name = describe(self.run, run, self._view)[0]
             if not any(set(needs) & set(earlier) for earlier in self._offers):
-                self._offers[tuple(needs)] = Offer(
-                    **vars(self._recipe(plan)), name=name, needs=" and ".join(needs)
-                )
+                self._offers[tuple(needs)] = Offer(name, self._described(run), " and ".join(needs))
             return False
         # Without knowledge of any class, a method that reads the names would gain for another reason than it says.
         return (
-            plan.method == self.plan.method
+            run.method == self.run.method
             or not bound.needs_knowledge
             or any(bound.workspace.knowledge_direction(each) is not None for each in self.episodes.classes)
         )
 
-    def _score(self, plan: Plan) -> float:
-        if plan not in self._scores:
-            self._scores[plan] = float(self._run(plan, True).accuracies.mean().item())
-        return self._scores[plan]
+    def _score(self, run: Run) -> float:
+        if run not in self._scores:
+            self._scores[run] = float(self._evaluate(run, True).accuracies.mean().item())
+        return self._scores[run]
 
-    def _measure(self, plan: Plan) -> None:
-        if plan == self.plan or plan in self._found:
+    def _measure(self, run: Run) -> None:
+        if run == self.run or run in self._found:
             return
         assert self._before
-        name, assumes, costs = describe(self.plan, plan, self._view)
-        run = self._run(plan, False)
-        both = Comparison(self._before, (run, plan.method))
+        name, assumes, costs = describe(self.run, run, self._view)
+        both = Comparison(self._before, self._measured(run))
         harms = both.harmed()["difference"].round(1).to_dict()
-        self._found[plan] = Remedy(
-            **vars(self._recipe(plan)),
-            name=name,
+        self._found[run] = Remedy(
+            name,
+            self._described(run),
             accuracy=self.accuracy + both.difference,
             gain=both.difference,
             ci95=both.ci95,
@@ -218,50 +211,33 @@ class Remedies:
             comparison=both,
         )
 
-    def _run(self, plan: Plan, choosing: bool) -> Evaluation:
+    def _measured(self, run: Run) -> Measured:
+        evaluation = self._evaluate(run, False)
+        return evaluation, next(iter(evaluation.methods))
+
+    def _described(self, run: Run) -> Run:
+        """A changed run may need other plugins than the first, or none."""
+        return self._view.following(run).describe(self._episodes(run, False))
+
+    def _evaluate(self, run: Run, choosing: bool) -> Evaluation:
         return evaluate(
-            self._view, plan.bound(self.start), self._episodes(plan, choosing), keep_queries=not choosing
+            self._view, self._view.following(run), self._episodes(run, choosing), keep_queries=not choosing
         )
 
-    def _episodes(self, plan: Plan, choosing: bool) -> Episodes:
-        """Drawn once, for all the plans that share them."""
-        if (key := (plan.settings, choosing)) not in self._drawn:
-            if plan.settings:
-                seed = (plan.settings.seed + _OTHER_SEED * choosing) % (MAX_SEED + 1)
+    def _episodes(self, run: Run, choosing: bool) -> Episodes:
+        """Drawn once, for all the runs that share them."""
+        if (key := (run.settings, choosing)) not in self._drawn:
+            if run.settings:
+                seed = (run.settings.seed + _OTHER_SEED * choosing) % (MAX_SEED + 1)
                 count = self._choosing if choosing else len(self.episodes)
-                drawn = self._view.episodes(count, **asdict(replace(plan.settings, seed=seed)))
+                drawn = self._view.episodes(count, **asdict(replace(run.settings, seed=seed)))
                 self._drawn[key] = drawn.kept()
             else:
-                third, indices = len(self.episodes) // 3, self.episodes.indices
-                part = indices[:third] if choosing else indices[third:]
-                self._drawn[key] = Episodes.listed(
-                    self._view.dataset, {index: self.episodes[index] for index in part}
+                measuring = len(self.episodes) - len(self.episodes) // 3
+                others = {index: self.episodes[index] for index in self.episodes.indices[measuring:]}
+                self._drawn[key] = (
+                    Episodes.listed(self._view.dataset, others)
+                    if choosing
+                    else self.episodes.first(measuring)
                 )
         return self._drawn[key]
-
-    def _recipe(self, plan: Plan) -> Recipe:
-        origin, start = self._view.providers.origin, self.start
-        counted = ["--episodes", str(len(self.episodes))] if plan.settings else origin.listed_episodes()
-        options = [
-            *origin.arguments(),
-            *plan.arguments(),
-            *counted,
-        ]  # Of two edits of a class, the later holds.
-        in_python = plan.method == self.plan.method and (
-            start.options.keys() - {"lam"}
-            or plan.method not in self._view.method_names
-            or plan.method in dict(self._view.brought)
-        )
-        typable = (
-            origin.data
-            and counted
-            and not in_python
-            and self._view.providers.modules.keys().isdisjoint(plan.backbones)
-        )
-        command = command_line(["fslviz", "evaluate", str(origin.data), *options]) if typable else None
-        return Recipe(
-            plan,
-            options,
-            command,
-            origin.python() + plan.python(str(len(self.episodes)) if plan.settings else "episodes"),
-        )

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from html import escape
 from itertools import permutations, product
 from pathlib import Path
@@ -12,23 +12,20 @@ import numpy as np
 import pandas as pd
 
 from fslviz import outputs
-from fslviz.analysis.evaluation import describe_features
+from fslviz.analysis.evaluation import caption_of
 from fslviz.analysis.tables import formats
-from fslviz.analysis.tables.scores import fill
+from fslviz.analysis.tables.grid import Cell, Grid, cells_of_pairs
 from fslviz.analysis.tables.table import Table
-from fslviz.data.episodes.limits import query_limit, shot_limit
 from fslviz.data.episodes.sets import MAX_EPISODES
 from fslviz.data.episodes.settings import Domains, EpisodeSettings, each_domain
+from fslviz.data.names import some
 from fslviz.data.opening import PathLike
 from fslviz.errors import FslvizError, require_choice, require_kind, require_range
-from fslviz.methods import METHODS, TRAINED
-from fslviz.progress import command_line, listening, progress
 from fslviz.storage import cache_dir
 from fslviz.workspace import AnyMethods, BoundMethod, Workspace, require_workspace
 
 DOMAIN_PLANS = ("pairs", "leave-one-out")
 MEAN, MOST_CELLS = "Mean", 2_000
-_SIGNS = {"lam": "λ"}
 _KINDS = {".tex": outputs.LATEX, ".md": outputs.MARKDOWN, ".csv": outputs.SWEEP}
 
 
@@ -69,37 +66,22 @@ def sweep(
         outputs.require_writable(out, _kind_of(out))
     workspace = workspace.with_found_styles() if domains else workspace
     bound = workspace.methods(methods)
-    for name in (name for name, each in bound.items() if not each.can_rerun):
-        raise FslvizError(f"Each cell needs a run of its own, and {name} cannot be run again.")
     shapes = list(product(_each_of(way), _each_of(shot)))
-    require_range("The number of ways × shots", len(shapes), 1, MOST_CELLS)
-    cells, left_out = _cells(workspace, shapes, domains, settings)
-    queries = next(iter(cells.values())).queries
-    options = [
-        "--episodes",
-        str(episodes),
-        "--queries",
-        str(queries),
-        *["--domains", str(domains)] * bool(domains),
-    ]
+    grid, titles = _grid(workspace, shapes, domains, settings)
     table = Table(
         ("Episodes", "Method"),
-        [],
+        _protocol(grid, titles, bound, episodes, domains),
         bold_best=True,
-        command=_command(workspace, bound, shapes, options, settings),
+        command=_command(workspace, bound, episodes, shapes, domains, settings),
     )
-    for each in bound.values():
-        each.prepare()
-    with progress("Sweeping", len(cells), "cell") as advance, listening(lambda *_: advance(0)):
-        for (group, column), drawn in cells.items():
-            lines = {(group, each.title): each for each in bound.values()}
-            fill(table, workspace, lines, {column: asdict(drawn)}, episodes, cache_dir() / "scores")
-            advance(1)
+    for cell, scores in grid.scores(bound, episodes, cache_dir() / "scores").items():
+        for name, accuracies in scores.items():
+            table.add(titles[cell][0], bound[name].title, titles[cell][1], accuracies)
     if len(columns := table.columns()) > 1:
         for (group, row), samples in table.samples.items():
             if len(samples) == len(columns):  # A mean over fewer columns would not compare.
                 table.add(group, row, MEAN, np.mean(list(samples.values()), axis=0))
-    table.protocol += _protocol(workspace, bound, episodes, next(iter(cells.values())), domains, left_out)
+    cells = {titles[cell]: drawn for cell, drawn in grid.cells.items()}
     done = Sweep(table, cells, {each.title: name for name, each in bound.items()}, episodes)
     if out is not None:
         done.save(out)
@@ -136,7 +118,7 @@ class Sweep:
                 [
                     self._names[cell.row],
                     *shared,
-                    alike[0].queries,
+                    max(each.queries for each in alike),
                     self._episodes,
                     alike[0].seed,
                     cell.mean,
@@ -189,32 +171,34 @@ def _each_of(numbers: Any) -> list[int]:
     )
 
 
-def _cells(
+def _grid(
     workspace: Workspace, shapes: list[tuple[int, int]], domains: str | None, settings: dict[str, Any]
-) -> tuple[dict[tuple[str, str], EpisodeSettings], int]:
-    """By (group, column), and how many were left out because a class has too few images for them."""
-    dataset, base = workspace.dataset, EpisodeSettings.of(settings)
-    pairs, cells = _pairs(workspace, domains, base), {}
+) -> tuple[Grid, dict[Cell, tuple[str, str]]]:
+    """Return the grid, and the group and the column of each cell. What cannot be drawn is refused before any work."""
+    base = EpisodeSettings.of(settings)
+    pairs, titles = _pairs(workspace, domains, base), dict[Cell, tuple[str, str]]()
     require_range("The number of cells", len(pairs) * len(shapes), 1, MOST_CELLS)
-    for (way, shot), (title, (support, query)) in product(shapes, pairs.items()):
-        drawn, shape = (
-            replace(base, way=way, shot=shot, support_domain=support, query_domain=query),
-            f"{way}-way {shot}-shot",
+    for way, shot in shapes:
+        drawn = replace(base, way=way, shot=shot, queries=1)
+        workspace.sampler(
+            replace(drawn, shot=1, support_domain=None, query_domain=None) if domains else drawn
         )
-        workspace.sampler(replace(drawn, shot=1, queries=1, support_domain=None, query_domain=None))
-        if not domains or shot_limit(dataset, base.split, support, query).most >= shot:
-            cells[(shape, title) if domains else ("", shape)] = drawn
-    if not cells:
-        raise FslvizError(f"No pair of domains has enough images of every {base.split} class.")
-    for each in cells.values():
-        workspace.sampler(each if "queries" in settings else replace(each, queries=1))
-    most = min(
-        query_limit(dataset, base.split, each.support_domain, each.query_domain, each.shot).most
-        for each in cells.values()
-    )
-    return {place: replace(each, queries=min(most, base.queries)) for place, each in cells.items()}, len(
-        pairs
-    ) * len(shapes) - len(cells)
+        shape = f"{way}-way {shot}-shot"
+        titles |= {
+            Cell(way, shot, *pair): (shape, title) if domains else ("", shape)
+            for title, pair in pairs.items()
+        }
+    # A domain paired with itself has a say in the number of queries, so that the cells equal `domain_matrix`'s.
+    with_own = domains == "pairs" and "queries" not in settings
+    planned = cells_of_pairs(shapes, workspace.dataset.domains) if with_own else list(titles)
+    grid = Grid.of(workspace, base, planned, bool(domains))
+    grid = replace(grid, cells={cell: drawn for cell, drawn in grid.cells.items() if cell in titles})
+    if not grid.cells:
+        reason = next(iter(grid.left_out.values()))
+        raise FslvizError(f"No pair of domains has enough images of every {base.split} class: {reason}.")
+    for drawn in grid.cells.values():
+        grid.workspace.sampler(replace(drawn, queries=settings.get("queries", drawn.queries)))
+    return grid, titles
 
 
 def _pairs(
@@ -237,14 +221,14 @@ def _pairs(
 
 
 def _protocol(
-    workspace: Workspace,
+    grid: Grid,
+    titles: dict[Cell, tuple[str, str]],
     methods: dict[str, BoundMethod],
     episodes: int,
-    drawn: EpisodeSettings,
     domains: str | None,
-    left_out: int,
 ) -> list[str]:
-    queries = f"{drawn.queries} {'query' if drawn.queries == 1 else 'queries'}"
+    workspace, drawn, thin = grid.workspace, next(iter(grid.cells.values())), grid.thin_classes
+    queries = f"{grid.queries} {'query' if grid.queries == 1 else 'queries'}"
     spread = "" if drawn.imbalance is None else f" on average, Dirichlet({drawn.imbalance:g})"
     spread += f", with outsiders = {drawn.outsiders:g}" * bool(drawn.outsiders)
     support, query = (
@@ -256,11 +240,6 @@ def _protocol(
         "leave-one-out": "Each column's domain gives the queries, and all the others the support.",
         None: f"The support is from {support}, and the queries from {query}.",
     }
-    options = [
-        f"{each.title} has {', '.join(f'{_SIGNS.get(name, name)} = {value}' for name, value in each.options.items())}."
-        for each in methods.values()
-        if each.options
-    ]
     flattery = [
         note
         for each in methods.values()
@@ -270,60 +249,64 @@ def _protocol(
         f"Accuracy in percent on {workspace.dataset.name}, with 95% intervals over {episodes:,} episodes "
         f"of {drawn.split} classes, {queries} a class{spread}, seed {drawn.seed}.",
         *[columns[domains]] * (len(workspace.dataset.domains) > 1),
-        *describe_features({each.title: each for each in methods.values()}),
-        *options,
+        *caption_of({each.title: each for each in methods.values()}),
         *dict.fromkeys(flattery),
-        *[f"Cells for which a class has too few images are left out: {left_out}."] * bool(left_out),
+        *_exceptions(grid.left_out, titles, "left out"),
+        *_exceptions(grid.fewer_queries, titles, "measured with fewer queries"),
+        *([f"Classes with few images in most domains are left out: {some(thin)}."] if thin else []),
         *["The best mean of each column is in bold, whether or not its lead is significant."]
         * (len(methods) > 1),
+    ]
+
+
+def _exceptions(reasons: dict[Cell, str], titles: dict[Cell, tuple[str, str]], what: str) -> list[str]:
+    """Name the cells that are not like the others, in one sentence for each reason."""
+    by_reason: dict[str, list[str]] = {}
+    for cell in (cell for cell in reasons if cell in titles):
+        by_reason.setdefault(reasons[cell], []).append(f"{titles[cell][1]} ({titles[cell][0]})")
+    return [
+        f"{'The cell' if len(names) == 1 else 'The cells'} {', '.join(names)} "
+        f"{'is' if len(names) == 1 else 'are'} {what}, because {reason}."
+        for reason, names in by_reason.items()
     ]
 
 
 def _command(
     workspace: Workspace,
     methods: dict[str, BoundMethod],
+    episodes: int,
     shapes: list[tuple[int, int]],
-    options: list[str],
+    domains: str | None,
     settings: dict[str, Any],
 ) -> str | None:
-    origin, drawn = workspace.providers.origin, EpisodeSettings.of(settings)
-    lams = {each.options.get("lam") for each in methods.values() if each.has_lam}
-    typable = all(_goes_by(workspace, name, each) for name, each in methods.items())
-    if not (origin.data and typable) or len(lams) > 1 or workspace.providers.modules:
+    """Return the command that makes the same table. There is none if the methods' names would give other runs."""
+    runs = [each.describe() for each in methods.values()]
+    lam = next((run.lam for run in runs if run.lam is not None), None)
+    try:
+        if [each.describe() for each in workspace.methods(",".join(methods), lam=lam).values()] != runs:
+            return None
+    except FslvizError:
+        return None
+    drawn = EpisodeSettings.of(settings)
+    *runs, whole = (
+        replace(run, settings=drawn, episodes=episodes)
+        for run in (*runs, workspace.method("protonet").describe())
+    )
+    if not all(run.command() for run in runs):
         return None
     ways, shots = (",".join(map(str, dict.fromkeys(each))) for each in zip(*shapes, strict=True))
-    features = ["--backbone", ",".join(workspace.backbones), "--space", workspace.space]
-    more = [part for lam in lams - {None} for part in ("--lam", str(lam))] + replace(
-        drawn, queries=EpisodeSettings.queries
-    ).arguments()
-    return command_line(
-        [
-            "fslviz",
-            "sweep",
-            origin.data,
-            "--method",
-            ",".join(methods),
-            "--way",
-            ways,
-            "--shot",
-            shots,
-            *options,
-            *features,
-            *more,
-            *origin.arguments(),
-        ]
+    return whole.command(
+        "sweep",
+        method=",".join(methods),
+        backbone=",".join(whole.backbones),
+        space=whole.space,
+        lam=lam,
+        way=ways,
+        shot=shots,
+        queries=settings.get("queries"),
+        domains=domains,
+        plugin=list(dict.fromkeys(path for run in (whole, *runs) for path in run.plugins)),
     )
-
-
-def _goes_by(workspace: Workspace, name: str, bound: BoundMethod) -> bool:
-    """The name, with `--lam`, gives this very run. In Python it can be put on another method or other features."""
-    if name.partition("@")[0] not in {*METHODS, *TRAINED} or bound.options.keys() - {"lam"}:
-        return False
-    try:
-        typed = workspace.method(name, **bound.options)
-    except FslvizError:
-        return False
-    return (repr(typed.method), typed.workspace.identity) == (repr(bound.method), bound.workspace.identity)
 
 
 def _named(domains: Domains) -> str:

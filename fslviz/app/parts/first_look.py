@@ -19,7 +19,6 @@ from fslviz.features.downloads import pictures_to_embed
 from fslviz.features.provider import Provider
 from fslviz.figures.board import episode_board
 from fslviz.workspace import Workspace
-from fslviz.workspace.one_pass import embed_in_one_pass
 from fslviz.workspace.provisional import provisional_episode
 
 _WORTH_WAITING_FOR = 200  # pictures. Fewer are embedded in the click itself.
@@ -151,7 +150,7 @@ def _open(name: str) -> None:
 
 def _prepare(workspace: Workspace) -> None:
     with suppress(FslvizError):  # Styles may be out of reach. Any other error comes again below.
-        embed_in_one_pass(with_cheap_styles(workspace))
+        with_cheap_styles(workspace).embed_once()
     workspace.prepare(knowledge=False)
     with_styles(workspace)
     with suppress(FslvizError):  # A page that needs knowledge says why there is none.

@@ -3,24 +3,25 @@
 import threading
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
 from cachetools import LRUCache, cached
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.analysis.evaluation import evaluate
-from fslviz.analysis.remedies import Offer, Remedies, Remedy
-from fslviz.analysis.remedies.plan import Plan
+from fslviz.analysis.remedies import Remedies
+from fslviz.analysis.remedies.results import Proposal
 from fslviz.app.access import on_this_machine
 from fslviz.app.datasets import DATASETS
 from fslviz.app.link import Link
 from fslviz.app.pages import go_to
-from fslviz.app.parameters import Parameter
+from fslviz.app.parts import earlier_run
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene
 from fslviz.app.work.background import when_idle
 from fslviz.app.work.runs import settings_of
-from fslviz.data.episodes.settings import EpisodeSettings, each_domain
+from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.workspace import Workspace, sense_edits
 
 WORTH_TELLING = 5  # points
@@ -46,36 +47,27 @@ def can_edit_classes(scene: Scene) -> bool:
     return on_this_machine() and DATASETS.request_of(scene.data) is not None
 
 
-def apply(remedy: Remedy | Offer, start: Plan, scene: Scene, link: Link) -> None:
-    """Set the sidebar to it, and show its run. Compare then sets it against the run that it mends."""
-    plan, dataset = remedy.plan, scene.workspace.dataset
-    if (
-        (plan.senses or plan.wordings)
-        and can_edit_classes(scene)
-        and (request := DATASETS[scene.data].request)
-    ):
+def apply(remedy: Proposal, found: Remedies, scene: Scene, link: Link) -> None:
+    """Set the sidebar to the remedy, and show its run. Compare then sets it against the run that it mends."""
+    run, dataset = remedy.run, scene.workspace.dataset
+    senses = [each for each in run.senses if each not in found.run.senses]
+    wordings = [each for each in run.wordings if each not in found.run.wordings]
+    if (senses or wordings) and can_edit_classes(scene) and (request := DATASETS[scene.data].request):
         edits = sense_edits(request.data)
-        for label, synset in plan.senses:
+        for label, synset in senses:
             edits.set(label, synset, dataset.classes["synset"].iat[dataset.labels.index(label)])
-        for label, text in plan.wordings:
+        for label, text in wordings:
             edits.reword(label, text)
         DATASETS.workspace(scene.data, afresh=True)
     shown = link.wanted_among("methods", scene.workspace.method_names) or scene.workspace.default_methods
-    wanted: dict[Parameter, object] = {
-        "backbone": ",".join(plan.backbones),
-        "space": plan.space,
-        "lam": plan.lam,
-        "method": plan.method,
+    wanted: dict[Any, object] = run.link()
+    wanted |= {
+        "methods": ",".join(dict.fromkeys([*shown, str(wanted["method"])])),
+        "view": "episodes",
+        "images": None,
+        "before": None,
+        "before_run": earlier_run.as_text(found.run, dataset, [label for label, _ in (*senses, *wordings)]),
     }
-    wanted |= {"methods": ",".join(dict.fromkeys([*shown, plan.method])), "view": "episodes", "images": None}
-    moved = (start.backbones, start.space) != (plan.backbones, plan.space)
-    wanted["before"] = start.method + f"@{'+'.join(start.backbones)}:{start.space}" * moved
-    if settings := plan.settings:
-        wanted |= {
-            "shot": settings.shot,
-            "queries": settings.queries,
-            "support_domain": ",".join(each_domain(settings.support_domain)),
-        }
     link.want_all(wanted)
     st.rerun()
 

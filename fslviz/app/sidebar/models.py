@@ -91,12 +91,9 @@ def applied(base: Workspace, models: tuple[Model, ...], seen: str = "skip") -> W
 
 
 def _applied(base: Workspace, models: tuple[Model, ...], seen: str) -> Workspace:
-    workspace, origin = (
-        workspace_of(base.dataset, None, None, base.providers.vectors, models, seen),
-        base.providers.origin,
-    )
-    options = {**origin.options, "model": [str(model.folder) for model in models], "seen_classes": seen}
-    workspace.providers.origin = replace(origin, options=options)
+    workspace = workspace_of(base.dataset, None, None, base.providers.vectors, models, seen)
+    folders = tuple(str(model.folder) for model in models)
+    workspace.providers.opened = replace(base.providers.opened, model=folders, seen_classes=seen)
     return workspace
 
 

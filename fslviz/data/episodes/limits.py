@@ -36,7 +36,8 @@ def shot_limit(dataset: Dataset, split: str, support_domain: Domains, query_doma
 
     scarcest = min(dataset.classes_in(split), key=most)
     shared = most(scarcest) < len(stock(dataset, scarcest, support_domain))
-    domain = support_domain or (query_domain if shared else None)
+    no_query = not len(stock(dataset, scarcest, query_domain))
+    domain = query_domain if no_query else support_domain or (query_domain if shared else None)
     return Limit(most(scarcest), _stock_in_words(dataset, scarcest, domain))
 
 

@@ -34,6 +34,7 @@ class Episodes:
     indices: Sequence[int]
     settings: EpisodeSettings | None
     _by_index: EpisodeSampler | Mapping[int, Episode]
+    listed_in: str | None = None  # the path of a table whose first episodes they are
 
     @classmethod
     def drawn(cls, sampler: EpisodeSampler, count: int) -> "Episodes":
@@ -102,6 +103,13 @@ class Episodes:
             if len(self) <= _MOST_KEPT
             else self
         )
+
+    def first(self, count: int) -> "Episodes":
+        """The first `count` of them."""
+        require_range("episodes", count, 1, len(self))
+        indices = self.indices[:count]
+        by_index = self._by_index if self.settings else {index: self[index] for index in indices}
+        return replace(self, indices=indices, _by_index=by_index)
 
     def chunks(self, most: int = 64) -> Iterator[list[Episode]]:
         """In order, a few of one shape at a time, so that memory does not grow with their number."""

@@ -110,12 +110,18 @@ class EpisodeSettings:
     def changed(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value != getattr(EpisodeSettings, name)}
 
-    def arguments(self) -> list[str]:
-        listed = []
-        for name, value in self.changed().items():
-            for each in each_domain(value) if name.endswith("domain") else [value]:
-                listed += [f"--{name.replace('_', '-')}", str(each)]
-        return listed
+    def link(self) -> dict[str, Any]:
+        return {
+            name: ",".join(each_domain(value)) if name.endswith("domain") else value or 0
+            for name, value in vars(self).items()
+        }
+
+    def differences_from(self, other: "EpisodeSettings") -> list[str]:
+        words = {
+            "shot": f"{self.shot} shot" if self.shot == 1 else f"{self.shot} shots",
+            "support_domain": f"support from {' + '.join(each_domain(self.support_domain)) or 'all domains'}",
+        }
+        return [text for name, text in words.items() if getattr(self, name) != getattr(other, name)]
 
     def describe(self) -> str:
         """The settings in words."""

@@ -19,7 +19,7 @@ from fslviz.features.sources.timm_models import Backbone, find_backbone
 from fslviz.features.styles import looks
 from fslviz.features.styles.grouping import FEWEST_PICTURES, TOO_FEW, group_by_style
 from fslviz.features.styles.offsets import Grouping
-from fslviz.storage import cache_dir, cache_key, caching, key_of
+from fslviz.storage import cache_dir, caching, key_of, result_key
 from fslviz.tensor_files import load_tensors, save_tensors
 
 # It tells what pictures show, whichever backbones are in use, so that the groups are the data's own.
@@ -67,7 +67,7 @@ def found_styles(dataset: Dataset) -> Styles:
     # By digest, so that neither the files' order nor their names, which hold the labels, have any say.
     digests, first, places = np.unique(dataset.digests.astype(str), return_index=True, return_inverse=True)
     key = key_of("styles", digests.tolist(), classes, content.shape[1], dataset.side)
-    path = cache_dir() / "fits" / f"{cache_key(key)}.safetensors"
+    path = cache_dir() / "fits" / f"{result_key(key)}.safetensors"
     for kept in (DEMO_STYLES, path):
         with suppress(OSError, FslvizError):
             tensors, about = load_tensors(kept)

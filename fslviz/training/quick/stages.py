@@ -18,7 +18,7 @@ from fslviz.features.spaces import space_named
 from fslviz.knowledge.senses import nodes_of, wordings_of
 from fslviz.knowledge.vectors import NodeVectors
 from fslviz.methods.gcn import SHARPNESS, GaussianGCN
-from fslviz.storage import cache_dir, cache_key, caching, key_of
+from fslviz.storage import cache_dir, caching, key_of, result_key
 from fslviz.tensor_files import load_tensors, save_tensors
 from fslviz.training.quick.knowledge import KnowledgeRecipe, fit_knowledge, learns_from_classes
 from fslviz.training.quick.text import text_at_hand, text_directions
@@ -28,7 +28,7 @@ Stage = tuple[dict[str, Tensor], dict[str, Any]]
 
 
 def _path_of(key: str) -> Path:
-    return cache_dir() / "fits" / f"{cache_key(key)}.safetensors"
+    return cache_dir() / "fits" / f"{result_key(key)}.safetensors"
 
 
 def kept(key: str, fit: Callable[[], Stage]) -> Stage:

@@ -30,7 +30,7 @@ VIEWS = {
     "why": "Why",
     "what-if": "What if",
 }
-COUNTS = ("100", "300", "1000", "3000")
+COUNTS = (100, 300, 1000, 3000)
 
 
 def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
@@ -39,7 +39,8 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
     view = switch(heading, link, "view", VIEWS)
     place, options = heading.container(width="content"), heading.popover("Methods")
     methods = method_picker(options, link, workspace)
-    count = int(menu(options, link, "episodes", {n: f"{int(n):,} episodes" for n in COUNTS}, default="1000"))
+    counts = sorted({*COUNTS, count := link.integer("episodes", 1000, 2, max(COUNTS))})
+    menu(options, link, "episodes", {str(n): f"{n:,} episodes" for n in counts}, default=str(count))
     method = menu(place, link, "method", {name: title_of(name) for name in methods}, 135)
     reported = list(dict.fromkeys([method, *methods]))
     key = "report", workspace, scene.settings, *reported, count, scene.lam

@@ -18,7 +18,7 @@ def remedies(scene: Scene, method: str, episodes: int, link: Link) -> None:
     def show(searching: bool) -> None:
         if report := show_widget(remedy_list(found, searching, can_edit_classes(scene))):
             for each in (each for each in (*found, *found.offered) if each.name == report["pick"]):
-                apply(each, found.plan, scene, link)
+                apply(each, found, scene, link)
 
     with st.container():
         if when_ready(

@@ -5,8 +5,8 @@ from dataclasses import asdict
 import pandas as pd
 import streamlit as st
 
-from fslviz.analysis.domain_pairs import CELLS_IN_FULL, bounded_domain_matrix
 from fslviz.analysis.shift import episode_shift, shift_measures
+from fslviz.analysis.tables.domain_matrix import CELLS_IN_FULL, bounded_domain_matrix
 from fslviz.app.link import Link
 from fslviz.app.pages import go_to
 from fslviz.app.parts.component import Packed, show_widget

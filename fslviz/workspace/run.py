@@ -1,0 +1,206 @@
+"""One description of a run. Commands, Python calls, captions, links and cache keys are all made from it."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from fslviz.data.episodes.settings import EpisodeSettings
+from fslviz.data.opening import absolute
+from fslviz.methods import title_of
+from fslviz.progress import command_line
+from fslviz.storage import result_key
+
+Edits = tuple[tuple[str, str], ...]  # (a class's label, its synset or wording)
+OPENING = ("classes", "layout", "columns", "synthetic", "glove", "target", "setting", "model", "seen_classes")
+_SIGNS = {"lam": "λ"}
+
+
+@dataclass(frozen=True)
+class Run:
+    """What to run: the data, its features, a method and the episodes.
+
+    A workspace holds one that describes its data alone, and `BoundMethod.describe` fills in the rest.
+    """
+
+    data: str | None = None  # None if only the caller's Python has the data or its backbones
+    classes: str | None = None
+    layout: str | None = None
+    columns: str | None = None
+    synthetic: str | None = None
+    glove: str | None = None
+    target: str | None = None
+    setting: str | None = None
+    model: tuple[str, ...] = ()
+    seen_classes: str = "refuse"
+    plugins: tuple[str, ...] = ()
+    senses: Edits = ()
+    wordings: Edits = ()
+
+    backbones: tuple[str, ...] = ()
+    space: str | None = None
+    found_styles: bool = (
+        False  # The domains that `settings` names are styles that were found in the pictures.
+    )
+
+    method: str = ""  # A name such as `gpn`, or `ktn@MODEL` for a method that belongs to a model.
+    options: tuple[tuple[str, Any], ...] = ()  # those that differ from the method's defaults
+    unnamed: Any = None  # the method itself, if no name gives it
+    alias: str | None = None  # the name under which `explore` offers it in the app
+    needs_python: bool = False  # The method or a backbone was registered in Python, and not by a plugin.
+
+    settings: EpisodeSettings | None = None  # None for listed episodes
+    episodes: int | None = None
+    episodes_from: str | None = None  # the table that lists them
+
+    @classmethod
+    def of_data(cls, data: object, **opening: Any) -> "Run":
+        """Describe the arguments of `fslviz.open`, with paths and dicts written as a command would have them."""
+
+        def as_text(value: Any) -> Any:
+            if isinstance(value, Mapping):
+                return ",".join(map("=".join, value.items()))
+            return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+        path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+        return cls(path, **{name: as_text(value) for name, value in opening.items() if value})
+
+    def with_method(self, name: str) -> "Run":
+        return replace(self, method=name, options=(), unnamed=None, alias=None)
+
+    def with_options(self, **options: Any) -> "Run":
+        return replace(self, options=tuple((dict(self.options) | options).items()))
+
+    def with_classes(self, senses: Mapping[str, str], wordings: Mapping[str, str]) -> "Run":
+        return replace(
+            self,
+            senses=tuple({**dict(self.senses), **senses}.items()),
+            wordings=tuple({**dict(self.wordings), **wordings}.items()),
+        )
+
+    @property
+    def lam(self) -> float | str | None:
+        return dict(self.options).get("lam")
+
+    @property
+    def has_own_features(self) -> bool:
+        """The method belongs to a model, and runs on no other features."""
+        return self.unnamed is None and "@" in self.method
+
+    @property
+    def full_name(self) -> str:
+        """The method's name together with its features, as in `gml@resnet18+dinov2:raw`."""
+        features = "" if self.has_own_features else f"@{'+'.join(self.backbones)}"
+        return f"{self.method}{features}:{self.space}"
+
+    @property
+    def typed_name(self) -> str:
+        """The name that gives the method in a workspace that has the run's features."""
+        return self.full_name if self.has_own_features else self.method
+
+    def opening(self) -> dict[str, Any]:
+        """The arguments of `fslviz.open` that were given, apart from the data, the backbones and the space."""
+        given = {name: getattr(self, name) for name in OPENING if getattr(self, name) != getattr(Run, name)}
+        return given | ({"model": list(self.model)} if self.model else {})
+
+    def opening_from_anywhere(self) -> dict[str, Any] | None:
+        """The data and `opening`, with absolute paths. Data from memory has none."""
+        if self.data is None:
+            return None
+        given = self.opening() | {"data": self.data}
+        return given | {name: absolute(given[name]) for name in ("data", "classes", "glove") if name in given}
+
+    def arguments(self, **instead: Any) -> list[str]:
+        """The options that make `fslviz evaluate DATA` repeat the run. `instead` replaces or adds options."""
+        features = {"method": self.method, "backbone": ",".join(self.backbones), "space": self.space}
+        if self.model:  # Beside a model, `--backbone` would pick among the model's parts.
+            features = {"method": self.full_name}
+        drawn = self.settings.changed() if self.settings else {}
+        options = {
+            **features,
+            "lam": self.lam,
+            **drawn,
+            "episodes": self.episodes,
+            "episodes_from": self.episodes_from,
+            **self.opening(),
+            "plugin": self.plugins,
+            "sense": list(map("=".join, self.senses)),
+            "wording": list(map("=".join, self.wordings)),
+        } | instead
+        return [
+            part
+            for name, values in options.items()
+            for value in (values if isinstance(values, list | tuple) else [values])
+            if value is not None
+            for part in (f"--{name.replace('_', '-')}", str(value))
+        ]
+
+    def command(self, verb: str = "evaluate", **instead: Any) -> str | None:
+        """The whole command line, or None if no command can repeat the run."""
+        in_python = self.needs_python or self.unnamed is not None or dict(self.options).keys() - {"lam"}
+        if self.data is None or in_python or not (self.settings or self.episodes_from):
+            return None
+        return command_line(["fslviz", verb, self.data, *self.arguments(**instead)])
+
+    def python(self) -> str:
+        """Lines of Python that repeat the run. The caller supplies any `workspace`, `method` or `episodes` they use."""
+        lines = [f"import runpy; runpy.run_path({path!r})" for path in self.plugins]
+        if self.data is not None:
+            lines.append(f"workspace = fslviz.open({_call(self.data, **self.opening())})")
+        edits = {kind: dict(each) for kind in ("senses", "wordings") if (each := getattr(self, kind))}
+        view = f"workspace.with_classes({_call(**edits)})" if edits else "workspace"
+        view += f".using({_call(list(self.backbones), self.space)})"
+        lines.append(f"view = {view}.with_found_styles()" if self.found_styles else f"view = {view}")
+        method = _call(self.typed_name, **dict(self.options)) if self.unnamed is None else "method"
+        if self.settings:
+            episodes = _call(self.episodes, **self.settings.changed())
+        else:
+            listed = repr(self.episodes_from) if self.episodes_from else "episodes"
+            episodes = f"list(view.episodes({listed}))[:{self.episodes}]"
+        return "\n".join([*lines, f"fslviz.evaluate(view, view.method({method}), {episodes})"])
+
+    def link(self) -> dict[str, Any]:
+        """The parameters that show the run in the app, once its data is chosen there. None resets a parameter."""
+        link = {
+            "method": self.alias or self.typed_name,
+            "backbone": ",".join(self.backbones),
+            "space": self.space,
+            "lam": self.lam,
+            "episodes": self.episodes,
+        }
+        return link | (self.settings.link() if self.settings else {})
+
+    def caption(self, title: str) -> list[str]:
+        """Sentences on what the method's `title` and its features leave unsaid."""
+        return [
+            *([f"{title} has {self._options_in_words()}."] if self.options else []),
+            *(f"The class “{label}” has the sense {synset}." for label, synset in self.senses),
+            *(f"The class “{label}” is worded “{text}”." for label, text in self.wordings),
+        ]
+
+    def title_beside(self, other: "Run", backbone_titles: list[str]) -> str:
+        """The method's title, followed by whatever sets this run apart from the `other`."""
+        differences = []
+        if set(self.backbones) != set(other.backbones):
+            differences.append(" + ".join(backbone_titles))
+        if self.space != other.space:
+            differences.append(f"{self.space} space")
+        if self.options and (self.method, self.options) != (other.method, other.options):
+            differences.append(self._options_in_words())
+        if self.settings and other.settings:
+            differences += self.settings.differences_from(other.settings)
+        if (self.senses, self.wordings) != (other.senses, other.wordings) and (self.senses or self.wordings):
+            differences.append("changed meanings")
+        title = title_of(self.alias or self.method)
+        return f"{title} ({', '.join(differences)})" if differences else title
+
+    def key(self, *contents: object) -> str:
+        """A key for the run's scores. Paths and names say nothing of what they hold, so `contents` must cover that."""
+        return result_key(contents, self.settings and asdict(self.settings), self.episodes)
+
+    def _options_in_words(self) -> str:
+        return ", ".join(f"{_SIGNS.get(name, name)} = {value}" for name, value in self.options)
+
+
+def _call(*values: object, **keywords: object) -> str:
+    return ", ".join([*map(repr, values), *(f"{name}={value!r}" for name, value in keywords.items())])
