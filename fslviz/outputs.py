@@ -44,7 +44,8 @@ PER_QUERY = Kind("table of queries", "episode,method,file,domain,truth,label,pro
 EPISODES = Kind("table of episodes' files", "episode,role,file,(index,)?domain,label")
 LATEX_MARK, FIGURE_MARK = "% fslviz table", "fslviz figure"
 LATEX, FIGURE = Kind("table", LATEX_MARK), Kind("figure", FIGURE_MARK, anywhere=True)
-SWEEP = Kind("table", "method,way,shot,support,query,queries,episodes,seed,accuracy,ci95,best,command")
+SWEEP_HEADINGS = "method,way,shot,support,query,queries,episodes,seed,accuracy,ci95,best,command"
+SWEEP = Kind("table", f"{SWEEP_HEADINGS}(,ci95_data)?")
 SUSPECTS = Kind("table of suspect labels", "file,label,suspicion,suggested,score")
 EXPERIMENT = Kind("table", "group,row,column,mean,ci95,against,difference,difference_ci95")
 

@@ -22,7 +22,7 @@ from fslviz.errors import FslvizError
 
 FORMAT_VERSION = 1
 _CACHE_VERSION = 2  # Raise it when the same weights and pictures or texts come to give other vectors.
-_COMPUTING = ("data", "features", "knowledge", "methods", "training", "workspace")
+_COMPUTING = ("analysis", "data", "features", "knowledge", "methods", "training", "workspace")
 _OPEN_FILES = Path("/proc/self/fd")
 _SCRATCH_NAME = re.compile(r"\.fslviz-(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-[0-9a-f]{32}\.part")
 _ABANDONED_AFTER_SECONDS = 86_400

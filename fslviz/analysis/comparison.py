@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from fslviz.analysis.evaluation import Evaluation, evaluate, mean_and_interval
+from fslviz.analysis.evaluation import Evaluation, evaluate
+from fslviz.analysis.uncertainty import data_interval, mean_and_interval, plus_minus
 from fslviz.data.episodes.sets import Episodes
 from fslviz.data.episodes.settings import EpisodeOptions
 from fslviz.methods import title_of
@@ -56,18 +57,25 @@ def title_beside(method: BoundMethod, episodes: Episodes, other: Run) -> str:
 class Comparison:
     """Differences are the second run's accuracy less the first's, in points, with 95% intervals over episodes.
 
+    Where `imbalance` fixes the classes' shares, the overall figures are of balanced accuracy.
+
     Attributes:
         names: Of the two runs.
         difference: Over all.
         ci95: Its interval's half-width.
+        ci95_data: The same, for new pictures of the same kind. A difference is called clear only beyond this.
     """
 
     def __init__(self, before: Measured, after: Measured) -> None:
         self._runs, self.names = (before, after), (before[1], after[1])
         self.episodes, self.dataset = before[0].episodes, before[0].episodes.dataset
         self._accuracies = pd.DataFrame({side: run.accuracies[name] for side, (run, name) in self._sides})
-        gaps = self._accuracies["after"] - self._accuracies["before"]
-        self.difference, self.ci95 = map(float, mean_and_interval(gaps.to_numpy()))
+        scores = [run.scores(name) for run, name in self._runs]
+        self.before, self.after = (float(each.mean()) for each in scores)
+        self.difference, self.ci95 = map(float, mean_and_interval(scores[1] - scores[0]))
+        self.ci95_data = data_interval(
+            self._effects(balanced=self.episodes.has_fixed_shares), self.ci95
+        ).item()
 
     @cached_property
     def titles(self) -> tuple[str, str]:
@@ -81,10 +89,11 @@ class Comparison:
     def summary(self) -> str:
         """The whole difference, and the class that falls most, in words."""
         first, second = self.titles
-        before, after = self._accuracies.mean()
-        interval = "" if np.isnan(self.ci95) else f" ± {self.ci95:.1f}"
         gap = f"{self.difference:+z.1f}".replace("-", "−")
-        lead = f"{second} gets {after:.1f}% where {first} gets {before:.1f}%: {gap}{interval}."
+        lead = f"{second} gets {self.after:.1f}% where {first} gets {self.before:.1f}%"
+        lead += ", in balanced accuracy" if self.episodes.has_fixed_shares else ""
+        lead += f": {gap}{plus_minus(self.ci95, self.ci95_data)}."
+        lead += " That is no clear difference." if abs(self.difference) <= self.ci95_data else ""
         if (harmed := self.harmed()).empty:
             return f"{lead} No class clearly falls."
         title, worst = self.dataset.titles[self.dataset.labels.index(harmed.index[0])], harmed.iloc[0]
@@ -96,9 +105,9 @@ class Comparison:
         return self._by_class.copy()
 
     def harmed(self) -> pd.DataFrame:
-        """The rows of `by_class` that fall by a point or more, and by more than their interval."""
+        """The rows of `by_class` that fall by a point or more, and by more than their interval on new pictures."""
         table = self._by_class
-        return table[(table["difference"] <= -1) & (table["difference"] + table["ci95"] < 0)]
+        return table[(table["difference"] <= -1) & (table["difference"] + self.class_intervals < 0)]
 
     def by_domains(self) -> pd.DataFrame:
         """As `by_class`, for each pair of `support` and `query` domain. The support is that of the query's class."""
@@ -130,6 +139,18 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         return f"<p>{escape(self.summary())}</p>{self._by_class.round(1).to_html(max_rows=12)}"
+
+    @cached_property
+    def class_intervals(self) -> pd.Series:
+        # For each row of `by_class`, the half-width of its interval on new pictures.
+        ci95 = self._by_class["ci95"]
+        classes = pd.Index(self.dataset.labels).get_indexer(ci95.index)
+        wider = data_interval(self._effects(by_class=True), pd.Series(ci95.to_numpy(), classes))
+        return pd.Series(wider.reindex(classes).to_numpy(), ci95.index)
+
+    def _effects(self, **how: bool) -> pd.Series:
+        before, after = (run.effects(name, **how) for run, name in self._runs)
+        return after.sub(before, fill_value=0)
 
     @property
     def _sides(self) -> list[tuple[str, Measured]]:

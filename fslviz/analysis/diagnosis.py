@@ -139,26 +139,6 @@ class Diagnosis(Evaluation):
                 advance(1)
         return pd.DataFrame(rows, pd.Index(indices, name="episode"), causes, dtype=int)
 
-    def confusion(self, method: str | None = None) -> pd.DataFrame:
-        """Queries of each true class (rows) by the label given (columns)."""
-        dataset = self.workspace.dataset
-        classes = self.episodes.classes
-        pairs = np.searchsorted(classes, self._truth) * len(classes) + np.searchsorted(
-            classes, self._labels(method)
-        )
-        counts = np.bincount(pairs, minlength=len(classes) ** 2).reshape(len(classes), -1)
-        labels = [dataset.labels[class_id] for class_id in classes]
-        return pd.DataFrame(counts, pd.Index(labels, name="truth"), pd.Index(labels, name="label"))
-
-    def per_class(self, method: str | None = None) -> pd.DataFrame:
-        """`queries` and `accuracy` of each class that was asked about, the worst first."""
-        confusion = self.confusion(method)
-        table = pd.DataFrame({"queries": confusion.sum(axis=1), "right": np.diag(confusion)}).query(
-            "queries > 0"
-        )
-        table["accuracy"] = 100 * table.pop("right") / table["queries"]
-        return table.sort_values("accuracy", kind="stable")
-
     def behind(self, truth: str, label: str, method: str | None = None) -> pd.DataFrame:
         """The images in one cell of the confusion matrix: `row, file, times, episode` (the first), commonest first."""
         dataset = self.workspace.dataset
@@ -216,12 +196,6 @@ class Diagnosis(Evaluation):
     def _named(self, table: pd.DataFrame) -> pd.DataFrame:
         images = self.workspace.dataset.images.iloc[table["row"]]
         return table.assign(file=images["name"].to_numpy(), label=images["label"].to_numpy())
-
-    def _name(self, method: str | None) -> str:
-        name = next(iter(self.methods)) if method is None else method
-        require_kind(name, str, f"the name of one of the run's methods ({', '.join(self.methods)})")
-        require_choice("method in this run called", name, self.methods)
-        return name
 
     def _labels(self, method: str | None) -> np.ndarray:
         return self.answers(self._name(method))[0]

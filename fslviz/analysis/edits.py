@@ -19,10 +19,16 @@ _FEWEST_SPARE = 3
 def unused(
     dataset: Dataset, episode: Episode, way: int, domain: str | None = None, keep_support: bool = False
 ) -> np.ndarray:
-    """A class's images that are not in the episode, nor synthetic copies of one that is."""
+    """A class's images that share no group with a query, and that are not in the support unless `keep_support`."""
     pool = dataset.pool(episode.classes[way], domain)
-    taken = episode.query if keep_support else episode.rows
-    return pool[~np.isin(dataset.original_of(pool), dataset.original_of(taken))]
+    pool = pool[
+        ~np.isin(dataset.group_of[pool], dataset.group_of[np.append(episode.query, episode.outsiders)])
+    ]
+    return (
+        pool
+        if keep_support
+        else pool[~np.isin(dataset.original_of(pool), dataset.original_of(episode.support))]
+    )
 
 
 def _require_editable(dataset: Dataset, episode: Episode) -> None:
@@ -49,7 +55,9 @@ def with_support_image(dataset: Dataset, episode: Episode, row: int, replacing: 
     ways = np.flatnonzero(episode.classes == dataset.class_of[row])
     name = dataset.images["name"].iat[row]
     if not len(ways) or row not in unused(dataset, episode, ways[0]):
-        raise FslvizError(f"{name} is in the episode already, or is of none of its classes.")
+        raise FslvizError(
+            f"{name} is in the episode already, or is in a query's group, or is of none of its classes."
+        )
     support, labels = episode.support.copy(), episode.support_labels
     if replacing is None:
         at = np.flatnonzero(labels == ways[0])[-1] + 1
@@ -81,7 +89,9 @@ def with_support_domain(dataset: Dataset, episode: Episode, domain: str, seed: i
     stuck = moved.support[dataset.domain_of[moved.support] != dataset.domains.index(domain)]
     if len(stuck):
         label = dataset.labels[dataset.class_of[stuck[0]]]
-        raise FslvizError(f"Class {label!r} has too few images in {domain!r} that are not queries here.")
+        raise FslvizError(
+            f"Class {label!r} has too few images in {domain!r} apart from these queries and their groups."
+        )
     return moved
 
 

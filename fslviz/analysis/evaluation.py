@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from typing import Any, Unpack
@@ -10,81 +10,28 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 import torch
-from scipy.special import stdtrit
 
+from fslviz.analysis import metrics
+from fslviz.analysis.tallies import Side, Tally
+from fslviz.analysis.uncertainty import Uses, data_interval, effects, mean_and_interval
 from fslviz.data.answers import Answers
-from fslviz.data.episodes.episode import Episode
 from fslviz.data.episodes.sets import Episodes
 from fslviz.data.episodes.settings import EpisodeOptions
 from fslviz.data.opening import PathLike
 from fslviz.devices import enough_memory
-from fslviz.errors import FslvizError, require_choice, require_range
+from fslviz.errors import FslvizError, require_choice, require_kind, require_range
 from fslviz.methods import gpn
-from fslviz.methods.task import Prediction
 from fslviz.outputs import PER_QUERY, write_table
 from fslviz.progress import progress
 from fslviz.workspace import AnyEpisodes, AnyMethods, BoundMethod, Workspace, require_workspace
-from fslviz.workspace.result import auroc
 
 USUAL_EPISODES = 1000
 MAX_KEPT_ANSWERS = 50_000_000  # episodes × queries × methods
-CALIBRATION_BINS = 15
+_SAMPLED_QUERIES = 300_000  # So many answers are always kept, for `ci95_data` and the curves.
 _ROWS_OF_A_PART = 1_000_000
 LAMS = torch.arange(101) / 100
 # More gains a CPU nothing, and the app can stop a run only between chunks.
 _MOST_PER_CHUNK = {"cuda": 250, "cpu": 64}
-
-
-def mean_and_interval(values: np.ndarray) -> tuple[Any, Any]:
-    """The mean over the last axis and the half-width of its 95% Student interval (NaN for one value)."""
-    count = values.shape[-1]
-    if count < 2:
-        return values.mean(-1), values.mean(-1) * np.nan
-    return values.mean(-1), stdtrit(count - 1, 0.975) * values.std(-1, ddof=1) / count**0.5
-
-
-@dataclass
-class _Tally:
-    """One method's results so far, a chunk of episodes to each entry of a list."""
-
-    accuracies: list[np.ndarray] = field(default_factory=list)
-    answers: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)  # class rows, probabilities
-    overconfidence: np.ndarray = field(default_factory=lambda: np.zeros(CALIBRATION_BINS))
-    aurocs: list[np.ndarray] = field(default_factory=list)  # if there are outsiders
-    seconds: float = 0.0
-
-    def add(self, chunk: list[Episode], prediction: Prediction, keep: bool) -> None:
-        labels = prediction.labels.numpy(force=True)
-        sure = np.take_along_axis(prediction.probabilities.numpy(force=True), labels[..., None], 2)[..., 0]
-        truths = np.stack([episode.query_labels for episode in chunk])
-        if not (inside := truths >= 0).all():
-            scores = sure if prediction.belongs is None else prediction.belongs.numpy(force=True)
-            self.aurocs.append(auroc(scores, inside))
-            labels, sure, truths = (each[inside].reshape(len(chunk), -1) for each in (labels, sure, truths))
-        correct = labels == truths
-        self.accuracies.append(100 * correct.mean(1))
-        bins = np.minimum((np.nan_to_num(sure) * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
-        self.overconfidence += np.bincount(bins.ravel(), (sure - correct).ravel(), CALIBRATION_BINS)
-        if keep:
-            classes = np.stack([episode.classes for episode in chunk]).astype(np.int32)
-            self.answers.append((np.take_along_axis(classes, labels, 1).ravel(), sure.ravel()))
-
-
-@dataclass(frozen=True)
-class Side:
-    """The support images of all episodes, or their queries, end to end."""
-
-    rows: np.ndarray
-    counts: np.ndarray  # in each episode
-
-    @cached_property
-    def places(self) -> np.ndarray:
-        """For each image, its episode's place in the run."""
-        return np.repeat(np.arange(len(self.counts), dtype=np.int32), self.counts)
-
-    def per_episode(self, flags: np.ndarray) -> np.ndarray:
-        """How many of each episode's images have the flag."""
-        return np.bincount(self.places[flags], minlength=len(self.counts))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,7 +42,7 @@ class Evaluation:
         workspace: The one that the episodes were drawn in.
         episodes: Those of the run. `episodes.save(path)` exports them.
         methods: By name, each with its features and space.
-        capped: Episodes in which a class had too few images for its Dirichlet share.
+        capped: Episodes in which a class had too few images for its share of the queries.
         notes: On what flatters these results.
     """
 
@@ -104,8 +51,9 @@ class Evaluation:
     methods: dict[str, BoundMethod]
     capped: int
     notes: list[str]
-    _tallies: dict[str, _Tally]
-    _sides: tuple[Side, Side] | None  # if the answers were kept
+    _tallies: dict[str, Tally]
+    _sides: tuple[Side, Side]  # of the first episodes, or of all if every answer was kept
+    _keeps_all: bool
 
     @cached_property
     def accuracies(self) -> pd.DataFrame:
@@ -113,27 +61,160 @@ class Evaluation:
         columns = {name: np.concatenate(tally.accuracies) for name, tally in self._tallies.items()}
         return pd.DataFrame(columns, pd.Index(self.episodes.indices, name="episode"))
 
-    def summary(self) -> pd.DataFrame:
-        """A row for each method: `accuracy, ci95, difference, difference_ci95, calibration_error, seconds`.
+    @cached_property
+    def chance(self) -> float:
+        """The accuracy of guessing at random, in percent."""
+        drawn = self.episodes.settings
+        return (
+            100 / drawn.way if drawn else float(np.mean([100 / len(each.classes) for each in self.episodes]))
+        )
 
-        `difference` is paired, against the first method. `calibration_error` is the gap between a label's
-        probability and how often such labels are right, in points, averaged over 15 bins of equal width.
+    def summary(self) -> pd.DataFrame:
+        """A row for each method: `accuracy, ci95, difference, difference_ci95, calibration_error, seconds`, and more.
+
+        `ci95` covers the draw of episodes from these pictures. `ci95_data` also covers the draw of the pictures, by a
+        bootstrap over their groups: it is the one to use for new data of the same kind. `difference` is paired,
+        against the first method, and has both kinds of interval too.
+
+        `chance` is the accuracy of guessing, and `balanced_accuracy` is the mean of the classes' recalls.
+        `calibration_error` is the gap between a label's probability and how often such labels are right, in points,
+        averaged over 15 bins of equal width.
 
         With outsiders there are also `auroc` and `auroc_ci95`, from 0 to 1: how well they are told from the other
         queries, by the method's `belongs` if it has one, and else by its label's probability.
         """
+        return self._summary.copy()
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
         scores, tallies = self.accuracies.to_numpy().T, self._tallies.values()
         table = pd.DataFrame(index=pd.Index(self._tallies, name="method"))
         table["accuracy"], table["ci95"] = mean_and_interval(scores)
         table["difference"], table["difference_ci95"] = mean_and_interval(scores - scores[0])
-        table["calibration_error"] = [
-            100 * np.abs(t.overconfidence).sum() / self.episodes.query_count for t in tallies
-        ]
+        table["calibration_error"] = [tally.calibration_error for tally in tallies]
         if all(tally.aurocs for tally in tallies):
             aurocs = np.stack([np.concatenate(tally.aurocs) for tally in tallies])
             table["auroc"], table["auroc_ci95"] = mean_and_interval(aurocs)
         table["seconds"] = [tally.seconds for tally in tallies]
+        moved = [self.effects(name) for name in self.methods]
+        for column, against in (("ci95", 0), ("difference_ci95", moved[0])):
+            pairs = zip(moved, table[column], strict=True)
+            table[f"{column}_data"] = [data_interval(own - against, ci95).item() for own, ci95 in pairs]
+        return table.assign(
+            chance=self.chance, balanced_accuracy=[tally.balanced_accuracy for tally in tallies]
+        )
+
+    def confusion(self, method: str | None = None) -> pd.DataFrame:
+        """Queries of each true class (rows) by the label given (columns). The default method is the first."""
+        labels = [self.episodes.dataset.labels[class_id] for class_id in self.episodes.classes]
+        counts = self._tallies[self._name(method)].confusion
+        return pd.DataFrame(counts, pd.Index(labels, name="truth"), pd.Index(labels, name="label"), copy=True)
+
+    def per_class(self, method: str | None = None) -> pd.DataFrame:
+        """`queries, accuracy, precision, recall, f1` of each class that was asked about, the worst first.
+
+        All but the first are in percent, and a class's accuracy is its recall. `.mean()` gives the macro means.
+        """
+        table = metrics.class_metrics(self.confusion(method))
+        return table[table["queries"] > 0].sort_values("accuracy", kind="stable")
+
+    def reliability(self, method: str | None = None) -> pd.DataFrame:
+        """For each tenth of the range of probabilities: its `labels`, their mean `probability` and their `accuracy`."""
+        count, believed, right = self._tallies[self._name(method)].calibration.reshape(3, 10, -1).sum(2)
+        table = pd.DataFrame(
+            {"probability": believed, "accuracy": right}, pd.RangeIndex(0, 100, 10, name="from")
+        )
+        table = 100 * table[count > 0].div(count[count > 0], axis=0)
+        table.insert(0, "labels", count[count > 0].astype(int))
         return table
+
+    def curve(self, positive: str | None = None, method: str | None = None) -> pd.DataFrame:
+        """For a run of two classes, the ROC and precision-recall curves: `threshold, recall, precision, false_alarms`.
+
+        A query is flagged if its probability of the class `positive` is at least the threshold. The default class is
+        the one with fewer queries. `attrs` has `positive`, `auroc` and `average_precision`.
+        """
+        dataset, asked = self.episodes.dataset, self.confusion(method).sum(axis=1)
+        if not self.has_curves(method):
+            raise FslvizError(
+                "These curves need a run with queries of exactly two classes, and their probabilities."
+            )
+        positive = asked.idxmin() if positive is None else positive
+        require_choice("class in this run called", positive, list(asked.index))
+        (labels, sure), wanted = self._sampled(self._name(method)), dataset.labels.index(positive)
+        scores = np.where(labels == wanted, sure, 1 - sure.astype(float))
+        curve = metrics.two_class_curve(dataset.class_of[self._sides[1].rows] == wanted, scores)
+        curve.attrs["positive"] = positive
+        return curve
+
+    def threshold(self, recall: float, positive: str | None = None, method: str | None = None) -> pd.Series:
+        """The row of `curve` with the highest threshold that reaches this recall, which is in percent."""
+        require_range("The recall, in percent,", recall, 1, 100)
+        curve = self.curve(positive, method)
+        return curve[curve["recall"] >= recall - 1e-9].iloc[0]
+
+    def has_curves(self, method: str | None = None) -> bool:
+        tally = self._tallies[self._name(method)]
+        return (
+            len(tally.classes) == 2 and tally.confusion.sum(1).all() and np.isfinite(tally.calibration).all()
+        )
+
+    def verdict(self, method: str | None = None) -> list[str]:
+        # Sentences on what the accuracy alone would hide.
+        row, title = self._summary.loc[self._name(method)], self.methods[self._name(method)].title
+        sentences, measure, value = [], "accuracy", row["accuracy"]
+        if self.episodes.has_fixed_shares:
+            measure, value = "balanced accuracy", row["balanced_accuracy"]
+            sentences.append(
+                f"The balanced accuracy of {title}, which weighs all classes equally, is {value:.1f}%."
+            )
+        if metrics.is_near_chance(value, self.chance, row["ci95_data"]):
+            sentences.append(f"The {measure} of {title} is near chance: guessing gets {self.chance:.0f}%.")
+        return sentences
+
+    def scores(self, method: str) -> np.ndarray:
+        # A value for each episode, whose mean is what the run should be judged by. With fixed class shares that is
+        # the balanced accuracy, and each episode counts by how far its queries are from their classes' recalls.
+        if not self.episodes.has_fixed_shares:
+            return self.accuracies[method].to_numpy()
+        queries = self._sides[1]
+        truth = self.episodes.dataset.class_of[queries.rows]
+        right, sizes = self._sampled(method)[0] == truth, np.bincount(truth)
+        off = (
+            (right - np.bincount(truth, right)[truth] / sizes[truth]) / sizes[truth] / np.count_nonzero(sizes)
+        )
+        return self._tallies[method].balanced_accuracy + 100 * len(queries.counts) * np.bincount(
+            queries.places, off, len(queries.counts)
+        )
+
+    def on_queries(self, kept: np.ndarray) -> "Evaluation":
+        # The same run, scored only on the queries whose images are flagged in `kept`.
+        queries, class_of = self.queries, self.episodes.dataset.class_of
+        flags = kept[queries.rows]
+        side = Side(queries.rows[flags], queries.per_episode(flags))
+        tallies = {
+            name: Tally.of_answers(
+                self.episodes.classes,
+                side,
+                class_of[side.rows],
+                *(each[flags] for each in self.answers(name)),
+            )
+            for name in self.methods
+        }
+        return replace(self, _tallies=tallies, _sides=(self.supports, side))
+
+    def effects(self, method: str, by_class: bool = False, balanced: bool = False) -> pd.Series:
+        dataset = self.episodes.dataset
+        supports, queries = (
+            Uses(side.places, side.rows, dataset.class_of[side.rows], dataset.group_of[side.rows])
+            for side in self._sides
+        )
+        sizes = np.bincount(queries.label)
+        if by_class or balanced:
+            weights = 1 / sizes[queries.label] / (1 if by_class else np.count_nonzero(sizes))
+        else:
+            weights = 1 / self._sides[1].counts[queries.episode] / len(self._sides[1].counts)
+        return effects(supports, queries, self._sampled(method)[0] == queries.label, weights, by_class)
 
     def describe_features(self) -> list[str]:
         """A sentence for each set of features, and one for each changed option or meaning of a class."""
@@ -150,11 +231,20 @@ class Evaluation:
     def answers(self, method: str) -> tuple[np.ndarray, np.ndarray]:
         require_choice("method in this run called", method, self.methods)
         self._kept()
+        return self._sampled(method)
+
+    def _sampled(self, method: str) -> tuple[np.ndarray, np.ndarray]:
         labels, probabilities = zip(*self._tallies[method].answers, strict=True)
         return np.concatenate(labels), np.concatenate(probabilities)
 
+    def _name(self, method: str | None) -> str:
+        name = next(iter(self.methods)) if method is None else method
+        require_kind(name, str, f"the name of one of the run's methods ({', '.join(self.methods)})")
+        require_choice("method in this run called", name, self.methods)
+        return name
+
     def _kept(self) -> tuple[Side, Side]:
-        if not self._sides:
+        if not self._keeps_all:
             raise FslvizError("Each query's answer is kept only by evaluate(..., keep_queries=True).")
         return self._sides
 
@@ -193,11 +283,19 @@ class Evaluation:
                 )
 
     def __repr__(self) -> str:
-        return "\n".join([self.summary().round(2).to_string(), *self.describe_features(), *self.notes])
+        return "\n".join([self.summary().round(2).to_string(), *self._remarks()])
 
     def _repr_html_(self) -> str:
-        lines = [*self.describe_features(), *self.notes]
-        return self.summary().round(2).to_html() + "".join(f"<p>{escape(line)}</p>" for line in lines)
+        return self.summary().round(2).to_html() + "".join(
+            f"<p>{escape(line)}</p>" for line in self._remarks()
+        )
+
+    def _remarks(self) -> list[str]:
+        return [
+            *(each for name in self.methods for each in self.verdict(name)),
+            *self.describe_features(),
+            *self.notes,
+        ]
 
 
 def evaluate(
@@ -240,7 +338,7 @@ def evaluate(
     places = {name: (method.workspace, method.device) for name, method in bound.items() if method.can_rerun}
     for method in bound.values():
         method.prepare()
-    tallies, kept, capped = {name: _Tally() for name in bound}, list[list[np.ndarray]](), 0
+    tallies, kept, capped = {name: Tally(chosen.classes) for name in bound}, list[list[np.ndarray]](), 0
     most = max(_MOST_PER_CHUNK[torch.device(method.device).type] for method in bound.values())
     with (
         progress("Evaluating", len(chosen), "episode") as advance,
@@ -248,14 +346,15 @@ def evaluate(
     ):
         for chunk in chosen.chunks(most):
             mixed = [episode.mixed() for episode in chunk]
+            keep = keep_queries or sum(queries.size for _, queries in kept) < _SAMPLED_QUERIES
             tasks = {at: at[0].task(mixed, at[0] in knowing).to(at[1]) for at in set(places.values())}
             for name, method in bound.items():
                 start = time.perf_counter()
                 prediction = method(tasks[places[name]]) if name in places else method.predict(chunk)
                 prediction.labels.cpu()  # which waits for a GPU to finish
                 tallies[name].seconds += time.perf_counter() - start if name in places else np.nan
-                tallies[name].add(mixed, prediction, keep_queries)
-            if keep_queries:
+                tallies[name].add(mixed, prediction, keep)
+            if keep:
                 sides_of = ((each.support, each.query) for each in chunk)
                 kept.append([np.stack(side).astype(np.int32) for side in zip(*sides_of, strict=True)])
             capped += sum(episode.capped for episode in chunk)
@@ -264,8 +363,23 @@ def evaluate(
     notes = [
         note for view in views for split in chosen.splits for note in view.flattery(split, view in knowing)
     ]
-    sides = (_side([each[0] for each in kept]), _side([each[1] for each in kept])) if kept else None
-    return Evaluation(workspace, chosen, bound, capped, list(dict.fromkeys(notes)), tallies, sides)
+    sides = Side.of([each[0] for each in kept]), Side.of([each[1] for each in kept])
+    notes += _shared_groups(chosen)
+    return Evaluation(
+        workspace, chosen, bound, capped, list(dict.fromkeys(notes)), tallies, sides, keep_queries
+    )
+
+
+def _shared_groups(episodes: Episodes) -> list[str]:
+    """Drawn episodes keep groups apart, but listed ones are taken as they are."""
+    group_of = episodes.dataset.group_of
+    listed = () if episodes.settings else episodes
+    count = sum(np.isin(group_of[each.query], group_of[each.support]).any() for each in listed)
+    return (
+        [f"In {count:,} of the listed episodes, a group is in both the support and the queries."]
+        if count
+        else []
+    )
 
 
 def caption_of(methods: Mapping[str, BoundMethod]) -> list[str]:
@@ -297,11 +411,6 @@ def episodes_for(
         if method.workspace.providers is not workspace.providers:
             method.workspace.episodes(chosen)
     return chosen
-
-
-def _side(chunks: list[np.ndarray]) -> Side:
-    counts = np.concatenate([np.full(len(chunk), chunk.shape[1]) for chunk in chunks])
-    return Side(np.concatenate([chunk.ravel() for chunk in chunks]), counts)
 
 
 def accuracy_by_lam(

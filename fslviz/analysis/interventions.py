@@ -146,7 +146,7 @@ class Interventions:
 
     @cached_property
     def to_centres(self) -> np.ndarray:
-        """(queries, ways): distances to the mean of each class's every image, the query itself left out."""
+        """(queries, ways): distances to the mean of each class's every image, the query's own group left out."""
         return self._to_centres([None] * len(self.episode.classes))
 
     @cached_property
@@ -171,18 +171,23 @@ class Interventions:
         return distances
 
     def _to_centres(self, domains: Sequence[Domains]) -> np.ndarray:
-        """A class with under two images there is taken whole."""
+        """A class with under two groups there is taken whole."""
         workspace, dataset, episode = self.workspace, self.workspace.dataset, self.episode
         pools = [dataset.pool(class_id, own) for class_id, own in zip(episode.classes, domains, strict=True)]
         pools = [
-            pool if len(pool) > 1 else dataset.pool(class_id)
+            pool if len(np.unique(dataset.group_of[pool])) > 1 else dataset.pool(class_id)
             for pool, class_id in zip(pools, episode.classes, strict=True)
         ]
-        centres = torch.stack([workspace.vectors(pool).mean(0) for pool in pools])
-        distances = torch.cdist(workspace.vectors(episode.query), centres).numpy()
+        queries, distances = (
+            workspace.vectors(episode.query),
+            np.empty((len(episode.query), len(pools)), np.float32),
+        )
         for way, pool in enumerate(pools):
-            # Leaving a point out of a mean of n moves that mean away from it by the factor n / (n − 1).
-            distances[np.isin(episode.query, pool), way] *= len(pool) / max(1, len(pool) - 1)
+            vectors, groups = workspace.vectors(pool), dataset.group_of[pool]
+            near = np.flatnonzero(np.isin(groups, dataset.group_of[episode.query]))
+            own = torch.from_numpy(dataset.group_of[episode.query, None] == groups[near]).float()
+            centres = (vectors.sum(0) - own @ vectors[near]) / (len(pool) - own.sum(1, keepdim=True))
+            distances[:, way] = (queries - centres).norm(dim=1).nan_to_num(torch.inf)
         return distances
 
     def _redrawn(self, count: int, domain: int | None = None) -> list[Episode]:
@@ -205,10 +210,8 @@ class Interventions:
                 replace(episode, support=np.where(own, d.support, episode.support)) for d in draws
             ]
         episodes = [each for group in groups.values() for each in group]
-        # A query that was lent to the support is not judged in that redraw.
-        tried = np.array(
-            [~np.isin(dataset.original_of(e.query), dataset.original_of(e.support)) for e in episodes]
-        )
+        # A query whose group was lent to the support is not judged in that redraw.
+        tried = np.array([~np.isin(dataset.group_of[e.query], dataset.group_of[e.support]) for e in episodes])
         right = tried & (self._labels_in(episodes) == episode.query_labels)
         starts = np.cumsum([0, *map(len, groups.values())])[:-1]
         sums = (np.add.reduceat(table.astype(int), starts) for table in (right, tried))

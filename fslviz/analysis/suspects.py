@@ -69,28 +69,33 @@ def suspect_labels(workspace: Workspace) -> pd.DataFrame:
 
 
 def _likeness(view: Workspace) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each image's mean cosine to its nearest of its own class, and of the likest other class; and that class."""
+    """Each image's mean cosine to its nearest of its own class, and of the likest other class; and that class.
+
+    An image's own group is no evidence. If its class has no other, its likeness to the class is NaN.
+    """
     dataset = view.dataset
     most = min(_MOST_OF_A_CLASS, max(_FEWEST_OF_A_CLASS, _REFERENCES // len(dataset.labels)))
     pools = [sample_rows(dataset.pool(each), most) for each in range(len(dataset.labels))]
-    references = [(view.unit_vectors(pool), dataset.original_of(pool)) for pool in pools]
+    references = [(view.unit_vectors(pool), dataset.group_of[pool]) for pool in pools]
     centres = normalize(torch.stack([vectors.sum(0) for vectors, _ in references]))
     parts = list[tuple[Tensor, ...]]()
     with progress("Looking for wrong labels", len(dataset), "image") as advance:
         for rows in np.array_split(np.arange(len(dataset)), len(dataset) // _IMAGES_AT_ONCE + 1):
-            vectors, originals = view.unit_vectors(rows), dataset.original_of(rows)
+            vectors, groups = view.unit_vectors(rows), dataset.group_of[rows]
             labels = torch.from_numpy(dataset.class_of[rows, None])
             to_centres = (vectors @ centres.T).scatter_(1, labels, torch.inf)
             compared = to_centres.topk(min(1 + _RIVALS, len(pools)), sorted=False).indices
             wanted = torch.zeros_like(to_centres, dtype=torch.bool).scatter_(1, compared, True).T.contiguous()
             likeness = torch.full_like(to_centres, -2)
-            for each, (theirs, their_originals) in enumerate(references):
+            for each, (theirs, their_groups) in enumerate(references):
                 places = wanted[each].nonzero()[:, 0]
                 cosines = vectors.index_select(0, places) @ theirs.T
-                cosines[torch.from_numpy(originals[places.numpy(), None] == their_originals)] = -2
+                cosines[torch.from_numpy(groups[places.numpy(), None] == their_groups)] = -2
                 nearest = cosines.topk(min(_NEIGHBOURS, len(theirs)), sorted=False).values
-                likeness[places, each] = nearest.where(nearest > -2, torch.nan).nanmean(-1).nan_to_num(0)
-            parts.append((likeness.gather(1, labels)[:, 0], *likeness.scatter(1, labels, -2).max(1)))
+                likeness[places, each] = nearest.where(nearest > -2, torch.nan).nanmean(-1)
+            parts.append(
+                (likeness.gather(1, labels)[:, 0], *likeness.scatter(1, labels, -2).nan_to_num(-2).max(1))
+            )
             advance(len(rows))
     own, rival, suggested = (torch.cat(each).numpy() for each in zip(*parts, strict=True))
     return own, rival, suggested

@@ -30,6 +30,7 @@ class Request:
     setting: str | None = None
     columns: str | None = None
     answers: tuple[str, ...] = ()  # tables, to offer as methods
+    group_twins: bool = False
 
     def absolute(self) -> "Request":
         """The same from any working directory, however its paths were typed."""

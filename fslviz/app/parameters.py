@@ -17,7 +17,19 @@ Shift = Literal[
 ]
 Ranking = Literal["against", "order", "with_class", "with_domain", "with_cause", "cell_truth", "cell_label"]
 WhatIf = Literal["lam_after", "backbone_after", "support_image"]
-Diagnose = Literal[Ranking, WhatIf, "view", "methods", "method", "episodes", "before", "before_run", "cause"]
+Diagnose = Literal[
+    Ranking,
+    WhatIf,
+    "view",
+    "methods",
+    "method",
+    "episodes",
+    "before",
+    "before_run",
+    "cause",
+    "positive",
+    "recall",
+]
 Classify = Literal["job", "classifier", "classifier_lam", "group", "page"]
 Train = Literal["recipe"]
 Learn = Literal["lesson", "choice", "frame", "picks"]

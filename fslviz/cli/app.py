@@ -16,6 +16,7 @@ def app(
     classes: options.Classes = None,
     layout: options.Layout = None,
     columns: options.Columns = None,
+    group_twins: options.GroupTwins = False,
     synthetic: options.Synthetic = None,
     glove: options.Glove = None,
     target: options.Target = None,
@@ -54,7 +55,17 @@ def app(
         LAUNCH.models = [each.folder for each in load_models(model)]
     requests = [
         Request(
-            name, backbone, classes, layout, synthetic, glove, target, setting, columns, tuple(answers or ())
+            name,
+            backbone,
+            classes,
+            layout,
+            synthetic,
+            glove,
+            target,
+            setting,
+            columns,
+            tuple(answers or ()),
+            group_twins,
         )
         for name in data or ["demo"]
     ]

@@ -1,18 +1,14 @@
 """`fslviz evaluate`"""
 
 import json
-import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Context, Option
 
 from fslviz.cli import options
-from fslviz.errors import FslvizError
+from fslviz.errors import FslvizError, require_choice
 from fslviz.progress import tell
-
-if TYPE_CHECKING:
-    from fslviz.analysis.evaluation import Evaluation
 
 
 @options.of_a_run()
@@ -29,10 +25,23 @@ def evaluate(
     per_query: Annotated[
         Path | None, Option(metavar="FILE", help="Write each query's answer: .csv or .parquet.")
     ] = None,
+    positive: Annotated[
+        str | None,
+        Option(
+            metavar="LABEL", help="Of two classes, the one to find.  [default: the one with fewer queries]"
+        ),
+    ] = None,
+    recall: Annotated[
+        float,
+        Option(
+            min=1, max=100, metavar="PERCENT", help="With two classes, give the threshold that finds so many."
+        ),
+    ] = 90,
     as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
 ) -> None:
     """Compare methods on the same episodes, with 95% intervals."""
     from fslviz.analysis import evaluation
+    from fslviz.cli.results import print_results, records_of
     from fslviz.cli.runs import opened, settings_of
     from fslviz.outputs import EPISODES, PER_EPISODE, PER_QUERY, require_writable, write_table
 
@@ -41,6 +50,13 @@ def evaluate(
     if len(set(targets)) < len(targets):
         raise FslvizError("--per-episode, --per-query and --export-episodes need a file each.")
     workspace, methods, drawn = opened(context)
+    if positive is not None:
+        labels = [workspace.dataset.labels[each] for each in drawn.classes]
+        if len(labels) != 2:
+            raise FslvizError(
+                f"--positive is for data of two classes, and these episodes draw on {len(labels):,}."
+            )
+        require_choice("class", positive, labels)
     if export_episodes:
         drawn.save(export_episodes)
         tell(f"Wrote {len(drawn):,} episodes to {export_episodes}.")
@@ -50,75 +66,20 @@ def evaluate(
     if per_query:
         result.save_per_query(per_query)
     runs = [(each, split) for each in methods.values() if each.can_rerun for split in drawn.splits]
-    tell(
-        *dict.fromkeys(
-            note for each, split in runs for note in each.workspace.notes(each.needs_knowledge, split)
-        )
-    )
+    notes = [note for each, split in runs for note in each.workspace.notes(each.needs_knowledge, split)]
+    tell(*dict.fromkeys([*notes, *result.notes]))
     if result.capped:
         tell(
             f"In {result.capped:,} of {len(drawn):,} episodes a class had too few images for its "
-            "Dirichlet share, and other classes made up the number."
+            "share of the queries, and other classes made up the number."
         )
     if as_json:
         settings = settings_of(context, workspace, methods, drawn)
         print(
             json.dumps(
-                {"settings": settings, "results": _records(result)},
+                {"settings": settings, "results": records_of(result, positive, recall)},
                 indent=2,
             )
         )
     else:
-        _print_table(data, result)
-
-
-def _records(result: "Evaluation") -> list[dict[str, Any]]:
-    return [
-        {
-            "method": row.Index,
-            "accuracy": round(row.accuracy, 3),
-            "ci95": None if math.isnan(row.ci95) else round(row.ci95, 3),
-            "seconds": None if math.isnan(row.seconds) else round(row.seconds, 4),
-        }
-        | ({"auroc": round(row.auroc, 4)} if hasattr(row, "auroc") else {})
-        for row in result.summary().itertuples()
-    ]
-
-
-def _print_table(data: str, result: "Evaluation") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    def interval(half_width: float) -> str:
-        return "" if math.isnan(half_width) else f" ± {half_width:.1f}"
-
-    summary = result.summary()
-    first = summary.index[0]
-    headings = (
-        "accuracy %",
-        f"against {first}",
-        "calibration error",
-        *["AUROC"] * ("auroc" in summary),
-        "seconds",
-    )
-    columns = (Column(heading, justify="right", overflow="fold") for heading in headings)
-    table = Table(Column("method", overflow="fold"), *columns, box=box.SIMPLE_HEAD)
-    for row in summary.itertuples():
-        difference = "" if row.Index == first else f"{row.difference:+.1f}{interval(row.difference_ci95)}"
-        table.add_row(
-            row.Index,
-            f"{row.accuracy:.1f}{interval(row.ci95)}",
-            difference,
-            f"{row.calibration_error:.1f}".replace("nan", "–"),
-            *([f"{row.auroc:.3f}"] if "auroc" in summary else []),
-            f"{row.seconds:.2f}".replace("nan", "–"),
-        )
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.print(
-        f"{data}: {result.episodes.describe()}", *result.describe_features(), sep="\n", soft_wrap=True
-    )
-    console.print(table)
-    console.print("± is a 95% interval; differences are paired by episode.")
-    if "auroc" in summary:
-        console.print("Accuracy leaves the outsiders out. AUROC is how well they are told from the others.")
+        print_results(data, result, positive, recall)

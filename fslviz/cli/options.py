@@ -98,12 +98,16 @@ Columns = Annotated[
     str | None,
     Option(
         metavar="ROLE=HEADING,...",
-        help="What a table's columns mean, such as path=ID,label=SPECIES,domain=SITE.",
+        help="What a table's columns mean, such as path=ID,label=SPECIES,domain=SITE,group=PATIENT.",
     ),
 ]
 Synthetic = Annotated[
     str | None,
     Option(metavar="KINDS", help="Add domains: blur, noise, greyscale, edges, each as KIND or KIND:0.3."),
+]
+GroupTwins = Annotated[
+    bool,
+    Option("--group-twins", help="Keep near twins, such as augmented copies, on one side of every episode."),
 ]
 Glove = Annotated[str | None, Option(metavar="FILE", help="GloVe text, as GPN's node vectors.")]
 Target = Annotated[
@@ -147,7 +151,11 @@ Answers = Annotated[
     Option(metavar="TABLE", help="Your own code's predictions, as one more run. Repeat it for several."),
 ]
 Imbalance = Annotated[
-    float | None, Option(metavar="ALPHA", help="Share the queries among the classes by Dirichlet(ALPHA).")
+    str | None,
+    Option(
+        metavar="ALPHA|natural|LABEL=SHARE",
+        help="Share the queries among the classes by Dirichlet(ALPHA), as the data does, or as in defective=0.05.",
+    ),
 ]
 Outsiders = Annotated[
     float,
@@ -183,6 +191,7 @@ _OF_A_RUN: dict[str, tuple[Any, Any]] = {  # name: (type, default)
     "wording": (Wording, None),
     "layout": (Layout, None),
     "columns": (Columns, None),
+    "group_twins": (GroupTwins, False),
     "synthetic": (Synthetic, None),
     "glove": (Glove, None),
     "target": (Target, None),

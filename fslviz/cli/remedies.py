@@ -35,6 +35,7 @@ def remedies(
     from fslviz.analysis.evaluation import caption_of
     from fslviz.analysis.remedies.search import USUAL_EPISODES, Remedies
     from fslviz.analysis.suspects import suspect_labels
+    from fslviz.analysis.uncertainty import plus_minus
     from fslviz.cli.runs import opened, settings_of
     from fslviz.outputs import SUSPECTS, require_writable, write_table
 
@@ -66,7 +67,7 @@ def remedies(
     for each in found:
         lines += [
             "",
-            f"{each.gain:+z.1f} ± {each.ci95:.1f}  {each.name}",
+            f"{each.gain:+z.1f}{plus_minus(each.ci95, each.ci95_data)}  {each.name}",
             f"  {each.describe()}",
             f"  {each.command or ' '.join(each.options)}",
         ]
@@ -84,6 +85,7 @@ def _record(remedy: "Remedy") -> dict[str, Any]:
         "name": remedy.name,
         "gain": round(remedy.gain, 3),
         "ci95": round(remedy.ci95, 3),
+        "ci95_data": round(remedy.ci95_data, 3),
         "assumes": remedy.assumes,
         "options": remedy.options,
         "costs": remedy.costs,

@@ -24,4 +24,6 @@ def tell_understood(dataset: "Dataset", in_full: bool = False) -> None:
     tell(dataset.describe_reading(), *dataset.report.notes)
     tell_skipped(dataset.report.skipped, None if in_full else _MOST_LISTED)
     if repeats := len(dataset.duplicates()):
-        tell(f"Images that repeat another, and never meet it in an episode: {repeats:,}.")
+        tell(
+            f"Images that are copies of another, and are never on the other side of an episode from it: {repeats:,}."
+        )

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from PIL import Image
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from fslviz.data import framing
 from fslviz.data.images import data_uri
@@ -19,6 +21,9 @@ SPLITS = ("train", "val", "test")
 ONE_DOMAIN = "all"
 THUMBNAIL_PIXELS = 96
 FEWEST_TO_TRAIN = {"train": 8, "val": 2}  # classes
+
+# Equal values in one of these columns of `images` put pictures into one group. A blank links to nothing.
+_LINKS = ("group", "turned", "near_twin")
 
 PictureReader = Callable[[int, int], Image.Image]
 """(row, least size in pixels) to the picture."""
@@ -46,6 +51,7 @@ class Report:
     skipped: list[tuple[str, str]] = field(default_factory=list)  # (file, reason)
     tables: list[str] = field(default_factory=list)  # that were used
     columns: Columns | None = None  # of the first table that lists the pictures
+    groups: str = ""  # what gave the groups, such as a column
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +60,14 @@ class Dataset:
 
     Attributes:
         name: Of the folder or file.
-        images: `name`, `label`, `domain` and `digest`. Data from memory also has each image's `index` there.
+        images: `name`, `label`, `domain`, `digest` and any `group`. Data from memory also has
+            each image's `index` there.
         classes: `label`, `synset`, `split` and `title`.
         report: What gave the labels (`layout`), `notes`, and the files that were `skipped`, each with its reason.
     """
 
     name: str
-    images: pd.DataFrame  # name, label ("" if unknown), domain, digest, and any `original`: see copies.py
+    images: pd.DataFrame  # name, label ("" if unknown), domain, digest, and any of `_LINKS` and `original`
     classes: (
         pd.DataFrame
     )  # label, synset ("" if none), split, any wording, and with senses: title, sense_from
@@ -138,7 +145,7 @@ class Dataset:
 
     @cached_property
     def draws_key(self) -> str:
-        """As `fingerprint`, and changes too with which pictures count as copies: all that decides an episode."""
+        """As `fingerprint`, and changes too with which pictures count as copies: all that decides a fit."""
         return key_of(self.fingerprint, digest(self._first_copies.astype("<i8").tobytes()))
 
     def has_same_images(self, other: "Dataset") -> bool:
@@ -182,8 +189,38 @@ class Dataset:
         return self._first_copies[rows % (len(self) // (1 + len(self.synthetic)))]
 
     @cached_property
-    def has_copies_across_domains(self) -> bool:
-        return bool((self.domain_of[self._first_copies] != self.domain_of)[self.drawable].any())
+    def group_of(self) -> np.ndarray:
+        """For each image, the number of its group. No group is in both the support and the queries of an episode.
+
+        A group has the pictures that the data names together, such as one patient's, and all the copies of those.
+        """
+        count = len(self) // (
+            1 + len(self.synthetic)
+        )  # A synthetic domain repeats the originals, row for row.
+        rows, firsts = np.arange(count), [self._first_copies[:count]]
+        for _, names in self.images[:count].filter(_LINKS).items():
+            _, first, codes = np.unique(names.factorize()[0], return_index=True, return_inverse=True)
+            firsts.append(np.where(names == "", rows, first[codes]))
+        links = coo_array(
+            (np.ones(count * len(firsts)), (np.tile(rows, len(firsts)), np.concatenate(firsts))),
+            (count, count),
+        )
+        return np.tile(connected_components(links, directed=False)[1], 1 + len(self.synthetic))
+
+    @cached_property
+    def has_groups(self) -> bool:
+        """Some group has different pictures, and not only one picture that was saved again."""
+        return bool(self.group_of.max() + 1 < len(np.unique(self.original_of(np.arange(len(self))))))
+
+    def drawn_classes(self, split: str) -> np.ndarray:
+        """The classes of a split that episodes draw from. A class whose images are all one group can give none."""
+        classes = self.classes_in(split)
+        return classes[self._group_counts[classes] > 1] if self.has_groups else classes
+
+    @cached_property
+    def _group_counts(self) -> np.ndarray:
+        groups = pd.Series(self.group_of[self.drawable]).groupby(self.class_of[self.drawable]).nunique()
+        return groups.reindex(range(len(self.labels)), fill_value=0).to_numpy()
 
     @cached_property
     def drawable(self) -> np.ndarray:
@@ -212,10 +249,19 @@ class Dataset:
         )
 
     def duplicates(self) -> pd.DataFrame:
-        """Each image that repeats another, byte for byte or saved again. The two never meet in an episode."""
-        images, first = self.images[["name", "label"]], self.images.iloc[self._first_copies]
+        """Each image that repeats another: byte for byte, saved again, resized, mirrored or turned.
+
+        The two are never on opposite sides of an episode.
+        """
+        firsts, turned = self._first_copies, self.images.get("turned", pd.Series("", self.images.index))
+        if (turned != "").any():
+            places = pd.Series(firsts).groupby(
+                [turned.to_numpy(), np.arange(len(self)) * (1 + len(self.synthetic)) // len(self)]
+            )
+            firsts = np.where(turned == "", firsts, places.transform("first"))
+        images, first = self.images[["name", "label"]], self.images.iloc[firsts]
         table = images.assign(same_as=first["name"].to_numpy(), its_label=first["label"].to_numpy())
-        return table[self._first_copies != np.arange(len(self))].reset_index(drop=True)
+        return table[firsts != np.arange(len(self))].reset_index(drop=True)
 
     def thumbnail(self, row: int) -> str | None:
         """A small square picture, as a data URI, if there are pictures."""

@@ -32,6 +32,13 @@ def settle_labels(images: pd.DataFrame, report: Report, one_row_each: bool = Tru
             report.notes.append(f"Spellings of one {role} are read as one, as {rare!r} is with {usual!r}.")
         if one_row_each:
             _require_one_each(images, role)
+    if "group" in images:  # A picture without a group is a group of its own.
+        keys = {each: "" if means_no_value(each) else value_key(each) for each in images["group"].unique()}
+        keys |= dict.fromkeys(_PERHAPS_MISSING, "")
+        first_spellings = {key: each for each, key in reversed(keys.items())} | {"": ""}
+        images = images.assign(group=images["group"].map(keys).map(first_spellings))
+        if one_row_each:
+            _require_one_each(images[images["group"] != ""], "group")
     for what in (NO_LABEL, "no domain"):
         if count := sum(reason.startswith(what) for _, reason in report.skipped):
             report.notes.append(f"Left out, with {what}: {count:,} image{'s' * (count > 1)}.")

@@ -12,6 +12,7 @@ from fslviz.data.classes import class_table
 from fslviz.data.dataset import ONE_DOMAIN, Dataset, Report, drawable
 from fslviz.data.demo import load_demo
 from fslviz.data.files import Folder, open_files
+from fslviz.data.groups import notes_on_groups
 from fslviz.data.images import is_image
 from fslviz.data.labels import where
 from fslviz.data.names import OWN_DATA, some
@@ -157,13 +158,16 @@ def assemble(name: str, listing: Listing, classes: Path | None = None) -> Datase
         images = images.drop_duplicates("name")
     dataset = Dataset(
         name,
-        images.filter(["name", "label", "domain", "digest", "original", "index"]).reset_index(drop=True),
+        images.filter(
+            ["name", "label", "domain", "group", "digest", "original", "turned", "index"]
+        ).reset_index(drop=True),
         table,
         listing.pictures(images),
         int(images["side"].median()),
         report,
         own_inputs=listing.own_inputs,
     )
+    report.notes += notes_on_groups(dataset)
     return replace(dataset, features={key: array[images.index] for key, array in listing.features.items()})
 
 

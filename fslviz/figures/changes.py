@@ -18,7 +18,7 @@ _LONGEST_HEADING = 10  # characters: more run into the next column
 
 
 def class_changes(comparison: Comparison) -> Widget:
-    """Plot how each class's accuracy changes, with 95% intervals, the greatest fall first.
+    """Plot how each class's accuracy changes, with 95% intervals for new pictures, the greatest fall first.
 
     Args:
         comparison: From `compare`.
@@ -28,6 +28,7 @@ def class_changes(comparison: Comparison) -> Widget:
     """
     require_kind(comparison, Comparison, "what fslviz.compare returns")
     table, dataset, lead = comparison.by_class(), comparison.dataset, comparison.summary()
+    table["ci95"] = comparison.class_intervals
     if len(table) > MOST_CLASSES:
         lead += f" Of {len(table):,} classes, these are the {MOST_CLASSES // 2} at each end."
         table = table.iloc[np.r_[: MOST_CLASSES // 2, -MOST_CLASSES // 2 : 0]]

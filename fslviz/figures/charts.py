@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from fslviz.analysis.evaluation import Evaluation
+from fslviz.analysis.uncertainty import plus_minus
 from fslviz.figures.style import ACCENT, GREY
 from fslviz.figures.widget import Widget
 from fslviz.methods import title_of
@@ -14,8 +16,9 @@ from fslviz.methods import title_of
 MOST_POINTS = 3_000
 
 
-def accuracy_charts(accuracies: pd.DataFrame, method: str, against: str | None = None) -> Widget:
+def accuracy_charts(run: Evaluation, method: str, against: str | None = None) -> Widget:
     """The spread of accuracy over episodes, and one method against another."""
+    accuracies, row = run.accuracies, run.summary().loc[method]
     own, name = accuracies[method], title_of(method)
     shown = {method: ACCENT} | ({against: GREY} if against else {})
     edges = np.linspace(0, 100, 21)
@@ -30,7 +33,9 @@ def accuracy_charts(accuracies: pd.DataFrame, method: str, against: str | None =
     ]
     figures = [figure(bars, "accuracy of an episode, %", "episodes", showlegend=True, bargap=0.15)]
     low, high = own.quantile([0.1, 0.9])
-    lead = f"{name} averages {own.mean():.1f}%, but one episode in ten is at or under {low:.0f}%"
+    interval = plus_minus(row["ci95"], row["ci95_data"])
+    lead = f"{name} averages {own.mean():.1f}%{interval}, where chance is {run.chance:.0f}%."
+    lead = " ".join([lead, *run.verdict(method), f"One episode in ten is at or under {low:.0f}%"])
     if against:
         other = accuracies[against]
         # Accuracies are whole numbers of queries, so without a little scatter most points would coincide.
@@ -51,7 +56,7 @@ def accuracy_charts(accuracies: pd.DataFrame, method: str, against: str | None =
                 span,
             )
         )
-        lead += f". It beats {title_of(against)} in {(own > other).mean():.0%} of episodes"
+        lead += f". {name} beats {title_of(against)} in {(own > other).mean():.0%} of episodes"
         lead += f" and trails it in {(own < other).mean():.0%}"
     else:
         lead += f", and one in ten at or over {high:.0f}%"

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fslviz.analysis.causes import MEANINGS
+from fslviz.analysis.uncertainty import IN_BRACKETS, clearly_wider, plus_minus
 from fslviz.data.dataset import Dataset
 from fslviz.data.names import some
 from fslviz.errors import FslvizError, require_choice, require_kind
@@ -70,6 +71,8 @@ def domain_grid(dataset: Dataset, matrix: pd.DataFrame, method: str | None = Non
         if np.isnan(pair.accuracy):
             return cell("–", tip="Some class has too few images for this pair.")
         score = f"{pair.accuracy:.1f} ± {np.nan_to_num(pair.ci95):.1f}"
+        if clearly_wider(wider := getattr(pair, "ci95_data", 0), pair.ci95):
+            score += f" [{wider:.1f}]"
         return cell(
             (f"{pair.accuracy:.0f}" if dense else score) + ("*" if pair.queries < usual_queries else ""),
             0.1 + 0.9 * (pair.accuracy - low) / max(1, high - low),
@@ -109,6 +112,8 @@ def _domain_sentences(dataset: Dataset, matrix: pd.DataFrame, method: str) -> li
     else:
         capped = most < about.get("queries_asked", 0)
         sentences.append(f"Every cell has {size}{', the most that all can give' if capped else ''}.")
+    if "ci95_data" in drawn and any(map(clearly_wider, drawn["ci95_data"], drawn["ci95"])):
+        sentences.append(IN_BRACKETS)
     if about.get("left_out"):
         sentences.append(f"Left out, with few images in most domains: {some(about['left_out'])}.")
     return sentences
@@ -202,22 +207,22 @@ def text_grid(cells: pd.DataFrame) -> Widget:
 def summary_grid(summary: pd.DataFrame) -> Widget:
     """Plot `Evaluation.summary`."""
 
-    def interval(mean: float, half_width: float, sign: str = "") -> dict[str, Any]:
-        return cell(
-            f"{mean:{sign}.1f}".replace("-", "−") + ("" if np.isnan(half_width) else f" ± {half_width:.1f}")
-        )
+    def interval(mean: float, ci95: float, ci95_data: float, sign: str = "") -> dict[str, Any]:
+        return cell(f"{mean:{sign}.1f}".replace("-", "−") + plus_minus(ci95, ci95_data))
 
     rows = [
         (
             title_of(row.Index),
             [
-                interval(row.accuracy, row.ci95),
-                interval(row.difference, row.difference_ci95, "+") if place else cell(""),
+                interval(row.accuracy, row.ci95, row.ci95_data),
+                interval(row.difference, row.difference_ci95, row.difference_ci95_data, "+")
+                if place
+                else cell(""),
             ],
         )
         for place, row in enumerate(summary.itertuples())
     ]
-    lead = "± is a 95% interval, and differences are paired by episode."
+    lead = f"Chance is {summary['chance'].iloc[0]:.0f}%. ± is a 95% interval, and differences are paired by episode."
     return grid(lead, "", [["accuracy, %"], [f"against {rows[0][0]}"]], rows)
 
 

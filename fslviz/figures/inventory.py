@@ -1,12 +1,16 @@
-"""A data set's classes as one table: sample pictures, counts by domain, split and sense."""
+"""What a data set holds: its classes as one table, and its near twins."""
 
+import numpy as np
 import pandas as pd
 
 from fslviz.data.dataset import Dataset
+from fslviz.features.twins import Twins
+from fslviz.figures.failures import picture_strip
+from fslviz.figures.widget import Widget
 from fslviz.knowledge.senses import NOTHING, wordings_of
 from fslviz.knowledge.wordnet import wordnet
 
-SAMPLES = 3
+SAMPLES, _PAIRS_SHOWN = 3, 6
 MOST_PICTURED = 250  # classes
 
 
@@ -43,3 +47,12 @@ def class_inventory(dataset: Dataset) -> tuple[pd.DataFrame, dict[str, str]]:
     return pd.DataFrame({key: values for key, (_, values) in columns.items()}), {
         k: h for k, (h, _) in columns.items()
     }
+
+
+def twin_strip(dataset: Dataset, twins: Twins) -> Widget:
+    """Show pairs of near twins, from the nearest to the least near, so that the sample does not flatter the finding."""
+    pairs = twins.pairs[np.unique(np.linspace(0, len(twins.pairs) - 1, _PAIRS_SHOWN).astype(int))]
+    captions = [f"pair {number + 1}" for number in range(len(pairs)) for _ in range(2)]
+    return picture_strip(
+        dataset, pairs.ravel().tolist(), captions, f"{twins.describe()} Here are some of the pairs."
+    )

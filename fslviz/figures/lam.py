@@ -3,8 +3,9 @@
 import numpy as np
 import torch
 
-from fslviz.analysis.evaluation import LAMS, mean_and_interval
+from fslviz.analysis.evaluation import LAMS
 from fslviz.analysis.projections import class_compass
+from fslviz.analysis.uncertainty import mean_and_interval
 from fslviz.data.episodes.episode import Episode
 from fslviz.figures.layout import fit_to, picture_size, spread
 from fslviz.figures.style import image_payload

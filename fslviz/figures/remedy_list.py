@@ -6,6 +6,7 @@ import pandas as pd
 
 from fslviz.analysis.remedies import Remedies
 from fslviz.analysis.remedies.results import Proposal
+from fslviz.analysis.uncertainty import clearly_wider
 from fslviz.data.dataset import Dataset
 from fslviz.errors import FslvizError, require_kind
 from fslviz.figures.failures import picture_strip
@@ -29,6 +30,7 @@ def remedy_list(found: Remedies, searching: bool = False, can_edit_classes: bool
             "name": each.name,
             "gain": round(each.gain, 1),
             "ci95": round(each.ci95, 1),
+            "wider": round(each.ci95_data, 1) if clearly_wider(each.ci95_data, each.ci95) else None,
             "accuracy": round(each.accuracy, 1),
             "about": each.describe(),
         }

@@ -10,7 +10,7 @@ from fslviz.analysis.shift import episode_shift, shift_measures
 from fslviz.analysis.suspects import suspect_labels
 from fslviz.analysis.tables.domain_matrix import bounded_domain_matrix
 from fslviz.errors import FslvizError, require_kind
-from fslviz.figures import charts, failures, grids
+from fslviz.figures import charts, failures, grids, practical
 from fslviz.figures.board import episode_board
 from fslviz.figures.changes import class_changes
 from fslviz.figures.pages import Part, page
@@ -60,10 +60,10 @@ def _summary(diagnosis: Diagnosis) -> list[Part]:
             " ".join([f"{diagnosis.workspace.dataset.describe()}.", *diagnosis.describe_features()]),
         ),
         ("p", episodes.describe() + (f", with seed {episodes.settings.seed}." if episodes.settings else ".")),
-        *(("p", note) for note in dict.fromkeys(notes)),
+        *(("p", note) for note in dict.fromkeys([*notes, *diagnosis.notes])),
         ("h2", "Summary"),
         grids.summary_grid(diagnosis.summary()),
-        charts.accuracy_charts(diagnosis.accuracies, method, others[0] if others else None),
+        charts.accuracy_charts(diagnosis, method, others[0] if others else None),
         *(class_changes(diagnosis.compare(other, method)) for other in others[:1]),
     ]
 
@@ -93,6 +93,10 @@ def _failures(diagnosis: Diagnosis) -> list[Part]:
         grids.confusion_grid(dataset, confusion),
         failures.cell_strip(diagnosis, *grids.worst_confusion(confusion)),
         failures.harmful_strip(diagnosis),
+        ("h2", "Precision, recall and reliability"),
+        practical.metrics_grid(diagnosis, method),
+        *filter(None, [practical.reliability_diagram(diagnosis, method)]),
+        *([practical.two_class_charts(diagnosis, method)] if diagnosis.has_curves(method) else []),
         ("h2", "Shift"),
     ]
     if len(dataset.domains) > 1 and settings and bound.can_rerun:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from fslviz.analysis.evaluation import mean_and_interval
+from fslviz.analysis.uncertainty import mean_and_interval
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes.episode import Episode
 from fslviz.data.episodes.settings import EpisodeSettings

@@ -10,6 +10,7 @@ import numpy as np
 
 from fslviz.analysis.evaluation import accuracy_by_lam
 from fslviz.data.episodes.settings import EpisodeSettings
+from fslviz.data.episodes.shares import checked_imbalance
 from fslviz.errors import FslvizError
 from fslviz.figures.board import episode_board
 from fslviz.figures.lam import lam_view
@@ -90,7 +91,7 @@ def linked_view(link: str) -> tuple[str, str, Callable[[], tuple[str, Widget]]]:
         )
         settings: dict[str, Any] = {name: int(query[name]) for name in ("way", "shot", "queries", "seed")}
         settings |= {name: query.get(name) for name in ("support_domain", "query_domain")}
-        settings["imbalance"] = float(query["imbalance"]) or None
+        settings["imbalance"] = None if query["imbalance"] == "0" else checked_imbalance(query["imbalance"])
         explorer = Explorer(workspace, EpisodeSettings(**settings), query.get("methods"), query)
         return VIEWS[view][1], explorer.figure(view, int(query["episode"]))
 

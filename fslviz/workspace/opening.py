@@ -9,6 +9,8 @@ from fslviz.data.opening import NAMED, Data, PathLike, existing, is_path, load_d
 from fslviz.data.targets import with_target
 from fslviz.errors import FslvizError
 from fslviz.features.sources.modules import OwnModule, Transform
+from fslviz.features.styles.found import content_of
+from fslviz.features.twins import with_twins_grouped
 from fslviz.knowledge.glove import Glove
 from fslviz.knowledge.senses import SenseEdits, with_senses
 from fslviz.knowledge.vectors import NodeVectors, Sentences
@@ -39,13 +41,14 @@ def open_workspace(
     seen_classes: str = "refuse",
     columns: str | Mapping[str, str] | None = None,
     transform: Transform | None = None,
+    group_twins: bool = False,
 ) -> Workspace:
     """Open a data set. Embedding and fitting wait until they are needed.
 
     Args:
         data: `"demo"`, or the path of a folder, zip, table or `.npz`. Or a dict with `features` (images,
-            dimensions) or several `features_NAME`, `labels` (images,), and any of `domains`, `splits` and `paths`.
-            Or a DataFrame, a torch or Hugging Face `Dataset`, or a dict of those by domain or by split.
+            dimensions) or several `features_NAME`, `labels` (images,), and any of `domains`, `groups`, `splits`
+            and `paths`. Or a DataFrame, a torch or Hugging Face `Dataset`, or a dict of those by domain or by split.
         backbones: Names, with commas between or in a list; an `nn.Module` from a batch of inputs to (batch,
             dimensions); or a dict that names several. A module may come as `(module, transform)`. The default is
             `dinov2,clip`, and for the demo `resnet18,dinov2`.
@@ -58,9 +61,11 @@ def open_workspace(
         setting: How much of that target the train classes have: `tgt`, `src+tgt` or `fulltgt`.
         model: One or more models from `train`, or their folders. They take the place of the backbones.
         seen_classes: What to do about classes that a model was trained on: `refuse`, `skip` or `allow`.
-        columns: What a table's columns mean, such as `"path=ID,label=SPECIES"`.
+        columns: What a table's columns mean, such as `"path=ID,label=SPECIES,group=PATIENT"`.
         transform: From a PIL image to the tensor that your modules take. Without one they get what your torch
             `Dataset` gives, or else squares of 224 px with ImageNet's normalisation (a timm model, its own).
+        group_twins: Keep near twins, such as augmented copies of one picture, on one side of every episode. This
+            embeds the pictures at once.
 
     Returns:
         A `Workspace`.
@@ -79,6 +84,8 @@ def open_workspace(
         )
     else:
         dataset = with_senses(dataset)
+    if group_twins:
+        dataset = with_twins_grouped(dataset, content_of(dataset))
     dataset = with_target(dataset, target, setting)
     workspace = workspace_of(dataset, backbones, space, vectors, models, seen_classes, transform)
     workspace.providers.opened = Run.of_data(
@@ -92,6 +99,7 @@ def open_workspace(
         setting=setting,
         model=tuple(str(each.folder) for each in models or ()),
         seen_classes=seen_classes,
+        group_twins=group_twins,
     )
     return workspace
 

@@ -13,6 +13,7 @@ from torch import nn
 from fslviz.data.dataset import Dataset
 from fslviz.data.names import names_joined_by
 from fslviz.errors import FslvizError, kind_of
+from fslviz.features.memo import Memo
 from fslviz.features.provider import Provider
 from fslviz.features.sources import default_sources, find_source
 from fslviz.features.sources.modules import OwnModule, Transform
@@ -51,6 +52,7 @@ class Providers:
         self.modules: dict[str, nn.Module] = {}  # the user's, as they were handed in
         self.handed_in: set[str] = set()  # names that mean something only in this process
         self.opened = Run()  # how the data was opened
+        self.twins = Memo()  # by backbones
         self._renamed: LRUCache[object, Providers] = LRUCache(8)
         self._lock = threading.RLock()
 
@@ -92,6 +94,7 @@ class Providers:
         with self._lock:
             other = copy(self)
             other.dataset = other.styled_dataset = dataset
+            other.twins = Memo()
             other._providers = {name: wrap(each) for name, each in self._providers.items()}
             return other
 

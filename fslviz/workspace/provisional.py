@@ -25,7 +25,7 @@ def provisional_episode(workspace: Workspace, index: int) -> tuple[Workspace, Ep
     """A small one-shot episode of the test classes, and a workspace of its pictures alone, in the raw space."""
     dataset, source = workspace.providers.dataset, workspace.in_use[0].source
     shape = {
-        "way": min(_WAYS, len(dataset.classes_in("test"))),
+        "way": min(_WAYS, len(dataset.drawn_classes("test"))),
         "queries": min(_QUERIES, query_limit(dataset, "test", None, None, 1).most),
     }
     rows = replace(workspace, dataset=dataset).episode(index, **shape).rows  # type: ignore[arg-type]

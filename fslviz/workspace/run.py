@@ -12,7 +12,18 @@ from fslviz.progress import command_line
 from fslviz.storage import result_key
 
 Edits = tuple[tuple[str, str], ...]  # (a class's label, its synset or wording)
-OPENING = ("classes", "layout", "columns", "synthetic", "glove", "target", "setting", "model", "seen_classes")
+OPENING = (
+    "classes",
+    "layout",
+    "columns",
+    "synthetic",
+    "glove",
+    "target",
+    "setting",
+    "model",
+    "seen_classes",
+    "group_twins",
+)
 _SIGNS = {"lam": "λ"}
 
 
@@ -33,6 +44,7 @@ class Run:
     setting: str | None = None
     model: tuple[str, ...] = ()
     seen_classes: str = "refuse"
+    group_twins: bool = False
     plugins: tuple[str, ...] = ()
     senses: Edits = ()
     wordings: Edits = ()
@@ -132,7 +144,7 @@ class Run:
             for name, values in options.items()
             for value in (values if isinstance(values, list | tuple) else [values])
             if value is not None
-            for part in (f"--{name.replace('_', '-')}", str(value))
+            for part in (f"--{name.replace('_', '-')}", str(value))[: 1 if value is True else 2]
         ]
 
     def command(self, verb: str = "evaluate", **instead: Any) -> str | None:

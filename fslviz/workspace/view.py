@@ -13,6 +13,7 @@ from torch import Tensor
 
 from fslviz.data.answers import Answers, read_answers
 from fslviz.data.dataset import Dataset
+from fslviz.data.demo import is_demo
 from fslviz.data.episodes import files as episode_files
 from fslviz.data.episodes.episode import Episode
 from fslviz.data.episodes.sampler import EpisodeSampler
@@ -27,6 +28,7 @@ from fslviz.features.normalising import unit_length
 from fslviz.features.provider import Provider
 from fslviz.features.sources.modules import Transform
 from fslviz.features.spaces import all_spaces, space_named
+from fslviz.features.twins import Twins, find_twins
 from fslviz.methods.task import Task, joined
 from fslviz.progress import tell
 from fslviz.storage import key_of
@@ -141,7 +143,20 @@ class FeatureView:
 
     def flattery(self, split: str, knowledge: bool = True) -> list[str]:
         notes = [note for provider in self.in_use for note in provider.flattery(self.space, split, knowledge)]
+        if (twins := self.near_twins()) and twins.many:
+            notes.append(
+                f"{twins.describe()} The Data page shows some, and --group-twins keeps them on one side."
+            )
         return list(dict.fromkeys([*self.providers.seen.flattery(split), *notes]))
+
+    def near_twins(self) -> Twins | None:
+        # None until the pictures are embedded. The demo is known to have few, and its pages must open at once.
+        dataset = self.providers.dataset
+        if is_demo(dataset) or not dataset.labelled or not all(each.embedded for each in self.in_use):
+            return None
+        return self.providers.twins.once(
+            self.backbones, lambda: find_twins(dataset, [each.given() for each in self.in_use])
+        )
 
     @property
     def models(self) -> tuple[Model, ...]:

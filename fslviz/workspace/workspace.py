@@ -18,6 +18,7 @@ from fslviz.methods.gml import GML, Trace
 from fslviz.methods.own import OwnMethod, own_methods
 from fslviz.methods.peers.zero_shot import ZeroShot
 from fslviz.methods.task import Prediction, Task
+from fslviz.storage import digest
 from fslviz.workspace.binding import (
     AnyMethod,
     AnyMethods,
@@ -164,9 +165,10 @@ class BoundMethod(Binding[Workspace]):
         if isinstance(self.method, Answers | OwnMethod) or not episodes.settings:
             return None
         dataset = episodes.dataset
+        groups = digest(dataset.group_of.tobytes())
         styles = dataset.domain_of.tolist() if dataset.find_styles else None
         return self.describe(episodes).key(
-            dataset.draws_key, styles, self.workspace.identity, repr(self.method)
+            dataset.draws_key, groups, styles, self.workspace.identity, repr(self.method)
         )
 
     def prepare(self) -> None:

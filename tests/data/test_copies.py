@@ -5,6 +5,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 import fslviz
+from fslviz.data import copies
 from fslviz.data.opening import load_dataset
 from tests.support import write_demo_classes
 
@@ -76,3 +77,52 @@ def test_so_do_pictures_that_differ_in_colour_or_in_one_detail(tmp_path):
 def test_synthetic_domains_still_mix(tmp_path, demo):
     dataset = load_dataset(write_demo_classes(tmp_path, demo, LABELS, 8), synthetic="blur")
     assert set(dataset.domain_of[np.concatenate([dataset.pool(n) for n in range(3)])]) == {0, 1}
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+def test_mirrored_and_turned_copies_stay_on_one_side(tmp_path, demo, suffix):
+    write_demo_classes(tmp_path, demo, LABELS, 6)
+    for path in list(tmp_path.rglob("*.png")):
+        image = Image.open(path).crop((0, 10, 128, 110))
+        image.save(path)
+        for turn in Image.Transpose:
+            image.transpose(turn).save(path.with_suffix(f".{turn}.{suffix}"))
+    data = fslviz.open(tmp_path)
+    sources = data.dataset.images["name"].str.extract(r"/(\d+)\.")[0]
+    assert sources.groupby(data.dataset.group_of).nunique().max() == 1 and data.dataset.group_of.max() == 17
+    assert len(data.dataset.duplicates()) == 7 * 18 and "mirrored or turned" in data.dataset.report.notes[0]
+    for episode in data.episodes(20, way=3, shot=5, queries=10):
+        assert set(sources[episode.support]).isdisjoint(sources[episode.query])
+
+
+def camera_frames(folder, count, size=(640, 480), animal=(18, 12), contrast=40):
+    """A textured scene with sensor noise, and a small animal in another place each time."""
+    rng = np.random.default_rng(0)
+    layers = (Image.fromarray(rng.integers(40, 220, (n, n, 3), dtype=np.uint8)) for n in (5, 40))
+    coarse, fine = (np.asarray(each.resize(size, Image.Resampling.BICUBIC), float) for each in layers)
+    for label in ("fox", "hare"):
+        (folder / label).mkdir()
+        for number in range(count):
+            frame = 0.75 * coarse + 0.25 * fine + rng.normal(0, 2, coarse.shape)
+            x, y = rng.integers(np.subtract(size, animal))
+            frame[y : y + animal[1], x : x + animal[0]] -= contrast
+            Image.fromarray(frame.clip(0, 255).astype(np.uint8)).save(folder / label / f"{number}.jpg")
+
+
+def test_frames_of_a_fixed_camera_stay_apart_and_a_copy_among_them_is_found(tmp_path, monkeypatch):
+    camera_frames(tmp_path, 12)
+    Image.open(tmp_path / "fox/3.jpg").resize((480, 360)).save(tmp_path / "fox/again.jpg", quality=70)
+    assert load_dataset(tmp_path).duplicates()[["name", "same_as"]].to_numpy().tolist() == [
+        ["fox/again.jpg", "fox/3.jpg"]
+    ]
+    monkeypatch.setattr(copies, "_matches", lambda *_: pytest.fail("an unchanged class was searched again"))
+    assert len(load_dataset(tmp_path).duplicates()) == 1
+
+
+def test_the_search_finds_copies_beyond_its_first_block():
+    rng = np.random.default_rng(0)
+    pictures = rng.integers(0, 256, (600, 16, 16), dtype=np.uint8)
+    sources = np.concatenate([np.arange(600), rng.integers(600, size=300)])
+    thumbnails = [np.rot90(pictures[source], place // 600).tobytes() for place, source in enumerate(sources)]
+    found = list(copies._matches(list(map(str, sources)), thumbnails, lambda a, b, _: a == b))
+    assert [row for row, _ in found] == sources.tolist() and {turn for _, turn in found[600:]} == {3}

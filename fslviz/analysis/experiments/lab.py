@@ -85,7 +85,8 @@ class Lab:
         **settings: Any,
     ) -> dict[Any, np.ndarray]:
         """Each method's accuracy in each episode."""
-        return scores_of(workspace, methods, episodes or self.episodes, self.folder / ".work", **settings)
+        scores = scores_of(workspace, methods, episodes or self.episodes, self.folder / ".work", **settings)
+        return {label: each.accuracies for label, each in scores.items()}
 
     def fill(
         self,
@@ -120,7 +121,7 @@ class Lab:
 
 def shapes(dataset: Dataset, ways: tuple[int, ...] = (5,)) -> dict[str, dict[str, int]]:
     """The papers' episode shapes that the test classes can fill, by title, with up to 15 queries."""
-    classes, found = len(dataset.classes_in("test")), {}
+    classes, found = len(dataset.drawn_classes("test")), {}
     for way in (way for way in ways if way <= classes):
         for shot in (1, 5):
             if shot <= shot_limit(dataset, "test", None, None).most:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
+from fslviz.data.dataset import Dataset
 from fslviz.features.downloads import download_notice
 from fslviz.knowledge.lookup import senses_of
 from fslviz.knowledge.senses import wordings_of
@@ -17,7 +18,16 @@ _MOST_CLASSES, _MOST_SENSES, _MOST_IMAGES = 3, 3, 50
 _CLEARLY_BETTER = 0.03  # in the cosine to the class's mean
 
 
-def renamed(run: Run, view: Workspace, classes: np.ndarray) -> Iterator[Run]:
+def pictures_to_choose_on(dataset: Dataset) -> np.ndarray:
+    """Flag the images of a third of each class's groups. A sense that fits them is measured on the others."""
+    rng, chosen = np.random.default_rng(0), []
+    for class_id in range(len(dataset.labels)):
+        groups = rng.permutation(np.unique(dataset.group_of[dataset.pool(class_id)]))
+        chosen.append(groups[: max(1, len(groups) // 3)])
+    return np.isin(dataset.group_of, np.concatenate(chosen))
+
+
+def renamed(run: Run, view: Workspace, classes: np.ndarray, chosen_on: np.ndarray) -> Iterator[Run]:
     """Yield one run with every change that helps. `view` has the run's features."""
     dataset = view.dataset
     vectors = view.providers.vectors
@@ -25,7 +35,8 @@ def renamed(run: Run, view: Workspace, classes: np.ndarray) -> Iterator[Run]:
         view.reads_text or not isinstance(vectors, Sentences) or vectors.at_hand
     ):
         return
-    means = torch.stack([view.unit_vectors(dataset.pool(each)[:_MOST_IMAGES]).mean(0) for each in classes])
+    pools = (pool[chosen_on[pool]][:_MOST_IMAGES] for pool in map(dataset.pool, classes))
+    means = torch.stack([view.unit_vectors(pool).mean(0) for pool in pools])
     centres = dict(zip(classes.tolist(), normalize(means - means.mean(0), dim=-1), strict=True))
 
     def fit(named: Workspace, class_id: int) -> float:

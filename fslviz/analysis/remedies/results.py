@@ -33,9 +33,10 @@ class Remedy(Proposal):
 
     Attributes:
         name: What changes.
-        accuracy: With it, in percent.
+        accuracy: With it, in percent. Where `imbalance` fixes the classes' shares, it is the balanced accuracy.
         gain: In points, paired by episode.
-        ci95: The half-width of the gain's interval.
+        ci95: The half-width of the gain's interval over episodes.
+        ci95_data: The same, for new pictures of the same kind. A gain is clear only beyond this.
         assumes: A sentence.
         costs: A sentence.
         harms: The classes that clearly fall, each with its change in points.
@@ -45,6 +46,7 @@ class Remedy(Proposal):
     accuracy: float
     gain: float
     ci95: float
+    ci95_data: float
     assumes: str = field(repr=False)
     costs: str = field(repr=False)
     harms: dict[str, float] = field(repr=False)
@@ -63,7 +65,8 @@ class Remedy(Proposal):
             if worst
             else "No class clearly falls."
         )
-        return f"{self.assumes} {self.costs} {harm}"
+        unclear = "" if self.gain > self.ci95_data else "On new pictures it may gain nothing. "
+        return f"{unclear}{self.assumes} {self.costs} {harm}"
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
+from functools import cached_property
 from html import escape
 from typing import Unpack
 
+import numpy as np
 import pandas as pd
 
 from fslviz.analysis.comparison import Comparison, Measured
 from fslviz.analysis.evaluation import Evaluation, episodes_for, evaluate
 from fslviz.analysis.remedies import candidates
 from fslviz.analysis.remedies.account import describe
-from fslviz.analysis.remedies.names import renamed
+from fslviz.analysis.remedies.names import pictures_to_choose_on, renamed
 from fslviz.analysis.remedies.results import Offer, Remedy
 from fslviz.data.episodes.sets import Episodes
 from fslviz.data.episodes.settings import MAX_SEED, EpisodeOptions, EpisodeSettings
@@ -23,6 +25,7 @@ from fslviz.workspace.readiness import needs_of
 
 USUAL_EPISODES = 500
 _CHOOSING_SHARE, _FEWEST_TO_CHOOSE, _MOST_TO_CHOOSE = 0.16, 30, 200
+_FIGURES = ["name", "accuracy", "gain", "ci95", "ci95_data"]
 _OTHER_SEED = 1_000_003
 _WORTH_TRYING = 0.3  # points, on the episodes that choose
 
@@ -106,26 +109,36 @@ class Remedies:
         return list(self._offers.copy().values())
 
     def table(self) -> pd.DataFrame:
-        """A row for each remedy: `name, accuracy, gain, ci95, about, command`."""
+        """A row for each remedy: `name, accuracy, gain, ci95, about, command, ci95_data`."""
         rows = [
-            (each.name, each.accuracy, each.gain, each.ci95, each.describe(), each.command) for each in self
+            (each.name, each.accuracy, each.gain, each.ci95, each.describe(), each.command, each.ci95_data)
+            for each in self
         ]
-        return pd.DataFrame(rows, columns=["name", "accuracy", "gain", "ci95", "about", "command"])
+        return pd.DataFrame(
+            rows, columns=["name", "accuracy", "gain", "ci95", "about", "command", "ci95_data"]
+        )
 
     def summary(self) -> str:
         """The best remedy, and how it was measured, in words."""
         counts = [len(self._episodes(self.run, choosing)) for choosing in (False, True)]
         how = f"Gains are paired over {counts[0]:,} episodes; remedies were chosen on {counts[1]:,} others."
-        if not self._found or not (best := self[0]).gain > best.ci95:
+        if self.episodes.has_fixed_shares:
+            how += " All figures are of balanced accuracy, which weighs all classes equally."
+        clear = [each for each in self if each.gain > each.ci95_data]
+        if not clear:
             return f"{self.start.title} gets {self.accuracy:.1f}%, and nothing that was tried clearly gains. {how}"
-        return f"{self.start.title} gets {self.accuracy:.1f}%, and with the best remedy {best.accuracy:.1f}%. {how}"
+        best = "the best remedy" if clear[0] is self[0] else "the best remedy that clearly gains"
+        return (
+            f"{self.start.title} gets {self.accuracy:.1f}%, and with {best} {clear[0].accuracy:.1f}%. {how}"
+        )
 
     def __repr__(self) -> str:
-        return f"{self.summary()}\n{self.table().iloc[:, :4].round(1).to_string(index=False)}"
+        return f"{self.summary()}\n{self.table()[_FIGURES].round(1).to_string(index=False)}"
 
     def _repr_html_(self) -> str:
         with pd.option_context("display.max_colwidth", None):
-            return f"<p>{escape(self.summary())}</p>{self.table().iloc[:, :5].round(1).to_html(index=False)}"
+            table = self.table()[[*_FIGURES, "about"]].round(1).to_html(index=False)
+        return f"<p>{escape(self.summary())}</p>{table}"
 
     def search(self, only_best_free: bool = False) -> "Remedies":
         """Remedies can be read while this runs, and it goes on where it was stopped."""
@@ -140,7 +153,7 @@ class Remedies:
         # The progress of the runs inside goes on as this one's, so that a listener can stop them.
         with progress("Trying remedies", len(steps), "kind") as advance, listening(lambda *_: advance(0)):
             self._before = self._before or self._measured(self.run)
-            self.accuracy = float(self._before[0].accuracies[self._before[1]].mean())
+            self.accuracy = float(self._before[0].scores(self._before[1]).mean())
             for step in steps:
                 self._measure(step())
                 advance(1)
@@ -165,7 +178,18 @@ class Remedies:
     def _renamed(self) -> Run:
         if not self.start.needs_knowledge:
             return self.run
-        return self._best(self.run, renamed(self.run, self.start.workspace, self.episodes.classes))
+        for run in renamed(self.run, self.start.workspace, self.episodes.classes, self._chosen_on):
+            before, after = (
+                _score_of(self._evaluate(each, True, keep=True).on_queries(self._chosen_on))
+                for each in (self.run, run)
+            )
+            if after > before + _WORTH_TRYING:
+                return run
+        return self.run
+
+    @cached_property
+    def _chosen_on(self) -> np.ndarray:
+        return pictures_to_choose_on(self._view.dataset)
 
     def _at_hand(self, run: Run) -> bool:
         start, features = self.start, (run.backbones, run.space)
@@ -189,7 +213,7 @@ class Remedies:
 
     def _score(self, run: Run) -> float:
         if run not in self._scores:
-            self._scores[run] = float(self._evaluate(run, True).accuracies.mean().item())
+            self._scores[run] = _score_of(self._evaluate(run, True))
         return self._scores[run]
 
     def _measure(self, run: Run) -> None:
@@ -197,14 +221,23 @@ class Remedies:
             return
         assert self._before
         name, assumes, costs = describe(self.run, run, self._view)
-        both = Comparison(self._before, self._measured(run))
+        sides = self._before, self._measured(run)
+        accuracy = _score_of(sides[1][0])
+        if (run.senses, run.wordings) != (self.run.senses, self.run.wordings):
+            first, second = (
+                (evaluation.on_queries(~self._chosen_on), method) for evaluation, method in sides
+            )
+            sides = first, second
+            costs += " It was chosen on a third of the pictures, and its gain is measured on the others."
+        both = Comparison(*sides)
         harms = both.harmed()["difference"].round(1).to_dict()
         self._found[run] = Remedy(
             name,
             self._described(run),
-            accuracy=self.accuracy + both.difference,
+            accuracy=accuracy,
             gain=both.difference,
             ci95=both.ci95,
+            ci95_data=both.ci95_data,
             assumes=assumes,
             costs=costs,
             harms=harms,
@@ -219,9 +252,12 @@ class Remedies:
         """A changed run may need other plugins than the first, or none."""
         return self._view.following(run).describe(self._episodes(run, False))
 
-    def _evaluate(self, run: Run, choosing: bool) -> Evaluation:
+    def _evaluate(self, run: Run, choosing: bool, keep: bool = False) -> Evaluation:
         return evaluate(
-            self._view, self._view.following(run), self._episodes(run, choosing), keep_queries=not choosing
+            self._view,
+            self._view.following(run),
+            self._episodes(run, choosing),
+            keep_queries=keep or not choosing,
         )
 
     def _episodes(self, run: Run, choosing: bool) -> Episodes:
@@ -241,3 +277,7 @@ class Remedies:
                     else self.episodes.first(measuring)
                 )
         return self._drawn[key]
+
+
+def _score_of(evaluation: Evaluation) -> float:
+    return float(evaluation.scores(next(iter(evaluation.methods))).mean())

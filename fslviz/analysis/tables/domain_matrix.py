@@ -10,9 +10,9 @@ import pandas as pd
 import torch
 from torch.nn.functional import normalize
 
-from fslviz.analysis.evaluation import mean_and_interval
 from fslviz.analysis.shift import sample_rows
 from fslviz.analysis.tables.grid import Grid, cells_of_pairs, stock_of, without_thin_classes
+from fslviz.analysis.uncertainty import mean_and_interval
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes.settings import EpisodeOptions, EpisodeSettings
 from fslviz.errors import require_choice, require_kind
@@ -44,9 +44,9 @@ def domain_matrix(
         **settings: `EpisodeSettings`.
 
     Returns:
-        A row for each pair: `support, query, queries, accuracy, ci95`, and for several methods, `method`. A pair
-        that cannot be drawn is NaN. `attrs` has `episodes`, `queries_asked`, and the classes `left_out` as thin in
-        most domains. `domain_grid` draws it.
+        A row for each pair: `support, query, queries, accuracy, ci95, ci95_data`, and for several methods, `method`.
+        A pair that cannot be drawn is NaN. `attrs` has `episodes`, `queries_asked`, and the classes `left_out` as
+        thin in most domains. `domain_grid` draws it.
 
     Example:
         >>> fslviz.domain_matrix(fslviz.open("demo"), "protonet,gpn", episodes=5).groupby("method").size().to_dict()
@@ -64,12 +64,17 @@ def domain_matrix(
         (name, cell.support_domain, cell.query_domain): (
             grid.cells[cell].queries,
             *mean_and_interval(accuracies),
+            ci95_data,
         )
         for cell, by_method in grid.scores(methods, episodes).items()
-        for name, accuracies in by_method.items()
+        for name, (accuracies, ci95_data) in by_method.items()
     }
-    rows = [(*cell, *scores.get(cell, (0, np.nan, np.nan))) for cell in product(methods, domains, domains)]
-    matrix = pd.DataFrame(rows, columns=["method", "support", "query", "queries", "accuracy", "ci95"])
+    rows = [
+        (*cell, *scores.get(cell, (0, np.nan, np.nan, np.nan))) for cell in product(methods, domains, domains)
+    ]
+    matrix = pd.DataFrame(
+        rows, columns=["method", "support", "query", "queries", "accuracy", "ci95", "ci95_data"]
+    )
     matrix = matrix if len(methods) > 1 else matrix.drop(columns="method")
     matrix.attrs = {"episodes": episodes, "queries_asked": base.queries, "left_out": grid.thin_classes}
     matrix.attrs["methods"] = list(methods)
@@ -110,7 +115,7 @@ def _drawable_domains(dataset: Dataset, settings: EpisodeSettings) -> list[str]:
 
 def _hardest(workspace: Workspace, domains: list[str], split: str) -> list[str]:
     """The `MOST_DOMAINS` whose images are, on average, least nearer to their class's mean than to another's."""
-    dataset, classes = workspace.dataset, workspace.dataset.classes_in(split)
+    dataset, classes = workspace.dataset, workspace.dataset.drawn_classes(split)
     means = normalize(torch.stack([workspace.unit_vectors(dataset.pool(c)).mean(0) for c in classes]), dim=-1)
 
     def margin(domain: str) -> float:

@@ -9,6 +9,7 @@ import pandas as pd
 from pylatexenc.latexencode import unicode_to_latex
 
 from fslviz.analysis.tables.table import Table
+from fslviz.analysis.uncertainty import clearly_wider
 from fslviz.outputs import LATEX_MARK
 
 Spelling = Callable[[str], str]
@@ -40,6 +41,7 @@ def cells(table: Table, bold: Spelling = str, minus: str = "−", plus_minus: st
     records = table.records()
     records["text"] = [
         number(cell.mean, cell.ci95, marked=bold if best else str)
+        + (f" [{wider:.1f}]" if clearly_wider(wider := table.ci95_data.get(cell[1:4], 0), cell.ci95) else "")
         + (f" ({number(cell.difference, cell.difference_ci95, '+')})" if cell.against else "")
         for cell, best in zip(records.itertuples(), table.best(), strict=True)
     ]

@@ -30,6 +30,11 @@ class Cell(NamedTuple):
     query_domain: Domains
 
 
+class Scores(NamedTuple):
+    accuracies: np.ndarray  # in each episode
+    ci95_data: float
+
+
 @dataclass(frozen=True)
 class Grid:
     """The episodes of each cell. All cells get the same number of queries, so that they compare, except thin ones."""
@@ -80,7 +85,7 @@ class Grid:
 
     def scores(
         self, methods: Mapping[str, BoundMethod], episodes: int, folder: Path | None = None
-    ) -> dict[Cell, dict[str, np.ndarray]]:
+    ) -> dict[Cell, dict[str, Scores]]:
         """Each method's accuracy in each episode of each cell."""
         for name, method in methods.items():
             if not method.can_rerun:
@@ -108,33 +113,39 @@ def scores_of(
     episodes: int,
     folder: Path | None,
     **settings: Any,
-) -> dict[Any, np.ndarray]:
+) -> dict[Any, Scores]:
     """Each method's accuracy in each episode. Scores are kept in `folder`, so that a stopped table can go on."""
     drawn, found, paths = workspace.episodes(episodes, **settings), {}, {}
     for label, method in methods.items() if folder else ():
         if folder and (key := workspace.method(method).key(drawn)):
             paths[label] = folder / f"{key}.safetensors"
             with suppress(OSError, FslvizError):  # Missing or damaged scores are measured again.
-                found[label] = load_tensors(paths[label])[0]["accuracies"].numpy()
+                tensors = load_tensors(paths[label])[0]
+                found[label] = Scores(tensors["accuracies"].numpy(), tensors["ci95_data"].item())
     if missing := {str(label): label for label in methods if label not in found}:
         run = evaluate(workspace, {name: methods[label] for name, label in missing.items()}, drawn)
         for name, accuracies in run.accuracies.items():
-            found[missing[name]] = accuracies.to_numpy()
+            scores = found[missing[name]] = Scores(accuracies.to_numpy(), run.summary()["ci95_data"][name])
             if missing[name] in paths:
                 with caching():
-                    save_tensors(paths[missing[name]], {"accuracies": torch.tensor(found[missing[name]])})
+                    save_tensors(
+                        paths[missing[name]],
+                        {key: torch.tensor(each) for key, each in scores._asdict().items()},
+                    )
     return {label: found[label] for label in methods}
 
 
 def stock_of(dataset: Dataset, split: str) -> np.ndarray:
     """Count the images that episodes can draw, (classes of the split, domains)."""
-    counts = [[len(dataset.pool(c, domain)) for domain in dataset.domains] for c in dataset.classes_in(split)]
+    counts = [
+        [len(dataset.pool(c, domain)) for domain in dataset.domains] for c in dataset.drawn_classes(split)
+    ]
     return np.array(counts, dtype=int).reshape(-1, len(dataset.domains))
 
 
 def without_thin_classes(dataset: Dataset, settings: EpisodeSettings) -> tuple[Dataset, list[str]]:
     """Take out of the split the classes that, in most domains, give far fewer queries than the median one."""
-    classes, spare = dataset.classes_in(settings.split), stock_of(dataset, settings.split) - settings.shot
+    classes, spare = dataset.drawn_classes(settings.split), stock_of(dataset, settings.split) - settings.shot
     if len(classes) <= settings.way:
         return dataset, []
     usual = np.minimum(np.median(spare, axis=0), settings.queries)

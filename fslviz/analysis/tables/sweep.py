@@ -16,8 +16,10 @@ from fslviz.analysis.evaluation import caption_of
 from fslviz.analysis.tables import formats
 from fslviz.analysis.tables.grid import Cell, Grid, cells_of_pairs
 from fslviz.analysis.tables.table import Table
+from fslviz.analysis.uncertainty import IN_BRACKETS, clearly_wider
 from fslviz.data.episodes.sets import MAX_EPISODES
 from fslviz.data.episodes.settings import Domains, EpisodeSettings, each_domain
+from fslviz.data.episodes.shares import imbalance_in_words
 from fslviz.data.names import some
 from fslviz.data.opening import PathLike
 from fslviz.errors import FslvizError, require_choice, require_kind, require_range
@@ -75,12 +77,22 @@ def sweep(
         command=_command(workspace, bound, episodes, shapes, domains, settings),
     )
     for cell, scores in grid.scores(bound, episodes, cache_dir() / "scores").items():
-        for name, accuracies in scores.items():
-            table.add(titles[cell][0], bound[name].title, titles[cell][1], accuracies)
+        for name, (accuracies, ci95_data) in scores.items():
+            place = titles[cell][0], bound[name].title, titles[cell][1]
+            table.add(*place, accuracies)
+            table.ci95_data[place] = ci95_data
     if len(columns := table.columns()) > 1:
         for (group, row), samples in table.samples.items():
             if len(samples) == len(columns):  # A mean over fewer columns would not compare.
                 table.add(group, row, MEAN, np.mean(list(samples.values()), axis=0))
+                # The cells share pictures. The mean of their intervals holds however much they do.
+                table.ci95_data[group, row, MEAN] = float(
+                    np.mean([table.ci95_data[group, row, each] for each in columns])
+                )
+    if any(
+        clearly_wider(table.ci95_data[each[:3]], each[4]) for each in table.records().itertuples(index=False)
+    ):
+        table.protocol.append(IN_BRACKETS)
     cells = {titles[cell]: drawn for cell, drawn in grid.cells.items()}
     done = Sweep(table, cells, {each.title: name for name, each in bound.items()}, episodes)
     if out is not None:
@@ -101,7 +113,7 @@ class Sweep:
         self._table, self._cells, self._names, self._episodes = table, cells, names, episodes
 
     def table(self) -> pd.DataFrame:
-        """A row for each method and cell or mean: its settings, `accuracy`, `ci95`, `best` and the `command`."""
+        """A row for each method and cell or mean: its settings, `accuracy`, `ci95`, `best`, `command`, `ci95_data`."""
         rows = []
         for cell, best in zip(self._table.records().itertuples(), self._table.best(), strict=True):
             alike = [
@@ -125,9 +137,10 @@ class Sweep:
                     cell.ci95,
                     best,
                     self._table.command,
+                    round(self._table.ci95_data[cell.group, cell.row, cell.column], 3),
                 ]
             )
-        return pd.DataFrame(rows, columns=outputs.SWEEP.pattern.split(","))
+        return pd.DataFrame(rows, columns=[*outputs.SWEEP_HEADINGS.split(","), "ci95_data"])
 
     def latex(self) -> str:
         """A `table` that needs the packages booktabs and graphicx."""
@@ -229,7 +242,7 @@ def _protocol(
 ) -> list[str]:
     workspace, drawn, thin = grid.workspace, next(iter(grid.cells.values())), grid.thin_classes
     queries = f"{grid.queries} {'query' if grid.queries == 1 else 'queries'}"
-    spread = "" if drawn.imbalance is None else f" on average, Dirichlet({drawn.imbalance:g})"
+    spread = imbalance_in_words(drawn.imbalance)
     spread += f", with outsiders = {drawn.outsiders:g}" * bool(drawn.outsiders)
     support, query = (
         " + ".join(map(workspace.dataset.domain_title, each_domain(side))) or "all domains"

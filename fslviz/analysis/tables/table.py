@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from fslviz.analysis.evaluation import mean_and_interval
+from fslviz.analysis.uncertainty import mean_and_interval
 from fslviz.workspace import Workspace
 
 Line = tuple[str, str]  # (group, row)
@@ -18,6 +18,7 @@ class Table:
     protocol: list[str]
     # Each line's samples in each column: a value an episode, or one a seed. All lines of a column are paired.
     samples: dict[Line, dict[str, np.ndarray]] = field(default_factory=dict)
+    ci95_data: dict[tuple[str, str, str], float] = field(default_factory=dict)  # by group, row and column
     against: Callable[[Line, str], Line] | None = None  # the line that each is compared with, in a column
     curves: bool = False  # the rows are numbers along an axis
     mapped: tuple[Workspace, str] | None = None  # a class to draw, in place of the table

@@ -12,6 +12,7 @@ from streamlit.delta_generator import DeltaGenerator
 from fslviz.analysis.evaluation import evaluate
 from fslviz.analysis.remedies import Remedies
 from fslviz.analysis.remedies.results import Proposal
+from fslviz.analysis.uncertainty import plus_minus
 from fslviz.app.access import on_this_machine
 from fslviz.app.datasets import DATASETS
 from fslviz.app.link import Link
@@ -80,9 +81,9 @@ def remedy_hint(place: DeltaGenerator, scene: Scene, methods: list[str], link: L
     settings = replace(settings, seed=0)  # so that a class shares one search
 
     def tell(found: Remedies) -> None:
-        for best in (each for each in found if each.gain > max(WORTH_TELLING, each.ci95)):
+        for best in (each for each in found if each.gain > max(WORTH_TELLING, each.ci95_data)):
             about = f"Against {found.start.title}, over {_HINT_EPISODES} episodes: "
-            about += f"{best.gain:.1f} ± {best.ci95:.1f}. This opens the remedies."
+            about += f"{best.gain:.1f}{plus_minus(best.ci95, best.ci95_data)}. This opens the remedies."
             line = plain(f"+{best.gain:.0f} points: {best.name}")
             if st.button(line, "remedy hint", plain(about), type="tertiary", icon=":material/lightbulb:"):
                 link.want_all({"view": "remedies", "method": found.start.name})
@@ -104,5 +105,5 @@ def _quick_search(
         workspace.episodes(_HINT_EPISODES, **asdict(settings)),
     )
     run = evaluate(workspace, bound, episodes, keep_queries=True)
-    best = run.accuracies.mean().idxmax()
+    best = max(bound, key=lambda name: run.scores(name).mean())
     return Remedies(bound[best], episodes, (run, best)).search(only_best_free=True)

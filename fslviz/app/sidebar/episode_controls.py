@@ -9,12 +9,14 @@ from fslviz.app.parts.text import plain
 from fslviz.data.dataset import SPLITS, Domains
 from fslviz.data.episodes.limits import Limit, outsider_limit, query_limit, shot_limit, way_limit
 from fslviz.data.episodes.settings import MAX_SEED, EpisodeSettings, domains_in
+from fslviz.data.episodes.shares import NATURAL, checked_imbalance, named_shares
 from fslviz.errors import FslvizError
 from fslviz.workspace import Workspace
 
 MOST_WAY, MOST_SHOT, MOST_QUERIES = 20, 20, 1_000
-BALANCED = 0.0
-IMBALANCES = (BALANCED, 10.0, 5.0, 2.0, 1.0, 0.5)
+BALANCED = "0"
+IMBALANCES = (BALANCED, NATURAL, "10", "5", "2", "1", "0.5")
+_MOST_CLASSES_OFFERED_AS_RARE = 6
 OUTSIDERS = (0, 5, 10, 20, 40, 75, 150)
 
 
@@ -39,22 +41,34 @@ class EpisodeControls:
             (1, 15, MOST_QUERIES // self._way),
         )
         self._queries = self._count(shape[2], "queries", "Images to classify, for each class.", bounds, limit)
-        self._imbalance = link.number("imbalance", BALANCED, 0, 10_000, digits=2)
-        mix[1].selectbox(
-            "Imbalance",
-            list(dict.fromkeys([*IMBALANCES, self._imbalance])),
-            format_func=lambda alpha: f"α = {alpha:g}" if alpha else "none",
-            help="The classes' shares of the queries follow Dirichlet(α). The smaller α, the more uneven.",
-            **link.control("imbalance", float(self._imbalance)),
-        )
-
+        self._imbalance = self._choose_imbalance(mix[1])
         self._outsiders = self._choose_outsiders() if outsiders else 0
 
     def settings(self, seed: int) -> EpisodeSettings:
         shape = self._way, self._shot, self._queries
-        return EpisodeSettings(
-            *shape, self._split, *self._domains, self._imbalance or None, seed, self._outsiders
+        return EpisodeSettings(*shape, self._split, *self._domains, self._imbalance, seed, self._outsiders)
+
+    def _choose_imbalance(self, column: DeltaGenerator) -> float | str | None:
+        labels = [self._dataset.labels[each] for each in self._dataset.drawn_classes(self._split)]
+        wanted = self._link.wanted("imbalance") or BALANCED
+        try:
+            imbalance = checked_imbalance(wanted)
+            if "=" in wanted and not named_shares(wanted).keys() <= set(labels):
+                imbalance = None
+        except FslvizError:
+            imbalance = None
+        shown = imbalance if isinstance(imbalance, str) else f"{imbalance or 0:.15g}"
+        self._link.show("imbalance", shown)
+        rare = [f"{label}=0.05" for label in labels] if len(labels) <= _MOST_CLASSES_OFFERED_AS_RARE else []
+        column.selectbox(
+            "Imbalance",
+            list(dict.fromkeys([*IMBALANCES, *rare, shown])),
+            format_func=_imbalance_title,
+            help="How the queries are shared among the classes. **Natural** follows the data's own shares. With α, "
+            "each episode draws its shares from Dirichlet(α), and a smaller α is more uneven.",
+            **self._link.control("imbalance", shown),
         )
+        return imbalance
 
     def _choose_outsiders(self) -> int:
         limit = outsider_limit(self._dataset, self._split, self._domains[1], self._way)
@@ -72,7 +86,7 @@ class EpisodeControls:
         return count
 
     def _choose_split(self, column: DeltaGenerator) -> str:
-        splits = [split for split in reversed(SPLITS) if len(self._dataset.classes_in(split)) > 1]
+        splits = [split for split in reversed(SPLITS) if len(self._dataset.drawn_classes(split)) > 1]
         splits = [split for split in splits if not self._seen.refusal(split)]
         if not splits:
             unseen = " that are new to the model" * bool(self._seen)
@@ -84,7 +98,7 @@ class EpisodeControls:
 
     def _domain(self, column: DeltaGenerator, side: str) -> Domains:
         parameter: Parameter = "support_domain" if side == "support" else "query_domain"
-        dataset, classes = self._dataset, self._dataset.classes_in(self._split)
+        dataset, classes = self._dataset, self._dataset.drawn_classes(self._split)
         domains = dataset.domains if len(dataset.domains) > 1 else []
         short = {name: c for name in domains for c in classes if len(dataset.pool(c, name)) < 2}
         options = [name for name in domains if name not in short]
@@ -124,3 +138,9 @@ class EpisodeControls:
         options, tip = range(least, most + 1), f"{about}\n\n{plain(why)}"
         column.selectbox(name.capitalize(), options, help=tip, **self._link.control(name, value))
         return value
+
+
+def _imbalance_title(text: str) -> str:
+    if "=" in text:
+        return ", ".join(f"{100 * share:g}% {label}" for label, share in named_shares(text).items())
+    return {BALANCED: "none", NATURAL: NATURAL}.get(text, f"α = {text}")

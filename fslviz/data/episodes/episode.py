@@ -19,7 +19,7 @@ class Episode:
         support_labels: (supports,), positions in `classes`.
         query: (queries,), rows of `dataset.images`, in random order.
         query_labels: (queries,), positions in `classes`, or −1 where the truth is unknown.
-        capped: A class had too few images for its Dirichlet share.
+        capped: A class had too few images for its share of the queries.
         edited: It was changed after it was drawn, so that its results measure nothing.
         index: Its number in its run, if it has one.
         outsiders: Rows of none of the classes, which a method gets among the queries.

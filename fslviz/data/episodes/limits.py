@@ -19,22 +19,23 @@ class Limit:
 
 
 def way_limit(dataset: Dataset, split: str) -> Limit:
-    count = len(dataset.classes_in(split))
-    return Limit(count, f"the {split} split has {count} classes")
+    count = len(dataset.drawn_classes(split))
+    which = "" if count == len(dataset.classes_in(split)) else " with pictures of more than one group"
+    return Limit(count, f"the {split} split has {count} classes{which}")
 
 
 def shot_limit(dataset: Dataset, split: str, support_domain: Domains, query_domain: Domains) -> Limit:
     """The most support images a class that still leave one query."""
 
     def most(class_id: int) -> int:
-        available = len(stock(dataset, class_id, support_domain))
-        if _overlap(dataset, class_id, support_domain, query_domain) < len(
-            stock(dataset, class_id, query_domain)
-        ):
-            return available
-        return max(0, _overlap(dataset, class_id, support_domain, query_domain) - 1)
+        as_support, as_queries = _shared_groups(dataset, class_id, support_domain, query_domain)
+        if as_queries.sum() < len(stock(dataset, class_id, query_domain)):
+            return len(stock(dataset, class_id, support_domain))
+        return int(as_support[:-1].sum())
 
-    scarcest = min(dataset.classes_in(split), key=most)
+    scarcest = min(dataset.drawn_classes(split), key=most, default=None)
+    if scarcest is None:
+        return Limit(0, way_limit(dataset, split).reason)
     shared = most(scarcest) < len(stock(dataset, scarcest, support_domain))
     no_query = not len(stock(dataset, scarcest, query_domain))
     domain = query_domain if no_query else support_domain or (query_domain if shared else None)
@@ -44,19 +45,22 @@ def shot_limit(dataset: Dataset, split: str, support_domain: Domains, query_doma
 def query_limit(
     dataset: Dataset, split: str, support_domain: Domains, query_domain: Domains, shot: int
 ) -> Limit:
-    """The most queries a class, wherever the support images happen to fall."""
+    """The most queries a class, even if its support comes from the groups that have most of them."""
 
     def most(class_id: int) -> int:
-        taken = min(shot, _overlap(dataset, class_id, support_domain, query_domain))
-        return len(stock(dataset, class_id, query_domain)) - taken
+        as_support, as_queries = _shared_groups(dataset, class_id, support_domain, query_domain)
+        taken = as_support.cumsum() - as_support < shot
+        return len(stock(dataset, class_id, query_domain)) - int(as_queries[taken].sum())
 
-    scarcest = min(dataset.classes_in(split), key=most)
+    scarcest = min(dataset.drawn_classes(split), key=most, default=None)
+    if scarcest is None:
+        return Limit(0, way_limit(dataset, split).reason)
     return Limit(most(scarcest), _stock_in_words(dataset, scarcest, query_domain))
 
 
 def outsider_limit(dataset: Dataset, split: str, query_domain: Domains, way: int) -> Limit:
     """The most outsiders, whichever classes an episode takes."""
-    sizes = sorted(len(stock(dataset, class_id, query_domain)) for class_id in dataset.classes_in(split))
+    sizes = sorted(len(stock(dataset, class_id, query_domain)) for class_id in dataset.drawn_classes(split))
     left = sizes[: max(0, len(sizes) - way)]
     if not left:
         return Limit(0, f"the {split} split has no class beyond an episode's {way}")
@@ -68,17 +72,19 @@ def stock(dataset: Dataset, class_id: int, domain: Domains) -> np.ndarray:
     return dataset.pool(class_id, dataset.domains[0] if dataset.synthetic else domain)
 
 
-def _overlap(dataset: Dataset, class_id: int, support_domain: Domains, query_domain: Domains) -> int:
-    """How many images of a class could serve on either side."""
-    if support_domain and query_domain and support_domain != query_domain and not dataset.synthetic:
-        apart = set(each_domain(support_domain)).isdisjoint(each_domain(query_domain))
-        if apart and not dataset.has_copies_across_domains:
-            return 0
-        support, query = (
-            dataset.original_of(dataset.pool(class_id, domain)) for domain in (support_domain, query_domain)
-        )
-        return len(np.intersect1d(support, query))
-    return len(stock(dataset, class_id, support_domain or query_domain))
+def _shared_groups(
+    dataset: Dataset, class_id: int, support_domain: Domains, query_domain: Domains
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each group that could serve on either side, count its images as support and as queries, the most first."""
+    support, query = (stock(dataset, class_id, domain) for domain in (support_domain, query_domain))
+    if support is query and not dataset.has_groups:  # the usual case, which needs no counting
+        return np.ones(len(query), dtype=int), np.ones(len(query), dtype=int)
+    (own, as_support), (other, as_queries) = (
+        np.unique_counts(dataset.group_of[rows]) for rows in (support, query)
+    )
+    _, first, second = np.intersect1d(own, other, assume_unique=True, return_indices=True)
+    order = np.argsort(-as_queries[second], kind="stable")
+    return as_support[first[order]], as_queries[second[order]]
 
 
 def _stock_in_words(dataset: Dataset, class_id: int, domain: Domains) -> str:
@@ -88,7 +94,9 @@ def _stock_in_words(dataset: Dataset, class_id: int, domain: Domains) -> str:
         if domain and not dataset.synthetic
         else "in all"
     )
-    return f"class {dataset.labels[class_id]!r} has {count} image{'' if count == 1 else 's'} {where}"
+    groups = len(np.unique(dataset.group_of[stock(dataset, class_id, domain)]))
+    grouped = "" if groups == count else f", of {groups} group{'' if groups == 1 else 's'}"
+    return f"class {dataset.labels[class_id]!r} has {count} image{'' if count == 1 else 's'} {where}{grouped}"
 
 
 def require_drawable(dataset: Dataset, settings: EpisodeSettings) -> None:
@@ -98,8 +106,11 @@ def require_drawable(dataset: Dataset, settings: EpisodeSettings) -> None:
         limits["shot"] = shot_limit(dataset, settings.split, *domains)
         shot = min(settings.shot, limits["shot"].most)
         limits["queries"] = query_limit(dataset, settings.split, *domains, shot)
+    exceeded = {name: limit for name, limit in limits.items() if getattr(settings, name) > limit.most}
     _require(
-        settings, {name: limit for name, limit in limits.items() if getattr(settings, name) > limit.most}
+        settings,
+        exceeded,
+        "To ignore the groups, give --columns group=." if "group" in dataset.images else "",
     )
     if count := settings.outsider_count:
         limit = outsider_limit(dataset, settings.split, settings.query_domain, settings.way)
@@ -109,7 +120,7 @@ def require_drawable(dataset: Dataset, settings: EpisodeSettings) -> None:
             )
 
 
-def _require(settings: EpisodeSettings, exceeded: dict[str, Limit]) -> None:
+def _require(settings: EpisodeSettings, exceeded: dict[str, Limit], other_way_out: str) -> None:
     """All that is wrong at once, so that the next try works."""
     if not exceeded:
         return
@@ -117,5 +128,9 @@ def _require(settings: EpisodeSettings, exceeded: dict[str, Limit]) -> None:
     reasons = ", and ".join(dict.fromkeys(limit.reason for limit in exceeded.values()))
     most = ", ".join(f"{name}={limit.most}" for name, limit in exceeded.items())
     possible = all(limit.most > (name == "way") for name, limit in exceeded.items())
-    way_out = f"The most that works is {most}." if possible else "Choose another domain or split."
+    way_out = (
+        f"The most that works is {most}."
+        if possible
+        else f"Choose another domain or split. {other_way_out}".strip()
+    )
     raise FslvizError(f"Cannot draw episodes with {asked}: {reasons}. {way_out}")

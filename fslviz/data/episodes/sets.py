@@ -81,8 +81,13 @@ class Episodes:
     def classes(self) -> np.ndarray:
         """The rows of `dataset.classes` that they draw on, in order."""
         if self.settings:
-            return self.dataset.classes_in(self.settings.split)
+            return self.dataset.drawn_classes(self.settings.split)
         return np.unique(np.concatenate([episode.classes for episode in self]))
+
+    @property
+    def has_fixed_shares(self) -> bool:
+        # Then plain accuracy favours a method that ignores the rare classes.
+        return bool(self.settings and isinstance(self.settings.imbalance, str))
 
     @cached_property
     def splits(self) -> list[str]:

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, TypedDict
 
 from fslviz.data.dataset import SPLITS, Dataset, Domains
+from fslviz.data.episodes.shares import checked_imbalance, imbalance_in_words
 from fslviz.data.names import names_joined_by
 from fslviz.errors import FslvizError, require_choice, require_range
 
@@ -22,7 +23,7 @@ class EpisodeOptions(TypedDict, total=False):
     split: str
     support_domain: str | Sequence[str] | None
     query_domain: str | Sequence[str] | None
-    imbalance: float | None
+    imbalance: float | str | Mapping[str, float] | None
     seed: int
     outsiders: float
 
@@ -39,7 +40,8 @@ class EpisodeSettings:
         support_domain: A domain, or several in a list or with commas between. None mixes all.
         query_domain: Likewise for the queries.
         imbalance: With α, the `way × queries` queries are shared among the classes by a draw from Dirichlet(α).
-            The smaller α, the more uneven.
+            The smaller α, the more uneven. `natural` shares them as the data does. `defective=0.05`, or a dict, fixes
+            the shares of some classes, and the others divide the rest equally.
         seed: The same seed draws the same episodes.
         outsiders: Further queries of other classes of the split: how many, or if under 1, their share of all queries.
             Accuracy is that of the other queries.
@@ -55,7 +57,7 @@ class EpisodeSettings:
     split: str = "test"
     support_domain: Domains = None
     query_domain: Domains = None
-    imbalance: float | None = None
+    imbalance: float | str | None = None
     seed: int = 0
     outsiders: float = 0
 
@@ -87,8 +89,7 @@ class EpisodeSettings:
         require_range("queries", self.queries, 1, MAX_EPISODE_IMAGES)
         require_range("seed", self.seed, 0, MAX_SEED)
         require_choice("split", self.split, SPLITS)
-        if self.imbalance is not None:
-            require_range("imbalance", self.imbalance, 0.01, 10_000)
+        object.__setattr__(self, "imbalance", checked_imbalance(self.imbalance))
         require_range("outsiders", self.outsiders, 0, MAX_EPISODE_IMAGES)
         if self.outsiders > 1 and self.outsiders % 1:
             raise FslvizError(f"outsiders is a share under 1 or a whole number, not {self.outsiders:g}.")
@@ -129,7 +130,7 @@ class EpisodeSettings:
         domains = (
             f"{support or 'mixed'} to {query or 'mixed'}" if support != query else support or "mixed domains"
         )
-        spread = "" if self.imbalance is None else f" on average, Dirichlet({self.imbalance:g})"
+        spread = imbalance_in_words(self.imbalance)
         if count := self.outsider_count:
             spread += f" and {count} outsider{'s' * (count > 1)}"
         return (

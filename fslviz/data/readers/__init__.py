@@ -13,7 +13,7 @@ from fslviz.data.dataset import OwnInputs, PictureReader, Report
 class Listing:
     """Images as a reader found them, before classes are sorted out."""
 
-    images: pd.DataFrame  # name, label, digest, side, and any of domain, split, synset
+    images: pd.DataFrame  # name, label, digest, side, and any of domain, group, split, synset
     report: Report
     # Given the rows that are kept, with the index that they have here, the way to their pictures.
     pictures: Callable[[pd.DataFrame], PictureReader | None]

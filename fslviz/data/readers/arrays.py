@@ -16,6 +16,7 @@ from fslviz.data.names import some, split_named
 from fslviz.data.readers import Listing
 from fslviz.data.readers.locating import Locator
 from fslviz.data.survey import picture_reader, survey
+from fslviz.data.tables.columns import GROUP_HEADINGS, heading_key
 from fslviz.errors import FslvizError
 from fslviz.storage import digest
 
@@ -24,6 +25,7 @@ _NAMES = {  # of the array in each role, best first
     "features": ("features", "feature", "embeddings", "embedding", "feats", "x"),
     "label": ("labels", "label", "targets", "target", "y"),
     "domain": ("domains", "domain"),
+    "group": (*GROUP_HEADINGS, *(f"{heading}s" for heading in GROUP_HEADINGS)),
     "split": ("splits", "split"),
     "path": ("paths", "path", "files", "filenames", "file_names", "image_paths"),
 }
@@ -58,7 +60,11 @@ def read_arrays(
 ) -> Listing:
     """Only the arrays that have a role are loaded. `columns` may give the roles other arrays."""
     keys = list(keys)
-    by_lower = {key.lower(): key for key in keys} | {key: key for key in keys}
+    by_lower = (
+        {heading_key(key): key for key in keys}
+        | {key.lower(): key for key in keys}
+        | {key: key for key in keys}
+    )
     roles = {}
     for role, names in _NAMES.items():
         wanted = columns.get(role)
@@ -84,6 +90,7 @@ def read_arrays(
             raise FslvizError(f"In {title}, the splits {some(unknown)} are not train, val or test.")
         rows["split"] = rows["split"].map(split_named)
     report = Report(f"the array {roles['label']!r}")
+    report.groups = f"the array {roles['group']!r}" if "group" in roles else ""
     if unused := [key for key in keys if key not in (*roles.values(), *named.values())]:
         report.notes.append(f"Arrays that fslviz does not know, and does not use: {some(unused, 8)}.")
     # In the file's order, on which the rows' digests depend.
@@ -94,7 +101,7 @@ def read_arrays(
 def features_listing(
     rows: pd.DataFrame, features: Mapping[str, np.ndarray], report: Report, files: Files, title: str
 ) -> Listing:
-    """`rows` has a row for each vector: its `label`, any `domain` and `split`, and any path as its `name`."""
+    """`rows` has a row for each vector: its `label`, any `domain`, `group` and `split`, and any path as its `name`."""
     checked = {name: checked_features(array, name, len(rows), title) for name, array in features.items()}
     has_paths = "name" in rows and rows["name"].ne("").any()
     images = rows.assign(

@@ -34,6 +34,7 @@ def listed_images(manifests: Sequence[Manifest], report: Report, tree: Tree | No
     images = pd.concat(parts, ignore_index=True).fillna("").drop(columns="path")
     report.layout = f"{manifests[0].describe_labels()} of {describe(manifests)}"
     report.columns, report.tables = manifests[0].columns, [each.name for each in manifests]
+    report.groups = next(filter(None, map(Manifest.describe_groups, manifests)), "")
     odd = rows_at_odds(manifests, tree)[0] if tree else None
     if tree and odd is not None and len(odd) <= (1 - _MOSTLY) * len(images):
         from_folders = tree.images.set_index("name").reindex(images["name"])
@@ -90,8 +91,8 @@ def rows_at_odds(manifests: Sequence[Manifest], tree: Tree) -> tuple[pd.DataFram
 
 
 def add_side_tables(images: pd.DataFrame, manifests: Sequence[Manifest], report: Report) -> pd.DataFrame:
-    """Domains, splits and senses from tables that did not give the labels."""
-    for role in ("domain", "split", "synset"):
+    """Domains, groups, splits and senses from tables that did not give the labels."""
+    for role in ("domain", "group", "split", "synset"):
         having = [each for each in manifests if role in each.rows and len(each.found)]
         from_a_table = role in images and "table" in images
         if not having or from_a_table:
@@ -106,6 +107,7 @@ def add_side_tables(images: pd.DataFrame, manifests: Sequence[Manifest], report:
             images.drop(columns=role, errors="ignore").merge(said, how="left", on="name").fillna({role: ""})
         )
         _credit(report, role, having)
+        report.groups = having[0].describe_groups() if role == "group" else report.groups
     by_name = [each for each in manifests if each.split]
     return images if "split" in images or not by_name else _with_split_lists(images, by_name, report)
 

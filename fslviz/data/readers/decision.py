@@ -40,7 +40,7 @@ _FEW_AT_ODDS = 0.2  # of a table's rows. More, and the folders are plainly about
 
 
 def decide(evidence: Evidence, report: Report, layout: str | None, given: Mapping[str, str]) -> pd.DataFrame:
-    """The pictures' `name` and `label`, and any `domain`, `split` and `synset`."""
+    """The pictures' `name` and `label`, and any `domain`, `group`, `split` and `synset`."""
     tree = evidence.tree if isinstance(evidence.tree, Tree) else None
     manifests = _that_matter(evidence, tree, report, layout, given)
     labelling = [] if layout and "label" not in given else [each for each in manifests if _gives_labels(each)]

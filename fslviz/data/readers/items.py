@@ -130,7 +130,11 @@ def _labelled(
     wanted = columns.get("features")
     features = vectors_in(table, manifest.columns, wanted) if wanted or not items[0].picture else {}
     rows = manifest.rows.drop(columns=["path", "name"]).reset_index(drop=True)
-    return rows, features, Report(f"{manifest.describe_labels()} of {_TITLE}")
+    return (
+        rows,
+        features,
+        Report(f"{manifest.describe_labels()} of {_TITLE}", groups=manifest.describe_groups()),
+    )
 
 
 def _with_class_names(items: list[_Item]) -> list[dict[str, Any]]:

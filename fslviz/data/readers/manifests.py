@@ -41,7 +41,7 @@ class Manifest:
 
     table: Table
     columns: Columns
-    # `path` as it is written, the file's `name` or None, `table`, `line`, and any of label, domain, split, synset
+    # `path` as it is written, the file's `name` or None, `table`, `line`, and any other roles that have a column
     rows: pd.DataFrame
     fault: FslvizError | None = None  # to raise if the table matters
 
@@ -70,6 +70,12 @@ class Manifest:
             return "the one-hot columns"
         heading = self.columns.roles["label"]
         return f"the column {some([heading]) if self.table.has_header else heading}"
+
+    def describe_groups(self) -> str:
+        """Where its groups come from, or nothing if it has none."""
+        return (
+            f"the column {some([self.columns.roles['group']])} of {self.name}" if "group" in self.rows else ""
+        )
 
     def unclear(self, cause: str) -> UnclearColumns:
         return UnclearColumns(f"{cause} {advice(self.table, self.columns)}", self.columns)

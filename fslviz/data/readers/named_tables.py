@@ -34,6 +34,7 @@ def read_named_table(files: Files, table: Table, columns: Mapping[str, str]) -> 
     if features:
         rows = manifest.rows.assign(name=manifest.rows["path"]).drop(columns="path").reset_index(drop=True)
         report.layout, report.columns = f"{manifest.describe_labels()} of {table.name}", manifest.columns
+        report.groups = manifest.describe_groups()
         return features_listing(rows, features, report, files, table.name)
     if "path" not in manifest.columns.roles:
         raise manifest.unclear(f"No column of {table.name} names pictures or holds vectors.")

@@ -12,7 +12,7 @@ from fslviz.data.names import means_no_value, name_key, some, split_named, value
 from fslviz.data.tables.table import Table
 from fslviz.errors import FslvizError, require_kind
 
-ROLES = ("path", "label", "domain", "split", "synset", "features")
+ROLES = ("path", "label", "domain", "group", "split", "synset", "features")
 WHOLE_LABEL = "rest"  # in an image list: all that follows the path
 _HEADINGS = {  # for each role, best first, and without their spaces
     "path": "path filepath imagepath filename file image imgpath imagename imagefile imagefilename img imgname "
@@ -20,10 +20,13 @@ _HEADINGS = {  # for each role, best first, and without their spaces
     "label": "label class classname labels category labelname classlabel categoryname finelabel groundtruth "
     "truelabel trueclass truth target targets classes classid labelid categoryid classidx classindex",
     "domain": "domain domains domainname",
+    # The wider kinds of group come first, since a patient's lesions must all be on one side.
+    "group": "group groups groupid patientid patient subjectid lesionid slide slideid sequence sequenceid",
     "split": "split splits",
     "synset": "synset wnid",
 }
 _KNOWN = {role: headings.split() for role, headings in _HEADINGS.items()}
+GROUP_HEADINGS = _KNOWN["group"]
 _IDS = ("imageid", "imgid", "fileid", "photoid", "pictureid", "idcode", "id", "name", "uid", "uuid")
 _SPLIT_IF_IT_HOLDS_ONE = ("set", "subset", "dataset", "partition", "phase", "usage", "fold", "stage", "mode")
 _FLAGS = {"0": 0, "": 0, "false": 0, "1": 1, "true": 1}
@@ -106,8 +109,11 @@ def recognise(table: Table, given: Mapping[str, str]) -> Columns:
         others = [by_key[key][0] for key in _KNOWN["label"] if key in by_key]
         roles["label"] = _in_words(table, roles["label"], others)
     roles = _by_content(table, roles, given)
-    free = [heading for heading in table.cells if heading not in roles.values()]
+    guessed = None if "group" in given else roles.get("group")
+    free = [heading for heading in table.cells if heading not in roles.values() or heading == guessed]
     one_hot = _one_hot(table, free) if table.has_header and "label" not in {*roles, *given} else []
+    if guessed in one_hot:  # It is a class, such as a playground's slide.
+        del roles["group"]
     return Columns(table.headings, roles, one_hot)
 
 

@@ -60,7 +60,7 @@ def _key(dataset: Dataset) -> tuple[object, ...]:
 
 @cached(LRUCache(16), _key, condition=Condition())
 def found_styles(dataset: Dataset) -> Styles:
-    content, classes = _content(dataset), _class_count(dataset)
+    content, classes = content_of(dataset), _class_count(dataset)
     if len(set(dataset.digests)) < FEWEST_PICTURES:  # Then their looks need no download.
         one = Grouping.of(np.zeros(len(dataset), dtype=np.int64), content, dataset.digests, classes)
         return Styles(one, TOO_FEW)
@@ -86,7 +86,7 @@ def found_styles(dataset: Dataset) -> Styles:
 def named_domains(dataset: Dataset) -> Grouping:
     """Between domains that share no class, style cannot be told from class."""
     return Grouping.of(
-        dataset.domain_of, _content(dataset), dataset.digests, len(dataset.labels), checked=True
+        dataset.domain_of, content_of(dataset), dataset.digests, len(dataset.labels), checked=True
     )
 
 
@@ -98,7 +98,8 @@ def embedders_for_groups(dataset: Dataset, styles: bool) -> list[Backbone | look
     )
 
 
-def _content(dataset: Dataset) -> Tensor:
+def content_of(dataset: Dataset) -> Tensor:
+    """Features that tell what the pictures show, whichever backbones are in use."""
     if dataset.features:
         return torch.cat(
             [unit_length(torch.tensor(each).float()) for each in dataset.features.values()], dim=1

@@ -130,7 +130,7 @@ def _scatter(axes: Axes, trace: dict[str, Any]) -> None:
         label=_name(trace),
         linestyle=(":" if line.get("dash") else "-") if "lines" in trace["mode"] else "",
         marker="o" if "markers" in trace["mode"] else "",
-        markersize=0.5 * marker.get("size", 6),
+        markersize=0.5 * np.min(marker.get("size", 6)),
         markerfacecolor="none" if hollow else colour,
         markeredgewidth=hollow,
     )

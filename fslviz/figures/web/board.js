@@ -123,12 +123,13 @@ export function draw(root, /** @type {Board} */ data) {
     const query = index - supports;
     if (query < 0) return imageCard(data, index, "support image");
     const verdict = (row) =>
-      `${verdictMark(data, index, row.labels[query])}${row.title}: ${classes[row.labels[query]].name}${row.sure[query] === null ? "" : `, ${percent(row.sure[query])}`}${row.belongs ? `; belongs ${percent(row.belongs[query])}` : ""}`;
+      `${verdictMark(data, index, row.labels[query])}${row.title}: ${classes[row.labels[query]].name}${row.sure[query] === null ? "" : `, score ${percent(row.sure[query])}`}${row.belongs ? `; belongs ${percent(row.belongs[query])}` : ""}`;
     return imageCard(
       data,
       index,
       outsiders.includes(query) && "an outsider",
       rows.filter((row) => row.sure).map(verdict),
+      rows[0].sure && "A score is the method's own, and is not the chance of being right.",
     );
   });
   const tiles = [...grid.querySelectorAll("span")].filter((each) => each.matches(".fv-tile"));

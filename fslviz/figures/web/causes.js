@@ -57,7 +57,7 @@ export function draw(root, /** @type {Causes} */ data, /** @type {Host} */ host)
           el(
             ".fv-faint",
             {},
-            term("Margin", "The probability of the label given, less that of the true class."),
+            term("Margin", "The method's own score for the label given, less its score for the true class."),
             ` ${percent(margin)}`,
             lams && ` · ${lamText(lams)}`,
           ),

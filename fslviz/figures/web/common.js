@@ -164,3 +164,9 @@ export function onResize(node, redraw) {
     cancelAnimationFrame(request);
   };
 }
+
+// A method's probabilities can be far from how often it is right, so no figure may present them as that.
+const ABOUT_SCORES =
+  "This is the method's own score, and not the chance that the label is right. " +
+  "The Confusions view of the Diagnose page measures how often such labels are right.";
+export const scoreTerm = (word) => term(word, ABOUT_SCORES);

@@ -1,6 +1,17 @@
 // A picture that has joined the episode: each method's verdict, and where it lands as λ moves.
 
-import { className, el, errorMark, imageCard, isMistake, percent, range, setChildren, tooltip } from "./common.js";
+import {
+  className,
+  el,
+  errorMark,
+  imageCard,
+  isMistake,
+  percent,
+  range,
+  scoreTerm,
+  setChildren,
+  tooltip,
+} from "./common.js";
 import { prototypeMap } from "./lam-map.js";
 
 export function draw(root, /** @type {Newcomer} */ data, /** @type {Host} */ host) {
@@ -13,7 +24,7 @@ export function draw(root, /** @type {Newcomer} */ data, /** @type {Host} */ hos
 
   const asQuery = ({ label, sure, step }) => [
     el(".fv-said", {}, isMistake(data, image, label) ? errorMark() : tick(), el("b", {}, className(classes[label]))),
-    el(".fv-faint", {}, `${percent(sure)} sure`, step !== null && `, at step ${step} of ${count}`),
+    el(".fv-faint", {}, scoreTerm("score"), ` ${percent(sure)}`, step !== null && `, at step ${step} of ${count}`),
   ];
   const asSupport = ({ right, before }) => [
     el(".fv-said", {}, el("b", {}, `${right} of ${count} right`)),

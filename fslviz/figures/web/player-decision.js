@@ -1,6 +1,6 @@
 // The panel beside the graph: one decision, as a sum of evidence.
 
-import { className, el, errorMark, isMistake, percent, range, signed, sum, term, tile } from "./common.js";
+import { className, el, errorMark, isMistake, percent, range, scoreTerm, signed, sum, term, tile } from "./common.js";
 
 const MOST_COLUMNS = 5;
 
@@ -41,7 +41,7 @@ export function stepVerdict(/** @type {Player} */ data, /** @type {Step} */ step
       !step.corrected && step.label === truth && el("", {}, el("span.fv-mark.fv-right", {}, "✓"), " right"),
       isMistake(data, step.variable, step.label) &&
         el("", {}, errorMark(), " wrong: it is ", el("b", {}, classes[truth].name)),
-      el(".fv-faint", {}, entropy, ` ${step.entropy.toFixed(3)} bits`),
+      el(".fv-faint", {}, scoreTerm("scores"), ", ", entropy, ` ${step.entropy.toFixed(3)} bits`),
     ),
     el(
       ".fv-odds",

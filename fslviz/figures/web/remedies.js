@@ -31,6 +31,7 @@ export function draw(root, /** @type {Remedies} */ data, /** @type {Host} */ hos
         el("", {}, el("b", {}, signed(row.gain, 1)), el("span.fv-faint", {}, ` ± ${row.ci95.toFixed(1)}`)),
         el("i", { style: { "--share": percent(Math.max(0, row.gain) / widest) } }),
         el(".fv-faint", {}, `to ${row.accuracy.toFixed(1)}%`),
+        row.wider !== null && el(".fv-faint", {}, `± ${row.wider.toFixed(1)} on new pictures`),
       ),
       words(row),
       action(row, "Apply", place ? "" : ".fv-primary"),

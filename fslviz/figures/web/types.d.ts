@@ -197,7 +197,11 @@ interface Causes extends EpisodePictures {
 }
 
 type Offer = { name: string; about: string; command: string | null; python: string; applies: boolean };
-type Remedies = { lead: string; rows: (Offer & { gain: number; ci95: number; accuracy: number })[]; offers: Offer[] };
+type Remedies = {
+  lead: string;
+  rows: (Offer & { gain: number; ci95: number; wider: number | null; accuracy: number })[];
+  offers: Offer[];
+};
 
 interface Gallery extends Pictures {
   lead: string;

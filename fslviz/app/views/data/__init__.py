@@ -12,6 +12,7 @@ from fslviz.app.access import on_this_machine
 from fslviz.app.datasets import DATASETS, DEMO, Request
 from fslviz.app.link import Link
 from fslviz.app.pages import go_to
+from fslviz.app.parts.component import show_widget
 from fslviz.app.parts.controls import csv_button
 from fslviz.app.parts.first_look import show_any_embedding
 from fslviz.app.parts.sense_editor import sense_editor
@@ -20,18 +21,20 @@ from fslviz.app.sidebar.data_picker import choose_data, data_picker
 from fslviz.app.views.data.column_pickers import column_pickers
 from fslviz.app.visit import visit
 from fslviz.data.dataset import Dataset
+from fslviz.data.demo import is_demo
 from fslviz.data.names import OWN_PICTURES
 from fslviz.data.synthetic import DEFAULT_STRENGTHS, parse_synthetic
 from fslviz.data.tables.columns import UnclearColumns
 from fslviz.devices import VARIABLE, chosen_device, present_gpus, use_device
 from fslviz.errors import FslvizError
-from fslviz.figures.inventory import class_inventory
-from fslviz.workspace import sense_edits
+from fslviz.features.downloads import pictures_to_embed
+from fslviz.figures.inventory import class_inventory, twin_strip
+from fslviz.workspace import Workspace, sense_edits
 
 _OPTIONS = {  # a field of Request: (label, example)
     "classes": ("Class table", "classes.csv with label, synset, split"),
     "layout": ("Folder layout", "only if asked for, as in class/domain"),
-    "columns": ("Table columns", "only if asked for, as in path=ID,label=SPECIES"),
+    "columns": ("Table columns", "only if asked for, as in path=ID,label=SPECIES,group=PATIENT"),
     "backbones": ("Backbones", "dinov2,clip by default; resnet18, timm or open_clip names"),
     "glove": ("GloVe file", "glove.6B.300d.txt"),
     "target": ("Target domain", "a domain, or easy-office-home"),
@@ -77,6 +80,7 @@ def show(link: Link, heading: DeltaGenerator) -> None:
         st.info(plain(notice.replace("This first", "Exploring first")), icon=":material/download:")
     if dataset.report.notes:
         st.caption(plain(" ".join(dataset.report.notes)))
+    _near_twins(workspace, request, link)
     skipped, duplicates = (
         pd.DataFrame(dataset.report.skipped, columns=["file", "reason"]),
         dataset.duplicates(),
@@ -103,13 +107,38 @@ def show(link: Link, heading: DeltaGenerator) -> None:
             "No file was skipped.",
         )
     with tabs[2]:
-        about = "Each repeats another image: the same file, saved again or resized. They never meet in an episode."
+        about = (
+            "Each of these repeats another image. It is the same file, or was saved again, resized, "
+            "mirrored or turned. The two are never on opposite sides of an episode."
+        )
         _listed(
             "Duplicates",
             duplicates.rename(columns=lambda name: name.replace("_", " ")),
             about,
             "No two images are the same.",
         )
+
+
+def _near_twins(workspace: Workspace, request: Request | None, link: Link) -> None:
+    dataset = workspace.providers.dataset
+    if not any(pictures_to_embed(each.source, dataset) for each in workspace.in_use):
+        for provider in workspace.in_use if not is_demo(dataset) else ():
+            provider.given()  # The features are at hand, and only need to be read.
+    if (twins := workspace.near_twins()) and twins.many:
+        show_widget(twin_strip(dataset, twins), key="twins")
+        about = "Twins are then never on opposite sides of an episode. No file is changed."
+        if (
+            request
+            and not request.group_twins
+            and st.button("Group the twins", icon=":material/link:", help=about)
+        ):
+            _open(replace(request, group_twins=True), link)
+    if (
+        request
+        and request.group_twins
+        and st.button("Ungroup the twins", icon=":material/link_off:", type="tertiary")
+    ):
+        _open(replace(request, group_twins=False), link)
 
 
 def _device_picker(heading: DeltaGenerator) -> None:

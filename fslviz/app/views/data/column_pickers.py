@@ -8,7 +8,7 @@ from fslviz.app.datasets import Request
 from fslviz.data.tables.columns import Columns, parse_columns
 from fslviz.storage import key_of
 
-_TITLES = {"path": "Pictures", "label": "Labels", "domain": "Domains", "split": "Splits"}
+_TITLES = {"path": "Pictures", "label": "Labels", "domain": "Domains", "group": "Groups", "split": "Splits"}
 _MOST_OFFERED = 200  # A table of vectors has thousands of columns.
 
 

@@ -11,7 +11,7 @@ from fslviz.app.link import Link
 from fslviz.app.parts.component import show_widget
 from fslviz.app.parts.controls import csv_button, menu
 from fslviz.app.work.background import when_ready
-from fslviz.figures import charts, failures, grids
+from fslviz.figures import charts, failures, grids, practical
 from fslviz.methods import title_of
 
 _SEARCHING = "Looking for causes…"
@@ -36,7 +36,7 @@ def episodes(run: Diagnosis, method: str, link: Link) -> None:
     side, _, domain = menu(row, link, "with_domain", {"": "any domain"} | domains, 215).partition(":")
     cause = menu(row, link, "with_cause", {"": "any cause"} | dict(zip(possible, possible, strict=True)), 175)
     with above:
-        show_widget(charts.accuracy_charts(run.accuracies, method, against), opener(link))
+        show_widget(charts.accuracy_charts(run, method, against), opener(link))
     filters = {"label": label, "cause": cause, "domain" if side == "support" else "mistakes_in": domain}
     chosen = {name: value for name, value in filters.items() if value}
     rank = partial(run.ranking, method, against if disagree else None, **chosen)
@@ -69,6 +69,27 @@ def confusions(run: Diagnosis, method: str, link: Link) -> None:
         show_widget(failures.cell_strip(run, truth, label, method, count=8), opener(link), key="cell")
         show_widget(failures.harmful_strip(run, method, count=8), opener(link), key="harmful")
         st.caption("Click a cell for its pictures, and a picture for an episode that has it.")
+    _trust(run, method, link)
+
+
+def _trust(run: Diagnosis, method: str, link: Link) -> None:
+    st.container(key="below").subheader("How far can its labels be trusted?", anchor=False)
+    left, right = st.columns([1, 1.3])
+    with left:
+        show_widget(practical.metrics_grid(run, method), key="metrics")
+    with right:
+        if diagram := practical.reliability_diagram(run, method):
+            show_widget(diagram, key="reliability")
+    if run.has_curves(method):
+        dataset, row = run.workspace.dataset, st.container(horizontal=True, vertical_alignment="center")
+        classes = {dataset.labels[each]: f"Find {dataset.titles[each]}" for each in run.episodes.classes}
+        positive = menu(
+            row, link, "positive", classes, 220, run.confusion(method).sum(axis=1).idxmin(), "Class to find"
+        )
+        recall = link.integer("recall", practical.USUAL_RECALL, 1, 100)
+        row.slider("Wanted recall, %", 1, 100, width=260, **link.control("recall", recall))
+        csv_button(row, "Curve", lambda: run.curve(positive, method))
+        show_widget(practical.two_class_charts(run, method, positive, recall), key="curves")
 
 
 def causes(run: Diagnosis, method: str, link: Link) -> None:
