@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import fslviz
-from fslviz.analysis.tables import formats, scores
+from fslviz.analysis.tables import formats, grid
 from fslviz.analysis.tables.table import Table
 from fslviz.cli import main
 from tests.support import write_features, write_tree
@@ -58,7 +58,7 @@ def test_tables_agree_with_evaluate(demo, tmp_path):
 
 def test_a_table_that_trains_resumes_where_it_stopped(features, glove, tmp_path, monkeypatch):
     options = "--classes", features.with_name("classes.csv"), "--glove", glove, "--seeds=2", "--steps=1"
-    evaluate, calls = scores.evaluate, []
+    evaluate, calls = grid.evaluate, []
 
     def counted(*arguments, **settings):
         calls.append(settings)
@@ -66,7 +66,7 @@ def test_a_table_that_trains_resumes_where_it_stopped(features, glove, tmp_path,
             raise KeyboardInterrupt
         return evaluate(*arguments, **settings)
 
-    monkeypatch.setattr(scores, "evaluate", counted)
+    monkeypatch.setattr(grid, "evaluate", counted)
     assert reproduce("gpn-table3", features, tmp_path, *options) == 130
     models = {path: path.stat().st_mtime_ns for path in tmp_path.glob(".work/*/model.json")}
     assert len(models) == 2 * 14 and not (tmp_path / "gpn-table3.csv").exists()
