@@ -2,13 +2,16 @@
 
 import argparse
 import re
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from fslviz.analysis.evaluation import mean_and_interval
+from fslviz.data.demo import DEMO_DIR
 from fslviz.features.sources import DEMO_BACKBONES
 from fslviz.methods.task import Task
 from fslviz.workspace import Workspace, open_workspace
@@ -26,14 +29,29 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def class_table(data: str) -> Path | None:
+    beside = Path(data).with_name(f"{Path(data).stem}-classes.csv")
+    return DEMO_DIR / "classes.csv" if data == "demo" else beside if beside.exists() else None
+
+
 def open_data(data: str) -> Workspace:
-    table = Path(data).with_name(f"{Path(data).stem}-classes.csv")
-    return open_workspace(data, DEMO_BACKBONES, classes=table if table.exists() else None)
+    return open_workspace(data, DEMO_BACKBONES, classes=None if data == "demo" else class_table(data))
 
 
-def open_untrained(data: str, tables: Path, side: str, backbones: str = "dinov2,clip") -> Workspace:
-    """With the class table NAME-tune.csv or NAME-report.csv, which has test classes alone."""
-    return open_workspace(data, backbones, "aligned", tables / f"{Path(data).stem}-{side}.csv")
+def open_untrained(data: str, split: str = "test", space: str = "aligned") -> Workspace:
+    """The classes of one split alone, as test classes: nothing is left to train on, as in most users' data.
+
+    Data without a class table is taken whole.
+    """
+    if (table := class_table(data)) is None:
+        return open_workspace(data, "dinov2,clip", space)
+    classes = pd.read_csv(table, dtype=str)
+    with tempfile.TemporaryDirectory() as folder:
+        alone = Path(folder) / "classes.csv"
+        classes[classes["split"] == split][["label", "synset"]].assign(split="test").to_csv(
+            alone, index=False
+        )
+        return open_workspace(data, "dinov2,clip", space, alone)
 
 
 def batches(workspace: Workspace, episodes: int, knowledge: bool = False, **settings: Any) -> Batches:

@@ -1,23 +1,29 @@
-"""Tune methods on val classes, all by the same search and to the same aim.
+"""Refit a method's constants on val classes, or measure what each of them earns.
 
-    python benchmarks/tune.py demo cifar_fs.zip office31.zip --method gml,soft-kmeans
-    python benchmarks/tune.py demo cifar_fs.zip office31.zip --method transclip --untrained TABLES
+    python benchmarks/tune.py demo --method gml,gpn [--hold-out cells.zip steel.zip]
+    python benchmarks/tune.py demo cells.zip steel.zip --method gml,gpn+gml,gpn --ablate
 
-The aim is one-shot accuracy, averaged over the data sets and over balanced and Dirichlet(2) queries. From the
-current defaults, each option in turn moves up or down for as long as that gains a twentieth of a point.
+A refit starts from the shipped values. Each in turn moves up or down for as long as the mean accuracy over all cases
+gains a twentieth of a point. It prints the method, and its gain on other episodes and on the data that was held out.
+
+An ablation undoes one thing on the same episodes. It prints the mean that the thing earns, and what it earns in the
+group of cases that needs it most. That group is measured again, on episodes that had no part in choosing it.
 """
 
-from dataclasses import replace
-from pathlib import Path
+from collections import defaultdict
+from dataclasses import fields, is_dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from common import Batches, batches, open_data, open_untrained, parser_for
+from ablations import ABLATIONS
+from common import parser_for, print_table
+from fslviz.analysis.evaluation import mean_and_interval
 from fslviz.methods import find_method, method_names_in
+from tuning_cases import Case, cases_of
 
-TUNED = {
-    "matchingnet": [],  # at one shot its temperature changes no label
+OPTIONS = {
     "bd-cspn": ["temperature", "hard", "keep_shift"],
     "soft-kmeans": ["temperature", "rounds"],
     "pt-map": ["temperature", "rounds", "step", "centre"],
@@ -28,58 +34,121 @@ TUNED = {
     "transported": ["regularisation", "sinkhorn_steps"],
     "transclip": ["likelihood_weight", "text_weight", "temperature", "support_weight", "neighbours"],
     "gml": ["following", "ccd", "knn", "shares", "smoothing", "trust", "even_within", "k"],
-    "gpn+gml": ["knowledge", "text", "trust", "ccd", "following", "smoothing", "even_within", "knn"],
+    "gpn+gml": ["knowledge", "text"],
+    "gpn": [],
 }
-LEAST_GAIN = 0.05
+LEAST_GAIN, FACTOR = 0.05, 1.5
+CHOOSING_SEED, CHECKING_SEED = 0, 1
 
 
-def accuracies(method: Any, regimes: list[Batches]) -> list[float]:
-    hits = [[(method(task).labels == truth).numpy() for task, truth in regime] for regime in regimes]
-    return [100 * float(np.concatenate(parts).mean()) for parts in hits]
+def numbers_in(holder: Any) -> dict[str, Any]:
+    """The fields of a dataclass and of those inside it, by name."""
+    found: dict[str, Any] = {}
+    for each in fields(holder):
+        value = getattr(holder, each.name)
+        found |= numbers_in(value) if is_dataclass(value) else {each.name: value}
+    return found
 
 
-def moved(value: Any, factor: float) -> Any:
+def changed(holder: Any, values: dict[str, Any]) -> Any:
+    """With some of the fields of `numbers_in` replaced."""
+    present = {each.name: getattr(holder, each.name) for each in fields(holder)}
+    return replace(
+        holder,
+        **{
+            name: changed(old, values) if is_dataclass(old) else values.get(name, old)
+            for name, old in present.items()
+        },
+    )
+
+
+def gains(methods: list[Any], cases: list[Case], episodes: int, seed: int) -> np.ndarray:
+    """The first method's accuracy less each other's, (others, cases, episodes)."""
+    accuracies = np.stack([case.accuracies(methods, episodes, seed) for case in cases], axis=1)
+    return accuracies[0] - accuracies[1:]
+
+
+def with_interval(differences: np.ndarray) -> str:
+    """Of (cases, episodes). Cases share their classes and support, so each episode is one observation."""
+    return "{:+.2f} ± {:.2f}".format(*mean_and_interval(differences.mean(0)))
+
+
+def ablate(name: str, cases: list[Case], episodes: int) -> None:
+    method, groups, rows = find_method(name), defaultdict(list), []
+    for place, case in enumerate(cases):
+        groups[case.view].append(place)
+        groups[case.kind].append(place)
+    undone = [changed(method, values) for values in ABLATIONS[name].values()]
+    earned = gains([method, *undone], cases, episodes, CHOOSING_SEED)
+    for title, without, by_case in zip(ABLATIONS[name], undone, earned, strict=True):
+        means = {group: by_case[places].mean() for group, places in groups.items()}
+        neediest = max(means, key=means.__getitem__)
+        again = gains(
+            [method, without], [cases[place] for place in groups[neediest]], 2 * episodes, CHECKING_SEED
+        )
+        rows.append([title, with_interval(by_case), with_interval(again[0]), neediest])
+    print_table([f"In `{name}`", "Earns on average", "At most", "Where"], rows)
+
+
+def refitted(method: Any, names: list[str], cases: list[Case], episodes: int) -> Any:
+    @cache
+    def score(trial: Any) -> float:
+        return float(np.mean([case.accuracies([trial], episodes, CHOOSING_SEED) for case in cases]))
+
+    for name in names:
+        for factor in (FACTOR, 1 / FACTOR):
+            while True:
+                trial = changed(method, {name: _moved(numbers_in(method)[name], factor)})
+                if not score(trial) >= score(method) + LEAST_GAIN:
+                    break
+                method = trial
+    return method
+
+
+def _moved(value: Any, factor: float) -> Any:
     if isinstance(value, bool):
         return not value
     return max(1, round(value * factor)) if isinstance(value, int) else float(f"{value * factor:.2g}")
 
 
-def tune(method: Any, options: list[str], regimes: list[Batches]) -> tuple[Any, list[float]]:
-    scores = {method: accuracies(method, regimes)}
-    for _ in range(2):
-        for option in options:
-            for factor in (1.5, 1 / 1.5):
-                while True:
-                    trial = replace(method, **{option: moved(getattr(method, option), factor)})
-                    if trial not in scores:
-                        scores[trial] = accuracies(trial, regimes)
-                    if np.mean(scores[trial]) < np.mean(scores[method]) + LEAST_GAIN:
-                        break
-                    method = trial
-    return method, scores[method]
+def refit(name: str, cases: list[Case], held_out: list[Case], episodes: int) -> None:
+    method = find_method(name)
+    # `gpn+gml` takes its constants from `gml`, and the belief in names is fitted with `gpn`.
+    constants = numbers_in(method.constants) if name in ("gml", "gpn") else {}
+    belief = numbers_in(method.constants.belief) if name == "gml" else {}
+    best = refitted(
+        method, OPTIONS[name] + [each for each in constants if each not in belief], cases, episodes
+    )
+    print(f"{name}: {best}\n")
+    rows = []
+    for title, group in (("Other episodes", cases), ("Held out", held_out)):
+        for view in dict.fromkeys(case.view for case in group):
+            own = [case for case in group if case.view == view]
+            rows.append(
+                [title, view, with_interval(gains([best, method], own, 2 * episodes, CHECKING_SEED)[0])]
+            )
+    print_table(["Check", "Cases", "Gain of the refit"], rows)
 
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--method", default=",".join(TUNED))
-    parser.add_argument("--episodes", type=int, default=200, help="for each data set and kind of query set")
+    parser.add_argument("--method", default="gml,gpn+gml,gpn", help=f"Any of {', '.join(OPTIONS)}.")
+    parser.add_argument("--ablate", action="store_true")
+    parser.add_argument("--hold-out", nargs="+", default=[], help="DATA that only checks a refit.")
     parser.add_argument(
-        "--untrained", type=Path, help="Tune in the aligned space, on NAME-tune.csv in this folder."
+        "--adapted", nargs="*", default=["demo"], help="DATA to take with an adapter and aligned too."
     )
-    options = parser.parse_args()
-    methods = {name: find_method(name) for name in method_names_in(options.method)}
-    knowledge = any(method.needs_knowledge for method in methods.values())
-    tables, split = options.untrained, "test" if options.untrained else "val"
-    regimes = [
-        batches(workspace, options.episodes, knowledge, split=split, imbalance=imbalance)
-        for workspace in (
-            open_untrained(data, tables, "tune") if tables else open_data(data) for data in options.data
-        )
-        for imbalance in (None, 2)
-    ]
-    for name, method in methods.items():
-        best, scores = tune(method, TUNED[name], regimes)
-        print(f"{name}: {np.mean(scores):.2f} {np.round(scores, 1)} {best}", flush=True)
+    parser.add_argument("--episodes", type=int, default=100, help="for each case")
+    given = parser.parse_args()
+    for name in method_names_in(given.method):
+        if name not in (able := ABLATIONS if given.ablate else OPTIONS):
+            parser.error(f"--method takes {', '.join(able)} here, and not {name}.")
+        knowledge = find_method(name).needs_knowledge
+        cases, held_out = (cases_of(data, given.adapted, knowledge) for data in (given.data, given.hold_out))
+        if given.ablate:
+            ablate(name, cases, given.episodes)
+        else:
+            refit(name, cases, held_out, given.episodes)
 
 
 if __name__ == "__main__":

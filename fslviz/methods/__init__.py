@@ -129,8 +129,8 @@ def find_method(name: str, **options: Any) -> Method:
         A callable from a `Task` to labels and probabilities, which `evaluate` and `Workspace.run` take.
 
     Example:
-        >>> fslviz.find_method("gpn", lam=0.3)
-        GPN(lam=0.3)
+        >>> fslviz.find_method("gpn", lam=0.3).lam
+        0.3
     """
     if name in TRAINED:
         raise FslvizError(

@@ -1,7 +1,7 @@
 """What the class names alone say of an episode's queries, and how far the episode bears them out."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -10,12 +10,37 @@ from fslviz.features.normalising import ramp
 from fslviz.methods.protonet import closeness
 from fslviz.methods.task import Task
 
-_SHARPNESS, _STRAYS = 12.0, 0.1  # That share of support images may look nothing like their name.
-_CLEAR_MATCH = 0.2  # a cosine that a name seldom reaches with a picture of another class
-# A logistic rule, fitted on val classes with right, noisy and shuffled names.
-_BY_SUPPORT, _BY_QUERIES, _DOUBT = 11.4, 8.0, 6.2
-_NAMES_WORTH = 8.7  # fitted likewise, as are the powers in `weight_of_support`
-_EVEN_LAM, _NEAR, _AGREEING = 0.5, (0.3, 0.42), (0.55, 0.75)
+
+@dataclass(frozen=True)
+class BeliefConstants:
+    name_sharpness: float = 12.0
+    strays: float = 0.1
+    clear_match: float = 0.2
+    by_support: float = 11.4
+    by_queries: float = 8.0
+    doubt: float = 6.2
+
+
+BELIEF = BeliefConstants()
+
+
+@dataclass(frozen=True)
+class LamConstants:
+    names_worth: float = 8.7
+    backbones_power: float = 0.5
+    clarity_power: float = 1.3
+    most_clarity: float = 10.0
+    shots_power: float = 1.5
+    even_lam: float = 0.5
+    near_from: float = 0.3
+    near_span: float = 0.12
+    agreeing_from: float = 0.55
+    agreeing_span: float = 0.2
+    text_sharpness: float = 1.1
+    belief: BeliefConstants = BELIEF
+
+
+AUTO_LAM = LamConstants()
 
 
 def text_gains(task: Task) -> Tensor:
@@ -43,7 +68,7 @@ def closeness_to_knowledge(task: Task) -> Tensor:
     ).sum(1)
 
 
-def belief_in_names(task: Task) -> Tensor:
+def belief_in_names(task: Task, constants: BeliefConstants = BELIEF) -> Tensor:
     """(episodes,), up to 1, and 0 without text knowledge. It is high if the names pick out their own support images.
 
     It is higher still if every name has a query that clearly matches it. Absent classes do not lower it.
@@ -56,20 +81,32 @@ def belief_in_names(task: Task) -> Tensor:
             names = share.view(-1, 1, 1) * _standardised(known).mT
             support += _standardised(features[:, :supports]) @ names
             queries += _standardised(features)[:, supports:] @ names
-    picked = ((_SHARPNESS * support).softmax(2) * task.support_one_hot()).sum(2)
-    fit = ((1 - _STRAYS) * ways * picked + _STRAYS).log().mean(1) / math.log(ways)  # 1 at best, 0 by chance
-    matched = (queries.amax(1).amin(1) - _CLEAR_MATCH).relu()
-    return text.any(1) * torch.sigmoid(_BY_SUPPORT * fit + _BY_QUERIES * matched - _DOUBT)
+    picked = ((constants.name_sharpness * support).softmax(2) * task.support_one_hot()).sum(2)
+    fit = ((1 - constants.strays) * ways * picked + constants.strays).log().mean(1) / math.log(
+        ways
+    )  # 1 at best, 0 by chance
+    matched = (queries.amax(1).amin(1) - constants.clear_match).relu()
+    return text.any(1) * torch.sigmoid(
+        constants.by_support * fit + constants.by_queries * matched - constants.doubt
+    )
 
 
-def weight_of_support(task: Task) -> Tensor:
+def weight_of_support(task: Task, constants: LamConstants) -> Tensor:
     """(episodes,): GPN's λ beside text knowledge.
 
     Names weigh as far as they are believed, and more if they part the queries more clearly than the support does.
     """
     by_support, by_names = closeness(task.queries(), task.support_means()), closeness_to_knowledge(task)
-    clarity = (_margin(by_names) / _margin(by_support)).clamp(0.1, 10)
-    worth = _NAMES_WORTH * len(task.features) ** 0.5 * belief_in_names(task) * clarity**1.3 / task.n_shot**1.5
+    clarity = (_margin(by_names) / _margin(by_support)).clamp(
+        1 / constants.most_clarity, constants.most_clarity
+    )
+    worth = (
+        constants.names_worth
+        * len(task.features) ** constants.backbones_power
+        * belief_in_names(task, constants.belief)
+        * clarity**constants.clarity_power
+        / task.n_shot**constants.shots_power
+    )
     # Queries that all but repeat the support, as views of one object do, are better judged by it than by a name.
     # Shared style makes them as near, but then the two disagree.
     centred = replace(task, features=tuple(map(_standardised, task.features)))
@@ -77,7 +114,11 @@ def weight_of_support(task: Task) -> Tensor:
         [q @ m.mT for q, m in zip(centred.queries(), centred.support_means(), strict=True)]
     ).mean(0)
     agreeing = (by_support.argmax(-1) == by_names.argmax(-1)).to(worth).mean(1)
-    least = _EVEN_LAM * ramp(cosines.amax(-1).mean(1), *_NEAR) * ramp(agreeing, *_AGREEING)
+    least = (
+        constants.even_lam
+        * ramp(cosines.amax(-1).mean(1), constants.near_from, constants.near_from + constants.near_span)
+        * ramp(agreeing, constants.agreeing_from, constants.agreeing_from + constants.agreeing_span)
+    )
     return torch.maximum(1 / (1 + worth), least)
 
 

@@ -1,18 +1,17 @@
 """Graph Prototypical Networks: "Combat Data Shift in Few-shot Learning with Knowledge Graph"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 
 from fslviz.errors import FslvizError, require_range
-from fslviz.methods.class_names import text_gains, weight_of_support
+from fslviz.methods.class_names import AUTO_LAM, LamConstants, text_gains, weight_of_support
 from fslviz.methods.protonet import TEMPERATURE, shot_allowance
 from fslviz.methods.task import Prediction, Task
 
 AUTO = "auto"
-_TEXT_SHARPNESS = 1.1
 
 
 def default_lam(n_shot: float) -> float:
@@ -48,11 +47,15 @@ def scores(task: Task, lam: float | Tensor, length: float | Tensor = 1.0) -> Ten
     return torch.stack(nearness).mean(0) + torch.stack(allowances).mean(0)
 
 
-def auto_lam(task: Task) -> Tensor:
+def auto_lam(task: Task, constants: LamConstants = AUTO_LAM) -> Tensor:
     """(episodes,), in hundredths as a slider shows it. Without text knowledge it is `default_lam`."""
     text = task.text_backbones().any(1)
     usual = task.features[0].new_full(text.shape, default_lam(task.n_shot))
-    return torch.where(text, weight_of_support(task).round(decimals=2), usual) if text.any() else usual
+    return (
+        torch.where(text, weight_of_support(task, constants).round(decimals=2), usual)
+        if text.any()
+        else usual
+    )
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class GPN:
     """ProtoNet on prototypes λ · support mean + (1 − λ) · knowledge prototype."""
 
     lam: float | str | None = AUTO
+    constants: LamConstants = field(default=AUTO_LAM, metadata={"fixed": True})
     needs_knowledge: ClassVar[bool] = True
     any_length: ClassVar[bool] = True
 
@@ -71,11 +75,17 @@ class GPN:
 
     def __call__(self, task: Task) -> Prediction:
         task = task.rescaled()
-        lam = auto_lam(task).view(-1, 1, 1) if self.lam is None or isinstance(self.lam, str) else self.lam
+        lam = (
+            auto_lam(task, self.constants).view(-1, 1, 1)
+            if self.lam is None or isinstance(self.lam, str)
+            else self.lam
+        )
         # Text speaks through one backbone of several, and its cosines are the smaller.
         text = task.text_backbones().sum(1).view(-1, 1, 1)
         sharpness = torch.where(
-            text > 0, lam + (1 - lam) * _TEXT_SHARPNESS * len(task.features) / text.clamp(min=1), 1
+            text > 0,
+            lam + (1 - lam) * self.constants.text_sharpness * len(task.features) / text.clamp(min=1),
+            1,
         )
         return Prediction.from_logits(TEMPERATURE * sharpness * scores(task, lam))
 

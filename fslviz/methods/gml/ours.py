@@ -5,12 +5,13 @@ the classes are and how much each backbone weighs.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 
 from fslviz.errors import require_range
 from fslviz.methods.class_names import belief_in_names
+from fslviz.methods.gml.constants import GMLConstants
 from fslviz.methods.gml.destyling import destyled
 from fslviz.methods.gml.engine import GML
 from fslviz.methods.gml.factors import (
@@ -25,15 +26,6 @@ from fslviz.methods.gml.graph import Choice, FactorGraph, Findings
 from fslviz.methods.gml.pre_clustering import pre_cluster
 from fslviz.methods.gml.shares import lean_by_size, sinkhorn_bias
 from fslviz.methods.task import Prediction, Task
-
-ROUNDS = 15  # in which beliefs and sums are made afresh. In between, a new label updates only its neighbours.
-ROUNDS_A_REFIT = 4
-SHARPENING = 1.2  # Beliefs are the softmax of this multiple of the logits.
-DAMPING = 0.5  # Beliefs move only halfway each round, or they would swing back and forth.
-PRIOR_WIDTH = 1.0
-SUPPORT_WEIGHT = 1.8  # in the moving centroid, in queries
-COHESION = 0.3
-_MOST_SHOTS, _SHOTS_OF_A_NAME = 25, 4
 
 
 @dataclass(frozen=True)
@@ -50,6 +42,8 @@ class OurGML(GML):
     even_within: float = 0.2  # Hold the shares even, if that costs fewer nats a query than this.
     trust: float = 6.0  # A backbone's weight grows as this power of how well it separates the classes.
 
+    constants: GMLConstants = field(default=GMLConstants(), metadata={"fixed": True})
+
     def __post_init__(self) -> None:
         super().__post_init__()
         require_range("destyling", self.destyling, 0, 1)
@@ -57,27 +51,37 @@ class OurGML(GML):
             require_range(name, getattr(self, name), 0, 100)
 
     def graph(self, task: Task) -> FactorGraph:
-        grams, recentred, flattened = destyled(task, self.destyling)
-        faith = min(task.n_shot, _MOST_SHOTS) ** 0.5  # The more support, the more it is believed.
+        constants = self.constants
+        grams, recentred, flattened = destyled(task, self.destyling, constants)
+        faith = (
+            min(task.n_shot, constants.most_shots) ** constants.shots_power
+        )  # The more support, the more it is believed.
         visual = list[Unary]()
         if self.ccd:
-            visual.append(support_distances(task, grams, faith * self.ccd, PRIOR_WIDTH))
-        belief = belief_in_names(task) if self.knowledge else torch.zeros_like(recentred)
+            visual.append(support_distances(task, grams, faith * self.ccd, constants.prior_width))
+        belief = belief_in_names(task, constants.belief) if self.knowledge else torch.zeros_like(recentred)
         known = (
-            [knowledge_distances(task, self.knowledge, self.text / faith, belief, PRIOR_WIDTH)]
+            [knowledge_distances(task, self.knowledge, self.text / faith, belief, constants.prior_width)]
             if self.knowledge
             else []
         )
-        neighbours = Neighbours(grams, self.knn, PRIOR_WIDTH, self.k, mutual=True) if self.knn else None
+        neighbours = (
+            Neighbours(grams, self.knn, constants.prior_width, self.k, mutual=True) if self.knn else None
+        )
         even = weights = None
         if self.following:
             blended = smoothed(grams, self.k, self.smoothing / faith) if self.smoothing else grams
             # At one shot a tight class cannot be told from a small one.
-            cohesion = COHESION * (1 - 1 / task.n_shot)
+            cohesion = constants.cohesion * (1 - 1 / task.n_shot)
             moving = MovingCentroid(
-                task, blended, self.following, PRIOR_WIDTH, faith * SUPPORT_WEIGHT, cohesion
+                task,
+                blended,
+                self.following,
+                constants.prior_width,
+                faith * constants.support_weight,
+                cohesion,
             )
-            cost_of_even, weights = pre_cluster(task, moving, visual, known, self.trust)
+            cost_of_even, weights = pre_cluster(task, moving, visual, known, self.trust, constants)
             visual.append(moving)
             for family in filter(None, [*visual, neighbours]):
                 family.strength = family.strength.sum(1, keepdim=True) * weights
@@ -89,7 +93,7 @@ class OurGML(GML):
 
     def choices(self, graph: FactorGraph) -> Iterator[Choice]:
         steps = -(-graph.remaining // self.labels_per_step)
-        steps_a_round = -(-steps // ROUNDS)
+        steps_a_round = -(-steps // self.constants.rounds)
         for step in range(steps):
             if step % steps_a_round == 0:
                 self._next_round(graph)
@@ -105,30 +109,39 @@ class OurGML(GML):
     def without_committing(self, task: Task) -> Prediction:
         """The control for labelling one by one: the same rounds, with no label fixed until all are."""
         graph = self.graph(task)
-        for _ in range(ROUNDS):
+        for _ in range(self.constants.rounds):
             self._next_round(graph)
         return Prediction.from_logits(graph.logits[..., task.n_support :].mT)
 
     def _next_round(self, graph: FactorGraph) -> None:
         if graph.rounds:
             movement = (~graph.labelled).unsqueeze(1).to(graph.logits) * (
-                1 if graph.rounds == 1 else 1 - DAMPING
+                1 if graph.rounds == 1 else self.constants.step
             )
-            graph.membership = graph.membership.lerp((SHARPENING * graph.logits).softmax(1), movement)
+            graph.membership = graph.membership.lerp(
+                (self.constants.sharpening * graph.logits).softmax(1), movement
+            )
         # The first two rounds both refit, because the first had only the support to go on.
         graph.sum_factors(
-            refit=graph.rounds == 0 or (graph.rounds - 1) % ROUNDS_A_REFIT == 0, candidates=self.m
+            refit=graph.rounds == 0 or (graph.rounds - 1) % self.constants.rounds_a_refit == 0,
+            candidates=self.m,
         )
         if not self.shares:
             return
         assert graph.findings.belief_in_names is not None
-        shots = graph.task.n_shot + _SHOTS_OF_A_NAME * graph.findings.belief_in_names.view(-1, 1, 1)
-        bias = lean_by_size(graph.query_membership, self.shares, shots)
+        shots = graph.task.n_shot + self.constants.shots_of_a_name * graph.findings.belief_in_names.view(
+            -1, 1, 1
+        )
+        bias = lean_by_size(graph.query_membership, self.shares, shots, self.constants.neutral_shots)
         if graph.findings.even is not None:
             queries = slice(graph.task.n_support, None)
             labelled = graph.labelled[:, None, queries]
             taken = (graph.query_membership * labelled).sum(-1, keepdim=True)
-            start = SHARPENING * (torch.zeros_like(bias) if graph.shares is None else graph.shares)
-            to_even = sinkhorn_bias(start, SHARPENING * graph.logits[..., queries], ~labelled, taken)
-            bias = torch.where(graph.findings.even, to_even / SHARPENING, bias)
+            start = self.constants.sharpening * (
+                torch.zeros_like(bias) if graph.shares is None else graph.shares
+            )
+            to_even = sinkhorn_bias(
+                start, self.constants.sharpening * graph.logits[..., queries], ~labelled, taken
+            )
+            bias = torch.where(graph.findings.even, to_even / self.constants.sharpening, bias)
         graph.add_shares(bias)

@@ -7,46 +7,48 @@ answers are kept. The clusters are thrown away, and the labelling starts from th
 import torch
 from torch import Tensor
 
+from fslviz.methods.gml.constants import GMLConstants
 from fslviz.methods.gml.factors import ALL, MovingCentroid, Unary
 from fslviz.methods.gml.shares import sinkhorn_bias, weak_pull
 from fslviz.methods.task import Task
 
-ROUNDS = 10
-SHARPNESS = (4.0, 15.0)  # of the moving centroids, from the first round to the last
-FIXED_SHARPNESS = 2.4  # of the other unary factors, for each unit of their strength
-PULL = 0.45
-
 
 def pre_cluster(
-    task: Task, moving: MovingCentroid, visual: list[Unary], known: list[Unary], power: float
+    task: Task,
+    moving: MovingCentroid,
+    visual: list[Unary],
+    known: list[Unary],
+    power: float,
+    constants: GMLConstants,
 ) -> tuple[Tensor, Tensor]:
     """The cost of even shares in nats a query, and the backbones' weights. Shaped as in `Findings`."""
     ways, queries = task.n_way, slice(task.n_support, None)
     fixed = torch.zeros_like(moving.x[..., queries])
     for family in visual:
-        fixed -= FIXED_SHARPNESS * family.strength.sum(1, keepdim=True) * family.x[..., queries]
+        fixed -= constants.fixed_sharpness * family.strength.sum(1, keepdim=True) * family.x[..., queries]
     # Knowledge keeps its own strengths: added to every backbone, it outlasts their weights.
     for family in known:
-        fixed -= FIXED_SHARPNESS * (family.strength * family.x[..., queries]).sum(1, keepdim=True)
+        fixed -= constants.fixed_sharpness * (family.strength * family.x[..., queries]).sum(1, keepdim=True)
     # The two clusterings ride side by side, as twice the classes, so that each round reads the cosines once.
     membership = task.support_members().repeat(1, 2, 1)
     weights = torch.full_like(fixed[:, :, None, :1, :1], 1 / fixed.shape[1]).repeat(1, 1, 2, 1, 1)
     bias = torch.zeros_like(membership[:, :ways, :1])
-    for round_number in range(ROUNDS + 1):
+    first, last, rounds = constants.first_sharpness, constants.last_sharpness, constants.clustering_rounds
+    for round_number in range(rounds + 1):
         beliefs = membership[..., queries].unflatten(1, (2, ways))  # (episodes, 2, ways, queries), a view
         counted = ALL if round_number else slice(task.n_support)
         cosines = moving.cosines(membership, counted)[0][..., queries].unflatten(2, (2, ways))
-        if round_number == ROUNDS:
+        if round_number == rounds:
             break
         if round_number and power:
             weights = _by_margin(cosines, beliefs.unsqueeze(1), power)
-        sharpness = SHARPNESS[0] + (SHARPNESS[1] - SHARPNESS[0]) * round_number / (ROUNDS - 1)
+        sharpness = first + (last - first) * round_number / (rounds - 1)
         logits = (weights * fixed.unsqueeze(2).add(cosines, alpha=sharpness)).sum(1)
         bias = sinkhorn_bias(bias, logits[:, 1])
-        latest = (logits + torch.stack([weak_pull(beliefs[:, 0], PULL), bias], dim=1)).softmax(2)
-        beliefs.lerp_(latest, 0.5 if round_number else 1)
+        latest = (logits + torch.stack([weak_pull(beliefs[:, 0], constants.pull), bias], dim=1)).softmax(2)
+        beliefs.lerp_(latest, constants.clustering_step if round_number else 1)
     weights = weights.mean(2, keepdim=True)
-    unforced = (weights * fixed.unsqueeze(2).add(cosines, alpha=SHARPNESS[1])).sum(1).log_softmax(2)
+    unforced = (weights * fixed.unsqueeze(2).add(cosines, alpha=last)).sum(1).log_softmax(2)
     fit = (latest * unforced).sum(2).mean(-1)
     return (fit[:, 0] - fit[:, 1]).view(-1, 1, 1), weights[:, :, 0]
 

@@ -12,9 +12,11 @@ def weak_pull(query_membership: Tensor, strength: Tensor | float) -> Tensor:
     return -strength * (held / held.mean(1, keepdim=True)).log()
 
 
-def lean_by_size(query_membership: Tensor, strength: float, shots: Tensor | float) -> Tensor:
+def lean_by_size(
+    query_membership: Tensor, strength: float, shots: Tensor | float, neutral_shots: float = 1.25
+) -> Tensor:
     """One shot needs a guard against a class that swallows the rest. With more, large classes are believed."""
-    return weak_pull(query_membership, strength * (1.25 / shots - 1))
+    return weak_pull(query_membership, strength * (neutral_shots / shots - 1))
 
 
 def sinkhorn_bias(
