@@ -1,14 +1,13 @@
 """Labelling a folder with a simulated person: five classes, one example each, 300 pictures, a fifth outsiders.
 
-python benchmarks/labelling.py demo office31.zip cifar_fs.zip --tables TABLES --table loop,starts,sound
+python benchmarks/labelling.py demo office31.zip cifar_fs.zip --table loop,starts,sound
 python benchmarks/labelling.py demo --table speed
 
-TABLES holds a class table NAME-report.csv for each data set. Questions come five at a time.
+Questions come five at a time.
 """
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -169,11 +168,10 @@ TABLES = {"loop": loop, "starts": starts, "sound": sound, "speed": speed}
 
 if __name__ == "__main__":
     parser = parser_for(__doc__)
-    parser.add_argument("--tables", type=Path)
     parser.add_argument("--table", default=",".join(TABLES))
     parser.add_argument("--jobs", type=int, default=40)
-    parser.add_argument("--side", default="report", choices=["report", "tune"])
+    parser.add_argument("--split", default="test", choices=["test", "val"])
     given = parser.parse_args()
-    opened = [open_untrained(data, given.tables, given.side) for data in given.data if given.tables]
+    opened = [open_untrained(data, given.split) for data in given.data]
     for table_name in given.table.split(","):
         TABLES[table_name](opened, given.jobs)

@@ -1,22 +1,21 @@
 """Whether remedies keep their promise, wrong labels are found, and mistakes are explained.
 
-python benchmarks/remedies.py demo office31.zip --tables TABLES
+python benchmarks/remedies.py demo office31.zip
 """
 
 import time
 from dataclasses import asdict, replace
-from pathlib import Path
 
 import numpy as np
 
-from common import open_data, parser_for, print_table
+from common import open_data, open_untrained, parser_for, print_table
 from fslviz.analysis.causes import UNEXPLAINED
 from fslviz.analysis.diagnosis import diagnose
 from fslviz.analysis.evaluation import evaluate
 from fslviz.analysis.remedies import remedies
 from fslviz.analysis.suspects import suspect_labels
 from fslviz.features.sources import DEMO_BACKBONES
-from fslviz.workspace import Workspace, open_workspace, workspace_of
+from fslviz.workspace import Workspace, workspace_of
 
 PLANTED = 0.05
 
@@ -66,15 +65,8 @@ def unexplained(workspace: Workspace) -> list[str]:
 
 
 if __name__ == "__main__":
-    parser = parser_for(__doc__)
-    parser.add_argument(
-        "--tables", type=Path, required=True, help="A folder with NAME-report.csv for each data set."
-    )
-    given = parser.parse_args()
-    untrained = [
-        open_workspace(data, DEMO_BACKBONES, classes=given.tables / f"{Path(data).stem}-report.csv")
-        for data in given.data
-    ]
+    given = parser_for(__doc__).parse_args()
+    untrained = [open_untrained(data, space="raw").using(DEMO_BACKBONES) for data in given.data]
     print_table(
         ["Data", "Remedy", "Promised", "On another seed"],
         [row for each in untrained for row in promises(each)],

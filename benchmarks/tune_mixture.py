@@ -1,8 +1,8 @@
 """Fit the mixture's weights on train and val classes, for the likelihood of the true answers.
 
-    python benchmarks/tune_mixture.py demo office31.zip cifar_fs.zip --tables TABLES
+    python benchmarks/tune_mixture.py demo office31.zip cifar_fs.zip
 
-For the data sets of --val-only it takes the classes of TABLES/NAME-tune.csv. From the
+For the data sets of --val-only it takes the val classes alone. From the
 current weights, Adam goes over simulated jobs of many shapes, each before and after some answers.
 """
 
@@ -136,7 +136,6 @@ def all_cases(sources: list[Workspace], rounds: int, rng: np.random.Generator) -
 
 if __name__ == "__main__":
     parser = parser_for(__doc__)
-    parser.add_argument("--tables", type=Path, required=True)
     parser.add_argument(
         "--val-only", default="cifar_fs", help="Data sets whose train classes take too long to embed."
     )
@@ -144,7 +143,7 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, default=400)
     options, generator = parser.parse_args(), np.random.default_rng(0)
     opened = [
-        open_untrained(data, options.tables, "tune")
+        open_untrained(data, "val")
         if Path(data).stem in options.val_only.split(",")
         else tuning_classes(data)
         for data in options.data

@@ -1,4 +1,4 @@
-"""Large inputs take other paths, which must give the same results. Their times are in benchmarks/growth.py."""
+"""Large inputs take other paths, which must give the same results."""
 
 import io
 
