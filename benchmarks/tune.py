@@ -7,10 +7,10 @@ A refit starts from the shipped values. Each in turn moves up or down for as lon
 gains a twentieth of a point. It prints the method, and its gain on other episodes and on the data that was held out.
 
 An ablation undoes one thing on the same episodes. It prints the mean that the thing earns, and what it earns in the
-group of cases that needs it most. That group is measured again, on episodes that had no part in choosing it.
+case that needs it most. That case is measured again, on episodes that had no part in choosing it. A mean over cases
+would hide a constant that one of them needs.
 """
 
-from collections import defaultdict
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from typing import Any
@@ -38,7 +38,8 @@ OPTIONS = {
     "gpn": [],
 }
 LEAST_GAIN, FACTOR = 0.05, 1.5
-CHOOSING_SEED, CHECKING_SEED = 0, 1
+CHOOSING_SEED, CHECKING_SEED, SHORTLIST_SEED = 0, 1, 2
+SHORTLIST = 6  # cases
 
 
 def numbers_in(holder: Any) -> dict[str, Any]:
@@ -74,19 +75,18 @@ def with_interval(differences: np.ndarray) -> str:
 
 
 def ablate(name: str, cases: list[Case], episodes: int) -> None:
-    method, groups, rows = find_method(name), defaultdict(list), []
-    for place, case in enumerate(cases):
-        groups[case.view].append(place)
-        groups[case.kind].append(place)
+    method, rows = find_method(name), []
     undone = [changed(method, values) for values in ABLATIONS[name].values()]
     earned = gains([method, *undone], cases, episodes, CHOOSING_SEED)
     for title, without, by_case in zip(ABLATIONS[name], undone, earned, strict=True):
-        means = {group: by_case[places].mean() for group, places in groups.items()}
-        neediest = max(means, key=means.__getitem__)
-        again = gains(
-            [method, without], [cases[place] for place in groups[neediest]], 2 * episodes, CHECKING_SEED
+        shortlist = [cases[place] for place in by_case.mean(1).argsort()[-SHORTLIST:]]
+        neediest = shortlist[
+            gains([method, without], shortlist, 2 * episodes, SHORTLIST_SEED)[0].mean(1).argmax()
+        ]
+        again = gains([method, without], [neediest], 10 * episodes, CHECKING_SEED)[0]
+        rows.append(
+            [title, with_interval(by_case), with_interval(again), f"{neediest.view}; {neediest.kind}"]
         )
-        rows.append([title, with_interval(by_case), with_interval(again[0]), neediest])
     print_table([f"In `{name}`", "Earns on average", "At most", "Where"], rows)
 
 
@@ -135,9 +135,7 @@ def main() -> None:
     parser.add_argument("--method", default="gml,gpn+gml,gpn", help=f"Any of {', '.join(OPTIONS)}.")
     parser.add_argument("--ablate", action="store_true")
     parser.add_argument("--hold-out", nargs="+", default=[], help="DATA that only checks a refit.")
-    parser.add_argument(
-        "--adapted", nargs="*", default=["demo"], help="DATA to take with an adapter and aligned too."
-    )
+    parser.add_argument("--adapted", nargs="*", default=["demo"], help="DATA to take in every space.")
     parser.add_argument("--episodes", type=int, default=100, help="for each case")
     given = parser.parse_args()
     for name in method_names_in(given.method):

@@ -1,7 +1,7 @@
 """The episodes on which constants are ablated and fitted: several spaces and backbones, and several kinds in each."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,12 @@ from fslviz.workspace import Workspace
 WRONG_NAMES = "wrong names"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Case:
     view: str  # the data, backbones and space
     kind: str  # of episode
     workspace: Workspace
-    settings: dict[str, Any] = field(hash=False)
+    settings: dict[str, Any]
 
     def accuracies(self, methods: list[Any], episodes: int, seed: int) -> np.ndarray:
         """In percent, (methods, episodes)."""
@@ -29,7 +29,9 @@ class Case:
         for task, truth in batches(self.workspace, episodes, knowledge, seed=seed, **self.settings):
             if WRONG_NAMES in self.kind:
                 task = replace(task, knowledge=tuple(k.roll(1, dims=1) for k in task.knowledge_prototypes()))
-            hits.append(torch.stack([method(task).labels == truth for method in methods]))
+            hits.append(
+                torch.stack([self.workspace.method(method)(task).labels == truth for method in methods])
+            )
         return 100 * torch.cat(hits, 1).numpy().mean(2)
 
 
@@ -53,12 +55,9 @@ def _views(data: str, with_adapter: bool) -> Iterator[tuple[Workspace, str]]:
     untrained = open_untrained(data, "val", "raw")
     yield untrained, "test"
     if with_adapter:
+        yield untrained.using(space="aligned"), "test"
         trained = open_data(data)
-        yield from (
-            (untrained.using(space="aligned"), "test"),
-            (trained, "val"),
-            (trained.using(space="raw"), "val"),
-        )
+        yield from ((trained.using(space=space), "val") for space in ("adapted", "raw", "given"))
 
 
 def _kinds(workspace: Workspace, wrong_names: bool) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -69,4 +68,7 @@ def _kinds(workspace: Workspace, wrong_names: bool) -> Iterator[tuple[str, dict[
         if wrong_names:
             yield f"{shot}-shot, {WRONG_NAMES}", {"shot": shot}
         for support, query in pairwise(workspace.dataset.domains if workspace.space == "raw" else ()):
-            yield f"{shot}-shot, shift", {"shot": shot, "support_domain": support, "query_domain": query}
+            yield (
+                f"{shot}-shot, {support} to {query}",
+                {"shot": shot, "support_domain": support, "query_domain": query},
+            )

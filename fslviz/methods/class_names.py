@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from fslviz.features.normalising import ramp
 from fslviz.methods.protonet import closeness
 from fslviz.methods.task import Task
 
 
 @dataclass(frozen=True)
 class BeliefConstants:
-    name_sharpness: float = 12.0
-    strays: float = 0.1
-    clear_match: float = 0.2
+    """The logistic rule of `belief_in_names`."""
+
+    name_sharpness: float = 12.0  # multiplies the cosines between names and support images, before a softmax
+    strays: float = 0.1  # That share of support images may look nothing like their name.
+    clear_match: float = 0.2  # a cosine that a name seldom reaches with a picture of another class
     by_support: float = 11.4
     by_queries: float = 8.0
     doubt: float = 6.2
@@ -26,17 +27,15 @@ BELIEF = BeliefConstants()
 
 @dataclass(frozen=True)
 class LamConstants:
-    names_worth: float = 8.7
+    """The tuned numbers of `auto` λ beside text knowledge. `benchmarks/tune.py` ablates and refits them."""
+
+    names_worth: float = 8.7  # times the support's weight, if they are believed, at one shot on one backbone
     backbones_power: float = 0.5
-    clarity_power: float = 1.3
-    most_clarity: float = 10.0
     shots_power: float = 1.5
-    even_lam: float = 0.5
-    near_from: float = 0.3
-    near_span: float = 0.12
-    agreeing_from: float = 0.55
-    agreeing_span: float = 0.2
-    text_sharpness: float = 1.1
+    repeat_cosine: float = (
+        0.36  # Queries this near to a support mean, on average, all but repeat the support.
+    )
+    repeat_lam: float = 0.5  # λ is then at least this.
     belief: BeliefConstants = BELIEF
 
 
@@ -97,29 +96,16 @@ def weight_of_support(task: Task, constants: LamConstants) -> Tensor:
     Names weigh as far as they are believed, and more if they part the queries more clearly than the support does.
     """
     by_support, by_names = closeness(task.queries(), task.support_means()), closeness_to_knowledge(task)
-    clarity = (_margin(by_names) / _margin(by_support)).clamp(
-        1 / constants.most_clarity, constants.most_clarity
-    )
-    worth = (
-        constants.names_worth
-        * len(task.features) ** constants.backbones_power
-        * belief_in_names(task, constants.belief)
-        * clarity**constants.clarity_power
-        / task.n_shot**constants.shots_power
-    )
+    clarity = _margin(by_names) / _margin(by_support)
+    by_sizes = len(task.features) ** constants.backbones_power / task.n_shot**constants.shots_power
+    worth = constants.names_worth * by_sizes * belief_in_names(task, constants.belief) * clarity
     # Queries that all but repeat the support, as views of one object do, are better judged by it than by a name.
-    # Shared style makes them as near, but then the two disagree.
     centred = replace(task, features=tuple(map(_standardised, task.features)))
     cosines = torch.stack(
         [q @ m.mT for q, m in zip(centred.queries(), centred.support_means(), strict=True)]
     ).mean(0)
-    agreeing = (by_support.argmax(-1) == by_names.argmax(-1)).to(worth).mean(1)
-    least = (
-        constants.even_lam
-        * ramp(cosines.amax(-1).mean(1), constants.near_from, constants.near_from + constants.near_span)
-        * ramp(agreeing, constants.agreeing_from, constants.agreeing_from + constants.agreeing_span)
-    )
-    return torch.maximum(1 / (1 + worth), least)
+    repeating = cosines.amax(-1).mean(1) > constants.repeat_cosine
+    return torch.maximum(1 / (1 + worth), constants.repeat_lam * repeating)
 
 
 def _margin(nearness: Tensor) -> Tensor:

@@ -80,11 +80,11 @@ class GPN:
             if self.lam is None or isinstance(self.lam, str)
             else self.lam
         )
-        # Text speaks through one backbone of several, and its cosines are the smaller.
+        # Text speaks through one backbone of several, so its share is scaled up.
         text = task.text_backbones().sum(1).view(-1, 1, 1)
         sharpness = torch.where(
             text > 0,
-            lam + (1 - lam) * self.constants.text_sharpness * len(task.features) / text.clamp(min=1),
+            lam + (1 - lam) * len(task.features) / text.clamp(min=1),
             1,
         )
         return Prediction.from_logits(TEMPERATURE * sharpness * scores(task, lam))

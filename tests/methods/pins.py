@@ -29,6 +29,11 @@ CASES = {
     "raw shift": (WITH_GCN, "raw", SHIFT),
     "raw shift 5-shot": (WITH_GCN, "raw", SHIFT | {"shot": 5}),
     "text raw": (WITH_TEXT, "raw", {}),
+    "text raw one style": (
+        WITH_TEXT,
+        "raw",
+        {"support_domain": "icon", "query_domain": "icon", "queries": 7},
+    ),
     "text raw 5-shot": (WITH_TEXT, "raw", {"shot": 5}),
     "text aligned uneven": (WITH_TEXT, "aligned", {"imbalance": 2}),
     "text aligned wrong names": (WITH_TEXT, "aligned", {}),

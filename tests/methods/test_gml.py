@@ -12,7 +12,8 @@ from sklearn.preprocessing import normalize
 
 from fslviz.errors import FslvizError
 from fslviz.methods import METHODS, find_method
-from fslviz.methods.gml import GML, PAPER, PaperGML
+from fslviz.methods.gml import GML, PAPER, OurGML, PaperGML
+from fslviz.methods.gml.constants import GMLConstants
 from fslviz.methods.gml.engine import FACTORS
 from fslviz.methods.gml.factors import MovingCentroid, smoothed
 from fslviz.methods.gml.shares import sinkhorn_bias
@@ -84,9 +85,10 @@ def test_the_papers_marginals_equal_enumeration_of_the_subgraph(seed, shot):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_soft_marginals_equal_the_enumerated_mean_field_update(seed, monkeypatch):
-    monkeypatch.setattr("fslviz.methods.gml.ours.ROUNDS", 3)
-    run, choices = started(toy_task(seed, episodes=1, queries=5)[0], find_method("gml", k=3))
+def test_soft_marginals_equal_the_enumerated_mean_field_update(seed):
+    run, choices = started(
+        toy_task(seed, episodes=1, queries=5)[0], OurGML(k=3, constants=GMLConstants(rounds=3))
+    )
     # In the first round the unlabelled have no probabilities yet. The second has a step after a label, too.
     for choice in islice(choices, 2, None):
         variable, (unary, pairs) = int(choice.variables), factors_of(run)

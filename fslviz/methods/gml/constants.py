@@ -7,43 +7,42 @@ from fslviz.methods.class_names import BELIEF, BeliefConstants
 
 @dataclass(frozen=True)
 class GMLConstants:
-    # Labelling
-    rounds: int = 15
-    rounds_a_refit: int = 4
-    sharpening: float = 1.2
-    step: float = 0.5
-    prior_width: float = 1.0
-    support_weight: float = 1.8
-    cohesion: float = 0.3
-    shots_power: float = 0.5
-    most_shots: int = 25
-    shots_of_a_name: float = 4.0
-    neutral_shots: float = 1.25
+    """A sharpness multiplies cosines before a softmax. A sign of style counts fully at `from` + `span`."""
 
-    # The rough clustering
+    # Labelling
+    rounds: int = 15  # in which all sums are made afresh. In between, a label updates only its neighbours.
+    rounds_a_refit: int = 4  # Refitting τ and α in every round would take longer, for the same accuracy.
+    sharpening: float = 1.2  # Beliefs are the softmax of this multiple of the logits.
+    prior_width: float = 1.0  # of τ
+    support_weight: float = 1.8  # A support image counts as this many queries in a centroid, at one shot.
+    shots_power: float = 0.5  # The support's weight grows as this power of the shots.
+    cohesion: float = 0.3  # the share of a class's own tightness that is taken off its cosines
+    neutral_shots: float = (
+        1.25  # With fewer shots the shares lean against large classes, with more towards them.
+    )
+    shots_of_a_name: float = 4.0  # For that lean, a name that is believed counts as this many shots.
+
+    # Both rough clusterings: the one that settles shares and backbones, and the one in flattening
+    step: float = 0.5  # Beliefs move only so far each round, or they would swing back and forth.
+    pull: float = 0.45  # against a class that grows large
+
+    # The clustering that settles shares and backbones
     clustering_rounds: int = 10
-    first_sharpness: float = 4.0
+    first_sharpness: float = 4.0  # of the moving centroids. It starts low, so that names lead at first.
     last_sharpness: float = 15.0
-    fixed_sharpness: float = 2.4
-    pull: float = 0.45
-    clustering_step: float = 0.5
+    fixed_sharpness: float = 2.4  # of the other unary factors, for each unit of their strength
 
     # Destyling
-    fade_queries: float = 2.0
-    apart_from: float = 0.03
+    apart_from: float = 0.03  # how much nearer the support images are to each other than to the queries
     apart_span: float = 0.08
-    confounded_from: float = 0.16
+    confounded_from: float = 0.16  # how much they resemble the same queries
     confounded_span: float = 0.09
-    spare_axes: int = 5
-    clustering_cap: float = 2.0
-    cap: float = 1.5
+    spare_axes: int = 5  # Flattening looks at this many more directions than there are classes.
     flattening_rounds: int = 6
     flattening_first_sharpness: float = 10.0
     flattening_last_sharpness: float = 30.0
-    flattening_support_sharpness: float = 2.0
-    flattening_support_weight: float = 1.8
-    flattening_shots_power: float = 0.5
-    flattening_pull: float = 0.45
-    flattening_step: float = 0.5
+    # Variance within classes is capped at these multiples of the weakest direction's.
+    clustering_cap: float = 2.0
+    final_cap: float = 1.5
 
     belief: BeliefConstants = BELIEF

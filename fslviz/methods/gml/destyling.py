@@ -14,14 +14,15 @@ from fslviz.methods.gml.factors import with_unit_diagonal
 from fslviz.methods.gml.shares import weak_pull
 from fslviz.methods.task import Task
 
-_MOST_AXES, _EXTRA_AXES, _AXIS_STEPS = 32, 5, 2
+# These bound the cost of finding the leading directions, by subspace iteration.
+_MOST_AXES, _OVERSAMPLING, _AXIS_STEPS = 32, 5, 2
 
 
 def destyled(task: Task, strength: float, constants: GMLConstants) -> tuple[Tensor, Tensor, Tensor]:
     """The cosines (episodes, backbones, images, images), and how far each episode was recentred and flattened."""
     grams = task.grams()
-    # The mean of a few queries is mostly their classes.
-    strength *= min(1, max(0, task.n_query / task.n_way - 1) / constants.fade_queries)
+    if task.n_query <= task.n_way:  # The mean of so few queries is mostly their classes.
+        strength = 0
     apart, confounded = _signs(task, grams[:, :, : task.n_support].mean(1))
     recentred = strength * ramp(apart, constants.apart_from, constants.apart_from + constants.apart_span)
     flattened = torch.maximum(
@@ -81,34 +82,22 @@ def _flattened(
             min=1e-6
         ).rsqrt().unsqueeze(2)
 
-    shots = support.sum(-1, keepdim=True)
-    anchors = (
-        support * constants.flattening_support_weight * (supports / ways) ** constants.flattening_shots_power
-    )
+    anchors = support[..., :supports] * constants.support_weight * (supports / ways) ** constants.shots_power
     beliefs = torch.full_like(support[..., supports:], 1 / ways)
-    for turn, sharpness in enumerate(
-        np.linspace(
-            constants.flattening_first_sharpness,
-            constants.flattening_last_sharpness,
-            constants.flattening_rounds,
-        ).tolist()
-    ):
+    first, last = constants.flattening_first_sharpness, constants.flattening_last_sharpness
+    for turn, sharpness in enumerate(np.linspace(first, last, constants.flattening_rounds).tolist()):
         lost, scales = shrunk(
             torch.cat([support[..., :supports], beliefs], -1), constants.clustering_cap, 1.0
         )
-        members = torch.cat([anchors[..., :supports], beliefs * bool(turn)], -1)
-        weighted = torch.cat([members, support / shots], 1).unsqueeze(1) * scales
+        own = beliefs if turn else torch.zeros_like(beliefs)
+        members = torch.cat([anchors, own], -1)
+        weighted = members.unsqueeze(1) * scales
         sums = ((weighted @ grams - weighted @ lost @ lost.mT) * scales).mean(1)[..., supports:]
-        own = members[..., supports:]
-        moving = (sums[:, :ways] - own) / (members.sum(-1, keepdim=True) - own)
-        logits = (
-            sharpness * moving
-            + constants.flattening_support_sharpness * sums[:, ways:]
-            + weak_pull(beliefs, constants.flattening_pull)
-        )
-        beliefs = beliefs.lerp(logits.softmax(1), constants.flattening_step if turn else 1)
+        cosines = (sums - own) / (members.sum(-1, keepdim=True) - own)
+        logits = sharpness * cosines + weak_pull(beliefs, constants.pull)
+        beliefs = beliefs.lerp(logits.softmax(1), constants.step if turn else 1)
     lost, scales = shrunk(
-        torch.cat([support[..., :supports], beliefs], -1), constants.cap, share.view(-1, 1, 1)
+        torch.cat([support[..., :supports], beliefs], -1), constants.final_cap, share.view(-1, 1, 1)
     )
     return grams.sub_(lost @ lost.mT).mul_(scales).mul_(scales.mT)
 
@@ -120,7 +109,7 @@ def _leading_scores(grams: Tensor, features: list[Tensor], axes: int) -> Tensor:
     """
     images, narrowest = grams.shape[-1], min(each.shape[-1] for each in features)
     count = max(1, min(axes, _MOST_AXES, images // 3, narrowest // 2))
-    width, seeded = min(count + _EXTRA_AXES, images, narrowest), torch.Generator().manual_seed(0)
+    width, seeded = min(count + _OVERSAMPLING, images, narrowest), torch.Generator().manual_seed(0)
     draws = (torch.randn(each.shape[-1], width, generator=seeded, device="cpu") for each in features)
     basis = torch.stack([each @ draw.to(each) for each, draw in zip(features, draws, strict=True)], dim=1)
     to_centred = grams - grams.mean(3, keepdim=True)

@@ -53,15 +53,13 @@ class OurGML(GML):
     def graph(self, task: Task) -> FactorGraph:
         constants = self.constants
         grams, recentred, flattened = destyled(task, self.destyling, constants)
-        faith = (
-            min(task.n_shot, constants.most_shots) ** constants.shots_power
-        )  # The more support, the more it is believed.
+        by_shots = task.n_shot**constants.shots_power  # The more support, the more it is believed.
         visual = list[Unary]()
         if self.ccd:
-            visual.append(support_distances(task, grams, faith * self.ccd, constants.prior_width))
+            visual.append(support_distances(task, grams, by_shots * self.ccd, constants.prior_width))
         belief = belief_in_names(task, constants.belief) if self.knowledge else torch.zeros_like(recentred)
         known = (
-            [knowledge_distances(task, self.knowledge, self.text / faith, belief, constants.prior_width)]
+            [knowledge_distances(task, self.knowledge, self.text / by_shots, belief, constants.prior_width)]
             if self.knowledge
             else []
         )
@@ -70,7 +68,7 @@ class OurGML(GML):
         )
         even = weights = None
         if self.following:
-            blended = smoothed(grams, self.k, self.smoothing / faith) if self.smoothing else grams
+            blended = smoothed(grams, self.k, self.smoothing / by_shots) if self.smoothing else grams
             # At one shot a tight class cannot be told from a small one.
             cohesion = constants.cohesion * (1 - 1 / task.n_shot)
             moving = MovingCentroid(
@@ -78,7 +76,7 @@ class OurGML(GML):
                 blended,
                 self.following,
                 constants.prior_width,
-                faith * constants.support_weight,
+                by_shots * constants.support_weight,
                 cohesion,
             )
             cost_of_even, weights = pre_cluster(task, moving, visual, known, self.trust, constants)
@@ -114,34 +112,24 @@ class OurGML(GML):
         return Prediction.from_logits(graph.logits[..., task.n_support :].mT)
 
     def _next_round(self, graph: FactorGraph) -> None:
+        constants, sharpening = self.constants, self.constants.sharpening
         if graph.rounds:
-            movement = (~graph.labelled).unsqueeze(1).to(graph.logits) * (
-                1 if graph.rounds == 1 else self.constants.step
-            )
-            graph.membership = graph.membership.lerp(
-                (self.constants.sharpening * graph.logits).softmax(1), movement
-            )
+            beliefs = (sharpening * graph.logits).softmax(1)
+            graph.membership = graph.membership.where(graph.labelled.unsqueeze(1), beliefs)
         # The first two rounds both refit, because the first had only the support to go on.
         graph.sum_factors(
-            refit=graph.rounds == 0 or (graph.rounds - 1) % self.constants.rounds_a_refit == 0,
-            candidates=self.m,
+            refit=graph.rounds == 0 or (graph.rounds - 1) % constants.rounds_a_refit == 0, candidates=self.m
         )
         if not self.shares:
             return
         assert graph.findings.belief_in_names is not None
-        shots = graph.task.n_shot + self.constants.shots_of_a_name * graph.findings.belief_in_names.view(
-            -1, 1, 1
-        )
-        bias = lean_by_size(graph.query_membership, self.shares, shots, self.constants.neutral_shots)
+        shots = graph.task.n_shot + constants.shots_of_a_name * graph.findings.belief_in_names.view(-1, 1, 1)
+        bias = lean_by_size(graph.query_membership, self.shares, shots, constants.neutral_shots)
         if graph.findings.even is not None:
             queries = slice(graph.task.n_support, None)
             labelled = graph.labelled[:, None, queries]
             taken = (graph.query_membership * labelled).sum(-1, keepdim=True)
-            start = self.constants.sharpening * (
-                torch.zeros_like(bias) if graph.shares is None else graph.shares
-            )
-            to_even = sinkhorn_bias(
-                start, self.constants.sharpening * graph.logits[..., queries], ~labelled, taken
-            )
-            bias = torch.where(graph.findings.even, to_even / self.constants.sharpening, bias)
+            start = sharpening * (torch.zeros_like(bias) if graph.shares is None else graph.shares)
+            to_even = sinkhorn_bias(start, sharpening * graph.logits[..., queries], ~labelled, taken)
+            bias = torch.where(graph.findings.even, to_even / sharpening, bias)
         graph.add_shares(bias)

@@ -19,6 +19,7 @@ from fslviz.methods.gml.shares import lean_by_size
 from fslviz.methods.task import Task
 
 PRIOR_WIDTH = 4.0
+NEUTRAL_SHOTS = 1.25  # for the factor on shares, which is off unless asked for
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class PaperGML(GML):
         while graph.remaining:
             graph.sum_factors(refit=True, candidates=self.m)  # θ, τ and α, on the evidence so far
             if self.shares:
-                graph.add_shares(lean_by_size(graph.query_membership, self.shares, graph.task.n_shot))
+                graph.add_shares(
+                    lean_by_size(graph.query_membership, self.shares, graph.task.n_shot, NEUTRAL_SHOTS)
+                )
             supported = graph.best_supported(self.m)
             promising = graph.least_approximate_entropy(supported, self.n)
             choice = graph.least_entropy(supported, promising, self.labels_per_step)

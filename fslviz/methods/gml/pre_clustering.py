@@ -4,6 +4,7 @@ The queries are clustered roughly, twice: once freely and once with the shares h
 answers are kept. The clusters are thrown away, and the labelling starts from the support.
 """
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -33,7 +34,8 @@ def pre_cluster(
     membership = task.support_members().repeat(1, 2, 1)
     weights = torch.full_like(fixed[:, :, None, :1, :1], 1 / fixed.shape[1]).repeat(1, 1, 2, 1, 1)
     bias = torch.zeros_like(membership[:, :ways, :1])
-    first, last, rounds = constants.first_sharpness, constants.last_sharpness, constants.clustering_rounds
+    rounds = constants.clustering_rounds
+    sharpnesses = np.linspace(constants.first_sharpness, constants.last_sharpness, rounds).tolist()
     for round_number in range(rounds + 1):
         beliefs = membership[..., queries].unflatten(1, (2, ways))  # (episodes, 2, ways, queries), a view
         counted = ALL if round_number else slice(task.n_support)
@@ -42,13 +44,12 @@ def pre_cluster(
             break
         if round_number and power:
             weights = _by_margin(cosines, beliefs.unsqueeze(1), power)
-        sharpness = first + (last - first) * round_number / (rounds - 1)
-        logits = (weights * fixed.unsqueeze(2).add(cosines, alpha=sharpness)).sum(1)
+        logits = (weights * fixed.unsqueeze(2).add(cosines, alpha=sharpnesses[round_number])).sum(1)
         bias = sinkhorn_bias(bias, logits[:, 1])
         latest = (logits + torch.stack([weak_pull(beliefs[:, 0], constants.pull), bias], dim=1)).softmax(2)
-        beliefs.lerp_(latest, constants.clustering_step if round_number else 1)
+        beliefs.lerp_(latest, constants.step if round_number else 1)
     weights = weights.mean(2, keepdim=True)
-    unforced = (weights * fixed.unsqueeze(2).add(cosines, alpha=last)).sum(1).log_softmax(2)
+    unforced = (weights * fixed.unsqueeze(2).add(cosines, alpha=sharpnesses[-1])).sum(1).log_softmax(2)
     fit = (latest * unforced).sum(2).mean(-1)
     return (fit[:, 0] - fit[:, 1]).view(-1, 1, 1), weights[:, :, 0]
 

@@ -13,7 +13,7 @@ def weak_pull(query_membership: Tensor, strength: Tensor | float) -> Tensor:
 
 
 def lean_by_size(
-    query_membership: Tensor, strength: float, shots: Tensor | float, neutral_shots: float = 1.25
+    query_membership: Tensor, strength: float, shots: Tensor | float, neutral_shots: float
 ) -> Tensor:
     """One shot needs a guard against a class that swallows the rest. With more, large classes are believed."""
     return weak_pull(query_membership, strength * (neutral_shots / shots - 1))
