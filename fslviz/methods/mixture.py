@@ -14,9 +14,10 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag, normalize, one_hot, pad, threshold
+from torch.nn.functional import normalize, one_hot, pad, threshold
 
 from fslviz.methods.class_names import belief_in_names
+from fslviz.methods.neighbour_sums import sum_over_neighbours
 from fslviz.methods.task import Prediction, Task
 from fslviz.progress import progress
 
@@ -92,11 +93,7 @@ class Pool:
 
     def around(self, values: Tensor, shares: Tensor) -> Tensor:
         """For each picture, the weighted sum of its neighbours' (episodes, pictures, any) values."""
-        first_rows = values.shape[1] * torch.arange(len(values), device=values.device).view(-1, 1, 1)
-        rows = (self.neighbours + first_rows).flatten(0, 1)
-        return embedding_bag(
-            rows, values.flatten(0, 1), per_sample_weights=shares.flatten(0, 1), mode="sum"
-        ).view_as(values)
+        return sum_over_neighbours(values, self.neighbours, shares)
 
 
 def text_scores(features: Tensor, names: Tensor) -> Tensor:
@@ -143,11 +140,8 @@ def infer(
             pool.vectors, squares, members + anchors, belongs, w.few_members
         )
         votes, counts = pool.around(members, shares), members.sum(1, keepdim=True)
-        terms = (-w.distance, distances), (w.vote, votes), (w.size, (sizes + 1).log_())
-        latest = _weighted_sum(fixed, *terms).softmax(-1)
-        odds = _weighted_sum(
-            fixed_odds, (w.by_margin, margins), (w.by_distance, distances), (w.by_agreement, votes)
-        )
+        latest = (fixed - w.distance * distances + w.vote * votes + w.size * (sizes + 1).log()).softmax(-1)
+        odds = fixed_odds + w.by_margin * margins + w.by_distance * distances + w.by_agreement * votes
         class_leads = (members * leads).sum(1, keepdim=True) / (counts + 1e-3)
         odds += w.by_few_members / (counts + 1) - w.by_lead_in_class * class_leads
         usual = (belongs.sum(1, keepdim=True) + 8) / ((1 - belongs).sum(1, keepdim=True) + 2)
@@ -159,14 +153,6 @@ def infer(
     power = (w.sharpening + w.sharpening_by_labels * shots.log()).exp()
     beliefs = (power * beliefs.clamp(min=1e-30).log()).softmax(-1)
     return torch.where(labelled > 0, truth, beliefs), torch.where(known, labelled, belongs)[..., 0]
-
-
-def _weighted_sum(start: Tensor, first: tuple[Tensor, Tensor], *others: tuple[Tensor, Tensor]) -> Tensor:
-    """With one new table: making tables of this size costs more than the arithmetic."""
-    total = start.addcmul(*first)
-    for weight, values in others:
-        total.addcmul_(weight, values)
-    return total
 
 
 def _distances(

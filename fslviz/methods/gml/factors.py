@@ -7,10 +7,11 @@ probabilities, or zeros when it does not count. Images come last in every shape 
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag, normalize, pad
+from torch.nn.functional import normalize, pad
 
 from fslviz.methods.gml.influence import Prior, fit_line, refit, support_logit
 from fslviz.methods.gml.selection import nearest_others
+from fslviz.methods.neighbour_sums import sum_over_neighbours
 from fslviz.methods.task import Task
 
 NEWTON_STEPS = 2
@@ -130,13 +131,11 @@ class Neighbours(Family):
     """
 
     def __init__(self, grams: Tensor, strength: float, prior_width: float, k: int, mutual: bool) -> None:
-        x, other, returned = (table.mT.contiguous() for table in _nearest(grams, k))
-        self.other, self._other_by_slot = _stored_by_image(other), other
+        x, self.other, returned = (table.mT.contiguous() for table in _nearest(grams, k))
         self.one_way = None if mutual else (~returned).to(x.dtype)
         self.filled = returned.to(x.dtype) if mutual else torch.ones_like(x)
         self._counts = self.filled - returned / 2  # so that a pair counts once
-        first_rows = grams.shape[-1] * torch.arange(len(grams), device=grams.device).view(-1, 1, 1, 1)
-        self._rows = _by_image(self.other + first_rows).int()
+        self._other_by_image = _by_image(self.other).contiguous()
         super().__init__("knn", x * self.filled, strength, Prior(8.0, 0.2, prior_width, prior_width / 4))
 
     def cases(self, membership: Tensor, counted: slice) -> tuple[Tensor, Tensor]:
@@ -148,39 +147,26 @@ class Neighbours(Family):
 
     def weigh(self) -> None:
         super().weigh()
-        self.weights, self.guesses = (
-            _stored_by_image(self.weights),
-            _stored_by_image(self.guesses * self.filled),
-        )
-
-    def supports(self) -> Tensor:
-        return _stored_by_image(super().supports())
+        self.guesses *= self.filled
 
     def votes(self, values: Tensor, by: Tensor) -> Tensor:
         """Each factor's value, credited to the neighbour's rows of `by`: (episodes, rows, images)."""
-        table = by.mT.flatten(0, 1)
-        votes = embedding_bag(self._rows, table, per_sample_weights=_by_image(values), mode="sum")
-        votes = votes.view(by.mT.shape).mT
+        votes = sum_over_neighbours(by.mT, self._other_by_image, _by_image(values)).mT
         if self.one_way is None:
             return votes
         returning = by[:, :, None, None, :] * (self.one_way * values).unsqueeze(1)
         return votes.contiguous().scatter_add_(2, self._others(by), returning.flatten(2))
 
     def _others(self, like: Tensor, counted: slice = ALL) -> Tensor:
-        return self._other_by_slot[..., counted].flatten(1).unsqueeze(1).expand(-1, like.shape[1], -1)
+        return self.other[..., counted].flatten(1).unsqueeze(1).expand(-1, like.shape[1], -1)
 
     def _confidence(self, x: Tensor) -> Tensor:
         return super()._confidence(x) * self.filled
 
 
 def _by_image(table: Tensor) -> Tensor:
-    """(episodes, backbones, k, images) to a row for each image."""
-    return table.flatten(1, 2).mT.flatten(0, 1)
-
-
-def _stored_by_image(table: Tensor) -> Tensor:
-    """The same table with each image's factors side by side in memory, as votes and single labels read them."""
-    return table.movedim(3, 1).contiguous().movedim(1, 3)
+    """(episodes, backbones, k, images) to (episodes, images, backbones × k)."""
+    return table.flatten(1, 2).mT
 
 
 def knowledge_distances(
@@ -218,22 +204,13 @@ def _nearest(grams: Tensor, k: int) -> tuple[Tensor, Tensor, Tensor]:
 
 def smoothed(grams: Tensor, k: int, share: float) -> Tensor:
     """The cosines after each image has taken in a share of its mutual neighbours, which all backbones choose."""
-    episodes, backbones, images, _ = grams.shape
-    x, other, filled = _nearest(grams.mean(1, keepdim=True), k)
-    first_rows = images * torch.arange(episodes * backbones, device=grams.device).view(
-        episodes, backbones, 1, 1
-    )
+    _, backbones, images, _ = grams.shape
+    x, other, filled = _nearest(grams.mean(1), k)
     itself = torch.arange(images, device=grams.device).view(-1, 1).expand_as(other[..., :1])
-    rows = (torch.cat([itself, other], -1) + first_rows).flatten(0, 2)
-    shares = pad(share * x.clamp(min=0) * filled, (1, 0), value=1).repeat(1, backbones, 1, 1).flatten(0, 2)
-
-    def rows_blended(table: Tensor) -> Tensor:
-        """By sparse sums: a matrix product would grow as the cube."""
-        return embedding_bag(rows, table.reshape(-1, images), per_sample_weights=shares, mode="sum").view_as(
-            table
-        )
-
-    return with_unit_diagonal(rows_blended(rows_blended(grams).mT))
+    blend = torch.cat([itself, other], -1), pad(share * x.clamp(min=0) * filled, (1, 0), value=1)
+    places, shares = (each.repeat_interleave(backbones, dim=0) for each in blend)
+    rows_blended = sum_over_neighbours(grams.flatten(0, 1), places, shares)
+    return with_unit_diagonal(sum_over_neighbours(rows_blended.mT, places, shares).view_as(grams))
 
 
 def with_unit_diagonal(grams: Tensor) -> Tensor:

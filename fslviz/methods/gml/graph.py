@@ -7,7 +7,6 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from fslviz.methods.gml.factors import ALL, Family, Neighbours, Unary
-from fslviz.methods.gml.selection import kth_largest
 from fslviz.methods.task import Prediction, Task
 
 
@@ -53,9 +52,11 @@ class FactorGraph:
         task: Task,
         unary: list[Unary],
         neighbours: Neighbours | None,
+        m: int,
         findings: Findings | None = None,
         soft: bool = False,
     ) -> None:
+        self.m = m  # how many candidates evidential support keeps
         self.soft = soft  # Unlabelled queries count as evidence, by their probabilities.
         self.task, self.unary, self.neighbours, self.findings = (
             task,
@@ -99,10 +100,10 @@ class FactorGraph:
         queries = slice(self.task.n_support, None)
         return Prediction(self.labels[:, queries], self._decided[..., queries].mT.softmax(-1))
 
-    def sum_factors(self, refit: bool, candidates: int) -> None:
+    def sum_factors(self, refit: bool) -> None:
         """Take in the evidence, fit the features to it if asked, and sum every variable's factors.
 
-        Evidential support only picks the `candidates`, so it is not summed once all that remain are among them.
+        Evidential support only picks the `m` candidates, so it is not summed once all that remain are among them.
         """
         untouched = not self.rounds and self.remaining == self.task.n_query
         counted = slice(self.task.n_support) if untouched else ALL
@@ -118,7 +119,7 @@ class FactorGraph:
             self._still = _with([family for family in self.unary if not family.moves], nothing, nothing)
         self.logits, self.guesses = _with([family for family in self.unary if family.moves], *self._still)
         self._certainties = None
-        self.support = self._summed_support(refit) if candidates < self.remaining else None
+        self.support = self._summed_support(refit) if self.m < self.remaining else None
         if neighbours := self.neighbours:
             self.logits += neighbours.votes(neighbours.weights, self.membership)
             self.guesses += neighbours.votes(neighbours.guesses, self.membership)
@@ -139,11 +140,11 @@ class FactorGraph:
         self.logits += bias
         self.guesses += bias
 
-    def best_supported(self, count: int) -> Tensor:
-        """(episodes, images): the unlabelled with the most evidential support, by Dempster's rule."""
-        if self.support is None or count >= self.remaining:
+    def best_supported(self) -> Tensor:
+        """(episodes, images): the `m` unlabelled with the most evidential support, by Dempster's rule."""
+        if self.support is None or self.m >= self.remaining:
             return ~self.labelled
-        return _top(self.support, ~self.labelled, count)
+        return _top(self.support, ~self.labelled, self.m)
 
     def least_approximate_entropy(self, among: Tensor, count: int) -> Tensor:
         """By what the features' regression lines predict."""
@@ -208,7 +209,7 @@ def _with(families: list[Unary], logits: Tensor, guesses: Tensor) -> tuple[Tenso
 def _top(scores: Tensor, among: Tensor, count: int) -> Tensor:
     """Ties all stay, so that the order of the queries never decides."""
     scores = scores.where(among, -torch.inf)
-    return among & (scores >= kth_largest(scores, count))
+    return among & (scores >= scores.topk(count, sorted=False).values.amin(-1, keepdim=True))
 
 
 def _one_hot(choice: Choice) -> Tensor:

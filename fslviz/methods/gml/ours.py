@@ -87,7 +87,7 @@ class OurGML(GML):
                 # A handful of queries cannot be told from an even set, and need not be one.
                 even = (cost_of_even < self.even_within) & (task.n_query >= task.n_way)
         findings = Findings(recentred, flattened, even, belief, weights if self.trust else None)
-        return FactorGraph(task, [*visual, *known], neighbours, findings, soft=True)
+        return FactorGraph(task, [*visual, *known], neighbours, self.m, findings, soft=True)
 
     def choices(self, graph: FactorGraph) -> Iterator[Choice]:
         steps = -(-graph.remaining // self.labels_per_step)
@@ -95,7 +95,7 @@ class OurGML(GML):
         for step in range(steps):
             if step % steps_a_round == 0:
                 self._next_round(graph)
-            supported = graph.best_supported(self.m)
+            supported = graph.best_supported()
             promising = graph.least_approximate_entropy(supported, self.n)
             choice = graph.least_entropy(supported, promising, self.labels_per_step)
             yield choice
@@ -117,9 +117,7 @@ class OurGML(GML):
             beliefs = (sharpening * graph.logits).softmax(1)
             graph.membership = graph.membership.where(graph.labelled.unsqueeze(1), beliefs)
         # The first two rounds both refit, because the first had only the support to go on.
-        graph.sum_factors(
-            refit=graph.rounds == 0 or (graph.rounds - 1) % constants.rounds_a_refit == 0, candidates=self.m
-        )
+        graph.sum_factors(refit=graph.rounds == 0 or (graph.rounds - 1) % constants.rounds_a_refit == 0)
         if not self.shares:
             return
         assert graph.findings.belief_in_names is not None

@@ -36,18 +36,18 @@ class PaperGML(GML):
                 knowledge_distances(task, self.knowledge, self.text, belief_in_names(task), PRIOR_WIDTH)
             )
         neighbours = Neighbours(grams, self.knn, PRIOR_WIDTH, self.k, mutual=False) if self.knn else None
-        return FactorGraph(task, unary, neighbours)
+        return FactorGraph(task, unary, neighbours, self.m)
 
     def choices(self, graph: FactorGraph) -> Iterator[Choice]:
         if graph.task.n_shot == 1:
             yield from _seeds(graph)
         while graph.remaining:
-            graph.sum_factors(refit=True, candidates=self.m)  # θ, τ and α, on the evidence so far
+            graph.sum_factors(refit=True)  # θ, τ and α, on the evidence so far
             if self.shares:
                 graph.add_shares(
                     lean_by_size(graph.query_membership, self.shares, graph.task.n_shot, NEUTRAL_SHOTS)
                 )
-            supported = graph.best_supported(self.m)
+            supported = graph.best_supported()
             promising = graph.least_approximate_entropy(supported, self.n)
             choice = graph.least_entropy(supported, promising, self.labels_per_step)
             yield choice

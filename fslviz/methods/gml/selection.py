@@ -1,4 +1,4 @@
-"""The largest few of short rows. On a processor NumPy sorts a row several times faster than torch selects from it."""
+"""Each image's nearest others. With `torch.topk` for short rows too, evaluating `gml` takes a tenth longer."""
 
 import numpy as np
 import torch
@@ -7,17 +7,10 @@ from torch import Tensor
 _SHORT = 256
 
 
-def kth_largest(scores: Tensor, k: int) -> Tensor:
-    """(..., 1), along the last dimension."""
-    if not _sorts_quickly(scores):
-        return scores.kthvalue(scores.shape[-1] - k + 1, keepdim=True).values
-    return torch.from_numpy(np.sort(scores.numpy())[..., -k, None])
-
-
 def nearest_others(cosines: Tensor, k: int) -> Tensor:
     """From (..., images, images): the places of each row's k largest, off the diagonal and in no order."""
     images = cosines.shape[-1]
-    if not _sorts_quickly(cosines):
+    if not (cosines.is_cpu and cosines.dtype == torch.float32 and images <= _SHORT):
         others = cosines.clone()
         others.diagonal(dim1=-2, dim2=-1).fill_(-torch.inf)
         return others.topk(k, sorted=False).indices
@@ -28,7 +21,3 @@ def nearest_others(cosines: Tensor, k: int) -> Tensor:
     keys[..., range(images), range(images)] = np.iinfo(np.int32).min
     keys.sort()
     return torch.from_numpy(keys[..., -k:] & (_SHORT - 1)).long()
-
-
-def _sorts_quickly(rows: Tensor) -> bool:
-    return rows.is_cpu and rows.dtype == torch.float32 and rows.shape[-1] <= _SHORT
