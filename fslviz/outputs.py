@@ -12,7 +12,6 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
@@ -20,7 +19,6 @@ from fslviz.errors import FslvizError, require_kind
 from fslviz.storage import replacing
 
 _CELLS_AT_ONCE = 4_000_000
-_WIDE = 20  # columns of floats
 _FORMULA_START = r"(?=[=+\-@\t\r])"
 
 
@@ -117,21 +115,7 @@ def to_csv(table: pd.DataFrame, header: bool = True) -> str:
 
     texts = {name: table[name].map(as_text) for name in _text_columns(table)}
     table = table.assign(**texts).rename(columns=as_text)
-    floats = int((table.dtypes == "float64")[::-1].cummin().sum())  # at the table's end
-    if floats < _WIDE or floats == table.shape[1]:
-        return table.to_csv(index=False, header=header, lineterminator="\n")
-    starts = (
-        table.iloc[:, :-floats].to_csv(index=False, header=False, lineterminator="\r\n\0").split("\r\n\0")
-    )
-    lines = map("{},{}\n".format, starts, _number_lines(table.iloc[:, -floats:].to_numpy()))
-    return table[:0].to_csv(index=False, lineterminator="\n") * header + "".join(lines)
-
-
-def _number_lines(numbers: np.ndarray) -> Iterator[str]:
-    """pandas formats every cell. Thousands of rounded probabilities have few values, so format each once."""
-    codes, values = pd.factorize(numbers.ravel())
-    texts = np.array([*map(repr, values.tolist()), ""], dtype=object)  # NaN has the code −1
-    return (",".join(texts[row].tolist()) for row in codes.reshape(numbers.shape))
+    return table.to_csv(index=False, header=header, lineterminator="\n")
 
 
 def unguarded(cell: str) -> str:

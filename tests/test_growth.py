@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from PIL import Image
 
 import fslviz
@@ -16,7 +14,6 @@ from fslviz.data import images
 from fslviz.figures.report import _within_budget
 from fslviz.methods import find_method
 from fslviz.methods.gml.graph import certainty
-from fslviz.outputs import to_csv
 from fslviz.training.quick import adapter, fit
 
 
@@ -95,14 +92,6 @@ def test_queries_are_written_in_parts(demo, monkeypatch, tmp_path, name):
     read = (pd.read_csv if name.endswith("csv") else pd.read_parquet)(tmp_path / name)
     assert len(read) == 450
     pd.testing.assert_frame_equal(read, whole.astype(read.dtypes), atol=1e-6)
-
-
-@settings(max_examples=30, deadline=None, derandomize=True)
-@given(st.lists(st.text('aé,"\n ', max_size=5), max_size=4), st.integers(0, 99))
-def test_a_wide_table_is_written_as_pandas_writes_it(names, seed):
-    numbers = np.random.default_rng(seed).choice([0, 1, 0.0001, 0.25, 1e-7, np.nan], (len(names), 30))
-    table = pd.DataFrame({"file": names, "sure": True} | {f"p({n})": numbers[:, n] for n in range(30)})
-    assert to_csv(table) == table.to_csv(index=False, lineterminator="\n")
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "P", "I;16"])

@@ -12,6 +12,7 @@ PINS = pd.read_csv(PINS_FILE, index_col="case")
 TOLERANCE = 0.5  # points
 # A count is cut to one, and any other constant grows tenfold, but for these.
 DAMAGE = {"repeat_cosine": 0, "step": 0.05, "shots_of_a_name": -0.9}
+ONLY_SAVES_TIME = "rounds_a_refit"
 
 
 def test_every_space_and_method_of_ours_has_pins():
@@ -32,7 +33,12 @@ def test_a_heavy_support_without_cohesion_breaks_the_pins(demo):
 
 @pytest.mark.parametrize(
     ("name", "constant"),
-    [(name, each) for name in ("gpn", "gpn+gml") for each in numbers_in(find_method(name).constants)],
+    [
+        (name, each)
+        for name in ("gpn", "gpn+gml")
+        for each in numbers_in(find_method(name).constants)
+        if each != ONLY_SAVES_TIME
+    ],
 )
 def test_damage_to_any_constant_changes_the_key_and_breaks_a_pin(demo, name, constant):
     method = find_method(name)

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from fslviz.data.dataset import Dataset
 from fslviz.data.framing import thumbnail
 from fslviz.features.embedding import Inputs, embed
-from fslviz.features.inference import fold_batch_norms
 from fslviz.features.networks import IMAGENET_MEAN, IMAGENET_STD
 from fslviz.features.sources.timm_models import find_backbone
 from fslviz.features.timm_loading import load_whole
@@ -30,7 +29,6 @@ class Looks:
 
     def network(self) -> nn.Module:
         resnet = load_whole(_RESNET.weights_file(), _RESNET.title)[0].eval()
-        fold_batch_norms(resnet)
         return _Statistics(resnet).eval()
 
     def features(self, dataset: Dataset) -> Tensor:
