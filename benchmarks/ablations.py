@@ -32,5 +32,13 @@ ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
             "flattening_last_sharpness": 20,
         }
     },
-    "gpn": _each(backbones_power=0, shots_power=1, repeat_lam=0, strays=0, clear_match=0),
+    "gpn": _each(
+        backbones_power=0,
+        shots_power=1,
+        clarity_power=1,
+        repeat_lam=0,
+        repeat_agreement=0,
+        strays=0,
+        clear_match=0,
+    ),
 }

@@ -112,7 +112,7 @@ def _moved(value: Any, factor: float) -> Any:
 
 
 def refit(name: str, cases: list[Case], held_out: list[Case], episodes: int) -> None:
-    method = find_method(name)
+    method: Any = find_method(name)
     # `gpn+gml` takes its constants from `gml`, and the belief in names is fitted with `gpn`.
     constants = numbers_in(method.constants) if name in ("gml", "gpn") else {}
     belief = numbers_in(method.constants.belief) if name == "gml" else {}

@@ -36,10 +36,10 @@ class Case:
 
 
 def cases_of(data: list[str], adapted: Collection[str], knowledge: bool) -> list[Case]:
-    """On val classes, or on all the classes of data without a class table. `knowledge` adds wrong names."""
+    """On val classes, or on all the classes of data without a class table. `knowledge` adds cases for names."""
     cases = []
     for each in data:
-        for workspace, split in _views(each, each in adapted):
+        for workspace, split in _views(each, each in adapted, knowledge):
             view = f"{Path(each).stem}, `{','.join(workspace.backbones)}`, {workspace.space}"
             for kind, settings in _kinds(workspace, knowledge and workspace.reads_text):
                 domains = settings.get("support_domain"), settings.get("query_domain")
@@ -51,11 +51,12 @@ def cases_of(data: list[str], adapted: Collection[str], knowledge: bool) -> list
     return cases
 
 
-def _views(data: str, with_adapter: bool) -> Iterator[tuple[Workspace, str]]:
+def _views(data: str, in_every_space: bool, knowledge: bool) -> Iterator[tuple[Workspace, str]]:
     untrained = open_untrained(data, "val", "raw")
     yield untrained, "test"
-    if with_adapter:
-        yield untrained.using(space="aligned"), "test"
+    if in_every_space:
+        for space in ("aligned", "given") if knowledge else ("aligned",):
+            yield untrained.using(space=space), "test"
         trained = open_data(data)
         yield from ((trained.using(space=space), "val") for space in ("adapted", "raw", "given"))
 

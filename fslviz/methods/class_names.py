@@ -32,9 +32,9 @@ class LamConstants:
     names_worth: float = 8.7  # times the support's weight, if they are believed, at one shot on one backbone
     backbones_power: float = 0.5
     shots_power: float = 1.5
-    repeat_cosine: float = (
-        0.36  # Queries this near to a support mean, on average, all but repeat the support.
-    )
+    clarity_power: float = 1.3
+    repeat_cosine: float = 0.36  # Queries repeat the support if they are this near to a mean of it,
+    repeat_agreement: float = 0.65  # and the support and the names give this share of them the same class
     repeat_lam: float = 0.5  # λ is then at least this.
     belief: BeliefConstants = BELIEF
 
@@ -96,15 +96,17 @@ def weight_of_support(task: Task, constants: LamConstants) -> Tensor:
     Names weigh as far as they are believed, and more if they part the queries more clearly than the support does.
     """
     by_support, by_names = closeness(task.queries(), task.support_means()), closeness_to_knowledge(task)
-    clarity = _margin(by_names) / _margin(by_support)
+    clarity = (_margin(by_names) / _margin(by_support)) ** constants.clarity_power
     by_sizes = len(task.features) ** constants.backbones_power / task.n_shot**constants.shots_power
     worth = constants.names_worth * by_sizes * belief_in_names(task, constants.belief) * clarity
     # Queries that all but repeat the support, as views of one object do, are better judged by it than by a name.
+    # Shared style makes them as near, but then the two disagree.
     centred = replace(task, features=tuple(map(_standardised, task.features)))
     cosines = torch.stack(
         [q @ m.mT for q, m in zip(centred.queries(), centred.support_means(), strict=True)]
     ).mean(0)
-    repeating = cosines.amax(-1).mean(1) > constants.repeat_cosine
+    agreeing = (by_support.argmax(-1) == by_names.argmax(-1)).to(worth).mean(1)
+    repeating = (cosines.amax(-1).mean(1) > constants.repeat_cosine) & (agreeing > constants.repeat_agreement)
     return torch.maximum(1 / (1 + worth), constants.repeat_lam * repeating)
 
 

@@ -11,7 +11,7 @@ from tune import changed, numbers_in
 PINS = pd.read_csv(PINS_FILE, index_col="case")
 TOLERANCE = 0.5  # points
 # A count is cut to one, and any other constant grows tenfold, but for these.
-DAMAGE = {"repeat_cosine": 0, "step": 0.05, "shots_of_a_name": -0.9}
+DAMAGE = {"repeat_cosine": 0, "repeat_agreement": 0, "step": 0.05, "shots_of_a_name": -0.9}
 ONLY_SAVES_TIME = "rounds_a_refit"
 
 
