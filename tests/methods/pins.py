@@ -35,7 +35,7 @@ CASES = {
         {"support_domain": "icon", "query_domain": "icon", "queries": 7},
     ),
     "text raw 5-shot": (WITH_TEXT, "raw", {"shot": 5}),
-    "text given": (WITH_TEXT, "given", {}),
+    "text given 10-way": (WITH_TEXT, "given", {"way": 10}),
     "text aligned uneven": (WITH_TEXT, "aligned", {"imbalance": 2}),
     "text aligned wrong names": (WITH_TEXT, "aligned", {}),
 }
