@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from fslviz.methods.protonet import closeness
+from fslviz.methods.protonet import closeness, closeness_to_support
 from fslviz.methods.task import Task
 
 
@@ -95,7 +95,7 @@ def weight_of_support(task: Task, constants: LamConstants) -> Tensor:
 
     Names weigh as far as they are believed, and more if they part the queries more clearly than the support does.
     """
-    by_support, by_names = closeness(task.queries(), task.support_means()), closeness_to_knowledge(task)
+    by_support, by_names = closeness_to_support(task), closeness_to_knowledge(task)
     clarity = (_margin(by_names) / _margin(by_support)) ** constants.clarity_power
     by_sizes = len(task.features) ** constants.backbones_power / task.n_shot**constants.shots_power
     worth = constants.names_worth * by_sizes * belief_in_names(task, constants.belief) * clarity

@@ -33,16 +33,23 @@ def scores(task: Task, lam: float | Tensor, length: float | Tensor = 1.0) -> Ten
     """
     own, known = lam, (1 - lam) * length
     nearness, noise = [], []
-    for queries, means, knowledge, gain in zip(
-        task.queries(), task.support_means(), task.knowledge_prototypes(), text_gains(task), strict=True
+    # The support weighs a backbone by its pictures. That says nothing of its text, which keeps an equal weight.
+    weights = len(task.features) * task.shares().T[..., None, None]
+    gains = text_gains(task) * torch.where(task.text_backbones().T[..., None, None] > 0, 1, weights)
+    for queries, means, knowledge, weight, gain in zip(
+        task.queries(), task.support_means(), task.knowledge_prototypes(), weights, gains, strict=True
     ):
         pairs = (means, means), (means, knowledge), (knowledge, knowledge)
         of_means, between, of_knowledge = ((a * b).sum(-1).unsqueeze(1) for a, b in pairs)
         by_knowledge = queries @ (2 * knowledge).mT - (2 * own * between + known * of_knowledge)
-        nearness.append(own * (queries @ (2 * means).mT) - own**2 * of_means + gain * known * by_knowledge)
+        nearness.append(
+            weight * own * (queries @ (2 * means).mT)
+            - weight * own**2 * of_means
+            + gain * known * by_knowledge
+        )
         # A prototype carries λ² of its support mean's noise, or all of it where that mean stands in for knowledge.
         stands_in = (means == knowledge).all((1, 2), keepdim=True)
-        noise.append(own**2 * ~stands_in + stands_in)
+        noise.append(weight * (own**2 * ~stands_in + stands_in))
     allowances = [share * allowance for share, allowance in zip(noise, shot_allowance(task), strict=True)]
     return torch.stack(nearness).mean(0) + torch.stack(allowances).mean(0)
 

@@ -19,6 +19,7 @@ from torch.nn.functional import normalize, one_hot, pad, threshold
 from fslviz.methods.class_names import belief_in_names
 from fslviz.methods.neighbour_sums import sum_over_neighbours
 from fslviz.methods.task import Prediction, Task
+from fslviz.methods.weighing import mixed
 from fslviz.progress import progress
 
 UNKNOWN, NONE = -2, -1  # in place of a class
@@ -83,12 +84,12 @@ class Pool:
     closeness: Tensor  # to those, from 0 to 1
 
     @classmethod
-    def of(cls, features: Sequence[Tensor]) -> "Pool":
+    def of(cls, features: Sequence[Tensor], weights: Tensor | None = None) -> "Pool":
         centred = [each - each.mean(1, keepdim=True) for each in features]
-        vectors = torch.cat(
-            [each * each.square().sum(-1, True).mean(1, True).clamp(min=1e-12).rsqrt() for each in centred],
-            -1,
-        )
+        parts = [
+            each * each.square().sum(-1, True).mean(1, True).clamp(min=1e-12).rsqrt() for each in centred
+        ]
+        vectors = torch.cat(parts, -1) if weights is None else len(parts) ** 0.5 * mixed(parts, weights)
         return cls(vectors, *_nearest(normalize(vectors, dim=-1)))
 
     def around(self, values: Tensor, shares: Tensor) -> Tensor:
@@ -229,7 +230,7 @@ class Mixture:
     any_length: ClassVar[bool] = True
 
     def __call__(self, task: Task) -> Prediction:
-        pool, text = Pool.of(task.features), task.text_backbones()
+        pool, text = Pool.of(task.features, task.weights), task.text_backbones()
         names = Names.unread(pool, task.n_way)
         if task.knowledge and text.any():
             shares = (text / text.sum(1, keepdim=True).clamp(min=1)).T[..., None, None]

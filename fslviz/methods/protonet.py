@@ -24,6 +24,12 @@ def closeness(queries: Sequence[Tensor], prototypes: Sequence[Tensor]) -> Tensor
     return torch.stack(each).mean(0)
 
 
+def closeness_to_support(task: Task) -> Tensor:
+    """`closeness` to the support means, with the backbones weighed as the task has them."""
+    pairs = zip(task.queries(), task.support_means(), strict=True)
+    return task.averaged(torch.stack([closeness([queries], [means]) for queries, means in pairs], dim=1))
+
+
 def shot_allowance(task: Task) -> Tensor:
     """What to add to closeness, (backbones, episodes, 1, ways), when classes differ in their shots.
 
@@ -48,5 +54,5 @@ class ProtoNet:
 
     def __call__(self, task: Task) -> Prediction:
         task = task.rescaled()
-        nearness = closeness(task.queries(), task.support_means()) + shot_allowance(task).mean(0)
+        nearness = closeness_to_support(task) + task.averaged(shot_allowance(task).transpose(0, 1))
         return Prediction.from_logits(TEMPERATURE * nearness)

@@ -11,6 +11,7 @@ from torch.nn.functional import one_hot, pad
 from fslviz.data.episodes.settings import MAX_EPISODE_IMAGES
 from fslviz.errors import FslvizError
 from fslviz.features.normalising import unit_length
+from fslviz.methods.weighing import mixed
 
 # Text knowledge earns a λ near 0.1, where a GCN's length was chosen for 0.5.
 GCN_BESIDE_TEXT = 0.1
@@ -41,6 +42,8 @@ class Task:
         unit_length: The features have length one, as in every space but `given`.
         from_text: (episodes, backbones), true where `knowledge` is a text encoder's reading of the class names.
             Beside such a backbone, one that has no knowledge has zeros.
+        weights: (episodes, backbones), adding up to one: how much each backbone should count, if the support has
+            weighed them. `joined`, `gram` and `averaged` apply them.
 
     Example:
         >>> demo = fslviz.open("demo", backbones="dinov2")
@@ -55,6 +58,7 @@ class Task:
     knowledge: tuple[Tensor, ...] | None = None
     unit_length: bool = True
     from_text: Tensor | None = None
+    weights: Tensor | None = None
 
     @property
     def n_support(self) -> int:
@@ -90,13 +94,23 @@ class Task:
         require_few_for_pairs(self.n_support + self.n_query)
         return torch.stack([features @ features.mT for features in self.features], dim=1)
 
-    def joined(self) -> Tensor:
-        """The backbones side by side, divided by the root of their number: (episodes, images, dimensions)."""
-        return joined(self.features)
+    def shares(self) -> Tensor:
+        """`weights`, or equal ones: (episodes, backbones)."""
+        like, count = self.features[0], len(self.features)
+        return like.new_full((len(like), count), 1 / count) if self.weights is None else self.weights.to(like)
+
+    def averaged(self, values: Tensor) -> Tensor:
+        """The weighted mean over the backbones of a tensor (episodes, backbones, rows, columns)."""
+        return values.mean(1) if self.weights is None else (values * self.shares()[..., None, None]).sum(1)
+
+    def joined(self, parts: Sequence[Tensor] | None = None) -> Tensor:
+        """The features or other `parts` side by side, each times the root of its weight: (episodes, images, dimensions)."""
+        parts = self.features if parts is None else parts
+        return joined(parts) if self.weights is None else mixed(parts, self.shares())
 
     def gram(self) -> Tensor:
         """Products between the `joined` features, (episodes, images, images)."""
-        return self.grams().mean(1)
+        return self.averaged(self.grams())
 
     def support_members(self) -> Tensor:
         """(episodes, ways, images): one where an image is a support of the class, and zero for every query."""
@@ -143,8 +157,15 @@ class Task:
     def _map(self, change: Callable[[Tensor], Tensor]) -> "Task":
         knowledge = self.knowledge and tuple(map(change, self.knowledge))
         features, labels = tuple(map(change, self.features)), change(self.support_labels)
-        text = None if self.from_text is None else change(self.from_text)
-        return replace(self, features=features, support_labels=labels, knowledge=knowledge, from_text=text)
+        text, weights = (None if each is None else change(each) for each in (self.from_text, self.weights))
+        return replace(
+            self,
+            features=features,
+            support_labels=labels,
+            knowledge=knowledge,
+            from_text=text,
+            weights=weights,
+        )
 
     def knowing(self, prototypes: Sequence[Tensor], reads_text: Sequence[bool]) -> "Task":
         """With these knowledge prototypes, which are NaN for a class that has none.

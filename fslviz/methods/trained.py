@@ -45,4 +45,4 @@ class KTN:
     def __call__(self, task: Task) -> Prediction:
         parts = zip(task.queries(), task.support_means(), task.knowledge_prototypes(), strict=True)
         cosines = [q @ (normalize(m, dim=-1) + normalize(k, dim=-1) / task.n_shot).mT for q, m, k in parts]
-        return Prediction.from_logits(TEMPERATURE * torch.stack(cosines).mean(0))
+        return Prediction.from_logits(TEMPERATURE * task.averaged(torch.stack(cosines, dim=1)))

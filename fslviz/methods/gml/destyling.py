@@ -23,7 +23,7 @@ def destyled(task: Task, strength: float, constants: GMLConstants) -> tuple[Tens
     grams = task.grams()
     if task.n_query <= task.n_way:  # The mean of so few queries is mostly their classes.
         strength = 0
-    apart, confounded = _signs(task, grams[:, :, : task.n_support].mean(1))
+    apart, confounded = _signs(task, task.averaged(grams[:, :, : task.n_support]))
     recentred = strength * ramp(apart, constants.apart_from, constants.apart_from + constants.apart_span)
     flattened = torch.maximum(
         recentred,
@@ -36,7 +36,13 @@ def destyled(task: Task, strength: float, constants: GMLConstants) -> tuple[Tens
             shifted, [each[chosen] for each in task.features], task.n_way + constants.spare_axes
         )
         grams[chosen] = _flattened(
-            shifted, scores, task.support_members()[chosen], task.n_support, flattened[chosen], constants
+            shifted,
+            scores,
+            task.support_members()[chosen],
+            task.n_support,
+            task.shares()[chosen],
+            flattened[chosen],
+            constants,
         )
     return grams, recentred, flattened
 
@@ -62,7 +68,13 @@ def _recentred(grams: Tensor, supports: int, share: Tensor) -> Tensor:
 
 
 def _flattened(
-    grams: Tensor, scores: Tensor, support: Tensor, supports: int, share: Tensor, constants: GMLConstants
+    grams: Tensor,
+    scores: Tensor,
+    support: Tensor,
+    supports: int,
+    weights: Tensor,
+    share: Tensor,
+    constants: GMLConstants,
 ) -> Tensor:
     """Shrink the leading directions that vary within classes. The classes come from a rough clustering.
 
@@ -92,7 +104,9 @@ def _flattened(
         own = beliefs if turn else torch.zeros_like(beliefs)
         members = torch.cat([anchors, own], -1)
         weighted = members.unsqueeze(1) * scales
-        sums = ((weighted @ grams - weighted @ lost @ lost.mT) * scales).mean(1)[..., supports:]
+        sums = ((weighted @ grams - weighted @ lost @ lost.mT) * (scales * weights[..., None, None])).sum(1)[
+            ..., supports:
+        ]
         cosines = (sums - own) / (members.sum(-1, keepdim=True) - own)
         logits = sharpness * cosines + weak_pull(beliefs, constants.pull)
         beliefs = beliefs.lerp(logits.softmax(1), constants.step if turn else 1)

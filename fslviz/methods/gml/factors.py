@@ -202,10 +202,10 @@ def _nearest(grams: Tensor, k: int) -> tuple[Tensor, Tensor, Tensor]:
     return grams.gather(-1, other), other, near.mT.gather(-1, other)
 
 
-def smoothed(grams: Tensor, k: int, share: float) -> Tensor:
+def smoothed(task: Task, grams: Tensor, k: int, share: float) -> Tensor:
     """The cosines after each image has taken in a share of its mutual neighbours, which all backbones choose."""
     _, backbones, images, _ = grams.shape
-    x, other, filled = _nearest(grams.mean(1), k)
+    x, other, filled = _nearest(task.averaged(grams), k)
     itself = torch.arange(images, device=grams.device).view(-1, 1).expand_as(other[..., :1])
     blend = torch.cat([itself, other], -1), pad(share * x.clamp(min=0) * filled, (1, 0), value=1)
     places, shares = (each.repeat_interleave(backbones, dim=0) for each in blend)

@@ -68,7 +68,7 @@ class OurGML(GML):
         )
         even = weights = None
         if self.following:
-            blended = smoothed(grams, self.k, self.smoothing / by_shots) if self.smoothing else grams
+            blended = smoothed(task, grams, self.k, self.smoothing / by_shots) if self.smoothing else grams
             # At one shot a tight class cannot be told from a small one.
             cohesion = constants.cohesion * (1 - 1 / task.n_shot)
             moving = MovingCentroid(

@@ -32,7 +32,7 @@ def pre_cluster(
         fixed -= constants.fixed_sharpness * (family.strength * family.x[..., queries]).sum(1, keepdim=True)
     # The two clusterings ride side by side, as twice the classes, so that each round reads the cosines once.
     membership = task.support_members().repeat(1, 2, 1)
-    weights = torch.full_like(fixed[:, :, None, :1, :1], 1 / fixed.shape[1]).repeat(1, 1, 2, 1, 1)
+    weights = given = task.shares()[..., None, None, None].repeat(1, 1, 2, 1, 1)
     bias = torch.zeros_like(membership[:, :ways, :1])
     rounds = constants.clustering_rounds
     sharpnesses = np.linspace(constants.first_sharpness, constants.last_sharpness, rounds).tolist()
@@ -43,7 +43,7 @@ def pre_cluster(
         if round_number == rounds:
             break
         if round_number and power:
-            weights = _by_margin(cosines, beliefs.unsqueeze(1), power)
+            weights = _by_margin(cosines, beliefs.unsqueeze(1), given, power)
         logits = (weights * fixed.unsqueeze(2).add(cosines, alpha=sharpnesses[round_number])).sum(1)
         bias = sinkhorn_bias(bias, logits[:, 1])
         latest = (logits + torch.stack([weak_pull(beliefs[:, 0], constants.pull), bias], dim=1)).softmax(2)
@@ -54,7 +54,7 @@ def pre_cluster(
     return (fit[:, 0] - fit[:, 1]).view(-1, 1, 1), weights[:, :, 0]
 
 
-def _by_margin(cosines: Tensor, beliefs: Tensor, power: float) -> Tensor:
+def _by_margin(cosines: Tensor, beliefs: Tensor, given: Tensor, power: float) -> Tensor:
     """A backbone's margin is how much nearer the queries are to their own cluster than to the average one."""
     margins = (cosines * (beliefs - 1 / beliefs.shape[-2])).sum((-2, -1), keepdim=True) / beliefs.shape[-1]
-    return (power * margins.clamp(min=1e-3).log()).softmax(1).clamp(min=1e-6)
+    return (given.clamp(min=1e-9).log() + power * margins.clamp(min=1e-3).log()).softmax(1).clamp(min=1e-6)

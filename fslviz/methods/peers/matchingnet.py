@@ -17,6 +17,6 @@ class MatchingNet:
 
     def __call__(self, task: Task) -> Prediction:
         split = task.n_support
-        cosines = torch.stack([f[:, split:] @ f[:, :split].mT for f in task.features]).mean(0)
+        cosines = task.averaged(torch.stack([f[:, split:] @ f[:, :split].mT for f in task.features], dim=1))
         probabilities = (self.temperature * cosines).softmax(-1) @ task.support_one_hot()
         return Prediction(probabilities.argmax(-1), probabilities)

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from torch.nn.functional import normalize
 
-from fslviz.methods.task import Prediction, Task, joined
+from fslviz.methods.task import Prediction, Task
 
 
 @dataclass(frozen=True)
@@ -16,5 +16,5 @@ class SimpleShot:
     needs_knowledge: ClassVar[bool] = False
 
     def __call__(self, task: Task) -> Prediction:
-        prototypes = normalize(joined(task.support_means()), dim=-1)
-        return Prediction.from_logits(self.temperature * joined(task.queries()) @ prototypes.mT)
+        prototypes = normalize(task.joined(task.support_means()), dim=-1)
+        return Prediction.from_logits(self.temperature * task.joined(task.queries()) @ prototypes.mT)

@@ -1,0 +1,82 @@
+"""Let an episode's support choose what to look at, before any method runs.
+
+Each backbone gives several vectors for a picture, one for each pooling. Each is weighed by how well it explains the
+support's labels, and the directions that vary within the support's classes are shrunk. No query has a say.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+
+@dataclass(frozen=True)
+class WeighingConstants:
+    """`benchmarks/poolings.py` ablates them, and refits them on all data sets but the one that it reports."""
+
+    noise: float = 0.5  # the ridge of the regression that judges a pooling
+    temperature: float = 3.0  # divides the log evidence, since support images are not independent
+    halving_scatter: float = (
+        1.0  # A direction with this much scatter within classes keeps half of its variance.
+    )
+
+
+WEIGHING = WeighingConstants()
+
+
+def log_evidence(support: Tensor, members: Tensor, noise: float) -> Tensor:
+    """The log marginal likelihood of the labels under ridge regression, (episodes,), with the best scale for each.
+
+    `support` is (episodes, supports, dimensions), and `members` has its labels as (episodes, supports, ways).
+    """
+    count, ways = members.shape[1:]
+    targets = members - members.mean(1, keepdim=True)
+    factor = torch.linalg.cholesky(support @ support.mT + noise * torch.eye(count).to(support))
+    misfit = (targets * torch.cholesky_solve(targets, factor)).sum((1, 2))
+    volume = 2 * factor.diagonal(dim1=1, dim2=2).log().sum(1)
+    return -(ways - 1) / 2 * (count * misfit.log() + volume)
+
+
+def weights_of(
+    supports: Sequence[Tensor],
+    priors: Sequence[float],
+    members: Tensor,
+    constants: WeighingConstants = WEIGHING,
+) -> Tensor:
+    """(episodes, vectors), adding up to one. With one image a class the support says nothing, and these are the priors."""
+    logits = torch.tensor(priors).to(members).log().expand(len(members), -1)
+    if members.shape[1] > (members.sum(1) > 0).sum(1).max():
+        evidence = torch.stack([log_evidence(each, members, constants.noise) for each in supports], dim=1)
+        logits = logits + evidence / constants.temperature
+    return logits.softmax(1)
+
+
+def mixed(parts: Sequence[Tensor], weights: Tensor) -> Tensor:
+    """Join vectors of (episodes, any, dimensions), so that their products are the weighted mean of the parts'."""
+    shares = (weights + 1e-12) / (weights + 1e-12).sum(1, keepdim=True)
+    return torch.cat(
+        [part * share.sqrt().view(-1, 1, 1) for part, share in zip(parts, shares.T, strict=True)], dim=-1
+    )
+
+
+@dataclass(frozen=True)
+class Shrinking:
+    """Scales each principal direction of the scatter within the support's classes, v, by √(a / (a + v))."""
+
+    axes: Tensor  # (episodes, supports, dimensions), each as long as the root of the share that it takes off
+
+    @classmethod
+    def of(cls, support: Tensor, members: Tensor, constants: WeighingConstants = WEIGHING) -> "Shrinking":
+        means = members.mT @ support / members.sum(1).clamp(min=1)[..., None]
+        rest, half = support - members @ means, constants.halving_scatter
+        scatters, turns = torch.linalg.eigh(rest @ rest.mT)
+        # This is (1 − √(a / (a + v))) / v, in a form that holds at v = 0.
+        roots = (half + scatters.clamp(min=0)).sqrt()
+        return cls((roots * (roots + half**0.5)).rsqrt()[..., None] * (turns.mT @ rest))
+
+    def __call__(self, vectors: Tensor) -> Tensor:
+        """Each vector keeps its length."""
+        shrunk = vectors - vectors @ self.axes.mT @ self.axes
+        return normalize(shrunk, dim=-1) * vectors.norm(dim=-1, keepdim=True)
