@@ -65,7 +65,6 @@ def downloaded(page):
     return pd.read_csv(download.value.path()).set_index("file")
 
 
-@pytest.mark.long
 def test_from_a_form_that_outlasts_another_page_to_the_player(page, app, browser):
     visit(page, f"{app}/gpn?lam=0.13")
     page.get_by_role("link", name="Classify").click()
@@ -100,7 +99,6 @@ def test_from_a_form_that_outlasts_another_page_to_the_player(page, app, browser
     expect(page.locator(".fv-ask")).to_be_visible()
 
 
-@pytest.mark.long
 def test_keys_taps_undo_and_many_at_once(page, app):
     page.goto(f"{app}/classify")
     fill_in(page, {"cat": None, "bus": None}, QUERIES)
@@ -142,7 +140,6 @@ def test_keys_taps_undo_and_many_at_once(page, app):
     assert set(table["label"][left]) == {"cat"}
 
 
-@pytest.mark.long
 def test_a_meaning_can_be_changed_for_uploads(page, app):
     page.goto(f"{app}/classify")
     fill_in(page, {"mouse": "cat", "bus": "bus"}, QUERIES[:6])
@@ -165,7 +162,6 @@ def test_meaningless_names_are_said_to_have_no_knowledge(page, app):
     expect(page.get_by_test_id("stMain")).to_contain_text("Zero-shot can only guess")
 
 
-@pytest.mark.long
 def test_a_folders_job_outlasts_a_killed_server(page, weights, tmp_path):
     pictures = shutil.copytree(SAMPLES / "queries", tmp_path / "pictures")
     with serving(fslviz_app(), tmp_path, **weights) as url:
@@ -195,7 +191,6 @@ def test_a_folders_job_outlasts_a_killed_server(page, weights, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS has only one loopback address")
-@pytest.mark.long
 def test_a_visitors_answers_stay_in_their_tab(page, browser, weights, tmp_path):
     with serving(fslviz_app("--host", "127.0.0.2"), tmp_path, address="127.0.0.2", **weights) as url:
         other = browser.new_page()

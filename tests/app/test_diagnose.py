@@ -2,7 +2,6 @@ import re
 from urllib.parse import urlencode
 
 import pandas as pd
-import pytest
 from playwright.sync_api import expect
 
 import fslviz
@@ -40,7 +39,6 @@ def test_a_cell_of_the_confusions_shows_its_pictures(page, app):
     expect(page.locator(".fv-captioned").first).to_contain_text("pencil")
 
 
-@pytest.mark.long
 def test_an_edit_travels_by_link_and_by_file_and_can_be_undone(page, app, tmp_path):
     visit(page, f"{app}/{RUN}&view=what-if&episode=2&method=gpn")
     before, after = (
@@ -89,7 +87,6 @@ def test_shift_shows_the_domain_matrix_for_any_method(page, app, demo):
     expect(page.locator(".fv-plot-area[data-ready]")).to_have_count(2)
 
 
-@pytest.mark.long
 def test_the_report_opens_offline(page, tmp_path):
     path = tmp_path / "report.html"
     command = ["diagnose", "demo", "--method", "gpn", "--episodes", "12", "--out", str(path)]
@@ -103,7 +100,6 @@ def test_the_report_opens_offline(page, tmp_path):
     assert main(command) == 2
 
 
-@pytest.mark.long
 def test_a_remedy_is_told_applied_and_compared(page, app, demo):
     visit(page, f"{app}/?space=raw&methods=protonet&queries=5&episodes=100")
     page.get_by_role("button", name=re.compile(r"\+\d+ points")).first.click()

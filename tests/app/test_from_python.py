@@ -2,7 +2,6 @@
 
 import sys
 
-import pytest
 from playwright.sync_api import expect
 
 from served import serving
@@ -28,7 +27,6 @@ fslviz.explore(mine, methods, port=int(sys.argv[1]), browser=False)
 """
 
 
-@pytest.mark.long
 def test_its_functions_runs_and_answers_are_on_the_pages(page, tmp_path):
     (tmp_path / "mine.py").write_text(SCRIPT)
     link = "?queries=4&support_domain=a,b&query_domain=c"

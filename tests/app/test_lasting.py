@@ -44,7 +44,6 @@ def classes_on(page):
     return sorted(page.locator(".fv-support b").all_inner_texts())
 
 
-@pytest.mark.long
 def test_links_and_an_open_tab_outlast_a_restart(page, namesakes, tmp_path):
     links = []
     with serving(fslviz_app(), tmp_path) as url:
@@ -85,7 +84,6 @@ def test_a_path_is_one_data_set_however_it_is_typed(namesakes, tmp_path, monkeyp
     assert later.workspace("photos").dataset.labels == FIRST
 
 
-@pytest.mark.long
 def test_runs_and_models_on_the_train_page(page, demo, namesakes, tmp_path, monkeypatch):
     monkeypatch.setenv("FSLVIZ_HOME", str(tmp_path / "home"))
     models, everything = tmp_path / "home/data/models", tmp_path / "all.csv"

@@ -80,7 +80,6 @@ IN_THE_FIGURE = {  # These change the present entry of the history.
 LINKS = {"gpn": "GPN", "gml": "GML", "shift": "Shift", "learn": "Learn"}
 
 
-@pytest.mark.long
 def test_a_random_walk_through_the_history(browser, page, app, tmp_path):
     rng = random.Random(SEED)
     visit(page, f"{app}/gml?queries=4&projection=pca")
@@ -200,7 +199,6 @@ def test_an_edited_episode_says_so_in_the_figure(page, app, demo, tmp_path, path
         expect(page.locator(".fv-edited")).to_be_visible()
 
 
-@pytest.mark.long
 def test_a_report_is_kept_for_all_who_wait_for_it(browser, page, app, tmp_path):
     address = f"{app}/diagnose?view=why&episodes=100&methods=protonet&queries=2&way=2"
     visit(page, address)

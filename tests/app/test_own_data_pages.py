@@ -44,7 +44,6 @@ def test_names_stay_text_in_streamlits_markdown(page, app):
     expect(sidebar.locator("a, b, em, .katex")).to_have_count(0)
 
 
-@pytest.mark.long
 def test_from_a_folder_to_an_episode(page, app, demo, glove, tmp_path):
     root = write_demo_classes(
         tmp_path / "pets", demo, ["cat", "dog", "rabbit"], 5, ["mouse", "dog", "rabbit"]
@@ -87,7 +86,6 @@ def test_from_a_folder_to_an_episode(page, app, demo, glove, tmp_path):
     expect(page.get_by_test_id("stDataFrame")).to_contain_text("a sketch of a tabby cat")
 
 
-@pytest.mark.long
 def test_embedding_shows_the_time_left_and_can_be_stopped_and_resumed(page, app, demo, tmp_path):
     root = write_demo_classes(
         tmp_path / "many", demo, demo.dataset.labels[:19], 8, [f"class_{n}" for n in range(19)]
@@ -148,7 +146,6 @@ def test_an_unclear_table_is_settled_with_the_pickers(page, app, tmp_path):
     expect(main).to_contain_text("12 images, 2 classes")
 
 
-@pytest.mark.long
 def test_many_pictures_show_a_provisional_episode_while_they_are_embedded(page, app, demo, tmp_path):
     names = [f"class_{n}" for n in range(22)]
     root = write_demo_classes(tmp_path / "plenty", demo, demo.dataset.labels[20:42], 20, names)
@@ -172,7 +169,6 @@ def test_many_pictures_show_a_provisional_episode_while_they_are_embedded(page, 
     expect(page.locator(".fv-board")).to_be_visible()
 
 
-@pytest.mark.long
 def test_the_provisional_episode_outlasts_the_check_and_data_shows_the_embedding(page, demo, hub, tmp_path):
     from huggingface_hub.constants import HF_HOME
 

@@ -43,7 +43,6 @@ def draw(page, strokes):
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS has only one loopback address")
-@pytest.mark.long
 def test_a_visitor_draws_in_private(browser, page, demo, hub, tmp_path):
     with serving(fslviz_app("--host", "127.0.0.2"), tmp_path, address="127.0.0.2", HF_HOME=HF_HOME) as url:
         visit(page, f"{url}/?mode=draw")

@@ -124,7 +124,6 @@ def test_the_map_shows_pictures_on_hover_and_under_a_lasso(page, app):
     assert sorted(chosen) == [index for index, (x, _) in enumerate(centres) if x < right]
 
 
-@pytest.mark.long
 def test_the_map_of_a_class_and_of_a_split(page, app, demo):
     visit(page, f"{app}/shift?scope=class&class=cat&projection=pca")
     expect(page.locator(".fv-map-legend")).to_contain_text("knowledge prototype")
@@ -198,7 +197,6 @@ def test_a_figure_stays_if_its_data_changes_while_the_script_loads(page, app):
     expect(page.locator(".fv-board")).to_be_visible()
 
 
-@pytest.mark.long
 def test_the_players_keys_work_after_any_click(page, app):
     visit(page, app)
     page.get_by_role("link", name="GML").click()

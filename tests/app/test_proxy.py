@@ -76,7 +76,6 @@ def assert_works_and_only_shows(page, url, folder):
     assert answered.value.status == 204 and UPLOAD_ROUTE in answered.value.url
 
 
-@pytest.mark.long
 def test_a_public_url_works_through_any_proxy_and_implies_a_classs_limits(page, tmp_path):
     port = free_port()
     with serving(fslviz_app("--public-url", f"http://{PUBLIC}:{port}/course/"), tmp_path) as own:
@@ -87,7 +86,6 @@ def test_a_public_url_works_through_any_proxy_and_implies_a_classs_limits(page, 
     assert not (tmp_path / "home").exists()
 
 
-@pytest.mark.long
 def test_so_do_streamlits_own_options(page, tmp_path):
     *command, port_option = streamlit_run()
     command += ["--server.baseUrlPath=course", f"--server.allowedHosts={PUBLIC}", port_option]

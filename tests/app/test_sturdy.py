@@ -94,7 +94,6 @@ def use_any_control(page, rng):
 
 
 @pytest.mark.parametrize("view", PAGES)
-@pytest.mark.long
 def test_a_random_walk_from_the_extremes(page, app, view):
     rng, used = random.Random(f"{SEED} {view}"), []
     for start in rng.sample(EXTREMES, 1 if STEPS < 10 else len(EXTREMES)):
@@ -136,7 +135,6 @@ def test_mangled_links(app, demo):
                 assert visitor.link.keys() <= set(names)
 
 
-@pytest.mark.long
 def test_a_deleted_folder_and_a_damaged_cache(page, demo, hub, glove, tmp_path):
     photos = write_demo_classes(tmp_path / "photos", demo, ["apple", "bus", "cat"], 6)
     command = fslviz_app(photos, "--backbone=resnet18", f"--glove={glove}")

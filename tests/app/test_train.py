@@ -1,6 +1,5 @@
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from served import fslviz_app, serving
@@ -12,7 +11,6 @@ def click(page, name):
     settle(page)
 
 
-@pytest.mark.long
 def test_a_run_outlives_a_reload_stops_resumes_and_loads_into_every_page(page, tmp_path):
     with serving(fslviz_app(), tmp_path) as url:
         page.goto(f"{url}/train?recipe=protonet%2Bcoral")
