@@ -11,13 +11,13 @@ from cachetools import LRUCache
 from fslviz.app.parameters import Parameter
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
     from streamlit.navigation.page import StreamlitPage
     from streamlit.runtime.uploaded_file_manager import UploadedFile
 
     from fslviz.analysis.classification.jobs import Job
     from fslviz.app.datasets import Request
-    from fslviz.app.sidebar.drawing import Drawing
-    from fslviz.app.views.classify.answering import OpenJob
+    from fslviz.app.open_job import OpenJob
     from fslviz.data.episodes.episode import Episode
     from fslviz.errors import FslvizError
     from fslviz.workspace import Workspace
@@ -40,6 +40,15 @@ class Address:
 
 
 @dataclass
+class Drawing:
+    key: str
+    picture: "Image"
+    way: int
+    as_support: bool
+    made: "tuple[Workspace, tuple[Workspace, Episode]] | None" = None  # for that workspace
+
+
+@dataclass
 class Visit:
     address: Address = field(default_factory=Address)
     pages: "dict[str, StreamlitPage]" = field(default_factory=dict)
@@ -47,7 +56,7 @@ class Visit:
     stopped: bool = False  # The long work of the next run is not to start.
     forms_used: int = 0  # in the keys of fields that must be empty again after use
 
-    drawing: "Drawing | None" = None  # private
+    drawing: Drawing | None = None  # private
     drawings_removed: int = 0
 
     # /diagnose

@@ -7,10 +7,7 @@ from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
-
-if TYPE_CHECKING:
-    from fslviz.figures.widget import Widget
+from typing import Any, Protocol
 
 WEB = Path(__file__).parent / "web"
 # Each kind of figure is a module in `web/`. This is the library that it needs.
@@ -27,7 +24,18 @@ LIBRARIES = {
 }
 _IMPORT = re.compile(r'(?<=from ")\./([\w-]+)\.js(?=";)')
 
-Part: TypeAlias = "Widget | tuple[str, str]"  # a figure, or an HTML tag and its text
+
+class Drawable(Protocol):
+    """What a page needs of a `Widget`."""
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def data(self) -> dict[str, Any]: ...
+
+
+Part = Drawable | tuple[str, str]  # a figure, or an HTML tag and its text
 
 
 def library_file(name: str) -> Path:

@@ -1,14 +1,12 @@
 """A visitor's own drawing in the episode. It is in no link, and no other visitor's figures are made from it."""
 
 from base64 import b64decode
-from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
-from PIL import Image
 
 from fslviz.app.sidebar.editing import tag_of
-from fslviz.app.visit import visit
+from fslviz.app.visit import Drawing, visit
 from fslviz.data.episodes.episode import Episode
 from fslviz.data.images import decode, pixels_in
 from fslviz.errors import FslvizError
@@ -16,15 +14,6 @@ from fslviz.workspace import Workspace
 from fslviz.workspace.joining import joined
 
 _SIDE, _MOST_CHARACTERS = 224, 400_000
-
-
-@dataclass
-class Drawing:
-    key: str
-    picture: Image.Image
-    way: int
-    as_support: bool
-    made: tuple[Workspace, tuple[Workspace, Episode]] | None = None  # for that workspace
 
 
 def pad_key(workspace: Workspace, episode: Episode) -> str:

@@ -10,8 +10,9 @@ from fslviz.analysis.classification.jobs import Job, Progress, stored_jobs
 from fslviz.analysis.classification.opening import workspace_for
 from fslviz.app.access import on_this_machine
 from fslviz.app.link import Link
+from fslviz.app.open_job import OpenJob
 from fslviz.app.parts.text import plain
-from fslviz.app.views.classify.answering import OpenJob, answering, as_episode
+from fslviz.app.views.classify.answering import answering, as_episode
 from fslviz.app.views.classify.form import job_form
 from fslviz.app.visit import visit
 from fslviz.data.demo import sample_files

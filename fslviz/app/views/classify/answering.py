@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,9 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.analysis.classification import DEFAULT_METHOD, Classification
 from fslviz.analysis.classification.jobs import Job
-from fslviz.analysis.classification.opening import begin
 from fslviz.analysis.classification.sitting import Sitting
 from fslviz.app.link import Link
+from fslviz.app.open_job import OpenJob
 from fslviz.app.pages import go_to
 from fslviz.app.parts.component import show_widget
 from fslviz.app.parts.controls import csv_button, menu
@@ -26,10 +26,9 @@ from fslviz.app.views.gml import PLAYER_OPTIONS
 from fslviz.app.visit import visit
 from fslviz.data.episodes.episode import Episode
 from fslviz.data.names import OWN_PICTURES
-from fslviz.data.unlabelled import ToClassify
 from fslviz.errors import FslvizError
 from fslviz.figures.gallery import sureness
-from fslviz.figures.labelling import ASIDE, DOUBTFUL, labelling_view, large_picture
+from fslviz.figures.labelling import ASIDE, DOUBTFUL, labelling_view
 from fslviz.figures.style import count_of
 from fslviz.methods import entry_of, title_of
 from fslviz.methods.gml import GML
@@ -37,18 +36,6 @@ from fslviz.methods.gpn import AUTO
 from fslviz.workspace import Workspace
 
 _LAMS = (AUTO, *(f"{tenths / 10:g}" for tenths in range(11)))
-
-
-class OpenJob:
-    def __init__(self, job: Job, given: ToClassify, workspace: Workspace) -> None:
-        self.sitting, self.workspace = Sitting(job, given), workspace
-        self.large_picture = lru_cache(64)(partial(large_picture, given.dataset))
-        self.start = lru_cache(4)(self._start)
-        self.fault = ""  # in storing the last answers
-
-    def _start(self, workspace: Workspace, method: str | None, lam: float | None) -> Classification:
-        given, options = self.sitting.given, dict[str, Any]({} if lam is None else {"lam": lam})
-        return begin(workspace, given.episode, given.originals, method or DEFAULT_METHOD, **options)
 
 
 def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Callable[[], None]) -> None:
