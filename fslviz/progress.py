@@ -80,16 +80,20 @@ def duration(seconds: float) -> str:
     return f"{seconds / 3600:.1f} h" if seconds < 172_800 else f"{seconds / 86_400:,.0f} days"
 
 
+def time_left(seconds: float | None) -> str:
+    """Words to follow a count, or none if there is no estimate."""
+    return f", about {duration(max(seconds, 1))} left" if seconds else ""
+
+
 class Pace:
     """Estimates the time that is left of a stage, from the counts that a listener gets."""
 
     def __init__(self) -> None:
         self._stage, self._began, self._done_before = ("", 0), 0.0, 0
 
-    def left(self, title: str, done: int, total: int) -> str:
-        """In words that follow a count. Empty at the start of a stage."""
+    def seconds_left(self, title: str, done: int, total: int) -> float | None:
+        """None at the start of a stage."""
         if (title, total) != self._stage or done <= self._done_before:
             self._stage, self._began, self._done_before = (title, total), time.monotonic(), done
-            return ""
-        seconds = (time.monotonic() - self._began) * (total - done) / (done - self._done_before)
-        return f", about {duration(max(seconds, 1))} left"
+            return None
+        return (time.monotonic() - self._began) * (total - done) / (done - self._done_before)

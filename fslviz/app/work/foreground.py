@@ -11,7 +11,7 @@ from fslviz.app.parts.text import plain
 from fslviz.app.visit import visit
 from fslviz.app.work.cores import use_cores
 from fslviz.app.work.turns import give_way, in_turn
-from fslviz.progress import Pace, listening
+from fslviz.progress import Pace, listening, time_left
 
 _QUIET_SECONDS = 0.4  # quicker jobs show nothing
 
@@ -28,7 +28,7 @@ class _Bar:
 
     def __call__(self, title: str, done: int, total: int) -> None:
         give_way()  # Work with a bar is long, and mostly outside the GIL.
-        now, left = time.monotonic(), self._pace.left(title, done, total)
+        now, left = time.monotonic(), self._pace.seconds_left(title, done, total)
         if done == total:
             return
         if self._stopped:
@@ -41,7 +41,7 @@ class _Bar:
                 self._bar = st.empty()
                 st.button("Stop", icon=":material/pause:", on_click=setattr, args=(visit(), "stopped", True))
         # A click ends the script inside this call, and what is finished by then has been stored.
-        self._bar.progress(done / total, plain(f"{title}: {done:,} of {total:,}{left}"))
+        self._bar.progress(done / total, plain(f"{title}: {done:,} of {total:,}{time_left(left)}"))
         self._drawn = now
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from fslviz.progress import Pace, listening
+from fslviz.progress import Pace, listening, time_left
 
 
 class Job:
@@ -39,7 +39,7 @@ class Job:
 
     def _stepped(self, title: str, done: int, total: int) -> None:
         self.title, self.done, self.total = title, done, total
-        self.time_left = self._pace.left(title, done, total)
+        self.time_left = time_left(self._pace.seconds_left(title, done, total))
         if self._cancelled and done < total:
             raise CancelledError
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from fslviz.data.dataset import Dataset
 from fslviz.knowledge.vectors import NodeVectors
-from fslviz.progress import duration, listening, progress
+from fslviz.progress import Pace, duration, listening, progress, time_left
 from fslviz.training.loop.checkpoints import Checkpoint, Header, inputs_of
 from fslviz.training.loop.run_folder import RunFolder
 from fslviz.training.loop.trainer import Diverged, Trainer, prepared
@@ -83,13 +83,13 @@ class Run:
         self, trainer: Trainer, asked: Callable[[], bool], began: float, expected: float | None
     ) -> None:
         recipe, history, main = self.recipe, trainer.history, trainer.accelerator.is_main_process
-        first, started, due = history.step, time.monotonic(), 0.0
+        first, pace, due = history.step, Pace(), 0.0
 
         def left() -> float | None:
-            spent, done = time.monotonic() - started, history.step - first
-            if expected and done < recipe.validate_every:  # Until then, the first validation would skew it.
-                return max(0, expected - spent)
-            return spent * (recipe.steps - history.step) / done if done else None
+            measured = pace.seconds_left("Training", history.step, recipe.steps)
+            if expected and history.step - first < recipe.validate_every:  # No validation has been timed yet.
+                return expected * (recipe.steps - history.step) / (recipe.steps - first)
+            return measured
 
         def after_step(stopping: bool) -> None:
             nonlocal due
@@ -141,8 +141,9 @@ class Run:
         recent = history.losses[-self.recipe.validate_every :]
         parts = [f"loss {sum(recent) / len(recent):.3f}"] if recent else []
         parts.append(f"val {history.val[-1][1]:.1f}%" + " (the best so far)" * (best and bool(recent)))
-        parts += [f"{duration(left)} left"] if left and recent else []
-        self.tell(f"Step {history.step:,} of {steps:,}: {', '.join(parts)}.")
+        self.tell(
+            f"Step {history.step:,} of {steps:,}: {', '.join(parts)}{time_left(left if recent else None)}."
+        )
 
     def _report(self, now: bool, status: Callable[[], dict[str, Any]]) -> None:
         if now or time.monotonic() - self._reported > 1:

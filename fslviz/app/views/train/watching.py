@@ -11,7 +11,7 @@ from fslviz.app.parts.text import plain
 from fslviz.app.views.train import jobs
 from fslviz.errors import FslvizError
 from fslviz.figures.curves import curves, saved_curves
-from fslviz.progress import duration
+from fslviz.progress import time_left
 from fslviz.training.loop.run_folder import RunFolder
 from fslviz.training.saved.card import read_card
 
@@ -40,7 +40,7 @@ def _running(name: str, folder: Path) -> None:
     run = RunFolder(folder)
     status, row = run.status(), st.container(horizontal=True, vertical_alignment="center")
     text = f"{status['title']}: {status['done']:,} of {status['total']:,}" if status else "Starting"
-    text += f", about {duration(status['left'])} left" if status.get("left") else ""
+    text += time_left(status.get("left"))
     share = status["done"] / max(1, status["total"]) if status else 0.0
     row.progress(share, "Stopping after this step…" if run.stop_asked else plain(text))
     about = "What is done is kept, and the run can go on later."
