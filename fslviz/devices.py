@@ -78,7 +78,10 @@ def half_type(device: torch.device) -> torch.dtype | None:
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     if device.type == "mps":
         return torch.float16
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+    if hasattr(torch.cpu, "get_capabilities"):
+        return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
+    # Older versions of torch have only a private test. Without either, float32 is always right.
+    return torch.bfloat16 if getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)() else None
 
 
 def memory_format(device: torch.device) -> torch.memory_format:

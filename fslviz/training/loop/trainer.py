@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -83,8 +83,10 @@ def _accelerator(recipe: Recipe) -> "Accelerator":
         raise FslvizError("--precision fp16 needs a GPU. On a CPU, use no or bf16.")
     if device.type == "cuda":
         torch.cuda.set_device(device)  # Accelerate takes the current one.
-    # It is global, and would hold on to an earlier run's precision and device.
-    AcceleratorState._reset_state(reset_partial_state=not torch.distributed.is_initialized())
+    # Accelerate's state is global, and only a private call clears an earlier run's precision and device. In a
+    # version without that call, Accelerate itself refuses a second run in this process with another precision.
+    with suppress(AttributeError, TypeError):
+        AcceleratorState._reset_state(reset_partial_state=not torch.distributed.is_initialized())
     patience = InitProcessGroupKwargs(
         timeout=timedelta(hours=12)
     )  # while the first process embeds the images
