@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import parse_qsl
+from uuid import uuid4
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 from websockets.sync.client import ClientConnection, connect
-
-from fslviz.app.link import SYNC
 
 _DONE = (ForwardMsg.FINISHED_SUCCESSFULLY, ForwardMsg.FINISHED_FRAGMENT_RUN_SUCCESSFULLY)
 
@@ -22,26 +20,27 @@ _DONE = (ForwardMsg.FINISHED_SUCCESSFULLY, ForwardMsg.FINISHED_FRAGMENT_RUN_SUCC
 class Visitor:
     socket: ClientConnection
     page: str = ""
-    query: str = ""
     elements: dict[tuple[int, ...], tuple[str, Any]] = field(default_factory=dict)  # (kind, proto) by place
     waiting: dict[str, float] = field(default_factory=dict)  # fragments that poll, with their intervals
     _hashes: dict[str, str] = field(default_factory=dict)
 
     @property
     def link(self) -> dict[str, str]:
-        return {name: value for name, value in parse_qsl(self.query, keep_blank_values=True) if name != SYNC}
+        return self._sent("answer")[0]["query"]
 
     def all(self, kind: str) -> list[Any]:
         return [element for its_kind, element in self.elements.values() if its_kind == kind]
 
     def figures(self) -> list[dict[str, Any]]:
-        sent = (json.loads(each.json) for each in self.all("bidi_component"))
-        return [json.loads(each["figure"]) for each in sent if "figure" in each]
+        return [json.loads(each) for each in self._sent("figure")]
 
     def open(self, page: str, query: str = "") -> None:
         """With no query, as a click in the navigation does."""
-        self.page, self.query = page, query
-        self._run()
+        self.page, news = page, {"news": {"turn": uuid4().hex, "opened": query, "chosen": []}}
+        address_bar = self.all("bidi_component")[:1] if query else []
+        self._run(
+            *(WidgetState(id=each.id, json_value=json.dumps(news)) for each in address_bar), query=query
+        )
 
     def press(self, label: str) -> None:
         button = next(each for each in self.all("button") if each.label == label)
@@ -70,14 +69,18 @@ class Visitor:
         time.sleep(max(0, seconds - (time.monotonic() - start)))
         return not self.waiting
 
+    def _sent(self, name: str) -> list[Any]:
+        data = (json.loads(each.json) for each in self.all("bidi_component") if each.json)
+        return [each[name] for each in data if name in each]
+
     def _control(self, label: str) -> Any:
         controls = (each for kind in ("selectbox", "multiselect", "button_group") for each in self.all(kind))
         return next(each for each in controls if each.label == label)
 
-    def _run(self, *states: WidgetState, fragment: str = "") -> None:
+    def _run(self, *states: WidgetState, query: str = "", fragment: str = "") -> None:
         request = BackMsg()
         rerun = request.rerun_script
-        rerun.query_string, rerun.page_name, rerun.fragment_id = self.query, self.page, fragment
+        rerun.query_string, rerun.page_name, rerun.fragment_id = query, self.page, fragment
         rerun.page_script_hash, rerun.is_auto_rerun = self._hashes.get(self.page, ""), bool(fragment)
         rerun.widget_states.widgets.extend(states)
         self.socket.send(request.SerializeToString())
@@ -87,9 +90,7 @@ class Visitor:
             if kind == "navigation":  # which begins each run of the whole page
                 self.elements, self.waiting = {}, {}
                 self._hashes = {p.url_pathname: p.page_script_hash for p in message.navigation.app_pages}
-            elif kind == "page_info_changed":
-                self.query = message.page_info_changed.query_string
-            elif kind == "auto_rerun":
+            elif kind == "auto_rerun" and message.auto_rerun.interval < 60:
                 self.waiting[message.auto_rerun.fragment_id] = message.auto_rerun.interval
             elif kind == "delta" and (name := message.delta.new_element.WhichOneof("type")):
                 self.elements[tuple(message.metadata.delta_path)] = (

@@ -1,5 +1,7 @@
 """Who may do what. If other machines can reach the app, however it was started, they may only look and upload."""
 
+import re
+from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
 import streamlit as st
@@ -7,7 +9,6 @@ from cachetools import LRUCache
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
-from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 
 from fslviz.app.launch import LAUNCH
 
@@ -34,6 +35,13 @@ def on_this_machine() -> bool:
     return LAUNCH.trusts_visitors or private
 
 
+def _is_allowed(host: str) -> bool:
+    """Whether a Host header fits `server.allowedHosts`, as Streamlit documents that option."""
+    allowed = [pattern.strip().lower().rstrip(".") for pattern in st.get_option("server.allowedHosts")]
+    parts = re.fullmatch(r"(?:\[([\da-f:.]+)\]|([\w.-]+?)\.?)(?::\d+)?", host.lower())
+    return not allowed or any(parts and fnmatchcase(parts[1] or parts[2], pattern) for pattern in allowed)
+
+
 class Gate:
     """Middleware. Streamlit checks the Host of its socket alone, and the size of an upload one file at a time."""
 
@@ -45,16 +53,17 @@ class Gate:
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, request: HTTPConnection) -> PlainTextResponse | None:
-        if not is_host_allowed(request.headers.get("host")):
+        if not _is_allowed(request.headers.get("host", "")):
             return PlainTextResponse(
                 "This app does not answer to that host name. Behind a proxy, start it with "
                 "`fslviz app --public-url URL`, where URL is the address that visitors open.",
                 403,
             )
-        _, uploading, rest = request.scope["path"].partition(UPLOAD_ROUTE)
-        if not uploading or request.scope["method"] != "PUT" or on_this_machine():
+        if request.scope["method"] not in ("PUT", "POST", "PATCH") or on_this_machine():
             return None
-        visitor, size = rest.partition("/")[0], request.headers.get("content-length", "")
+        # Whatever is sent to another route shares one allowance, so the limit holds if Streamlit moves its own.
+        visitor = request.scope["path"].partition(UPLOAD_ROUTE)[2].partition("/")[0]
+        size = request.headers.get("content-length", "")
         if (
             not size.isdecimal()
             or (total := self._uploaded.get(visitor, 0) + int(size)) > VISITOR_MEGABYTES * 10**6

@@ -1,13 +1,8 @@
 """The files that a browser gets from fslviz and not from Streamlit, under whatever path the app is served."""
 
-import re
-from functools import cache
-from pathlib import Path
-
 import streamlit as st
 from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
-from streamlit.file_util import get_static_dir
 
 from fslviz.app import WEB
 from fslviz.app.launch import LAUNCH
@@ -19,9 +14,15 @@ _SCRIPTS = {
     for folder in (WEB, pages.WEB)
     for path in sorted(folder.glob("*.js"))
 }
-_STYLE = pages.style(pages.KINDS) + (WEB / "shell.css").read_text(encoding="utf-8")
+_STYLE = pages.style(pages.KINDS)
 _VERSION = b"".join([_STYLE.encode(), *(path.read_bytes() for path in _SCRIPTS.values())])
 FOLDER = f"assets-{digest(_VERSION)[:12]}"  # named after its contents, so that a browser can keep them
+
+
+def component_script(name: str) -> str:
+    """The `js` of a component whose module is `web/NAME`. Inline code could not import its neighbours."""
+    address = f'new URL("{FOLDER}/app/web/{name}", document.baseURI)'
+    return f"const module = await import({address});\nexport default module.default;"  # One line would be a path.
 
 
 class Assets:
@@ -48,10 +49,7 @@ def _response(scope: Scope, base: str) -> Response | None:
         return RedirectResponse(
             f"./{(LAUNCH.public_address()[1] or base).rpartition('/')[2]}/" + f"?{query}" * bool(query)
         )
-    name = scope["path"].removeprefix(f"{base}/")
-    if re.fullmatch(r"[\w-]*|index\.html", name):
-        return HTMLResponse(_index(), headers={"Cache-Control": "no-cache"})
-    inside, _, name = name.partition("/")
+    inside, _, name = scope["path"].removeprefix(f"{base}/").partition("/")
     if not inside.startswith("assets-"):
         return None
     # A tab from before an upgrade gets today's files, and must not keep them under its own name.
@@ -70,18 +68,3 @@ def _response(scope: Scope, base: str) -> Response | None:
         if path
         else Response(status_code=404)
     )
-
-
-@cache
-def _index() -> str:
-    """Streamlit's own page, with what must be there before the first answer comes."""
-    added = (
-        f"<script>{(WEB / 'address.js').read_text(encoding='utf-8')}</script>"
-        f'<script type="module" src="./{FOLDER}/app/web/start.js"></script>'
-        f'<link rel="modulepreload" href="./{FOLDER}/app/web/component.js">'
-    )
-    page = Path(get_static_dir(), "index.html").read_text(encoding="utf-8")
-    style = (
-        f'<link rel="stylesheet" href="./{FOLDER}/style.css">'  # after those that Streamlit adds to the head
-    )
-    return page.replace("</head>", f"{added}</head>").replace("</body>", f"{style}</body>")

@@ -3,25 +3,24 @@
 Streamlit's bound widgets leave defaults out of the URL, and forget a value that the data cannot meet just
 now. Here every value is spelled out, and what the user asked for comes back once it is possible again.
 
-`web/address.js` sends the browser's real URL with each request, and with it `_sync`: whether that URL was just
-opened, and what the figures have chosen since. The answer's `_sync` says which entry of the history it is for.
+A page begins from `st.query_params`. `address_bar.py` then tells of Back, Forward and what figures have chosen.
 """
 
-import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
+from urllib.parse import parse_qsl
 
 import streamlit as st
 
+from fslviz.app import address_bar
+from fslviz.app.pages import path_of
 from fslviz.app.parameters import FIGURE_HABITS, FIGURE_POSITIONS, OF_PAGE, Parameter
 from fslviz.app.visit import visit
 from fslviz.data.names import names_joined_by
 
-SYNC = "_sync"
 _KNOWN: tuple[Parameter, ...] = get_args(Parameter)
-_LONGEST_FROM_A_FIGURE = 1000  # characters
 
 
 @dataclass(frozen=True)
@@ -31,30 +30,32 @@ class FigureState:
     values: dict[Parameter, str]
     positions: tuple[Parameter, ...]  # those of its parameters that belong to the subject
     subject: str
-    turn: str | None
+    turn: str
     heard: int
 
 
 class Link:
     def __init__(self, page: str) -> None:
-        self._address, self._own, self._subject = visit().address, OF_PAGE[page], ""
-        self.path = "" if page == next(iter(OF_PAGE)) else page
+        """The link's invisible component goes into the present container."""
+        self._address = address = visit().address
+        self._own, self.path, self._place = OF_PAGE[page], path_of(page), st.empty()
         self.shown: dict[Parameter, str] = {}
+        if address.page != self.path:
+            address.page, address.entry_seen = self.path, False
+            if st.query_params:  # A click in the navigation brings none.
+                self.reopen(st.query_params)
         self._catch_up()
-        self.just_opened = self._address.opening
-        # At once, so that the history has its new entry before a figure can write into it.
-        self.publish(whole=False)
+        self.just_opened, self._subject = address.opening, ""
+        # At once, so that the history has its new entry. The last figure is still on show.
+        self._publish(address.subject)
 
     def _catch_up(self) -> None:
         """A widget's callback comes before the script, and must come after what the browser did earlier."""
-        address, given = self._address, st.query_params
-        turn, click, chosen = _sync_in(given.get(SYNC))
-        address.click = max(address.click, click)
-        if (turn is not None and turn != address.turn) or (turn is None and given):
-            self.reopen(given)
-            address.turn, address.heard, address.entry = turn or "", 0, address.click
-        address.turn = address.turn or ""
-        for serial, name, value, subject in chosen:
+        address, news = self._address, address_bar.news()
+        if news.turn and news.turn != address.turn:
+            self.reopen(dict(parse_qsl(news.opened.removeprefix("?"), keep_blank_values=True)))
+            address.turn, address.heard, address.entry_seen = news.turn, 0, False
+        for serial, name, value, subject in sorted(news.chosen, key=lambda choice: choice[0]):
             if serial > address.heard:
                 address.heard = serial
                 if name in FIGURE_HABITS:
@@ -68,13 +69,14 @@ class Link:
         others = {name: value for name, value in address.wanted.items() if name not in self._own}
         blank = {name: "" for name in FIGURE_POSITIONS if name in self._own}
         address.wanted = others | blank | {name: given[name] for name in _KNOWN if name in given}
-        address.shown, address.opening = {}, True
+        address.shown, address.subject, address.opening = {}, "", True
 
     def want(self, name: Parameter, value: object) -> None:
         """A user's change, which makes a new entry in the history. None returns it to its default."""
         self._catch_up()
         address = self._address
-        address.entry = address.click
+        if address.entry_seen:
+            address.entry, address.entry_seen = address.entry + 1, False
         for position in FIGURE_POSITIONS:  # of a figure that never came
             address.wanted.pop(position, None)
         self.forget(name)
@@ -136,51 +138,54 @@ class Link:
         resets: Sequence[Parameter] = (),
     ) -> dict[str, Any]:
         """Arguments that make a widget show `value` and write its changes to `name`, clearing `resets`."""
-        key = f"control.{name}"
+        key, address, turn = f"control.{name}", self._address, self._address.turn
         st.session_state[key] = value
-        return {
-            "key": key,
-            "on_change": lambda: self.want_all({name: encode(st.session_state[key])} | dict.fromkeys(resets)),
-        }
+
+        def changed() -> None:
+            self._catch_up()
+            # After Back or a change of page, Streamlit also reports the widgets that were left behind.
+            if (address.turn, address.page) == (turn, self.path) and key in st.session_state:
+                self.want_all({name: encode(st.session_state[key])} | dict.fromkeys(resets))
+
+        return {"key": key, "on_change": changed}
 
     def figure_state(self, *names: Parameter, subject: str = "") -> FigureState:
         """For a page's main figure. Each `subject`, such as an episode or a lesson, has its own positions."""
-        address, self._subject = self._address, subject
+        address, self._subject = (
+            visit().address,
+            subject,
+        )  # `visit` ends a run that a newer one has overtaken.
         positions = tuple(name for name in names if name in FIGURE_POSITIONS)
         for name in names:
             if name in positions and name in address.wanted:
                 address.positions[name, subject] = address.wanted.pop(name)
             value = address.positions.get((name, subject)) or self.shown.get(name) or self.wanted(name)
             if value:
-                self.show(name, value[:_LONGEST_FROM_A_FIGURE])
+                self.show(name, value[: address_bar.LONGEST_FROM_A_FIGURE])
         values = {name: self.shown[name] for name in names if name in self.shown}
+        self._publish(subject)
+        address.entry_seen = True
         return FigureState(values, positions, subject, address.turn, address.heard)
 
-    def publish(self, whole: bool = True) -> None:
+    def finish(self, whole: bool) -> None:
         """A page that is not `whole` keeps what was asked for, so that its link still works later."""
-        address = self._address
-        waiting = {
-            name: value for name, value in address.wanted.items() if name in FIGURE_POSITIONS and value
-        }
-        asked = address.shown | address.wanted
-        unmet = {name: value for name, value in asked.items() if name not in FIGURE_POSITIONS and not whole}
-        query = {name: value for name, value in (unmet | waiting | self.shown).items() if name in self._own}
-        sync = {"turn": address.turn, "entry": address.entry, "heard": address.heard}
-        st.query_params.from_dict(
-            [*query.items(), (SYNC, json.dumps(sync | {"subject": self._subject, "page": self.path}))]
-        )
+        query, address = self._publish(self._subject, whole, last=True), self._address
+        address.entry_seen = True
         if whole:
             address.shown, address.opening = query, False
 
-
-def _sync_in(text: str | None) -> tuple[str | None, int, list[tuple[int, Any, str, str]]]:
-    """The turn, the click, and each choice as (serial, name, value, subject)."""
-    try:
-        sync = json.loads(text or "")
-        chosen = [
-            (int(serial), name, str(value)[:_LONGEST_FROM_A_FIGURE], str(subject)[:100])
-            for serial, name, value, subject in sync.get("chosen", ())
-        ]
-        return str(sync["turn"]), int(sync.get("click", 0)), chosen
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
-        return None, 0, []
+    def _publish(self, subject: str, whole: bool = False, last: bool = False) -> dict[Parameter, str]:
+        address = visit().address
+        asked = address.shown | address.wanted
+        unmet = {name: value for name, value in asked.items() if name not in FIGURE_POSITIONS and not whole}
+        positions = {
+            name: value
+            for name in FIGURE_POSITIONS
+            if (value := address.wanted.get(name, address.positions.get((name, subject))))
+        }
+        query = {name: value for name, value in (unmet | positions | self.shown).items() if name in self._own}
+        address.subject = subject
+        view = {"page": self.path, "query": query, "names": self._own, "subject": subject, "last": last}
+        sync = {"visit": visit().id, "turn": address.turn, "entry": address.entry, "heard": address.heard}
+        address_bar.send(self._place, answer=view | sync)
+        return query

@@ -28,5 +28,11 @@ PAGES = {  # by path, which is also the module in views/. The first is at `/`.
 }
 
 
+def path_of(view: str) -> str:
+    return "" if view == next(iter(PAGES)) else view
+
+
 def go_to(view: str) -> None:
-    st.switch_page(visit().pages[view])
+    """End this run. The next one tells the browser to open that page."""
+    visit().next_page = view
+    st.rerun()

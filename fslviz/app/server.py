@@ -17,13 +17,12 @@ from fslviz.app.access import LOOPBACK, VISITOR_MEGABYTES, Gate, on_this_machine
 from fslviz.app.assets import Assets
 from fslviz.app.datasets import DATASETS
 from fslviz.app.launch import LAUNCH
-from fslviz.app.work.background import Departures
 from fslviz.storage import SEALED
 
 USUAL_PORT = 8501
 SCRIPT = Path(__file__).with_name("script.py")
 CONFIG = Path(__file__).with_name("config.toml")
-MIDDLEWARE = [Middleware(Gate), Middleware(Assets), Middleware(Departures)]
+MIDDLEWARE = [Middleware(Gate), Middleware(Assets)]
 
 
 @asynccontextmanager

@@ -6,9 +6,9 @@ from importlib import import_module
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from fslviz.app import WEB
+from fslviz.app import WEB, address_bar
 from fslviz.app.link import Link
-from fslviz.app.pages import PAGES
+from fslviz.app.pages import PAGES, path_of
 from fslviz.app.parts.invitation import invitation, invitation_button
 from fslviz.app.parts.presenting import presentation_button, presenting
 from fslviz.app.parts.text import plain
@@ -25,8 +25,8 @@ def run() -> None:
         page_title="fslviz", page_icon=WEB / "logo.svg", layout="wide", initial_sidebar_state=280
     )
     st.logo(str(WEB / "wordmark.svg"), icon_image=str(WEB / "logo.svg"), size="large")
-    visit().pages = pages = {
-        view: st.Page(
+    pages = [
+        st.Page(
             partial(_page, view),
             title=page.title,
             icon=f":material/{page.icon}:",
@@ -35,13 +35,21 @@ def run() -> None:
             help=page.question,
         )
         for view, page in PAGES.items()
-    }
-    st.navigation(list(pages.values()), position="top").run()
+    ]
+    chosen, unseen = st.navigation(pages, position="top"), st.container(key="unseen-app")
+    with unseen:
+        st.html(WEB / "shell.css")
+        address_bar.listen()
+    if next_page := visit().next_page:
+        address_bar.send(unseen, page=path_of(next_page))
+        visit().next_page = None
+    else:
+        chosen.run()
 
 
 def _page(view: str) -> None:
-    link, whole = Link(view), False
-    with st.container(key="styles"):
+    with st.container(key="unseen-page"):
+        link, whole = Link(view), False
         on_show = presenting(link)
     row = st.container(horizontal=True, vertical_alignment="center", key="heading")
     heading = row.container(horizontal=True, vertical_alignment="center")
@@ -55,7 +63,7 @@ def _page(view: str) -> None:
                 whole = _body(view, link, heading)
         except FslvizError as error:
             st.warning(plain(str(error)))
-    link.publish(whole)
+    link.finish(whole)
     if invited:
         invitation(link)
 

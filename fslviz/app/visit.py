@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import streamlit as st
 from cachetools import LRUCache
@@ -12,8 +13,7 @@ from fslviz.app.parameters import Parameter
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-    from streamlit.navigation.page import StreamlitPage
-    from streamlit.runtime.uploaded_file_manager import UploadedFile
+    from streamlit.typing import UploadedFile
 
     from fslviz.analysis.classification.jobs import Job
     from fslviz.app.datasets import Request
@@ -32,9 +32,11 @@ class Address:
     positions: LRUCache[tuple[Parameter, str], str] = field(
         default_factory=lambda: LRUCache(200)
     )  # by subject
-    turn: str | None = None  # changes with each load, Back and Forward
-    click: int = 0  # the browser's count of its requests
-    entry: int = 0  # the click that began this entry of the history
+    subject: str = ""  # of the last figure
+    page: str | None = None
+    turn: str = ""  # changes with each Back and Forward
+    entry: int = 0  # counts the entries that clicks have made in the history
+    entry_seen: bool = False  # Until the visitor has its page, further changes join this entry.
     heard: int = 0  # the last of the figures' choices that has come
     opening: bool = True  # until the turn's first page is whole
 
@@ -50,8 +52,9 @@ class Drawing:
 
 @dataclass
 class Visit:
+    id: str = field(default_factory=lambda: uuid4().hex)
     address: Address = field(default_factory=Address)
-    pages: "dict[str, StreamlitPage]" = field(default_factory=dict)
+    next_page: str | None = None
     jobs_asked: set[Hashable] = field(default_factory=set)  # by the page, as keys
     stopped: bool = False  # The long work of the next run is not to start.
     forms_used: int = 0  # in the keys of fields that must be empty again after use

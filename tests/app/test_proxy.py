@@ -11,7 +11,6 @@ from urllib.request import urlopen
 
 import pytest
 from playwright.sync_api import expect
-from streamlit.web.server.starlette import starlette_routes
 
 from fslviz.app.access import UPLOAD_ROUTE
 from served import free_port, fslviz_app, serving, streamlit_run
@@ -97,7 +96,3 @@ def test_without_it_the_refusal_names_the_option(app, tmp_path):
     with proxy(tmp_path, free_port(), f"{app}/", keeps_host=True) as url, pytest.raises(HTTPError) as refusal:
         urlopen(f"{url}/")
     assert refusal.value.code == 403 and b"--public-url" in refusal.value.read()
-
-
-def test_the_upload_route_is_where_the_guard_looks():
-    assert f"/{starlette_routes.BASE_ROUTE_UPLOAD_FILE}/" == UPLOAD_ROUTE

@@ -10,7 +10,7 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from fslviz.app.assets import FOLDER
+from fslviz.app.assets import component_script
 from fslviz.app.link import FigureState
 from fslviz.figures.pages import KINDS
 from fslviz.figures.widget import Widget
@@ -19,8 +19,7 @@ from fslviz.storage import digest
 _FIGURE = st.components.v2.component(
     "fslviz_figure",
     html='<div class="fv"></div>',
-    js=f'const address = new URL("{FOLDER}/app/web/component.js", document.baseURI);\n'
-    "export default (await import(address)).default;",
+    js=component_script("component.js"),
     # Plotly and vis-network put their styles in the document's head, out of a shadow root's reach.
     isolate_styles=False,
 )

@@ -1,103 +1,115 @@
-// Keeps the URL and the server's `link.py` in step. It runs before Streamlit's own script.
-//
-// Streamlit sends the server the query that the server last set, not the one in the address bar, and it makes a
-// new entry in the history for every change. It has no hook for either, so both are taken over here, and only here.
+// The browser's end of the link. It writes the server's answers and the figures' choices into the address bar,
+// and tells the server of Back, Forward and those choices through the state of a component.
 
-(() => {
-  const SYNC = "_sync";
-  const RERUN = 0x5a; // protobuf's tag of BackMsg.rerun_script, in which query_string has the tag 0x0a
-  const PAUSE = 200; // ms between writes. Safari allows 100 in 10 s.
-  const { pushState, replaceState } = History.prototype;
+const PAUSE = 200; // ms between writes. Safari allows 100 in 10 s.
 
-  let turn = "";
-  let clicks = 0;
-  let serial = 0;
-  /** @type {Map<string, {serial: number, value: string, subject: string | null}>} What the figures chose. */
-  let chosen = new Map();
-  /** @type {{entry: number, heard: number, subject: string} | null} Of the URL. Null while the server has not confirmed it. */
-  let published = null;
-  let timer = 0;
-  let due = false;
+let visit = "";
+/** Changes with each Back and Forward. What the server made in another turn is out of date. */
+let turn = "";
+let opened = ""; // the query with which the turn began
+let serial = 0;
+/** @type {Map<string, Choice>} */
+const chosen = new Map();
+/** @type {Answer | null} The latest of this turn. */
+let published = null;
+/** @type {((name: string, value: object) => void) | undefined} */
+let setStateValue;
+let sent = `${turn} ${serial}`;
+let timer = 0;
+let due = false;
 
-  function beginTurn() {
-    turn = Math.random().toString(36).slice(2, 10);
-    [chosen, published] = [new Map(), null];
+function beginTurn() {
+  [turn, opened, published] = [Math.random().toString(36).slice(2, 10), location.search, null];
+  chosen.clear();
+}
+
+const choicesAfter = (heard) => [...chosen.values()].filter((each) => each.serial > heard);
+
+export const isCurrent = (state) => state.turn === turn;
+
+/** What figures have chosen since the server made `state`. */
+export function unheard({ heard, subject }) {
+  const later = choicesAfter(heard).filter((each) => (each.subject ?? subject) === subject);
+  return Object.fromEntries(later.map(({ name, value }) => [name, value]));
+}
+
+/** @param {Linked} state */
+export function choose(state, values) {
+  if (!isCurrent(state)) return;
+  for (const [name, value] of Object.entries(values)) {
+    const subject = state.positions.includes(name) ? state.subject : null;
+    chosen.set(`${name} ${subject}`, { serial: ++serial, name, value: String(value ?? ""), subject });
   }
+  due = true;
+  if (!timer) writeChoices();
+}
 
-  /** The choices that came after the server's answer. */
-  function unheard({ heard, subject }) {
-    const later = [...chosen].filter(([, each]) => each.serial > heard && (each.subject ?? subject) === subject);
-    return Object.fromEntries(later.map(([name, { value }]) => [name, value]));
+/** This reruns the page. Streamlit makes one run of it and of any click that is being handled. */
+export function tellServer() {
+  if (!setStateValue || sent === `${turn} ${serial}`) return;
+  sent = `${turn} ${serial}`;
+  setStateValue("news", { turn, opened, chosen: choicesAfter(published?.heard ?? 0) });
+}
+
+function write(asNewEntry = false) {
+  if (published?.page !== location.pathname.split("/").at(-1)) return;
+  const query = new URLSearchParams(published.query);
+  for (const [name, value] of Object.entries(unheard(published))) {
+    if (value && published.names.includes(name)) query.set(name, value);
+    else query.delete(name);
   }
+  for (const [name, value] of new URLSearchParams(location.search))
+    if (name.startsWith("embed")) query.append(name, value); // Streamlit's own
+  history[asNewEntry ? "pushState" : "replaceState"](null, "", `${location.pathname}${query.size ? `?${query}` : ""}`);
+}
 
-  function withChoices(url, sync) {
-    for (const [name, value] of Object.entries(unheard(sync))) {
-      if (value) url.searchParams.set(name, value);
-      else url.searchParams.delete(name);
-    }
-    return url;
-  }
+function writeChoices() {
+  if (due) write();
+  clearTimeout(timer);
+  timer = due ? setTimeout(writeChoices, PAUSE) : 0;
+  due = false;
+}
 
-  function write() {
-    if (due && published) replaceState.call(history, history.state, "", withChoices(new URL(location.href), published));
-    clearTimeout(timer);
-    timer = due ? setTimeout(write, PAUSE) : 0;
-    due = false;
-  }
+/** @param {Answer} answer */
+function receive(answer) {
+  if (visit && answer.visit !== visit) beginTurn(); // The server has restarted, and knows nothing of this tab.
+  visit = answer.visit;
+  // Not at the moment of Back: Streamlit has to change the page first.
+  if (!isCurrent(answer)) return tellServer();
+  writeChoices();
+  const samePage = published?.page === answer.page; // Streamlit makes the entry for another page.
+  const isNew = samePage && published.entry !== answer.entry;
+  published = answer;
+  write(isNew);
+  // The server computes with λ. A rerun in the middle of a page could lose the click that began it.
+  if ((answer.last || !samePage) && choicesAfter(answer.heard).some((each) => each.subject === null)) tellServer();
+}
 
-  function navigate(state, _, address) {
-    const url = new URL(address ?? "", location.href);
-    const sync = JSON.parse(url.searchParams.get(SYNC) ?? "null");
-    url.searchParams.delete(SYNC);
-    // Streamlit's own changes of page come late and out of order. The server's next answer names the page.
-    if (url.pathname !== location.pathname || sync?.turn !== turn) return;
-    write();
-    url.pathname = url.pathname.replace(/[^/]*$/, sync.page);
-    const isNew = published !== null && (sync.entry !== published.entry || url.pathname !== location.pathname);
-    published = sync;
-    (isNew ? pushState : replaceState).call(history, state, "", withChoices(url, sync));
-  }
-  history.pushState = history.replaceState = navigate;
+/** Streamlit follows the history. Its own `st.switch_page` would leave an entry with no query behind. */
+function goTo(page) {
+  writeChoices();
+  published = null;
+  history.pushState(null, "", `./${page}`);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
 
-  const varint = (number) => (number < 128 ? [number] : [(number & 127) | 128, ...varint(number >>> 7)]);
-  const field = (tag, bytes) => [tag, ...varint(bytes.length), ...bytes];
-  let connections = 0;
+/** The component, in each of its uses in `address_bar.py`. */
+export default function (component) {
+  const { answer, page } = component.data ?? {};
+  if (answer) receive(answer);
+  else if (page !== undefined) goTo(page);
+  else setStateValue = component.setStateValue;
+}
 
-  window.WebSocket = class extends WebSocket {
-    constructor(url, protocols) {
-      super(url, protocols);
-      // After a restart the server knows nothing of this tab, and would lose its first click.
-      this.addEventListener(
-        "open",
-        () => connections++ && setTimeout(() => dispatchEvent(new PopStateEvent("popstate"))),
-      );
-    }
+addEventListener("popstate", (event) => event.isTrusted && beginTurn());
+// Back may have come before this script did.
+const [loaded] = performance.getEntriesByType("navigation");
+if (loaded && location.search && location.search !== new URL(loaded.name).search) beginTurn();
 
-    send(message) {
-      if (message[0] !== RERUN) return super.send(message);
-      write();
-      const query = new URLSearchParams(location.search);
-      const choices = [...chosen].map(([name, each]) => [each.serial, name, each.value, each.subject]);
-      query.set(SYNC, JSON.stringify({ turn, click: ++clicks, chosen: choices }));
-      // In protobuf, a field that comes again replaces the earlier one.
-      super.send(new Uint8Array([...message, ...field(RERUN, field(0x0a, new TextEncoder().encode(String(query))))]));
-    }
-  };
-
-  window.fslvizAddress = {
-    unheard: (state) => (state.turn === turn ? unheard(state) : {}),
-    choose(state, values) {
-      if (state.turn !== turn) return; // The figure is from before Back.
-      for (const [name, value] of Object.entries(values)) {
-        chosen.delete(name); // so that they stay in order
-        chosen.set(name, { serial: ++serial, value, subject: state.positions.includes(name) ? state.subject : null });
-      }
-      due = true;
-      if (!timer) write();
-    },
-  };
-
-  beginTurn();
-  addEventListener("popstate", beginTurn);
-  for (const type of ["pointerup", "keyup", "click", "change"]) addEventListener(type, write);
-})();
+for (const type of ["pointerup", "keyup", "click", "change"]) addEventListener(type, writeChoices);
+// A button may use the link as it stands, as the one for a QR code does.
+addEventListener(
+  "click",
+  ({ target }) => target instanceof Element && target.closest("button:not(.fv *)") && tellServer(),
+  true,
+);

@@ -2,11 +2,17 @@
 
 import { el, themeColour } from "../../figures/web/common.js";
 import { mount } from "../../figures/web/figure.js";
+import { choose, isCurrent, tellServer, unheard } from "./address.js";
 
 const slots = new WeakMap();
 const libraries = {};
 const asset = (name) => new URL(`../../${name}`, import.meta.url).href;
 const differ = (a, b) => Object.keys({ ...a, ...b }).some((name) => String(a[name] ?? "") !== String(b[name] ?? ""));
+
+// Figures measure themselves, and so wait for their styles. The app's own rules come later in the body, and win.
+const styled = new Promise((done) =>
+  document.body.prepend(el("link", { rel: "stylesheet", href: asset("style.css"), onload: done, onerror: done })),
+);
 
 function loadLibrary(name) {
   libraries[name] ??= new Promise((done, fail) => {
@@ -40,7 +46,7 @@ function showFigure({ data: { id, kind, library, name, figure, linked, exported 
   const slot = slots.get(frame) ?? slots.set(frame, {}).get(frame);
   const identity = `${id} ${themeColour(frame, "text")}`;
   // The server's answer may come in the middle of the next drag, and must not undo it.
-  const linkedNow = () => (slot.linked ? { ...slot.linked.values, ...fslvizAddress.unheard(slot.linked) } : {});
+  const linkedNow = () => (slot.linked ? { ...slot.linked.values, ...unheard(slot.linked) } : {});
 
   /** @type {Host} */
   const host = {
@@ -50,17 +56,18 @@ function showFigure({ data: { id, kind, library, name, figure, linked, exported 
       const episode = query.has("episode") && `episode-${query.get("episode")}`;
       return [name, query.get("lesson") ?? query.get("data"), episode].filter(Boolean).join("-");
     },
-    // A figure that is being removed loses the focus, and that is no news.
-    report: (report) => slot.view !== null && setTriggerValue("report", report),
+    report(report) {
+      if (slot.view === null) return; // A figure that is being removed loses the focus, and that is no news.
+      tellServer();
+      setTriggerValue("report", report);
+    },
     link(values) {
       if (!slot.linked || slot.drawn !== slot.identity) return;
       Object.assign(slot.state, values);
-      fslvizAddress.choose(
-        slot.linked,
-        Object.fromEntries(Object.entries(values).map(([key, value]) => [key, String(value ?? "")])),
-      );
+      choose(slot.linked, values);
     },
-    busy: () => !document.querySelector("[data-test-script-state=notRunning]"),
+    // The attribute is not part of Streamlit's interface. Without it, answers are only sent again sooner.
+    busy: () => !!document.querySelector("[data-test-script-state]:not([data-test-script-state=notRunning])"),
   };
 
   function clear() {
@@ -80,9 +87,11 @@ function showFigure({ data: { id, kind, library, name, figure, linked, exported 
         el(".fv-loading.fv-panel.fv-faint", {}, "Drawing…"),
       );
     }
-    const loaded = await Promise.all([import(`../../figures/web/${kind}.js`), library && loadLibrary(library)]).catch(
-      () => null,
-    );
+    const loaded = await Promise.all([
+      import(`../../figures/web/${kind}.js`),
+      library && loadLibrary(library),
+      styled,
+    ]).catch(() => null);
     // A map that fills in must not be pulled from under a lasso, nor a button from under a finger.
     while (["map", "chart", "labelling"].includes(kind) && frame.matches(":active"))
       await new Promise(requestAnimationFrame);
@@ -110,7 +119,9 @@ function showFigure({ data: { id, kind, library, name, figure, linked, exported 
   }
 
   Object.assign(slot, { linked, host });
-  if (slot.identity !== identity || (slot.drawn && differ(linkedNow(), slot.state))) redraw();
+  const changed = slot.identity !== identity || (slot.drawn && differ(linkedNow(), slot.state));
+  // A figure that was made before the server heard of Back could show a truth that is now hidden.
+  if (changed && (!linked || isCurrent(linked))) redraw();
   return () => {
     // Streamlit also cleans up after a call that newer data overtook while this script was loading.
     if (slot.host !== host) return;

@@ -7,8 +7,20 @@ interface Linked {
   heard: number;
 }
 
-/** Set by address.js. */
-declare var fslvizAddress: {
-  unheard(state: Linked): Record<string, string>;
-  choose(state: Linked, values: Record<string, string>): void;
-};
+/** From `Link._publish`. */
+interface Answer extends Pick<Linked, "subject" | "turn" | "heard"> {
+  visit: string;
+  page: string;
+  query: Record<string, string>;
+  names: string[];
+  entry: number;
+  last: boolean;
+}
+
+/** What a figure has put into the link. With no subject, it holds for every episode. */
+interface Choice {
+  serial: number;
+  name: string;
+  value: string;
+  subject: string | null;
+}

@@ -8,9 +8,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
-from starlette.types import ASGIApp, Receive, Scope, Send
-from streamlit.runtime import get_instance
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from fslviz.app.parts.text import plain
 from fslviz.app.visit import visit
@@ -24,10 +21,15 @@ _IN_OTHER_PROCESSES = ("tsne", "umap")  # These lanes only wait, and so take no 
 _DOWNLOADS, _EMBEDDING = "downloads", "embedding"
 
 
+def _release_jobs(visitor: str) -> None:
+    """A download goes on, for its visitor's return. So does an embedding, which has no visitor."""
+    JOBS.release(lambda owner, job: job.future.done() if job.lane == _DOWNLOADS else owner == visitor)
+
+
+@st.cache_resource(scope="session", on_release=_release_jobs, show_spinner=False)
 def _visitor() -> str:
-    context = get_script_run_ctx()
-    assert context
-    return context.session_id
+    """The owner of this tab's jobs. Streamlit releases it when the tab is closed."""
+    return visit().id
 
 
 def _ask(owner: Hashable, lane: str, key: Hashable, compute: Callable[[], Any], megabytes: float) -> Job:
@@ -50,27 +52,6 @@ def page_jobs() -> Iterator[None]:
     asked.clear()
     yield
     JOBS.release(lambda owner, job: owner == visitor and job.key not in asked)
-
-
-class Departures:
-    """Middleware. When a tab is closed, its jobs are released."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            await self._app(scope, receive, send)
-        finally:
-            if scope["type"] == "websocket":
-                JOBS.release(_has_left)
-
-
-def _has_left(owner: Hashable, job: Job) -> bool:
-    """A download goes on, for its visitor's return. So does an embedding, which has no visitor."""
-    if owner == _EMBEDDING:
-        return False
-    return job.future.done() if job.lane == _DOWNLOADS else not get_instance().is_active_session(str(owner))
 
 
 def _result(job: Job) -> Any:

@@ -1,7 +1,7 @@
 """What a job starts from: examples, class names or both, and the pictures to label."""
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from fslviz.analysis.classification.jobs import Job, stored_jobs
 from fslviz.app.access import VISITOR_MEGABYTES, on_this_machine

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from fslviz.app.access import VISITOR_MEGABYTES, VISITOR_MEGAPIXELS, VISITOR_PICTURES, on_this_machine
 from fslviz.app.parts.text import plain
