@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from fslviz.analysis.edits import with_support_domain
 from fslviz.app.sidebar.editing import encoded
-from tests.browser import download, filled_in, query_of, settle, visit, watched_page
+from tests.browser import choose, download, filled_in, query_of, settle, visit, watched_page
 
 STEPS, SEED = int(os.environ.get("WALK_STEPS", 14)), int(os.environ.get("WALK_SEED", 0))
 # All that the main figure says and how its controls stand, but for what only the app or only an export has.
@@ -211,3 +211,40 @@ def test_a_report_is_kept_for_all_who_wait_for_it(browser, page, app, tmp_path):
         page.goto(address)
         files = [download(each, "Download the report", tmp_path / str(id(each))) for each in (second, page)]
     assert files[0].read_bytes() == files[1].read_bytes() and b"Summary" in files[0].read_bytes()
+
+
+def test_each_click_makes_one_entry_and_no_link_on_the_way_loses_the_step(page, app):
+    visit(page, f"{app}/gml?step=20&truth=hidden&embed_options=light_theme")
+    first, addresses = page.evaluate("history.length"), []
+    assert first == 2  # with the blank page before it
+    page.on("framenavigated", lambda frame: addresses.append(frame.url))
+    press("Present")(page, None)
+    page.wait_for_url("**present=1*")
+    settle(page)
+    assert addresses and all("step=20" in each and "embed_options=" in each for each in addresses)
+    page.keyboard.press("End")
+    page.get_by_role("link", name="GPN").click()
+    page.get_by_role("slider", name="λ").wait_for()
+    settle(page)
+    assert page.evaluate("history.length") == first + 2
+    page.go_back()
+    expect(page.locator(".fv-counter")).to_have_text("75 / 75")
+    page.go_back()
+    expect(page.locator(".fv-counter")).to_have_text("20 / 75")
+    settle(page)
+    assert page.evaluate("history.length") == first + 2 and "present" not in query_of(page)
+
+
+def test_a_menu_takes_lam_along_and_back_across_pages_restores_the_sidebar(page, app):
+    visit(page, f"{app}/gpn")
+    page.get_by_role("slider", name="λ").fill("13")
+    choose(page, "Way", "3")
+    page.get_by_role("link", name="Episode").click()
+    expect(page.locator("[data-method=GPN]")).to_contain_text("λ = 0.13")
+    choose(page, "Way", "4")
+    expect(page.locator(".fv-support b")).to_have_count(4)
+    page.evaluate("history.go(-3)")
+    expect(page.locator(".fv-value")).to_have_text("λ = 0.13")
+    settle(page)
+    assert query_of(page)["way"] == "5"
+    expect(page.locator(".fv-prototype")).to_have_count(5)
