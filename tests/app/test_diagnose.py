@@ -2,6 +2,7 @@ import re
 from urllib.parse import urlencode
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 import fslviz

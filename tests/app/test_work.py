@@ -1,3 +1,4 @@
+import shutil
 import threading
 import time
 from concurrent.futures import CancelledError
@@ -7,6 +8,8 @@ import pytest
 from fslviz.app.work import turns
 from fslviz.app.work.jobs import Jobs
 from fslviz.progress import progress
+from served import ROOT, serving, streamlit_run
+from visitor import visiting
 
 
 def test_clicks_go_in_order_and_before_background_work(monkeypatch):
@@ -81,3 +84,37 @@ def test_a_job_that_failed_is_not_kept():
         jobs.ask("ann", "lane", "failing", lambda: 1 / 0, 1).future.result(30)
     jobs.release(lambda owner, job: True)
     assert jobs.ask("ann", "lane", "failing", lambda: 2, 1).future.result(30) == 2
+
+
+WAITS_FOR_AN_ENDLESS_JOB = """
+from pathlib import Path
+from fslviz.app.work.background import when_ready
+from fslviz.progress import progress
+
+def endless():
+    try:
+        with progress("Counting", 10**12) as advance:
+            Path("begun").touch()
+            while True:
+                advance(1)
+    finally:
+        Path("ended").touch()
+
+when_ready("Counting", "runs", "endless", endless)
+"""
+
+
+def test_closing_a_tab_cancels_its_job(tmp_path):
+    def comes(name):
+        deadline = time.monotonic() + 90
+        while not (tmp_path / name).exists() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return (tmp_path / name).exists()
+
+    (tmp_path / "page.py").write_text(WAITS_FOR_AN_ENDLESS_JOB)
+    shutil.copytree(ROOT / ".streamlit", tmp_path / ".streamlit")
+    with serving(streamlit_run("page.py"), tmp_path, cwd=tmp_path) as url:
+        with visiting(url) as visitor:
+            visitor.open("")
+            assert comes("begun") and not (tmp_path / "ended").exists()
+        assert comes("ended")

@@ -25,6 +25,8 @@ function beginTurn() {
 
 const choicesAfter = (heard) => [...chosen.values()].filter((each) => each.serial > heard);
 
+const isHere = (answer) => answer.page === location.pathname.split("/").at(-1);
+
 export const isCurrent = (state) => state.turn === turn;
 
 /** What figures have chosen since the server made `state`. */
@@ -52,7 +54,7 @@ export function tellServer() {
 }
 
 function write(asNewEntry = false) {
-  if (published?.page !== location.pathname.split("/").at(-1)) return;
+  if (!published || !isHere(published)) return;
   const query = new URLSearchParams(published.query);
   for (const [name, value] of Object.entries(unheard(published))) {
     if (value && published.names.includes(name)) query.set(name, value);
@@ -74,8 +76,11 @@ function writeChoices() {
 function receive(answer) {
   if (visit && answer.visit !== visit) beginTurn(); // The server has restarted, and knows nothing of this tab.
   visit = answer.visit;
-  // Not at the moment of Back: Streamlit has to change the page first.
-  if (!isCurrent(answer)) return tellServer();
+  if (!isCurrent(answer)) {
+    // Only once Streamlit has followed Back to this page. An earlier rerun could return to the page that was left.
+    if (isHere(answer)) tellServer();
+    return;
+  }
   writeChoices();
   const samePage = published?.page === answer.page; // Streamlit makes the entry for another page.
   const isNew = samePage && published.entry !== answer.entry;
