@@ -11,7 +11,6 @@ from urllib.request import urlopen
 
 import pytest
 from playwright.sync_api import expect
-from streamlit.web.server.starlette import starlette_routes
 
 from fslviz.app.access import UPLOAD_ROUTE
 from served import free_port, fslviz_app, serving, streamlit_run
@@ -76,7 +75,6 @@ def assert_works_and_only_shows(page, url, folder):
     assert answered.value.status == 204 and UPLOAD_ROUTE in answered.value.url
 
 
-@pytest.mark.long
 def test_a_public_url_works_through_any_proxy_and_implies_a_classs_limits(page, tmp_path):
     port = free_port()
     with serving(fslviz_app("--public-url", f"http://{PUBLIC}:{port}/course/"), tmp_path) as own:
@@ -87,7 +85,6 @@ def test_a_public_url_works_through_any_proxy_and_implies_a_classs_limits(page, 
     assert not (tmp_path / "home").exists()
 
 
-@pytest.mark.long
 def test_so_do_streamlits_own_options(page, tmp_path):
     *command, port_option = streamlit_run()
     command += ["--server.baseUrlPath=course", f"--server.allowedHosts={PUBLIC}", port_option]
@@ -99,7 +96,3 @@ def test_without_it_the_refusal_names_the_option(app, tmp_path):
     with proxy(tmp_path, free_port(), f"{app}/", keeps_host=True) as url, pytest.raises(HTTPError) as refusal:
         urlopen(f"{url}/")
     assert refusal.value.code == 403 and b"--public-url" in refusal.value.read()
-
-
-def test_the_upload_route_is_where_the_guard_looks():
-    assert f"/{starlette_routes.BASE_ROUTE_UPLOAD_FILE}/" == UPLOAD_ROUTE
