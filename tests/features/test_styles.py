@@ -105,23 +105,36 @@ def test_domains_that_hold_different_classes_are_not_centred_on_them(demo):
     overlapping = part(demo, lambda c, d: (c < 18) & (c % 3 != d), named=True)
     for space in ("aligned", "by-domain"):
         assert accuracy(overlapping, space) > accuracy(overlapping, "raw")
-    disjoint = part(demo, lambda c, d: (c < 12) & (c % 3 == d), named=True)
-    assert accuracy(disjoint, "by-domain") > accuracy(disjoint, "raw") - 0.5
 
 
-def test_by_domain_leaves_two_sets_of_classes_alone_and_warns_of_a_domain_for_each(demo):
+def test_by_domain_always_aligns_and_warns_of_domains_that_share_no_class(demo):
     dataset = demo.dataset
     classes = dataset.classes_in("test")[:10]
     rows = np.flatnonzero(np.isin(dataset.class_of, classes))
     labels = dataset.class_of[rows]
     arrays = {"features": demo.using("dinov2", "given").vectors(rows).numpy(), "labels": labels}
     sites = np.where(np.isin(labels, classes[:5]), "north", "south")
-    for domains, warnings in ((sites, 0), (labels, 1), (dataset.domain_of[rows], 0)):
+    for domains, warnings in ((sites, 1), (labels, 1), (dataset.domain_of[rows], 0)):
         workspace = fslviz.open(arrays | {"domains": domains}, space="by-domain")
-        assert torch.equal(workspace.vectors([0]), workspace.using(space="raw").vectors([0])) == (
-            domains is sites
-        )
+        assert not torch.allclose(workspace.vectors([0]), workspace.using(space="raw").vectors([0]))
         assert sum("share no class" in note for note in workspace.notes(knowledge=False)) == warnings
+
+
+def test_domains_too_unlike_or_too_small_to_match_are_aligned_by_their_means():
+    rng = np.random.default_rng(0)
+    domains = np.repeat(["large", "other", "small", "single"], [60, 60, 6, 1])
+    shifts = {name: 3 * rng.normal(size=256) for name in ("large", "other", "small", "single")}
+    features = np.stack([shifts[name] for name in domains]) + rng.normal(size=(len(domains), 256))
+    features[:120] += np.kron(np.eye(4), np.full((30, 64), 0.5))  # Each large domain has clusters of its own.
+    arrays = {"features": features, "labels": np.arange(len(domains)) % 2, "domains": domains}
+    workspace = fslviz.open(arrays, space="by-domain")
+    vectors = workspace.vectors(range(len(domains)))
+    torch.testing.assert_close(vectors.norm(dim=1), torch.ones(len(domains)))
+    for name in ("large", "other", "small"):
+        rows = np.flatnonzero(workspace.dataset.images["domain"] == name)
+        assert vectors[rows].mean(0).norm() < 0.6 * workspace.using(space="raw").vectors(rows).mean(0).norm()
+    (note,) = [each for each in workspace.notes(knowledge=False) if "by-domain" in each]
+    assert "by the mean alone" in note
 
 
 @settings(max_examples=6)

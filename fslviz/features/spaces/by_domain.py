@@ -1,6 +1,6 @@
 """Features without what sets the named domains apart."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from torch import Tensor
@@ -10,21 +10,15 @@ from fslviz.data.names import some
 from fslviz.features.provider import Provider, Space
 from fslviz.features.spaces import raw
 from fslviz.features.styles.found import named_domains
-from fslviz.features.styles.offsets import Pair, without_groups
+from fslviz.features.styles.offsets import without_groups
 
 
 def _transform(provider: Provider) -> Tensor:
-    domains = named_domains(provider.dataset)
-    return without_groups(provider.given(), domains) if domains.shared else provider.features("raw")
+    return without_groups(provider.given(), named_domains(provider.dataset))
 
 
 def _for_new_pictures(provider: Provider) -> Callable[[Tensor], Tensor]:
-    domains = named_domains(provider.dataset)
-    return (
-        raw.without_styles_of_new_pictures(provider, domains)
-        if domains.shared
-        else raw.for_new_pictures(provider)
-    )
+    return raw.without_styles_of_new_pictures(provider, named_domains(provider.dataset))
 
 
 def _refusal(providers: Sequence[Provider]) -> str | None:
@@ -33,28 +27,32 @@ def _refusal(providers: Sequence[Provider]) -> str | None:
 
 
 def _notes(provider: Provider) -> list[str]:
-    dataset, domains = provider.dataset, named_domains(provider.dataset)
-    if not domains.shared:
-        return ["by-domain equals raw: no two domains seem to have enough images of the same classes."]
-    linked = {domain for pair in domains.shared for domain in pair}
-    alone = [name for place, name in enumerate(dataset.domains) if place not in linked]
-    return [
-        f"by-domain cannot move {some(alone)}: too few images seem to be of other domains' classes."
-    ] * bool(alone) + _of_false_links(dataset, domains.shared)
+    dataset = provider.dataset
+    matched = {domain for pair in named_domains(dataset).shared for domain in pair}
+    unmatched = [name for place, name in enumerate(dataset.domains) if place not in matched]
+    notes = _warnings_of_unshared_classes(dataset)
+    if unmatched:
+        notes.append(
+            f"by-domain aligns {some(unmatched)} by the mean alone, because too few images resemble those of "
+            "another domain to be matched in pairs."
+        )
+    return notes
 
 
-def _of_false_links(dataset: Dataset, links: Iterable[Pair]) -> list[str]:
+def _warnings_of_unshared_classes(dataset: Dataset) -> list[str]:
     """The space has no labels to see this by, but a warning may use them."""
-    if not dataset.labelled:
+    known = dataset.class_of >= 0
+    has_class = np.zeros((len(dataset.domains), len(dataset.labels)), dtype=bool)
+    has_class[dataset.domain_of[known], dataset.class_of[known]] = True
+    in_several = has_class.sum(0) > 1
+    apart = has_class.any(1) & ~has_class[:, in_several].any(1)
+    if not apart.any() or has_class.any(1).sum() < 2:
         return []
-    for pair in links:
-        if not len(np.intersect1d(*(dataset.class_of[dataset.domain_of == each] for each in pair))):
-            first, second = (some([dataset.domains[each]]) for each in sorted(pair))
-            return [
-                f"by-domain moves {first} and {second} onto each other, though they share no class. "
-                "That can merge classes: compare it with raw."
-            ]
-    return []
+    names = some([dataset.domains[each] for each in np.flatnonzero(apart)])
+    return [
+        f"by-domain moves the domains onto each other, though the images of {names} share no class with any "
+        "other domain. That can merge classes: compare it with raw."
+    ]
 
 
 RANK = 3

@@ -84,10 +84,7 @@ def found_styles(dataset: Dataset) -> Styles:
 
 @cached(LRUCache(16), lambda dataset: (*_key(dataset), dataset.domain_of.tobytes()), condition=Condition())
 def named_domains(dataset: Dataset) -> Grouping:
-    """Between domains that share no class, style cannot be told from class."""
-    return Grouping.of(
-        dataset.domain_of, content_of(dataset), dataset.digests, len(dataset.labels), checked=True
-    )
+    return Grouping.of(dataset.domain_of, content_of(dataset), dataset.digests, len(dataset.labels))
 
 
 def embedders_for_groups(dataset: Dataset, styles: bool) -> list[Backbone | looks.Looks]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, pad
+from torch.nn.functional import normalize
 
 from fslviz.features.normalising import leading_axes, unit_length
 
@@ -22,10 +22,7 @@ _ROUNDS = 3
 _MOST_PARTNERS = 8  # Each group is paired with the largest few, so the cost grows as their number.
 _HALVED_AT = 0.015  # A direction is halved if matched images vary this much along it.
 _SHARED_TO_SHRINK = 0.1, 0.2
-_LEAST_SHARED, _SURELY_SHARED = 0.11, 0.7
-# Two sets of different classes lie about this far apart, in variances along their widest directions. They can seem to
-# share content, if each has the same styles within it.
-_LEAST_GAP = 0.6
+_LEAST_SHARED = 0.11
 _MOST_SHRUNK, _MOST_MATCHES = 96, 6_000
 
 Pair = tuple[int, int]
@@ -68,11 +65,13 @@ def offsets_between(
     pairs: Iterable[Pair],
     rounds: int = _ROUNDS,
     neighbours: float = _NEIGHBOURS,
+    start: Tensor | None = None,
 ) -> Tensor:
-    """Each group's offset, (groups, dimensions), by least squares over matched images. Zero for one in no pair."""
+    """The offsets, (groups, dimensions), by least squares over matched images. One in no pair keeps its `start`."""
     pairs, count = list(pairs), max(members, default=0) + 1
     samples = {group: vectors[rows] for group, rows in members.items()}
-    offsets = vectors.new_zeros(count, vectors.shape[1])
+    start = vectors.new_zeros(count, vectors.shape[1]) if start is None else start
+    count, offsets = len(start), torch.zeros_like(start) if pairs else start
     for _ in range(rounds if pairs else 0):
         centre = torch.cat([sample - offsets[group] for group, sample in samples.items()]).mean(0)
         moved = {
@@ -85,15 +84,14 @@ def offsets_between(
             ends = torch.tensor([first, second])
             laplacian[ends[:, None], ends] += matches.sum() * (2 * torch.eye(2) - 1)
             gaps[ends] += torch.stack([gap, -gap])
-        offsets = (torch.linalg.pinv(laplacian.double(), rtol=1e-9, hermitian=True) @ gaps.double()).to(
-            vectors
-        )
+        inverse = torch.linalg.pinv(laplacian.double(), rtol=1e-9, hermitian=True)
+        offsets = start + (inverse @ (gaps - laplacian @ start).double()).to(vectors)
     return offsets
 
 
 @dataclass(frozen=True)
 class Grouping:
-    """Groups of a data set's images, and how much content each pair of them shares."""
+    """Groups of a data set's images, and the content that is shared by each pair that can be matched."""
 
     groups: np.ndarray
     members: dict[int, np.ndarray]
@@ -101,30 +99,14 @@ class Grouping:
     classes: int
 
     @classmethod
-    def of(
-        cls, groups: np.ndarray, content: Tensor, digests: np.ndarray, classes: int, checked: bool = False
-    ) -> "Grouping":
-        """If `checked`, pairs are left out whose difference may be one of classes."""
+    def of(cls, groups: np.ndarray, content: Tensor, digests: np.ndarray, classes: int) -> "Grouping":
         members, power = members_of(groups, digests), 3 if classes > 2 else 2
         samples = {group: unit_length(content[rows]) for group, rows in members.items()}
         shared = {
             pair: shared_content(samples[pair[0]], samples[pair[1]], power) for pair in pairs_of(members)
         }
-        if checked:
-            widest = {
-                group: leading_axes(each - each.mean(0), 1)[0] / len(each) for group, each in samples.items()
-            }
-            means = {group: each.mean(0) for group, each in samples.items()}
-            shared = {
-                (a, b): each
-                for (a, b), each in shared.items()
-                if each >= _SURELY_SHARED
-                or (
-                    each >= _LEAST_SHARED
-                    and (means[a] - means[b]).square().sum() >= _LEAST_GAP * (widest[a] + widest[b])
-                )
-            }
-        return cls(groups, members, shared, classes)
+        matched = {pair: each for pair, each in shared.items() if each >= _LEAST_SHARED}
+        return cls(groups, members, matched, classes)
 
 
 @dataclass(frozen=True)
@@ -139,10 +121,11 @@ class Removal:
     def of(cls, features: Tensor, grouping: Grouping) -> "Removal":
         vectors, groups, members = unit_length(features), torch.tensor(grouping.groups), grouping.members
         # Where few classes are shared, many matches join different classes, and shrinking would merge those.
-        strength = float(np.interp(max(grouping.shared.values()), _SHARED_TO_SHRINK, (0, 1)))
-        offsets = offsets_between(vectors, members, grouping.shared)
-        offsets = pad(offsets, (0, 0, 0, int(groups.max()) + 1 - len(offsets)))
+        strength = float(np.interp(max(grouping.shared.values(), default=0), _SHARED_TO_SHRINK, (0, 1)))
+        offsets = offsets_between(vectors, members, grouping.shared, start=_mean_offsets(vectors, groups))
         offsets += vectors.mean(0) - offsets[groups].mean(0)
+        if not strength:
+            return cls(offsets, vectors.new_zeros(vectors.shape[1], 0), vectors.new_zeros(0))
         shrunk = vectors = normalize(vectors - offsets[groups], dim=-1)
         share = min(_NEIGHBOURS, max(0.02, 0.6 / grouping.classes))  # fewer than an image has of its class
         for turn in range(2):  # The second matching is the better for the first shrinking.
@@ -169,6 +152,13 @@ class Removal:
 
 def without_groups(features: Tensor, grouping: Grouping) -> Tensor:
     return Removal.of(features, grouping)(features, grouping.groups)
+
+
+def _mean_offsets(vectors: Tensor, groups: Tensor) -> Tensor:
+    """A tiny group's mean is mostly its own images, so it counts for less. A group of one image is not moved."""
+    sizes = groups.bincount().clamp(min=1)[:, None]
+    sums = vectors.new_zeros(len(sizes), vectors.shape[1]).index_add(0, groups, vectors - vectors.mean(0))
+    return sums / sizes * (1 - 1 / sizes)
 
 
 def _mutual(cosines: Tensor, share: float) -> Tensor:
