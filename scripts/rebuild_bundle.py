@@ -87,7 +87,7 @@ def rebuild_model(demo: Dataset, name: str, scratch: Path) -> None:
         phrases = phrases_of(demo)
         vectors = class_vectors(phrases, backbone.read_texts).half()
         save_tensors(
-            DEMO_TEXT, {"vectors": vectors}, keys=[key_of(backbone.identity, each) for each in phrases]
+            DEMO_TEXT, {"vectors": vectors}, keys=[key_of(backbone.text_identity, each) for each in phrases]
         )
 
 

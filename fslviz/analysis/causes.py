@@ -17,6 +17,7 @@ DOMAIN, UNLUCKY, KNOWLEDGE = "domain mismatch", "unlucky support", "misleading k
 INHERITED, OVERLAP, UNEXPLAINED = "inherited mistake", "overlap or odd image", "unexplained"
 COLLAPSE, ATTRACTING = "collapse", "attracting class"
 MISLED, FEW, UNTESTED = "misleading queries", "too few examples", "needs a rerun"
+POOLING = "wrong part of the picture"
 MEANINGS = {
     ATTRACTING: "Mended by giving the short prototype that drew it the others' length.",
     COLLAPSE: "One class took most queries. Mended by holding each class to its true share.",
@@ -26,6 +27,7 @@ MEANINGS = {
     INHERITED: "Mended by correcting one wrong label that GML gave earlier.",
     MISLED: "Mended by judging it alone, by the nearest support mean.",
     FEW: "Mended by centroids of all the images of the support's domains.",
+    POOLING: "Mended by another pooling, which looks at another part of the picture.",
     OVERLAP: "Wrong even with the centroids of all the data, and of its own domain.",
     UNEXPLAINED: "None of the interventions mends it.",
     UNTESTED: "The answers came from elsewhere, so the causes that need a rerun cannot be had.",
@@ -193,7 +195,8 @@ def _causes(trials: Interventions, query: int) -> list[Cause]:
     if trials.judged_alone[query]:
         found.append(Cause(MISLED, "Judged alone, by the nearest support mean, it is right."))
     found += _centroid_causes(trials, query) if not by_support else []
-    found += _overlap(trials, query)
+    overlap = _overlap(trials, query)
+    found += (_other_pooling(trials, query) if overlap or not found else []) or overlap
     rarely = f"A redraw of the support mends it only in {trials.in_own_domains.text(query)} tries"
     return found or [Cause(UNEXPLAINED, f"{rarely}, and no other test finds a cause.")]
 
@@ -225,6 +228,18 @@ def _centroid_causes(trials: Interventions, query: int) -> list[Cause]:
                 Cause(
                     DOMAIN,
                     f"With centroids of {where} it is right, and with those of the support's domains it is not.",
+                )
+            ]
+    return []
+
+
+def _other_pooling(trials: Interventions, query: int) -> list[Cause]:
+    for name, right in trials.with_other_poolings.items():
+        if right[query]:
+            return [
+                Cause(
+                    POOLING,
+                    f"With the pooling {name} it is right, and so are {right.sum()} of all {len(right)} queries.",
                 )
             ]
     return []

@@ -8,7 +8,6 @@ import torch
 from fslviz.data.episodes.episode import Episode
 from fslviz.methods import entry_of, gpn
 from fslviz.methods.gml.shares import sinkhorn_bias
-from fslviz.methods.task import joined
 from fslviz.workspace import BoundMethod
 
 _MOST, _TOO_MANY = 0.5, 1.5  # a class's share of the labels; and that against its true share
@@ -55,7 +54,7 @@ def attraction(bound: BoundMethod, episode: Episode, labels: np.ndarray) -> Faul
             task, method.lam if isinstance(method.lam, int | float) else float(gpn.auto_lam(task.rescaled()))
         )
     lengths = [each.norm(dim=-1, keepdim=True).clamp(min=1e-9) for each in prototypes or task.support_means()]
-    overall = joined(lengths)[0].norm(dim=-1)
+    overall = task.joined(lengths)[0].norm(dim=-1)
     length = float(overall[way] * (len(overall) - 1) / (overall.sum() - overall[way]))
     if length > _SHORTER:
         return None

@@ -20,6 +20,7 @@ from fslviz.methods.peers.zero_shot import ZeroShot
 from fslviz.methods.protonet import ProtoNet
 from fslviz.methods.task import Method, Prediction
 from fslviz.workspace import BoundMethod
+from fslviz.workspace.readiness import needs_of
 
 REDRAWS, GML_REDRAWS = 48, 16  # GML costs some twenty times as much
 REDRAWS_OF_ONE_CLASS = 8
@@ -129,6 +130,15 @@ class Interventions:
         return dict(zip(culprits, labels == truth, strict=True))
 
     @cached_property
+    def with_other_poolings(self) -> dict[str, np.ndarray]:
+        """For each other pooling that is at hand, which queries it gets right. The best pooling comes first."""
+        view, right = self.workspace, {}
+        for name in (name for name in view.poolings if name != view.pooling):
+            if not needs_of(other := view.using(pooling=name), False, view):
+                right[name] = replace(self._bound, workspace=other).run(self.episode).correct
+        return dict(sorted(right.items(), key=lambda each: -each[1].sum()))
+
+    @cached_property
     def collapse(self) -> Fault | None:
         return collapse(self.episode, self.labels, self.probabilities)
 
@@ -179,11 +189,11 @@ class Interventions:
             for pool, class_id in zip(pools, episode.classes, strict=True)
         ]
         queries, distances = (
-            workspace.vectors(episode.query),
+            workspace.vectors(episode.query, episode),
             np.empty((len(episode.query), len(pools)), np.float32),
         )
         for way, pool in enumerate(pools):
-            vectors, groups = workspace.vectors(pool), dataset.group_of[pool]
+            vectors, groups = workspace.vectors(pool, episode), dataset.group_of[pool]
             near = np.flatnonzero(np.isin(groups, dataset.group_of[episode.query]))
             own = torch.from_numpy(dataset.group_of[episode.query, None] == groups[near]).float()
             centres = (vectors.sum(0) - own @ vectors[near]) / (len(pool) - own.sum(1, keepdim=True))

@@ -12,6 +12,7 @@ from torch import Tensor
 from fslviz.analysis.projections import neighbour_agreement
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes.settings import EpisodeOptions
+from fslviz.features.poolings import AUTO, GLOBAL
 from fslviz.workspace import AnyEpisodes, Workspace, require_workspace
 
 MOST_IMAGES = 1_500  # of a split; more are sampled
@@ -132,6 +133,8 @@ def episode_shift(
     """
     require_workspace(workspace)
     chosen = workspace.episodes(episodes, **settings)
+    if workspace.pooling == AUTO:  # Episodes compare only in one space, and not each in its own.
+        workspace = workspace.using(pooling=GLOBAL)
     train_rows = sample_rows(workspace.dataset.rows_in("train"), 256)
     train = workspace.unit_vectors(train_rows) if len(train_rows) else None
     parts = []

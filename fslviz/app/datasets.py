@@ -31,6 +31,7 @@ class Request:
     columns: str | None = None
     answers: tuple[str, ...] = ()  # tables, to offer as methods
     group_twins: bool = False
+    pooling: str | None = None
 
     def absolute(self) -> "Request":
         """The same from any working directory, however its paths were typed."""

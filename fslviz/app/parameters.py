@@ -6,7 +6,7 @@ Anywhere = Literal["present"]
 Models = Literal["model", "seen_classes"]
 Data = Literal["data", "source", "pictures"]
 Shape = Literal["split", "way", "shot", "queries", "imbalance", "support_domain", "query_domain"]
-Features = Literal["backbone", "space", "lam"]
+Features = Literal["backbone", "space", "pooling", "lam"]
 Scene = Literal[Data, Models, Shape, Features, "version", "seed", "episode", "images"]
 
 Board = Literal["methods", "outsiders", "mode"]

@@ -13,6 +13,7 @@ from fslviz.progress import tell
 def app(
     data: Annotated[list[str] | None, Argument(metavar="[DATA...]", help=options.DATA_HELP)] = None,
     backbone: options.Backbones = None,
+    pooling: options.Pooling = None,
     classes: options.Classes = None,
     layout: options.Layout = None,
     columns: options.Columns = None,
@@ -66,6 +67,7 @@ def app(
             columns,
             tuple(answers or ()),
             group_twins,
+            pooling,
         )
         for name in data or ["demo"]
     ]

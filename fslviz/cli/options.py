@@ -59,6 +59,14 @@ Backbones = Annotated[
         "[default: dinov2,clip; for the demo, resnet18,dinov2]",
     ),
 ]
+Pooling = Annotated[
+    str | None,
+    Option(
+        metavar="auto|NAMES",
+        help="Which parts of a picture to look at: global, centre, unusual, texture or peaks, with commas between. "
+        "auto lets each episode's support choose.  [default: auto for your own pictures, else global]",
+    ),
+]
 Space = Annotated[
     str | None,
     Option(
@@ -185,6 +193,7 @@ _OF_A_RUN: dict[str, tuple[Any, Any]] = {  # name: (type, default)
     "outsiders": (Outsiders, 0),
     "backbone": (Backbones, None),
     "space": (Space, None),
+    "pooling": (Pooling, None),
     "lam": (Lam, None),
     "classes": (Classes, None),
     "sense": (Sense, None),

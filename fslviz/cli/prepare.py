@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 def prepare(
     data: options.Data,
     backbone: options.Backbones = None,
+    pooling: options.Pooling = None,
     classes: options.Classes = None,
     layout: options.Layout = None,
     columns: options.Columns = None,
@@ -33,7 +34,17 @@ def prepare(
     from fslviz.workspace import open_workspace
 
     workspace = open_workspace(
-        data, backbone, None, classes, layout, synthetic, glove, target, setting, columns=columns
+        data,
+        backbone,
+        None,
+        classes,
+        layout,
+        synthetic,
+        glove,
+        target,
+        setting,
+        columns=columns,
+        pooling=pooling,
     )
     if int(os.environ.get("WORLD_SIZE", 1)) > 1 and not _embed_together(workspace):
         return
@@ -57,7 +68,7 @@ def _embed_together(workspace: "Workspace") -> bool:
 
     processes = PartialState(cpu=chosen_device().type == "cpu", timeout=timedelta(hours=12))
     share = slice(processes.process_index, None, processes.num_processes)
-    embed_share(workspace.dataset, workspace.in_use, workspace.space, share)
+    embed_share(workspace.dataset, workspace.embedders, workspace.space, share)
     processes.wait_for_everyone()
     is_main = processes.is_main_process
     processes.destroy_process_group()

@@ -45,7 +45,8 @@ def remedies(
     found = Remedies(next(iter(methods.values())), drawn).search()
     tell(
         *(
-            f"Not tried: {each.name}. It needs {each.needs}: {each.command or ' '.join(each.options)}"
+            f"Not tried: {each.name}. It needs {each.needs}. {each.costs} "
+            f"To run it: {each.command or ' '.join(each.options)}"
             for each in found.offered
         )
     )

@@ -26,6 +26,7 @@ def run_of(context: Context, settings: dict[str, Any]) -> Run:
         wordings=_edits(given["wording"], "wording"),
         backbones=() if given["backbone"] is None else (given["backbone"],),
         space=given["space"],
+        pooling=given["pooling"],
         found_styles=bool(given["support_domain"] or given["query_domain"]),
         method="" if given["method"] is None else ",".join(method_names_in(given["method"])),
         options=() if given.get("lam") is None else (("lam", given["lam"]),),
@@ -47,7 +48,9 @@ def typed_settings(context: Context) -> dict[str, Any]:
 
 def workspace_for(run: Run) -> Workspace:
     assert run.data is not None
-    workspace = open_workspace(run.data, next(iter(run.backbones), None), run.space, **run.opening())
+    workspace = open_workspace(
+        run.data, next(iter(run.backbones), None), run.space, pooling=run.pooling, **run.opening()
+    )
     labels = workspace.dataset.labels
     workspace = workspace.with_classes(_by_label(run.senses, labels), _by_label(run.wordings, labels))
     return workspace.with_found_styles() if run.found_styles else workspace
@@ -102,6 +105,7 @@ def settings_of(
         "episodes": len(episodes),
         "backbone": list(workspace.backbones),
         "space": workspace.space,
+        "pooling": workspace.pooling,
         "features": {
             name: each.workspace.describe_features() for name, each in methods.items() if each.can_rerun
         },

@@ -7,43 +7,53 @@ import numpy as np
 from PIL import Image, ImageOps
 
 # Saved models name their preprocessing by these words, so the words and their meanings must not change.
-TILED = "upright, on white, toned to its range, central square to 3:2 and tiles beyond, bicubic"
-"""For a frozen backbone, whose features are averaged over the tiles."""
-SQUEEZED = "upright, on white, toned to its range, central square to 3:2 and squeezed beyond, bicubic"
+WHOLE = "upright, on white, toned to its range, squeezed to 3:2 and tiles beyond, bicubic"
+"""For a frozen backbone, whose features are averaged over the tiles. Nothing is cropped away."""
+ONE_SQUARE = "upright, on white, toned to its range, squeezed, bicubic"
 """For a network that fslviz trains, which takes one square of each picture."""
+TILED = "upright, on white, toned to its range, central square to 3:2 and tiles beyond, bicubic"
+"""As `WHOLE`, for the saved models that crop. The demo's bundled features go by it too, as its pictures are square."""
+SQUEEZED = "upright, on white, toned to its range, central square to 3:2 and squeezed beyond, bicubic"
+"""As `ONE_SQUARE`, for the saved models that crop."""
 CENTRAL_SQUARE = "upright, on white, central square, bicubic"
 """For the models of fslviz 0.1."""
-STEPS = TILED, SQUEEZED, CENTRAL_SQUARE
+STEPS = WHOLE, ONE_SQUARE, TILED, SQUEEZED, CENTRAL_SQUARE
 
-_MOST_CROPPED = 1.55  # 3:2 and some rounding. On such shapes the central square beats padding and squeezing.
+_LONGEST_IN_ONE_SQUARE = 1.55  # 3:2 and some rounding
 _MOST_TILES = 9
 _TILE_SLACK = 1.1  # A tile is squeezed by this much rather than two more added.
 _BICUBIC = Image.Resampling.BICUBIC
 
 
-def squares(image: Image.Image, size: int, steps: str) -> list[Image.Image]:
-    """What a network sees of a picture, at `size` pixels. Only `TILED` gives more than one square."""
+def squares(
+    image: Image.Image, size: int, steps: str, resampling: Image.Resampling = _BICUBIC
+) -> list[Image.Image]:
+    """What a network sees of a picture, at `size` pixels. Only `WHOLE` and `TILED` give more than one square."""
     if callable(own := image.info.get("squares")):  # A PNG may have text under any name.
         return [_fitted(square, size) for square in own(steps)]
     if steps == CENTRAL_SQUARE:
         unstretched = image.info.get("unstretched")  # toned as fslviz 0.1 did, where that differs
         return [_fitted(unstretched if isinstance(unstretched, Image.Image) else image, size)]
     short, long = sorted(image.size)
-    if long <= _MOST_CROPPED * short:
-        return [_fitted(image, size)]
+    if long <= _LONGEST_IN_ONE_SQUARE * short:
+        return [
+            _fitted(image, size)
+            if steps in (TILED, SQUEEZED)
+            else _bare(image.resize((size, size), resampling))
+        ]
     # An odd number, so that one tile has the middle.
-    count = 1 if steps == SQUEEZED else min(_MOST_TILES, math.ceil(long / short / _TILE_SLACK) | 1)
+    count = (
+        1 if steps in (SQUEEZED, ONE_SQUARE) else min(_MOST_TILES, math.ceil(long / short / _TILE_SLACK) | 1)
+    )
     length = max(short, long / count)
     spans = [(start, min(long, start + length)) for start in np.linspace(0, long - length, count)]
     boxes = [(a, 0, b, short) if image.width == long else (0, a, short, b) for a, b in spans]
-    return [_bare(image.resize((size, size), _BICUBIC, box)) for box in boxes]
+    return [_bare(image.resize((size, size), resampling, box)) for box in boxes]
 
 
 def thumbnail(image: Image.Image, size: int) -> Image.Image:
-    """One square for people to look at. It shows as much of the picture as a network sees."""
-    short, long = sorted(image.size)
-    if long <= _MOST_CROPPED * short:
-        return _fitted(image, size)
+    """One square for people to look at. It shows the whole picture."""
+    long = max(image.size)
     width, height = (max(1, round(size * side / long)) for side in image.size)
     return _bare(ImageOps.pad(image.resize((width, height), _BICUBIC), (size, size), color="white"))
 

@@ -1,7 +1,7 @@
 """Vectors stored under the digest of what they describe, so that nothing is computed twice."""
 
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,16 +21,21 @@ class VectorCache:
 
     def read(self, digests: Sequence[str]) -> dict[str, Tensor]:
         """The stored vectors among `digests`."""
-        wanted, found = set(digests), {}
+        return {key: vector for part in self.in_parts(digests) for key, vector in zip(*part, strict=True)}
+
+    def in_parts(self, digests: Iterable[str]) -> Iterator[tuple[list[str], Tensor]]:
+        """The same, a shard at a time, as digests and their vectors."""
+        wanted = set(digests)
         for shard in sorted(self.folder.glob("*.safetensors")):
             try:
-                if not wanted.isdisjoint(load_tensors(shard, only=[])[1].get("digests", ())):
-                    tensors, about = load_tensors(shard)
-                    stored = zip(about["digests"], tensors["vectors"], strict=True)
-                    found.update({key: vector for key, vector in stored if key in wanted})
+                if wanted.isdisjoint(load_tensors(shard, only=[])[1].get("digests", ())):
+                    continue
+                tensors, about = load_tensors(shard)
             except (FslvizError, OSError):
                 continue  # A damaged shard costs only the time to compute its vectors again.
-        return found
+            places = {key: place for place, key in enumerate(about["digests"]) if key in wanted}
+            wanted -= places.keys()
+            yield list(places), tensors["vectors"][list(places.values())]
 
     def missing(self, digests: Iterable[str]) -> set[str]:
         """Without reading any vector."""

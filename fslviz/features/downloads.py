@@ -4,13 +4,15 @@ from collections.abc import Iterable
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.demo import is_demo
-from fslviz.features.embedding import cache_of
+from fslviz.features.embedding import missing_from_cache
 from fslviz.features.hub import download_size
+from fslviz.features.pooled import Pooled
 from fslviz.features.sources import Source, clip, timm_models
 from fslviz.features.sources.arrays import OwnFeatures
 from fslviz.features.sources.timm_models import find_backbone
 from fslviz.features.styles.looks import Looks
 
+AnyEmbedder = Source | Looks | Pooled
 _QUICK_EMBEDDING, _QUICK_LOOKS = 64, 5_000  # pictures
 
 
@@ -18,19 +20,21 @@ def is_preset(source: Source) -> bool:
     """The demo's features on it are in the package."""
     if isinstance(source, clip.Clip):
         return source.name == clip.PRESET
-    return (
-        isinstance(source, timm_models.Backbone)
-        and timm_models.split_size(source.name)[0] in timm_models.PRESETS
-    )
+    if not isinstance(source, timm_models.Backbone):
+        return False
+    preset = timm_models.PRESETS.get(timm_models.split_size(source.name)[0])
+    return preset is not None and source.size == preset.small_size
 
 
 def default_backbones() -> list[Source]:
     return [timm_models.find_backbone("dinov2", 0), clip.Clip(clip.PRESET, clip.PRESET_REPO)]
 
 
-def download_notice(sources: Iterable[Source], dataset: Dataset | None = None) -> str | None:
+def download_notice(sources: Iterable[Source | Pooled], dataset: Dataset | None = None) -> str | None:
     bundled = dataset is not None and is_demo(dataset) and not dataset.synthetic
-    sizes = _sizes(source for source in sources if not (bundled and is_preset(source)))
+    sizes = _sizes(
+        _network_of(each) for each in sources if isinstance(each, Pooled) or not (bundled and is_preset(each))
+    )
     return f"This first downloads {' and '.join(sizes)} from huggingface.co, once." if sizes else None
 
 
@@ -51,20 +55,22 @@ def _is_at_hand(source: Source, dataset: Dataset) -> bool:
     )
 
 
-def _network_of(source: Source | Looks) -> Source:
+def _network_of(source: AnyEmbedder) -> Source:
+    if isinstance(source, Pooled):
+        return source.source
     return find_backbone("resnet18", 0) if isinstance(source, Looks) else source
 
 
-def pictures_to_embed(source: Source | Looks, dataset: Dataset) -> int:
+def pictures_to_embed(source: AnyEmbedder, dataset: Dataset) -> int:
     """Without downloading anything."""
-    if _is_at_hand(_network_of(source), dataset):
+    if not isinstance(source, Pooled) and _is_at_hand(_network_of(source), dataset):
         return 0
     if _sizes([_network_of(source)]):
         return len(dataset)
-    return len(cache_of(source.key).missing(dataset.digests))
+    return len(missing_from_cache(source, dataset.digests))
 
 
-def work_before(source: Source | Looks, dataset: Dataset) -> str | None:
+def work_before(source: AnyEmbedder, dataset: Dataset) -> str | None:
     """What its features need first, in words that follow "needs". None if they would take seconds at most."""
     missing = pictures_to_embed(source, dataset)
     if missing and (sizes := _sizes([_network_of(source)])):

@@ -1,13 +1,15 @@
 """Run a backbone over a data set's pictures."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby, islice
+from contextlib import closing
+from itertools import groupby
 from typing import Protocol
 
 import numpy as np
 import torch
+from PIL.Image import Resampling
 from torch import Tensor, nn
 
 from fslviz.data.dataset import Dataset
@@ -16,12 +18,13 @@ from fslviz.data.images import decoding_once
 from fslviz.devices import chosen_device, enough_memory
 from fslviz.errors import FslvizError
 from fslviz.features.cache import VectorCache
+from fslviz.features.pooled import Pooled
 from fslviz.progress import progress
 from fslviz.storage import cache_dir, cache_key, can_cache
 
 BATCH = 32
 _VALUES_PER_BATCH = BATCH * 3 * 224**2
-SECONDS_PER_SHARD = 20
+SECONDS_PER_SHARD, _PICTURES_PER_SHARD = 20, 2_000
 
 
 Inputs = Callable[[int], Tensor]
@@ -41,11 +44,11 @@ class Embedder(Protocol):
 Embedders = Sequence[tuple[Embedder, Inputs]]
 
 
-def framed(dataset: Dataset, size: int, steps: str) -> Inputs:
+def framed(dataset: Dataset, size: int, steps: str, resampling: Resampling = Resampling.BICUBIC) -> Inputs:
     """Each picture as uint8 squares, (squares, size, size, 3)."""
     picture = dataset.picture
     assert picture
-    return lambda row: torch.from_numpy(np.array(squares(picture(row, size), size, steps)))
+    return lambda row: torch.from_numpy(np.array(squares(picture(row, size), size, steps, resampling)))
 
 
 def cache_of(key: str) -> VectorCache:
@@ -55,48 +58,85 @@ def cache_of(key: str) -> VectorCache:
 def embed(dataset: Dataset, backbone: Embedder, inputs: Inputs) -> Tensor:
     """Features (images, dimensions). Only pictures that the cache has not seen go through the network."""
     digests: list[str] = dataset.images["digest"].tolist()
-    known = cache_of(backbone.key).read(digests)
-    known |= _embed_into_caches([(backbone, inputs)], digests, set(digests) - known.keys())[0]
+    parts = vectors_in_parts(dataset, backbone, inputs, backbone.key, digests)
+    known = {key: vector for part in parts for key, vector in zip(*part, strict=True)}
     return torch.stack([known[key] for key in digests])
+
+
+def vectors_in_parts(
+    dataset: Dataset, backbone: Embedder, inputs: Inputs, key: str, digests: list[str]
+) -> Iterator[tuple[list[str], Tensor]]:
+    """Yield some digests at a time with their vectors under one of the backbone's keys, embedding as needed."""
+    lacking = set(digests)
+    if held := [each for each in _held(backbone, key) if each in lacking]:
+        lacking.difference_update(held)
+        yield held, torch.stack([_held(backbone, key)[each] for each in held])
+    for part in cache_of(key).in_parts(lacking):
+        lacking.difference_update(part[0])
+        yield part
+    for names, vectors in _embed_into_caches([(backbone, inputs)], dataset.digests.tolist(), lacking):
+        yield names, vectors[key]
+
+
+def missing_from_cache(backbone: Embedder, digests: Iterable[str]) -> set[str]:
+    wanted = set(digests)
+    return set().union(
+        *(cache_of(key).missing(wanted - _held(backbone, key).keys()) for key in _keys(backbone))
+    )
 
 
 def fill_caches(dataset: Dataset, backbones: Embedders, rows: slice = slice(None)) -> None:
     """Embed with all of them in one pass, so that a picture which several lack is decoded once."""
     digests: list[str] = dataset.images["digest"].tolist()
-    lacking = [cache_of(backbone.key).missing(digests[rows]) for backbone, _ in backbones]
+    lacking = [missing_from_cache(backbone, digests[rows]) for backbone, _ in backbones]
     while can_cache() and (wanted := [place for place, missing in enumerate(lacking) if missing]):
         one = min(lacking[wanted[0]])
         wanted = [place for place in wanted if one in lacking[place]]
         shared = set.intersection(*(lacking[place] for place in wanted))
-        _embed_into_caches([backbones[place] for place in wanted], digests, shared, only_to_cache=True)
+        with closing(_embed_into_caches([backbones[place] for place in wanted], digests, shared)) as parts:
+            for _ in parts:
+                if not can_cache():
+                    break
         for place in wanted:
             lacking[place] -= shared
 
 
+def _keys(backbone: Embedder) -> list[str]:
+    return list(backbone.keys.values()) if isinstance(backbone, Pooled) else [backbone.key]
+
+
+def _held(backbone: Embedder, key: str) -> dict[str, Tensor]:
+    return backbone.held[key] if isinstance(backbone, Pooled) else {}
+
+
 def _embed_into_caches(
-    backbones: Embedders, digests: list[str], wanted: set[str], only_to_cache: bool = False
-) -> list[dict[str, Tensor]]:
-    """For each backbone, the features of the `wanted` digests."""
+    backbones: Embedders, digests: list[str], wanted: set[str]
+) -> Generator[tuple[list[str], dict[str, Tensor]], None, None]:
+    """Embed the `wanted` digests. Yield each batch's digests and vectors by key, and keep one shard in memory."""
     rows = list({key: row for row, key in enumerate(digests) if key in wanted}.values())
-    made: list[dict[str, Tensor]] = [{} for _ in backbones]
-    saved, saved_at = 0, time.monotonic()
+    if not rows:
+        return
+    owners = {key: backbone for backbone, _ in backbones for key in _keys(backbone)}
+    unsaved, saved_at = {key: dict[str, Tensor]() for key in owners}, time.monotonic()
 
     def save() -> None:
-        for (backbone, _), vectors in zip(backbones, made, strict=True):
-            cache_of(backbone.key).write(dict(islice(vectors.items(), saved, None)))
+        for key, vectors in unsaved.items():
+            cache_of(key).write(vectors)
+            if not can_cache():  # or every pooling would need a pass of its own
+                _held(owners[key], key).update(vectors)
+            vectors.clear()
 
     try:
-        for batch, features in _batches(backbones, rows):
-            for vectors, fresh in zip(made, features, strict=True):
-                vectors.update(zip((digests[row] for row in batch), fresh, strict=True))
-            if time.monotonic() - saved_at > SECONDS_PER_SHARD:
+        for batch, outputs in _batches(backbones, rows):
+            names, fresh = [digests[row] for row in batch], dict(zip(owners, outputs, strict=True))
+            for key, vectors in fresh.items():
+                unsaved[key].update(zip(names, vectors, strict=True))
+            if time.monotonic() - saved_at > SECONDS_PER_SHARD or len(unsaved[key]) >= _PICTURES_PER_SHARD:
                 save()
-                saved, saved_at = len(made[0]), time.monotonic()
-                if only_to_cache and not can_cache():
-                    break
+                saved_at = time.monotonic()
+            yield names, fresh
     finally:
         save()  # Also after Ctrl-C, so that the next run goes on from here.
-    return made
 
 
 def embed_rows(backbone: Embedder, inputs: Inputs, rows: Sequence[int]) -> Tensor:
@@ -105,7 +145,7 @@ def embed_rows(backbone: Embedder, inputs: Inputs, rows: Sequence[int]) -> Tenso
 
 
 def _batches(backbones: Embedders, rows: Sequence[int]) -> Iterator[tuple[Sequence[int], list[Tensor]]]:
-    """Some rows at a time, with each backbone's features. The next batch is decoded while this one runs."""
+    """Some rows at a time, with the vectors under each of the backbones' keys. The next batch is decoded meanwhile."""
     if not rows:
         return
 
@@ -129,16 +169,26 @@ def _batches(backbones: Embedders, rows: Sequence[int]) -> Iterator[tuple[Sequen
         for batch, following in zip(batches, [*batches[1:], []], strict=True):
             by_backbone = list(zip(*upcoming, strict=True))
             upcoming = pool.map(all_inputs, following)
-            with enough_memory(way_out):
-                features = [
-                    _mean_of_views(network, pictures, count, device)
-                    for network, pictures in zip(networks, by_backbone, strict=True)
-                ]
-            for name, each in zip(titles, features, strict=True):
-                if not each.isfinite().all():
-                    raise FslvizError(f"{name} gives features that are not finite. Check its weights.")
+            features = []
+            for (backbone, _), network, pictures in zip(backbones, networks, by_backbone, strict=True):
+                with enough_memory(way_out):
+                    outputs = outputs_of(backbone, network, pictures, count, device)
+                if not all(each.isfinite().all() for each in outputs):
+                    raise FslvizError(
+                        f"{backbone.title} gives features that are not finite. Check its weights."
+                    )
+                features += outputs
             yield batch, features
             advance(len(batch))
+
+
+def outputs_of(
+    backbone: Embedder, network: nn.Module, pictures: Sequence[Tensor], count: int, device: torch.device
+) -> list[Tensor]:
+    """For each of the backbone's keys, what is cached of these pictures."""
+    if isinstance(backbone, Pooled):
+        return backbone.summaries(network, pictures, count, device)
+    return [_mean_of_views(network, pictures, count, device)]
 
 
 @torch.no_grad()

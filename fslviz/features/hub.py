@@ -13,6 +13,7 @@ _DISK_ERRORS = errno.ENOSPC, errno.EACCES, errno.EROFS, errno.ENOTDIR
 _MEGABYTES = {
     "timm/resnet18.tv_in1k": 47,
     "timm/vit_small_patch14_dinov2.lvd142m": 88,
+    "timm/vit_base_patch14_dinov2.lvd142m": 346,
     "timm/vit_base_patch32_clip_224.openai": 605,
     "sentence-transformers/all-MiniLM-L6-v2": 91,
 }

@@ -1,6 +1,7 @@
 """Run a frozen, pretrained network in 16 bits, where the device is faster so."""
 
 import os
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +11,7 @@ from fslviz.features.networks import Normalised
 
 
 class QuickNetwork(nn.Module):
-    """Takes over `network`, whose weights it may convert. Features come back as float32."""
+    """Takes over `network`, whose weights it may convert. Features and maps come back as float32."""
 
     def __init__(self, network: Normalised) -> None:
         super().__init__()
@@ -19,7 +20,7 @@ class QuickNetwork(nn.Module):
         if stem and stem.stride == stem.kernel_size:
             stem.__class__ = _PatchEmbedding
 
-    def forward(self, pictures: Tensor) -> Tensor:
+    def forward(self, pictures: Tensor) -> Any:
         half = None if os.environ.get("FSLVIZ_FLOAT32") else half_type(pictures.device)
         if half is None:
             return self.network(pictures)
@@ -28,9 +29,11 @@ class QuickNetwork(nn.Module):
                 if type(layer) in (nn.Linear, nn.Conv2d):
                     layer.to(half)  # or autocast would convert them for every batch
         with torch.autocast(pictures.device.type, half):
-            features = self.network(pictures).float()
-        overflowed = half == torch.float16 and not features.isfinite().all()
-        return self.network(pictures) if overflowed else features
+            outputs = self.network(pictures)
+        floats = tuple(each.float() for each in (outputs if isinstance(outputs, tuple) else [outputs]))
+        if half == torch.float16 and not all(each.isfinite().all() for each in floats):  # It overflowed.
+            return self.network(pictures)
+        return floats if isinstance(outputs, tuple) else floats[0]
 
 
 class _PatchEmbedding(nn.Conv2d):

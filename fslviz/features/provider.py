@@ -7,6 +7,7 @@ from typing import Protocol
 from torch import Tensor
 
 from fslviz.data.dataset import Dataset
+from fslviz.features.pooled import Pooled
 from fslviz.features.sources import Source
 
 
@@ -44,6 +45,13 @@ class Provider(Protocol):
 
     def with_classes(self, dataset: Dataset) -> "Provider":
         """For the same images with other senses or wordings. Features are not computed again."""
+
+    @property
+    def pooled(self) -> Pooled | None:
+        """Its source with all its poolings, or None if it has only the global vector."""
+
+    def pooling(self, name: str) -> "Provider":
+        """The provider of one of its poolings. That of `global` is itself."""
 
     def given(self) -> Tensor:
         """The features untouched, (images, dimensions)."""

@@ -61,7 +61,7 @@ def episode_board(workspace: Workspace, episode: Episode, *results: Result) -> W
     data = image_payload(dataset, episode.classes, shown.rows, episode.edited) | {
         "supports": len(episode.support),
         "rows": rows or [{"title": "Queries", "labels": shown.query_labels.tolist()}],
-        "lead": _lead(dataset, episode, results),
+        "lead": f"{_lead(dataset, episode, results)} {workspace.describe_choice(episode) if results else ''}".strip(),
     }
     return Widget("board", data, height=max(570, 220 + 150 * len(results)))
 

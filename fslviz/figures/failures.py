@@ -103,7 +103,7 @@ def failure_cards(explanation: Explanation, most: int = MOST_FAILURES) -> Widget
     require_kind(most, Integral, "a whole number as most")
     workspace, episode, counts = explanation.workspace, explanation.episode, explanation.counts()
     supports = len(episode.support)
-    vectors = workspace.unit_vectors(episode.rows)
+    vectors = workspace.unit_vectors(episode.rows, episode)
     right = None
     # The ranges of λ are not worth a long fit.
     if all(provider.knowledge_at_hand(workspace.space) for provider in workspace.in_use):

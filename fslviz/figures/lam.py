@@ -11,7 +11,6 @@ from fslviz.figures.layout import fit_to, picture_size, spread
 from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget
 from fslviz.methods import gpn
-from fslviz.methods.task import joined
 from fslviz.workspace import Workspace, require_workspace
 
 CANVAS = (680, 500)
@@ -40,7 +39,7 @@ def lam_view(
     lam = auto if gpn.GPN(lam).lam in (None, gpn.AUTO) else lam
     ways = len(episode.classes)
     parts = task.support_means(), task.knowledge_prototypes(), task.queries()
-    means, known, queries = (joined(part)[0] for part in parts)
+    means, known, queries = (task.joined(part)[0] for part in parts)
     vectors = torch.cat([means, known, queries])
     # True labels only aim the camera: they choose the plane, and GPN never sees them.
     if episode.labelled:
@@ -50,7 +49,7 @@ def lam_view(
         members = [
             episode.rows[np.concatenate([episode.support_labels, guessed]) == way] for way in range(ways)
         ]
-    centres = torch.stack([workspace.vectors(rows).mean(0) for rows in members])
+    centres = torch.stack([workspace.vectors(rows, episode).mean(0) for rows in members])
     points = fit_to(class_compass(centres.numpy(), vectors.numpy()) * [1, -1], CANVAS, margin=40)
     scale = min(1, (ROOMY_WAYS / ways) ** 0.5)  # of each class's support, prototypes and name
     size = picture_size(len(episode.query) + 3 * ways, CANVAS, largest=32)

@@ -73,6 +73,7 @@ def replay(episode: Episode, trace: BoundTrace) -> dict[str, Any]:
             name: {"title": kind.title, "about": kind.about, "toClass": kind.to_class}
             for name, kind in KINDS.items()
         },
+        "choice": workspace.describe_choice(episode),
         "soft": trace.soft,
         "even": trace.even,
         "recentred": trace.recentred,

@@ -38,7 +38,7 @@ def remedy_list(found: Remedies, searching: bool = False, can_edit_classes: bool
         for each in found
     ]
     offers = [
-        {"name": each.name, "about": f"Not tried: it needs {each.needs}."} | how(each)
+        {"name": each.name, "about": f"Not tried: it needs {each.needs}. {each.costs}"} | how(each)
         for each in found.offered
     ]
     lead = "More remedies are being tried, and fill in as they come." if searching else found.summary()

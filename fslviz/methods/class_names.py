@@ -55,6 +55,7 @@ def text_gains(task: Task) -> Tensor:
 
 def closeness_to_knowledge(task: Task) -> Tensor:
     """(episodes, queries, ways), by the text encoders if there are any, and else by the GCNs. With neither, zeros."""
+    task = task.for_names()
     triples = list(zip(task.queries(), task.knowledge_prototypes(), task.support_means(), strict=True))
     real = torch.stack([(known != means).flatten(1).any(1) for _, known, means in triples], dim=1)
     text = task.text_backbones()
@@ -72,6 +73,7 @@ def belief_in_names(task: Task, constants: BeliefConstants = BELIEF) -> Tensor:
 
     It is higher still if every name has a query that clearly matches it. Absent classes do not lower it.
     """
+    task = task.for_names()
     text, ways, supports = task.text_backbones(), task.n_way, task.n_support
     shares = text / text.sum(1, keepdim=True).clamp(min=1)
     support, queries = (text.new_zeros(len(text), count, ways) for count in (supports, task.n_query))
@@ -101,7 +103,7 @@ def weight_of_support(task: Task, constants: LamConstants) -> Tensor:
     worth = constants.names_worth * by_sizes * belief_in_names(task, constants.belief) * clarity
     # Queries that all but repeat the support, as views of one object do, are better judged by it than by a name.
     # Shared style makes them as near, but then the two disagree.
-    centred = replace(task, features=tuple(map(_standardised, task.features)))
+    centred = replace(task, features=tuple(map(_standardised, task.for_names().features)))
     cosines = torch.stack(
         [q @ m.mT for q, m in zip(centred.queries(), centred.support_means(), strict=True)]
     ).mean(0)

@@ -32,23 +32,28 @@ def scores(task: Task, lam: float | Tensor, length: float | Tensor = 1.0) -> Ten
     expanded, so that the products of vectors are computed once for all of them.
     """
     own, known = lam, (1 - lam) * length
-    nearness, noise = [], []
+    named, nearness, noise = task.for_names(), [], []
+
+    def by_knowledge(queries: Tensor, means: Tensor, knowledge: Tensor) -> Tensor:
+        between, of_knowledge = ((each * knowledge).sum(-1).unsqueeze(1) for each in (means, knowledge))
+        return queries @ (2 * knowledge).mT - (2 * own * between + known * of_knowledge)
+
     # The support weighs a backbone by its pictures. That says nothing of its text, which keeps an equal weight.
     weights = len(task.features) * task.shares().T[..., None, None]
     gains = text_gains(task) * torch.where(task.text_backbones().T[..., None, None] > 0, 1, weights)
-    for queries, means, knowledge, weight, gain in zip(
-        task.queries(), task.support_means(), task.knowledge_prototypes(), weights, gains, strict=True
+    described = zip(named.queries(), named.support_means(), named.knowledge_prototypes(), strict=True)
+    for queries, means, vectors, weight, gain in zip(
+        task.queries(), task.support_means(), described, weights, gains, strict=True
     ):
-        pairs = (means, means), (means, knowledge), (knowledge, knowledge)
-        of_means, between, of_knowledge = ((a * b).sum(-1).unsqueeze(1) for a, b in pairs)
-        by_knowledge = queries @ (2 * knowledge).mT - (2 * own * between + known * of_knowledge)
-        nearness.append(
-            weight * own * (queries @ (2 * means).mT)
-            - weight * own**2 * of_means
-            + gain * known * by_knowledge
+        stands_in, from_knowledge = (
+            (vectors[1] == vectors[2]).all((1, 2), keepdim=True),
+            by_knowledge(*vectors),
         )
+        if named is not task:
+            from_knowledge = torch.where(stands_in, by_knowledge(queries, means, means), from_knowledge)
+        from_support = own * (queries @ (2 * means).mT) - own**2 * (means * means).sum(-1).unsqueeze(1)
+        nearness.append(weight * from_support + gain * known * from_knowledge)
         # A prototype carries λ² of its support mean's noise, or all of it where that mean stands in for knowledge.
-        stands_in = (means == knowledge).all((1, 2), keepdim=True)
         noise.append(weight * (own**2 * ~stands_in + stands_in))
     allowances = [share * allowance for share, allowance in zip(noise, shot_allowance(task), strict=True)]
     return torch.stack(nearness).mean(0) + torch.stack(allowances).mean(0)

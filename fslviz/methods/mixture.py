@@ -234,7 +234,10 @@ class Mixture:
         names = Names.unread(pool, task.n_way)
         if task.knowledge and text.any():
             shares = (text / text.sum(1, keepdim=True).clamp(min=1)).T[..., None, None]
-            scores = (shares * torch.stack(list(map(text_scores, task.features, task.knowledge)))).sum(0)
+            named = task.for_names()
+            scores = (
+                shares * torch.stack(list(map(text_scores, named.features, named.knowledge_prototypes())))
+            ).sum(0)
             names = Names(scores, names.leads, belief_in_names(task))
         beliefs, belongs = infer(pool, pad(task.support_labels, (0, task.n_query), value=UNKNOWN), names)
         queries = slice(task.n_support, None)

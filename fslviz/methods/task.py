@@ -44,6 +44,8 @@ class Task:
             Beside such a backbone, one that has no knowledge has zeros.
         weights: (episodes, backbones), adding up to one: how much each backbone should count, if the support has
             weighed them. `joined`, `gram` and `averaged` apply them.
+        unweighed: If poolings have changed the features, the task on the global vectors, which knowledge describes.
+            `knowledge` then has zeros in the other poolings' places.
 
     Example:
         >>> demo = fslviz.open("demo", backbones="dinov2")
@@ -59,6 +61,7 @@ class Task:
     unit_length: bool = True
     from_text: Tensor | None = None
     weights: Tensor | None = None
+    unweighed: "Task | None" = None
 
     @property
     def n_support(self) -> int:
@@ -94,6 +97,10 @@ class Task:
         require_few_for_pairs(self.n_support + self.n_query)
         return torch.stack([features @ features.mT for features in self.features], dim=1)
 
+    def for_names(self) -> "Task":
+        """The task whose features can be compared with knowledge prototypes."""
+        return self.unweighed or self
+
     def shares(self) -> Tensor:
         """`weights`, or equal ones: (episodes, backbones)."""
         like, count = self.features[0], len(self.features)
@@ -104,7 +111,7 @@ class Task:
         return values.mean(1) if self.weights is None else (values * self.shares()[..., None, None]).sum(1)
 
     def joined(self, parts: Sequence[Tensor] | None = None) -> Tensor:
-        """The features or other `parts` side by side, each times the root of its weight: (episodes, images, dimensions)."""
+        """The features or other `parts` side by side, each times the root of its weight: (episodes, images, any)."""
         parts = self.features if parts is None else parts
         return joined(parts) if self.weights is None else mixed(parts, self.shares())
 
@@ -165,6 +172,7 @@ class Task:
             knowledge=knowledge,
             from_text=text,
             weights=weights,
+            unweighed=self.unweighed and self.unweighed._map(change),
         )
 
     def knowing(self, prototypes: Sequence[Tensor], reads_text: Sequence[bool]) -> "Task":

@@ -18,9 +18,8 @@ class WeighingConstants:
 
     noise: float = 0.5  # the ridge of the regression that judges a pooling
     temperature: float = 3.0  # divides the log evidence, since support images are not independent
-    halving_scatter: float = (
-        1.0  # A direction with this much scatter within classes keeps half of its variance.
-    )
+    halving_scatter: float = 0.5  # A direction with so much scatter in classes keeps half its variance.
+    one_shot_share: float = 0.05  # At one shot, the patch poolings keep this much of their priors.
 
 
 WEIGHING = WeighingConstants()
@@ -39,15 +38,21 @@ def log_evidence(support: Tensor, members: Tensor, noise: float) -> Tensor:
     return -(ways - 1) / 2 * (count * misfit.log() + volume)
 
 
+def says_something(members: Tensor) -> bool:
+    """Labels can be checked against features only if there are two classes, and one of them has two images."""
+    counts = members.sum(1)
+    return bool(((counts > 0).sum(1) > 1).all() and (counts > 1).any(1).all())
+
+
 def weights_of(
     supports: Sequence[Tensor],
-    priors: Sequence[float],
+    priors: Tensor,
     members: Tensor,
     constants: WeighingConstants = WEIGHING,
 ) -> Tensor:
-    """(episodes, vectors), adding up to one. With one image a class the support says nothing, and these are the priors."""
-    logits = torch.tensor(priors).to(members).log().expand(len(members), -1)
-    if members.shape[1] > (members.sum(1) > 0).sum(1).max():
+    """(episodes, vectors), adding up to one. They are the priors unless the support `says_something`."""
+    logits = priors.to(members).log().expand(len(members), -1)
+    if says_something(members):
         evidence = torch.stack([log_evidence(each, members, constants.noise) for each in supports], dim=1)
         logits = logits + evidence / constants.temperature
     return logits.softmax(1)
@@ -55,6 +60,8 @@ def weights_of(
 
 def mixed(parts: Sequence[Tensor], weights: Tensor) -> Tensor:
     """Join vectors of (episodes, any, dimensions), so that their products are the weighted mean of the parts'."""
+    if len(parts) == 1:
+        return parts[0]
     shares = (weights + 1e-12) / (weights + 1e-12).sum(1, keepdim=True)
     return torch.cat(
         [part * share.sqrt().view(-1, 1, 1) for part, share in zip(parts, shares.T, strict=True)], dim=-1

@@ -17,7 +17,12 @@ def describe(bound: Binding[Any], episodes: Episodes | None) -> Run:
     """The description depends on what the method is, and not on the name or the way in which it was given."""
     view: FeatureView = bound.workspace
     providers, base = view.providers, bound.name.partition("@")[0]
-    run = replace(_with_method(providers.opened, bound), backbones=view.backbones, space=view.space)
+    run = replace(
+        _with_method(providers.opened, bound),
+        backbones=view.backbones,
+        space=view.space,
+        pooling=view.pooling,
+    )
     registered: list[object] = [
         REGISTERED[name]
         for name in view.backbones

@@ -20,7 +20,10 @@ from fslviz.data.images import data_uri
 from fslviz.data.names import OWN_DOMAIN
 from fslviz.devices import chosen_device
 from fslviz.errors import FslvizError, require_range
+from fslviz.features.embedding import outputs_of
 from fslviz.features.memo import Memo
+from fslviz.features.pooled import Pooled
+from fslviz.features.pooled_part import PooledPart
 from fslviz.features.provider import Provider
 from fslviz.features.sources import Source
 from fslviz.features.spaces import space_named
@@ -31,13 +34,13 @@ NAME = "your picture"
 _OF_A_CLASS = 500  # images that come along, so that the λ view's map is aimed as without the picture
 
 
-@cached(LRUCache(3), lambda source: (source.key, chosen_device()), condition=threading.Condition())
-def network_of(source: Source) -> nn.Module:
+@cached(LRUCache(5), lambda source: (source.key, chosen_device()), condition=threading.Condition())
+def network_of(source: Source | Pooled) -> nn.Module:
     """Kept in memory, because loading takes many times longer than one picture does."""
     return source.network()
 
 
-@cached(LRUCache(16), condition=threading.Condition())
+@cached(LRUCache(64), condition=threading.Condition())
 def _transform(provider: Provider, space: str) -> Callable[[Tensor], Tensor]:
     return space_named(space).for_new_pictures(provider)
 
@@ -48,6 +51,8 @@ def prepare_for_pictures(workspace: Workspace) -> None:
         raise FslvizError(
             f"{workspace.dataset.name} holds features, so no network here can take a new picture."
         )
+    for embedder in workspace.embedders:
+        network_of(embedder)
     for provider in workspace.in_use:
         network_of(provider.source)
         _transform(provider, workspace.space)
@@ -76,8 +81,11 @@ class _Joined:
 
     embedded = True  # so that the new picture never reaches the cache
 
-    def __init__(self, whole: Provider, dataset: Dataset, rows: np.ndarray) -> None:
+    def __init__(
+        self, whole: Provider, dataset: Dataset, rows: np.ndarray, outputs: Memo | None = None
+    ) -> None:
         self._whole, self.dataset, self._rows, self._memo = whole, dataset, torch.from_numpy(rows), Memo()
+        self._outputs = outputs or Memo()  # of the network, which a backbone's poolings share
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._whole, name)
@@ -86,12 +94,27 @@ class _Joined:
     def key(self) -> str:
         return self._whole.key + self.dataset.fingerprint
 
+    def pooling(self, name: str) -> Any:
+        if (part := self._whole.pooling(name)) is self._whole:
+            return self
+        return self._memo.once(
+            ("pooling", name), lambda: _Joined(part, self.dataset, self._rows.numpy(), self._outputs)
+        )
+
     @cached_property
-    @torch.no_grad()
     def _new(self) -> Tensor:
-        source = self._whole.source
-        device, views = chosen_device(), source.inputs(self.dataset)(len(self._rows))
-        return network_of(source).to(device)(views.to(device)).cpu().mean(0, keepdim=True)
+        whole = self._whole
+        if not isinstance(whole, PooledPart):
+            return self._through(whole.source)[0]
+        summaries = dict(zip(whole.pooled.keys, self._through(whole.pooled), strict=True))
+        return whole.of_new_pictures(summaries[whole.name])
+
+    def _through(self, embedder: Source | Pooled) -> list[Tensor]:
+        def outputs() -> list[Tensor]:
+            device, squares = chosen_device(), embedder.inputs(self.dataset)(len(self._rows))
+            return outputs_of(embedder, network_of(embedder).to(device), [squares], len(squares), device)
+
+        return self._outputs.once(embedder.key, outputs)
 
     def given(self) -> Tensor:
         return self.features("given")
@@ -133,7 +156,9 @@ def joined(
     providers = workspace.providers.through(
         dataset, lambda each: cast(Provider, _Joined(each, dataset, rows))
     )
-    return replace(workspace, dataset=dataset, providers=providers), replace(
+    return replace(
+        workspace, dataset=dataset, providers=providers, chosen_pooling=workspace.pooling
+    ), replace(
         episode,
         support=support,
         query=query,

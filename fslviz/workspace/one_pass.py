@@ -1,14 +1,14 @@
 """Embed a workspace's pictures with all its backbones together. Decoding a photo can cost more than a network."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.images import SMALL_PICTURE
-from fslviz.features.downloads import pictures_to_embed
+from fslviz.features.downloads import AnyEmbedder, pictures_to_embed
 from fslviz.features.embedding import fill_caches
 from fslviz.features.memo import alone
-from fslviz.features.provider import Provider
-from fslviz.features.sources import Source
+from fslviz.features.pooled import Pooled
 from fslviz.features.sources.clip import Clip
 from fslviz.features.sources.timm_models import Backbone
 from fslviz.features.styles.found import embedders_for_groups
@@ -18,32 +18,38 @@ from fslviz.storage import can_cache
 _LIGHT = 10**9  # bytes of weights. A heavier network gets the memory to itself.
 
 
-def embed_in_one_pass(dataset: Dataset, providers: Sequence[Provider], space: str) -> None:
-    """Only a saving: each provider embeds whatever it still lacks."""
-    if all(each.embedded for each in providers) or dataset.side <= SMALL_PICTURE or not can_cache():
+def embed_in_one_pass(dataset: Dataset, embedders: Sequence[AnyEmbedder], space: str) -> None:
+    """Only a saving: each provider embeds whatever it still lacks, but alone it might need a second pass."""
+    if not can_cache() or (
+        dataset.side <= SMALL_PICTURE and not any(isinstance(each, Pooled) for each in embedders)
+    ):
         return
-    light, plain = list(filter(_is_light, _embedders(dataset, providers, space))), providers[0].dataset
-    if len(light) > 1:
-        alone(lambda: fill_caches(plain, [(each, each.inputs(plain)) for each in light]))
+    every = _lacking(dataset, embedders, space)
+    together = [each for each in every if _is_light(each) and dataset.side > SMALL_PICTURE]
+    pooled: list[list[AnyEmbedder]] = [[each] for each in every if isinstance(each, Pooled)]
+    for group in [together, *pooled] if len(together) > 1 else pooled:
+        alone(partial(fill_caches, dataset, [(each, each.inputs(dataset)) for each in group]))
 
 
-def embed_share(dataset: Dataset, providers: Sequence[Provider], space: str, share: slice) -> None:
+def embed_share(dataset: Dataset, embedders: Sequence[AnyEmbedder], space: str, share: slice) -> None:
     """Put one of several processes' `share` of the pictures into the cache."""
-    every, plain = _embedders(dataset, providers, space), providers[0].dataset
+    every = _lacking(dataset, embedders, space)
     for group in (list(filter(_is_light, every)), *([each] for each in every if not _is_light(each))):
-        fill_caches(plain, [(each, each.inputs(plain)) for each in group], share)
+        fill_caches(dataset, [(each, each.inputs(dataset)) for each in group], share)
 
 
-def _embedders(dataset: Dataset, providers: Sequence[Provider], space: str) -> list[Source | Looks]:
+def _lacking(dataset: Dataset, embedders: Sequence[AnyEmbedder], space: str) -> list[AnyEmbedder]:
     """Those that have pictures to embed, each once."""
     styles = space == "aligned" or bool(dataset.find_styles)
-    every: list[Source | Looks] = [each.source for each in providers]
-    if styles or space == "by-domain":
-        every += embedders_for_groups(dataset, styles)
-    return list({each.key: each for each in every if pictures_to_embed(each, dataset)}.values())
+    every = [*embedders, *(embedders_for_groups(dataset, styles) if styles or space == "by-domain" else [])]
+    by_key: dict[str, AnyEmbedder] = {}
+    for each in (each for each in every if pictures_to_embed(each, dataset)):
+        by_key.setdefault((each.source if isinstance(each, Pooled) else each).key, each)
+    return list(by_key.values())
 
 
-def _is_light(embedder: Source | Looks) -> bool:
+def _is_light(embedder: AnyEmbedder) -> bool:
+    embedder = embedder.source if isinstance(embedder, Pooled) else embedder
     if isinstance(embedder, Backbone | Clip):
         return embedder.weights_file().stat().st_size < _LIGHT
     return isinstance(embedder, Looks)

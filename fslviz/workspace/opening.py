@@ -1,6 +1,6 @@
 """Opening a workspace, and training on one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ from fslviz.data.dataset import Dataset
 from fslviz.data.opening import NAMED, Data, PathLike, existing, is_path, load_dataset
 from fslviz.data.targets import with_target
 from fslviz.errors import FslvizError
+from fslviz.features.poolings import checked_pooling
 from fslviz.features.sources.modules import OwnModule, Transform
 from fslviz.features.styles.found import content_of
 from fslviz.features.twins import with_twins_grouped
@@ -42,6 +43,7 @@ def open_workspace(
     columns: str | Mapping[str, str] | None = None,
     transform: Transform | None = None,
     group_twins: bool = False,
+    pooling: str | Sequence[str] | None = None,
 ) -> Workspace:
     """Open a data set. Embedding and fitting wait until they are needed.
 
@@ -66,6 +68,9 @@ def open_workspace(
             `Dataset` gives, or else squares of 224 px with ImageNet's normalisation (a timm model, its own).
         group_twins: Keep near twins, such as augmented copies of one picture, on one side of every episode. This
             embeds the pictures at once.
+        pooling: Which parts of a picture to look at: `auto`, or some of `global`, `centre`, `unusual`, `texture` and
+            `peaks`. The default is `auto` for your own pictures. It is `global` for the demo, for ready features, for
+            saved models, and in the space `given`.
 
     Returns:
         A `Workspace`.
@@ -75,6 +80,7 @@ def open_workspace(
         >>> mine
         Workspace(your data: 60 images, 6 classes (6 test), one domain; features, given space)
     """
+    pooling = None if pooling is None else checked_pooling(pooling)
     vectors = Sentences() if glove is None else Glove(existing(glove, "GloVe file"))
     models = None if model is None else load_models(model)  # before the data, which may take minutes
     dataset = load_dataset(data, classes, layout, synthetic, columns)
@@ -87,7 +93,9 @@ def open_workspace(
     if group_twins:
         dataset = with_twins_grouped(dataset, content_of(dataset))
     dataset = with_target(dataset, target, setting)
-    workspace = workspace_of(dataset, backbones, space, vectors, models, seen_classes, transform)
+    workspace = workspace_of(dataset, backbones, space, vectors, models, seen_classes, transform).using(
+        pooling=pooling
+    )
     workspace.providers.opened = Run.of_data(
         data,
         classes=classes,

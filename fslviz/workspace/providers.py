@@ -51,8 +51,12 @@ class Providers:
         self._providers: dict[str, Provider] = dict(self._parts)
         self.modules: dict[str, nn.Module] = {}  # the user's, as they were handed in
         self.handed_in: set[str] = set()  # names that mean something only in this process
+        self.borrowed = (
+            False  # The features come from other providers, and nothing may be embedded into the cache.
+        )
         self.opened = Run()  # how the data was opened
         self.twins = Memo()  # by backbones
+        self.embedded: set[object] = set()  # the views whose pictures have been through their backbones
         self._renamed: LRUCache[object, Providers] = LRUCache(8)
         self._lock = threading.RLock()
 
@@ -94,7 +98,7 @@ class Providers:
         with self._lock:
             other = copy(self)
             other.dataset = other.styled_dataset = dataset
-            other.twins = Memo()
+            other.twins, other.borrowed = Memo(), True
             other._providers = {name: wrap(each) for name, each in self._providers.items()}
             return other
 

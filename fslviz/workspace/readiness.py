@@ -2,6 +2,8 @@
 
 from fslviz.data.dataset import Dataset
 from fslviz.features.downloads import work_before
+from fslviz.features.pooled import Pooled
+from fslviz.features.sources import Source
 from fslviz.features.sources.timm_models import Backbone
 from fslviz.features.styles.found import CONTENT, embedders_for_groups
 from fslviz.workspace.workspace import Workspace
@@ -12,7 +14,7 @@ _QUICK_ADAPTER = 1_024  # dimensions
 def needs_of(view: Workspace, knowledge: bool, beside: Workspace) -> list[str]:
     """Each in words that follow "needs". None, if it would run within seconds once `beside` has."""
     dataset = view.providers.dataset
-    needs = [work_before(each.source, dataset) for each in view.in_use if each not in beside.in_use]
+    needs = [work_before(each, dataset) for each in view.embedders if not _comes_with(each, beside)]
     if view.space in ("aligned", "by-domain") and view.space != beside.space:
         needs += _for_groups(dataset, view, beside)
     if any(needs):
@@ -26,6 +28,10 @@ def needs_of(view: Workspace, knowledge: bool, beside: Workspace) -> list[str]:
         for each in view.in_use
         if knowledge and not each.knowledge_at_hand(view.space)
     ]
+
+
+def _comes_with(embedder: Source | Pooled, view: Workspace) -> bool:
+    return any(embedder is each for each in (*view.embedders, *(provider.source for provider in view.in_use)))
 
 
 def _for_groups(dataset: Dataset, view: Workspace, beside: Workspace) -> list[str | None]:

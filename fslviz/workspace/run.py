@@ -51,6 +51,7 @@ class Run:
 
     backbones: tuple[str, ...] = ()
     space: str | None = None
+    pooling: str | None = None
     found_styles: bool = (
         False  # The domains that `settings` names are styles that were found in the pictures.
     )
@@ -130,6 +131,7 @@ class Run:
         drawn = self.settings.changed() if self.settings else {}
         options = {
             **features,
+            "pooling": self.pooling,
             "lam": self.lam,
             **drawn,
             "episodes": self.episodes,
@@ -161,7 +163,7 @@ class Run:
             lines.append(f"workspace = fslviz.open({_call(self.data, **self.opening())})")
         edits = {kind: dict(each) for kind in ("senses", "wordings") if (each := getattr(self, kind))}
         view = f"workspace.with_classes({_call(**edits)})" if edits else "workspace"
-        view += f".using({_call(list(self.backbones), self.space)})"
+        view += f".using({_call(list(self.backbones), self.space, pooling=self.pooling)})"
         lines.append(f"view = {view}.with_found_styles()" if self.found_styles else f"view = {view}")
         method = _call(self.typed_name, **dict(self.options)) if self.unnamed is None else "method"
         if self.settings:
@@ -177,6 +179,7 @@ class Run:
             "method": self.alias or self.typed_name,
             "backbone": ",".join(self.backbones),
             "space": self.space,
+            "pooling": self.pooling,
             "lam": self.lam,
             "episodes": self.episodes,
         }
@@ -197,6 +200,8 @@ class Run:
             differences.append(" + ".join(backbone_titles))
         if self.space != other.space:
             differences.append(f"{self.space} space")
+        if self.pooling != other.pooling:
+            differences.append(f"pooling {self.pooling}")
         if self.options and (self.method, self.options) != (other.method, other.options):
             differences.append(self._options_in_words())
         if self.settings and other.settings:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from fslviz.data.answers import Answers, read_answers
 from fslviz.data.dataset import Dataset
@@ -23,16 +24,20 @@ from fslviz.data.episodes.tables import episodes_in, read_rows
 from fslviz.data.opening import PathLike, is_path
 from fslviz.errors import FslvizError, kind_of, require_kind, require_range
 from fslviz.features.downloads import download_notice
-from fslviz.features.memo import Memo
 from fslviz.features.normalising import unit_length
+from fslviz.features.pooled import Pooled
+from fslviz.features.poolings import AUTO, GLOBAL, checked_pooling, patch_poolings, pooling_names
 from fslviz.features.provider import Provider
+from fslviz.features.sources import Source
 from fslviz.features.sources.modules import Transform
 from fslviz.features.spaces import all_spaces, space_named
 from fslviz.features.twins import Twins, find_twins
 from fslviz.methods.task import Task, joined
+from fslviz.methods.weighing import mixed
 from fslviz.progress import tell
 from fslviz.storage import key_of
 from fslviz.training.saved.model import Model
+from fslviz.workspace.choosing import Choice, Parts, padded
 from fslviz.workspace.one_pass import embed_in_one_pass
 from fslviz.workspace.providers import Backbones, Providers
 
@@ -48,12 +53,18 @@ class FeatureView:
     space: str
     providers: Providers
     brought: tuple[tuple[str, Any], ...] = ()  # methods without a registered name, for the app to offer
+    chosen_pooling: str | None = None  # None for the default
 
     def __post_init__(self) -> None:
         if not self.backbones:
             raise FslvizError("Name at least one backbone.")
         if refusal := space_named(self.space).refusal(self.in_use):
             raise FslvizError(f"{refusal} Use the space {' or '.join(self.spaces)}.")
+        if self.chosen_pooling not in (None, AUTO, GLOBAL) and not any(each.pooled for each in self.in_use):
+            raise FslvizError(
+                f"The pooling {self.chosen_pooling} needs a backbone's map of patches, and "
+                f"{self.in_use[0].title} gives one vector for each picture. Use the pooling global or auto."
+            )
 
     def __repr__(self) -> str:
         return f"Workspace({self.dataset.describe()}; {' + '.join(self.backbones)}, {self.space} space)"
@@ -63,20 +74,56 @@ class FeatureView:
         return [self.providers[name] for name in self.backbones]
 
     @property
+    def pooling(self) -> str:
+        """`auto`, or the names of the poolings in use, with commas between."""
+        dataset = self.providers.dataset
+        own_pictures = dataset.labelled and not (is_demo(dataset) or dataset.features or self.models)
+        return self.chosen_pooling or (AUTO if own_pictures and self.space != "given" else GLOBAL)
+
+    @property
+    def poolings(self) -> list[str]:
+        """Those that these backbones have."""
+        return pooling_names() if any(each.pooled for each in self.in_use) else [GLOBAL]
+
+    @cached_property
+    def _poolings_in_use(self) -> list[list[str]]:
+        """For each backbone. One that has no maps stays with its global vector."""
+        names = pooling_names() if self.pooling == AUTO else self.pooling.split(",")
+        return [names if names == [GLOBAL] or each.pooled else [GLOBAL] for each in self.in_use]
+
+    @property
+    def embedders(self) -> list[Source | Pooled]:
+        pairs = zip(self.in_use, self._poolings_in_use, strict=True)
+        return [(names != [GLOBAL] and each.pooled) or each.source for each, names in pairs]
+
+    @property
     def identity(self) -> str:
-        return key_of(self.space, [provider.key for provider in self.in_use])
+        return key_of(self.space, self.pooling, [provider.key for provider in self.in_use])
 
     def using(
-        self, backbones: Backbones | None = None, space: str | None = None, transform: Transform | None = None
+        self,
+        backbones: Backbones | None = None,
+        space: str | None = None,
+        transform: Transform | None = None,
+        pooling: str | Sequence[str] | None = None,
     ) -> Self:
-        """The same data through other backbones, or in another space. Nothing is computed twice.
+        """The same data through other backbones or poolings, or in another space. Nothing is computed twice.
 
-        The arguments are those of `open`. Backbones that cannot have this workspace's space get their default.
+        The arguments are those of `open`. Backbones that cannot have this space or pooling get their default.
         """
         names = self.backbones if backbones is None else self.providers.names_for(backbones, transform)
         possible = spaces_for([self.providers[name] for name in names]) if names else [self.space]
+        has_maps = self.chosen_pooling in (None, AUTO, GLOBAL) or any(
+            self.providers[name].pooled for name in names
+        )
+        pooling = (
+            checked_pooling(pooling) if pooling is not None else self.chosen_pooling if has_maps else None
+        )
         view = replace(
-            self, backbones=names, space=space or (self.space if self.space in possible else possible[0])
+            self,
+            chosen_pooling=pooling,
+            backbones=names,
+            space=space or (self.space if self.space in possible else possible[0]),
         )
         return view.with_found_styles() if view.space == "aligned" else view
 
@@ -129,7 +176,31 @@ class FeatureView:
     def describe_features(self) -> str:
         """The backbones, the space, and what that space uses beyond an episode."""
         uses = " and ".join(dict.fromkeys(map(space_named(self.space).uses, self.in_use)))
-        return f"{' + '.join(map(self.title_of, self.backbones))}, {self.space} space, which uses {uses}"
+        titles, space = (
+            " + ".join(map(self.title_of, self.backbones)),
+            f"{self.space} space, which uses {uses}",
+        )
+        if self.pooling == GLOBAL:
+            return f"{titles}, {space}"
+        how = (
+            "weighed by each episode's support"
+            if self.pooling == AUTO
+            else f"pooled by {self.pooling.replace(',', ' + ')}"
+        )
+        used = {name for names in self._poolings_in_use for name in names}
+        comparing = [name for name, each in patch_poolings().items() if each.compare_with and name in used]
+        others = (
+            f". The pooling {' and '.join(comparing)} uses other pictures, without their labels"
+            if comparing
+            else ""
+        )
+        return f"{titles}, {how}, {space}{others}"
+
+    def describe_choice(self, episode: Episode) -> str:
+        # What the episode's support chose to look at, in a sentence. It is empty if there was nothing to choose.
+        pairs = zip(self.backbones, self._poolings_in_use, strict=True)
+        names = [f"{self.title_of(backbone)}'s {name}" for backbone, poolings in pairs for name in poolings]
+        return self._choice([episode]).in_words(names) if self.pooling == AUTO and names[1:] else ""
 
     def notes(self, knowledge: bool = True, split: str = "test") -> list[str]:
         """What is in use, where that is not what one would expect, and what flatters the results on `split`."""
@@ -169,24 +240,45 @@ class FeatureView:
         return any(provider.reads_text for provider in self.in_use)
 
     def download_notice(self) -> str | None:
-        return download_notice((provider.source for provider in self.in_use), self.dataset)
+        return download_notice(self.embedders, self.dataset)
 
     def prepare(self, knowledge: bool = True) -> None:
         """Do now the embedding and fitting that would otherwise wait for its first use."""
         tell(*filter(None, [self.download_notice()]))
-        self.embed_once()
+        self._tables  # noqa: B018 (It embeds and pools.)
         for provider in self.in_use:
             provider.features(self.space)
         for provider in self.in_use if knowledge else ():
             provider.knowledge(self.space)
 
     def embed_once(self) -> None:
-        # Without the memo, every episode that is drawn would look through the caches again.
-        self._memo.once("embedded", lambda: embed_in_one_pass(self.dataset, self.in_use, self.space))
+        # Without this record, every episode that is drawn would look through the caches again.
+        done = self.pooling == GLOBAL and all(each.embedded for each in self.in_use)
+        key = self.backbones, self.space, self.pooling, bool(self.dataset.find_styles)
+        if not (done or self.providers.borrowed or key in self.providers.embedded):
+            embed_in_one_pass(self.dataset, self.embedders, self.space)
+            self.providers.embedded.add(key)
 
-    @cached_property
-    def _memo(self) -> Memo:
-        return Memo()
+    @property
+    def _tables(self) -> list[dict[str, Tensor]]:
+        """For each backbone, its poolings' features (images, dimensions) in this space."""
+        self.embed_once()
+        pairs = zip(self.in_use, self._poolings_in_use, strict=True)
+        return [{name: each.pooling(name).features(self.space) for name in names} for each, names in pairs]
+
+    def _parts(self, rows: Tensor) -> Parts:
+        """The poolings' vectors of rows (episodes, images), at unit length as weighing needs them."""
+        scaled = unit_length if not space_named(self.space).unit_length else lambda vectors: vectors
+        return [
+            {name: scaled(embedding(rows, table)) for name, table in each.items()} for each in self._tables
+        ]
+
+    def _choice(self, episodes: Sequence[Episode]) -> Choice:
+        supports = self._parts(torch.from_numpy(np.stack([episode.support for episode in episodes])))
+        if self.pooling != AUTO:
+            return Choice.fixed(supports, by_priors=False)
+        labels = torch.from_numpy(np.stack([episode.support_labels for episode in episodes]))
+        return Choice.of(supports, labels, len(episodes[0].classes))
 
     def episode(self, index: int = 0, **settings: Unpack[EpisodeOptions]) -> Episode:
         """Episode `index` of the run with these `EpisodeSettings`."""
@@ -237,17 +329,19 @@ class FeatureView:
         rows = torch.from_numpy(np.stack([episode.rows for episode in episodes]))
         classes = torch.from_numpy(np.stack([episode.classes for episode in episodes]))
         task = Task(
-            tuple(torch.nn.functional.embedding(rows, each.features(self.space)) for each in self.in_use),
+            tuple(embedding(rows, each.features(self.space)) for each in self.in_use),
             torch.from_numpy(np.stack([episode.support_labels for episode in episodes])),
             classes.shape[1],
             unit_length=space_named(self.space).unit_length,
         )
-        if not knowledge:
+        if knowledge:
+            task = task.knowing(
+                [provider.knowledge(self.space)[classes] for provider in self.in_use],
+                [provider.reads_text for provider in self.in_use],
+            )
+        if self.pooling == GLOBAL:
             return task
-        return task.knowing(
-            [provider.knowledge(self.space)[classes] for provider in self.in_use],
-            [provider.reads_text for provider in self.in_use],
-        )
+        return self._choice(episodes).applied_to(task.normalised(), self._parts(rows))
 
     def save_episode(self, episode: Episode, path: PathLike) -> None:
         """Write an episode, edits included, as a small JSON file."""
@@ -269,20 +363,33 @@ class FeatureView:
         """
         return read_answers(self.dataset, table, name)
 
-    def vectors(self, rows: np.ndarray | Sequence[int]) -> Tensor:
-        """The features (images, dimensions) of these rows of `dataset.images`, the backbones side by side."""
+    def vectors(self, rows: np.ndarray | Sequence[int], episode: Episode | None = None) -> Tensor:
+        """The features (images, dimensions) of these rows of `dataset.images`, the backbones side by side.
+
+        With the pooling `auto`, they are weighed as the support of `episode` chooses, or without one, by fixed weights.
+        """
         places, count = np.asarray(rows), len(self.dataset)
         if places.size and (places.dtype.kind not in "iub" or places.min() < -count or places.max() >= count):
             raise FslvizError(f"This takes rows of dataset.images, from 0 to {count - 1:,}.")
         chosen = torch.tensor(places) if places.size else torch.zeros(0, dtype=torch.long)
-        return joined([provider.features(self.space)[chosen] for provider in self.in_use])
+        if self.pooling == GLOBAL:
+            return joined([provider.features(self.space)[chosen] for provider in self.in_use])
+        parts = self._parts(
+            torch.arange(count)[chosen if chosen.dtype == torch.bool else chosen.long()].view(1, -1)
+        )
+        choice = self._choice([episode]) if episode else Choice.fixed(parts, by_priors=self.pooling == AUTO)
+        return mixed(choice(parts), choice.backbone_weights)[0]
 
-    def unit_vectors(self, rows: np.ndarray) -> Tensor:
-        return self.vectors(rows) if space_named(self.space).unit_length else unit_length(self.vectors(rows))
+    def unit_vectors(self, rows: np.ndarray, episode: Episode | None = None) -> Tensor:
+        vectors = self.vectors(rows, episode)
+        return vectors if space_named(self.space).unit_length else unit_length(vectors)
 
     def knowledge_direction(self, class_id: int) -> Tensor | None:
         direction = joined(
-            [provider.knowledge(self.space)[class_id].nan_to_num() for provider in self.in_use]
+            [
+                padded(provider.knowledge(self.space)[class_id].nan_to_num(), tables)
+                for provider, tables in zip(self.in_use, self._tables, strict=True)
+            ]
         )
         return unit_length(direction) if direction.any() else None
 

@@ -101,7 +101,9 @@ class Workspace(FeatureView):
 
     def following(self, run: Run) -> "BoundMethod":
         """Bind the method of a run on this workspace's data to the run's features."""
-        view = self.with_classes(dict(run.senses), dict(run.wordings)).using(run.backbones, run.space)
+        view = self.with_classes(dict(run.senses), dict(run.wordings)).using(
+            run.backbones, run.space, pooling=run.pooling
+        )
         if run.unnamed is not None:
             return BoundMethod(run.method, run.unnamed, view)
         bound = replace(view, brought=()).method(run.typed_name, **dict(run.options))

@@ -14,7 +14,20 @@ def test_json_is_all_that_is_printed_and_agrees_with_the_library(capsys, demo):
     assert main([*command.split(), "--support-domain", "icon", "--space", "raw", "--seed", "4"]) == 0
     printed = json.loads(capsys.readouterr().out)
     assert list(printed) == ["settings", "results"]
-    assert [list(row) for row in printed["results"]] == [["method", "accuracy", "ci95", "seconds"]] * 2
+    assert [list(row) for row in printed["results"]] == [
+        [
+            "method",
+            "accuracy",
+            "ci95",
+            "ci95_data",
+            "chance",
+            "balanced_accuracy",
+            "calibration_error",
+            "seconds",
+            "macro",
+            "classes",
+        ]
+    ] * 2
     methods = {"gpn": fslviz.find_method("gpn", lam=0.3)}
     expected = fslviz.evaluate(
         demo.using("dinov2", "raw"), methods, 30, shot=2, support_domain="icon", seed=4

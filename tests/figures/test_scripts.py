@@ -41,7 +41,7 @@ def figures(demo, hub):
         fslviz.wordnet_paths(demo, episode),
         *(fslviz.gml_player(demo, episode, demo.trace(preset, episode)) for preset in ("gml", "gml-paper")),
         fslviz.shift_map(demo, episode, "pca"),
-        charts.accuracy_charts(run.accuracies, "protonet", "gml"),
+        charts.accuracy_charts(run, "protonet", "gml"),
         grids.confusion_grid(demo.dataset, run.confusion("protonet")),
         failures.ranked_episodes(run, run.ranking("protonet")),
         fslviz.harmful_strip(run),

@@ -1,8 +1,11 @@
 """The change from one run to another in words: its name, what it assumes, and what it costs."""
 
 from dataclasses import dataclass
+from typing import cast
 
 from fslviz.data.episodes.settings import each_domain
+from fslviz.features.sources import LARGER_BACKBONES
+from fslviz.features.sources.timm_models import Backbone
 from fslviz.knowledge.wordnet import wordnet
 from fslviz.methods import METHODS, title_of
 from fslviz.methods.gpn import AUTO
@@ -13,6 +16,10 @@ _SPACES = {
     "by-domain": "every image's domain is known",
     "adapted": "the labelled train classes show the same shift",
     "raw": "",
+}
+_POOLINGS = {
+    "centre": "what matters is in the middle of each picture",
+    "unusual": "an unlabelled pool of pictures like these is at hand",
 }
 
 
@@ -44,8 +51,15 @@ def describe(start: Run, run: Run, workspace: Workspace) -> tuple[str, str, str]
 
 def _of_features(start: Run, run: Run, workspace: Workspace) -> list[Change]:
     changes = [Change(f"{run.space} space", (_SPACES.get(str(run.space), ""),))] * (run.space != start.space)
+    if run.pooling != start.pooling:
+        looks = _POOLINGS.get(str(run.pooling), "")
+        changes.append(Change(f"pooling {run.pooling}", (looks,)))
     if run.backbones != start.backbones:
-        new = [workspace.title_of(name) for name in run.backbones if name not in start.backbones]
+        new = [
+            workspace.title_of(name) + _work_beside_usual(name, workspace)
+            for name in run.backbones
+            if name not in start.backbones
+        ]
         name = " + ".join(map(workspace.title_of, run.backbones)) + " alone" * (len(run.backbones) == 1)
         changes.append(
             Change(
@@ -53,6 +67,15 @@ def _of_features(start: Run, run: Run, workspace: Workspace) -> list[Change]:
             )
         )
     return changes
+
+
+def _work_beside_usual(name: str, workspace: Workspace) -> str:
+    """A transformer's work grows with its patches, and with the square of its width."""
+    if name not in LARGER_BACKBONES:
+        return ""
+    source, usual = (cast(Backbone, workspace.providers[each].source) for each in (name, "dinov2"))
+    times = (source.size / usual.size) ** 2 * (1 if source.source == usual.source else 4)
+    return f", which is about {times:.0f} times the work of {usual.title}"
 
 
 def _of_method(start: Run, run: Run) -> list[Change]:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from fslviz.data.episodes.limits import query_limit, shot_limit
 from fslviz.data.episodes.settings import Domains, EpisodeSettings, each_domain
-from fslviz.features.sources import DEFAULT_BACKBONES, DEMO_BACKBONES
+from fslviz.features.poolings import AUTO
+from fslviz.features.sources import DEFAULT_BACKBONES, DEMO_BACKBONES, LARGER_BACKBONES
 from fslviz.workspace import Run, Workspace
 
 METHODS_TRIED = ("protonet", "gpn", "gml", "gpn+gml", "bd-cspn", "transclip", "zero-shot")
@@ -19,6 +20,18 @@ def spaces(run: Run, workspace: Workspace) -> Iterator[Run]:
             yield replace(run, space=space)
 
 
+def poolings(run: Run, workspace: Workspace) -> Iterator[Run]:
+    for name in (AUTO, *workspace.using(run.backbones).poolings):
+        yield replace(run, pooling=name)
+
+
+def larger(run: Run, workspace: Workspace) -> Iterator[Run]:
+    """DINOv2-S with a larger input, and a larger DINOv2, in its place."""
+    if "dinov2" in run.backbones and not (workspace.models or workspace.dataset.features):
+        for other in LARGER_BACKBONES:
+            yield replace(run, backbones=tuple(other if name == "dinov2" else name for name in run.backbones))
+
+
 def backbones(run: Run, workspace: Workspace) -> Iterator[Run]:
     """Each alone, and the usual sets. A model or a features file has no others."""
     dataset = workspace.dataset
@@ -30,7 +43,8 @@ def backbones(run: Run, workspace: Workspace) -> Iterator[Run]:
         own = [name for name in workspace.backbones if name not in (*DEFAULT_BACKBONES, *DEMO_BACKBONES)]
         sets = [DEFAULT_BACKBONES, DEMO_BACKBONES, ("clip",), *singles, *[(*own, "clip")] * bool(own)]
     for names in dict.fromkeys(sets):
-        if run.space in workspace.using(names).spaces:
+        view = workspace.using(names)
+        if run.space in view.spaces and {*str(run.pooling).split(",")} <= {AUTO, *view.poolings}:
             yield replace(run, backbones=names)
 
 

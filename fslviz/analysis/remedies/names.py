@@ -8,6 +8,7 @@ from torch.nn.functional import normalize
 
 from fslviz.data.dataset import Dataset
 from fslviz.features.downloads import download_notice
+from fslviz.features.poolings import GLOBAL
 from fslviz.knowledge.lookup import senses_of
 from fslviz.knowledge.senses import wordings_of
 from fslviz.knowledge.vectors import Sentences
@@ -29,6 +30,7 @@ def pictures_to_choose_on(dataset: Dataset) -> np.ndarray:
 
 def renamed(run: Run, view: Workspace, classes: np.ndarray, chosen_on: np.ndarray) -> Iterator[Run]:
     """Yield one run with every change that helps. `view` has the run's features."""
+    view = view.using(pooling=GLOBAL)  # Knowledge describes the global vectors.
     dataset = view.dataset
     vectors = view.providers.vectors
     if download_notice(each.source for each in view.in_use) or not (

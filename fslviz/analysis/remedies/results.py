@@ -74,3 +74,4 @@ class Offer(Proposal):
     """Something that was not tried, because it `needs` a download or long work first."""
 
     needs: str
+    costs: str = field(repr=False)  # a sentence

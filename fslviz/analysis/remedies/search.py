@@ -18,6 +18,7 @@ from fslviz.analysis.remedies.results import Offer, Remedy
 from fslviz.data.episodes.sets import Episodes
 from fslviz.data.episodes.settings import MAX_SEED, EpisodeOptions, EpisodeSettings
 from fslviz.errors import FslvizError
+from fslviz.features.poolings import GLOBAL
 from fslviz.methods.own import EasyFSL
 from fslviz.progress import listening, progress
 from fslviz.workspace import AnyEpisodes, AnyMethod, BoundMethod, Run, Workspace, require_workspace
@@ -30,7 +31,14 @@ _OTHER_SEED = 1_000_003
 _WORTH_TRYING = 0.3  # points, on the episodes that choose
 
 Kind = Callable[[Run, Workspace], Iterable[Run]]
-_FREE: tuple[Kind, ...] = candidates.spaces, candidates.backbones, candidates.methods, candidates.lams
+_FREE: tuple[Kind, ...] = (
+    candidates.spaces,
+    candidates.poolings,
+    candidates.backbones,
+    candidates.larger,
+    candidates.methods,
+    candidates.lams,
+)
 _LABELLING: tuple[Kind, ...] = (
     candidates.more_shots,
     candidates.support_of_queries,
@@ -46,8 +54,9 @@ def remedies(
 ) -> "Remedies":
     """Try what could be done about a run's mistakes without the queries' labels, and rank it by what it gains.
 
-    It tries other spaces, backbones, methods and λ, and their best combination; more shots; support from other
-    domains; and other senses or wordings of classes. Nothing is downloaded, and nothing long is embedded.
+    It tries other spaces, poolings, backbones, methods and λ, and their best combination; more shots; support from
+    other domains; and other senses or wordings of classes.
+    Nothing is downloaded, and nothing long is embedded: a larger input or backbone is only offered until it is at hand.
 
     Args:
         workspace: From `open`.
@@ -192,23 +201,30 @@ class Remedies:
         return pictures_to_choose_on(self._view.dataset)
 
     def _at_hand(self, run: Run) -> bool:
-        start, features = self.start, (run.backbones, run.space)
+        start, features = self.start, (run.backbones, run.space, run.pooling)
         tied = run.has_own_features or isinstance(getattr(run.unnamed, "scorer", None), EasyFSL)
-        if tied and features != (self.run.backbones, self.run.space):  # It runs on its own features alone.
+        if tied and features != (
+            self.run.backbones,
+            self.run.space,
+            self.run.pooling,
+        ):  # It runs on its own features alone.
             return False
         bound = self._view.following(run)
         if run == self.run or (run.senses, run.wordings) != (self.run.senses, self.run.wordings):
             return True
         if needs := needs_of(bound.workspace, bound.needs_knowledge, start.workspace):
-            name = describe(self.run, run, self._view)[0]
+            name, _, costs = describe(self.run, run, self._view)
             if not any(set(needs) & set(earlier) for earlier in self._offers):
-                self._offers[tuple(needs)] = Offer(name, self._described(run), " and ".join(needs))
+                self._offers[tuple(needs)] = Offer(name, self._described(run), " and ".join(needs), costs)
             return False
         # Without knowledge of any class, a method that reads the names would gain for another reason than it says.
         return (
             run.method == self.run.method
             or not bound.needs_knowledge
-            or any(bound.workspace.knowledge_direction(each) is not None for each in self.episodes.classes)
+            or any(
+                bound.workspace.using(pooling=GLOBAL).knowledge_direction(each) is not None
+                for each in self.episodes.classes
+            )
         )
 
     def _score(self, run: Run) -> float:

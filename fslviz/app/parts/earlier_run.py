@@ -9,13 +9,13 @@ from fslviz.data.dataset import Dataset
 from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.errors import FslvizError
 from fslviz.features.downloads import work_before
-from fslviz.features.sources import DEFAULT_BACKBONES, DEMO_BACKBONES
+from fslviz.features.sources import DEFAULT_BACKBONES, DEMO_BACKBONES, LARGER_BACKBONES
 from fslviz.knowledge.senses import meanings_of, with_meanings
 from fslviz.workspace import BoundMethod, Run, Workspace
 from fslviz.workspace.binding import parse_features
 
 # What a remedy can change. All else follows the sidebar, so that both runs have the same classes in each episode.
-_KEPT = ("method", "backbone", "space", "lam", "shot", "queries", "support_domain")
+_KEPT = ("method", "backbone", "space", "pooling", "lam", "shot", "queries", "support_domain")
 
 
 def as_text(run: Run, dataset: Dataset, edited: list[str]) -> str:
@@ -42,7 +42,7 @@ def from_text(
         if kept["meanings"]:
             providers = workspace.providers
             workspace = workspace.on(providers.on(with_meanings(providers.dataset, kept["meanings"])))
-        view, name = workspace.using(backbones, kept["space"]), kept["method"]
+        view, name = workspace.using(backbones, kept["space"], pooling=kept["pooling"]), kept["method"]
         workspace.sampler(settings)
         if name.partition("@")[0] not in workspace.method_names or not _names_known(workspace, name):
             raise FslvizError("its method is not offered here.")
@@ -55,7 +55,7 @@ def from_text(
 def _at_hand(workspace: Workspace, name: str) -> bool:
     if name in workspace.providers.known:
         return True
-    preset = name in (*DEFAULT_BACKBONES, *DEMO_BACKBONES)
+    preset = name in (*DEFAULT_BACKBONES, *DEMO_BACKBONES, *LARGER_BACKBONES)
     return preset and not work_before(workspace.providers[name].source, workspace.dataset)
 
 

@@ -16,13 +16,15 @@ from fslviz.app.work.background import embedding_job, start_embedding, stop_embe
 from fslviz.app.work.jobs import Job
 from fslviz.errors import FslvizError
 from fslviz.features.downloads import pictures_to_embed
+from fslviz.features.pooled import Pooled
+from fslviz.features.poolings import GLOBAL
 from fslviz.features.provider import Provider
 from fslviz.figures.board import episode_board
 from fslviz.workspace import Workspace
 from fslviz.workspace.provisional import provisional_episode
 
 _WORTH_WAITING_FOR = 200  # pictures. Fewer are embedded in the click itself.
-_embedded: WeakSet[Provider] = WeakSet()
+_embedded: WeakSet[Provider | Pooled] = WeakSet()
 _paused: WeakSet[Provider] = WeakSet()
 
 
@@ -62,11 +64,14 @@ def require_embedded(name: str, workspace: Workspace, index: int) -> None:
     dataset = workspace.providers.dataset
     unfinished = Unfinished(name, workspace, index, partial(_prepare, workspace))
     if _finished(unfinished):
-        _embedded.update(workspace.in_use)  # even if the cache could not be written
-    for provider in (each for each in workspace.in_use if each not in _embedded):
-        if pictures_to_embed(provider.source, dataset) > _WORTH_WAITING_FOR:
-            raise unfinished
-        _embedded.add(provider)
+        _embedded.update(
+            [*workspace.in_use, *(each for each in workspace.embedders if isinstance(each, Pooled))]
+        )  # even if the cache could not be written
+    for provider, embedder in zip(workspace.in_use, workspace.embedders, strict=True):
+        if (owner := embedder if isinstance(embedder, Pooled) else provider) not in _embedded:
+            if pictures_to_embed(embedder, dataset) > _WORTH_WAITING_FOR:
+                raise unfinished
+            _embedded.add(owner)
 
 
 def first_look(unfinished: Unfinished) -> None:
@@ -123,7 +128,7 @@ def _source_of_episode(unfinished: Unfinished) -> Workspace:
 
 
 def _key(workspace: Workspace) -> tuple[object, ...]:
-    return workspace.providers, workspace.backbones
+    return workspace.providers, workspace.backbones, workspace.pooling == GLOBAL
 
 
 def _pause(workspace: Workspace) -> None:

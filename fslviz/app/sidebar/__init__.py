@@ -22,7 +22,8 @@ from fslviz.data.episodes.episode import Episode
 from fslviz.data.episodes.settings import MAX_SEED, EpisodeSettings
 from fslviz.data.names import OWN_PICTURES
 from fslviz.features.downloads import work_before
-from fslviz.features.sources import DEFAULT_BACKBONES, DEMO_BACKBONES
+from fslviz.features.poolings import GLOBAL, about_pooling
+from fslviz.features.sources import DEFAULT_BACKBONES, DEMO_BACKBONES, LARGER_BACKBONES
 from fslviz.features.spaces import space_named
 from fslviz.lessons.links import with_lessons_methods
 from fslviz.methods.gpn import AUTO, default_lam
@@ -120,7 +121,9 @@ def offered_backbones(link: Link, workspace: Workspace) -> tuple[str, ...]:
     dataset = workspace.dataset
     if workspace.models or dataset.features:
         return workspace.backbones
-    linked = link.wanted_among("backbone", [*dict.fromkeys([*DEMO_BACKBONES, *DEFAULT_BACKBONES])])
+    linked = link.wanted_among(
+        "backbone", [*dict.fromkeys([*DEMO_BACKBONES, *DEFAULT_BACKBONES, *LARGER_BACKBONES])]
+    )
     more = [name for name in linked if name not in workspace.backbones]
     more = [
         name
@@ -156,7 +159,27 @@ def _feature_controls(link: Link, workspace: Workspace) -> Workspace:
         width="stretch",
         **link.control("space", space),
     )
-    return workspace.using(space=space)
+    return _pooling_control(link, workspace.using(space=space))
+
+
+def _pooling_control(link: Link, workspace: Workspace) -> Workspace:
+    """A visitor is offered only what needs no further embedding."""
+    may_pool = on_this_machine() or workspace.pooling != GLOBAL
+    options = [AUTO, *workspace.poolings] if may_pool else [GLOBAL]
+    chosen = link.wanted_among("pooling", options) or workspace.pooling.split(",")
+    pooling = AUTO if AUTO in chosen else ",".join(chosen)
+    if pooling != workspace.pooling:
+        link.show("pooling", pooling)
+    if (workspace.poolings[1:] and options[1:]) or pooling != GLOBAL:
+        about = "A pooling is a way to make one vector from a picture's patches. It decides which part is looked at."
+        st.selectbox(
+            "Pooling",
+            list(dict.fromkeys([*options, pooling])),
+            format_func=lambda name: name.replace(",", " + "),
+            help="\n\n".join([about, *(f"**{name}**: {about_pooling(name)}" for name in options)]),
+            **link.control("pooling", pooling),
+        )
+    return workspace if pooling == workspace.pooling else workspace.using(pooling=pooling)
 
 
 def _lam(link: Link, workspace: Workspace, shot: float) -> float | str:

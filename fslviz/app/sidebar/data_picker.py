@@ -17,7 +17,9 @@ def data_picker(link: Link) -> str:
     entries = DATASETS.entries if on_this_machine() else DATASETS.at_launch
     entries += [Entry(OWN_PICTURES, None)] * bool(visit().own_pictures)
     entry, names = _meant(link, entries), [each.name for each in entries]
-    control = link.control("data", entry and entry.name, resets=["source", "version", "lam"])
+    control = link.control(
+        "data", entry and entry.name, resets=["source", "version", "lam", "pooling", "before_run"]
+    )
     st.sidebar.selectbox("Data set", names, None if entry is None else 0, placeholder="Choose one", **control)
     if entry is None:
         raise FslvizError(_absence(link.wanted("data") or "", names))
@@ -30,7 +32,9 @@ def data_picker(link: Link) -> str:
 
 
 def choose_data(link: Link, entry: Entry | None) -> None:
-    link.want_all({"data": entry and entry.name, "source": entry and entry.source})
+    link.want_all(
+        {"data": entry and entry.name, "source": entry and entry.source, "pooling": None, "before_run": None}
+    )
 
 
 def _meant(link: Link, entries: list[Entry]) -> Entry | None:

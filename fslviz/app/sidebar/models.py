@@ -18,7 +18,14 @@ from fslviz.training.saved.library import model_folders, names_of
 from fslviz.training.saved.model import Model, read_model
 from fslviz.workspace import Workspace, workspace_of
 
-_FOLLOWS_THE_MODEL: tuple[Parameter, ...] = ("backbone", "space", "methods", "method", "classifier")
+_FOLLOWS_THE_MODEL: tuple[Parameter, ...] = (
+    "backbone",
+    "space",
+    "pooling",
+    "methods",
+    "method",
+    "classifier",
+)
 
 
 def known_folders() -> dict[str, Path]:

@@ -33,6 +33,10 @@ class OwnFeatures:
     def identity(self) -> str:
         return self.key
 
+    @property
+    def has_maps(self) -> bool:
+        return False
+
     def features(self, dataset: Dataset) -> Tensor:
         return torch.from_numpy(self.array)
 

@@ -6,27 +6,30 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from PIL import Image, ImageOps
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.framing import TILED
+from fslviz.data.framing import TILED, WHOLE
 from fslviz.errors import FslvizError
 from fslviz.features.cache import VectorCache
 from fslviz.features.embedding import Inputs, embed, framed
 from fslviz.features.hub import hub_file
 from fslviz.features.inference import QuickNetwork
+from fslviz.features.inner_maps import OpenClipWithMaps
 from fslviz.features.networks import Normalised
 from fslviz.features.sources.timm_models import CONFIG as TIMM_CONFIG
-from fslviz.features.sources.timm_models import PRESETS, split_size
+from fslviz.features.sources.timm_models import LARGER, PRESETS, split_size
 from fslviz.features.tensor_names import require_finite
 from fslviz.progress import progress
 from fslviz.storage import cache_dir, cache_key, digest, key_of
@@ -44,7 +47,7 @@ class Clip:
 
     name: str
     source: str | Path  # a hub repository, or a folder
-    steps: str = TILED
+    steps: str = WHOLE
 
     @property
     def title(self) -> str:
@@ -75,11 +78,43 @@ class Clip:
         """The preset goes by its name, so that the demo needs no download."""
         return key_of(self.source, self.steps) if self.source == PRESET_REPO else self.key
 
+    @property
+    def text_identity(self) -> str:
+        """As `identity`, for its text vectors, which do not depend on how pictures are framed."""
+        return replace(self, steps=TILED).identity if self.source == PRESET_REPO else self.key
+
+    @property
+    def has_maps(self) -> bool:
+        return True
+
     def features(self, dataset: Dataset) -> Tensor:
         return embed(dataset, self, self.inputs(dataset))
 
     def inputs(self, dataset: Dataset) -> Inputs:
-        return framed(dataset, self.size, self.steps)
+        """As the model's own configuration says, except that nothing is cropped away."""
+        own = (
+            {}
+            if self.source == PRESET_REPO or self.steps != WHOLE
+            else self._config.get("preprocess_cfg", {})
+        )
+        mode, picture, size = own.get("resize_mode", "shortest"), dataset.picture, self.size
+        resampling = (
+            Image.Resampling.BILINEAR if own.get("interpolation") == "bilinear" else Image.Resampling.BICUBIC
+        )
+        if mode == "shortest":
+            return framed(dataset, size, self.steps, resampling)
+        assert picture
+
+        def square(row: int) -> Tensor:
+            image, fill = picture(row, size), (own.get("fill_color", 0),) * 3
+            fitted = (
+                ImageOps.pad(image, (size, size), resampling, fill)
+                if mode == "longest"
+                else image.resize((size, size), resampling)
+            )
+            return torch.from_numpy(np.array(fitted))[None]
+
+        return square
 
     def weights_file(self) -> Path:
         return self._file(WEIGHTS)
@@ -87,10 +122,14 @@ class Clip:
     def classifier_rows(self) -> None:
         return None
 
-    def network(self) -> nn.Module:
+    def network(self, with_maps: bool = False) -> nn.Module:
         tower = self._model().visual
         return QuickNetwork(
-            Normalised(tower, tower.preprocess_cfg["mean"], tower.preprocess_cfg["std"]).eval()
+            Normalised(
+                OpenClipWithMaps(tower) if with_maps else tower,
+                tower.preprocess_cfg["mean"],
+                tower.preprocess_cfg["std"],
+            ).eval()
         )
 
     def read_texts(self, texts: Sequence[str]) -> Tensor:
@@ -204,7 +243,7 @@ def _source_of(name: str, insisted: bool) -> str | Path | None:
     repo, folder = name.removeprefix("hf-hub:"), Path(name).expanduser()
     if name == PRESET or repo == PRESET_REPO:
         return PRESET_REPO
-    if name in PRESETS:
+    if name in PRESETS | LARGER:
         return None
     if folder.exists():
         is_timm = (folder / TIMM_CONFIG).is_file() and (folder / "model.safetensors").is_file()

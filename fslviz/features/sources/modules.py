@@ -13,7 +13,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.framing import TILED
+from fslviz.data.framing import WHOLE
 from fslviz.data.held_pictures import spread
 from fslviz.devices import is_out_of_memory
 from fslviz.errors import FslvizError, kind_of
@@ -99,8 +99,13 @@ class OwnModule:
     def classifier_rows(self) -> None:
         return None
 
-    def network(self) -> nn.Module:
-        return _Pooled(self.module, self.name)
+    @cached_property
+    def has_maps(self) -> bool:
+        with torch.no_grad():
+            return len(self.network(with_maps=True).cpu()(self.inputs(self.dataset)(0)[:1])) > 1
+
+    def network(self, with_maps: bool = False) -> nn.Module:
+        return _Outputs(self.module, self.name, with_maps)
 
     def inputs(self, dataset: Dataset) -> Inputs:
         """By the transform; or as the user's own `Dataset` gives them; or as for a timm or ImageNet model."""
@@ -114,7 +119,10 @@ class OwnModule:
         if transform:
             return lambda row: self._transformed(transform, picture(row, _FULL_SIZE))
         if own := self.dataset.own_inputs:
-            names, are_new = dataset.images["name"].tolist(), dataset.synthetic or dataset is not self.dataset
+            names, are_new = (
+                dataset.images["name"].tolist(),
+                dataset.synthetic or dataset.images is not self.dataset.images,
+            )
             if are_new and not own.transform:
                 which = "synthetic domains" if dataset.synthetic else "new pictures"
                 raise FslvizError(f"With {which}, {self.name} needs a transform.")
@@ -123,7 +131,7 @@ class OwnModule:
             return lambda row: self._checked(own.tensor(names[row]))
         config = getattr(self.module, "pretrained_cfg", None) or {}
         mean, std = torch.tensor([config.get("mean", IMAGENET_MEAN), config.get("std", IMAGENET_STD)])
-        squares = framed(dataset, config.get("input_size", [_USUAL_SIZE])[-1], TILED)
+        squares = framed(dataset, config.get("input_size", [_USUAL_SIZE])[-1], WHOLE)
         return lambda row: ((squares(row) / 255 - mean) / std).permute(0, 3, 1, 2).contiguous()
 
     def _probes(self) -> dict[str, Tensor]:
@@ -155,15 +163,15 @@ class OwnModule:
         return torch.as_tensor(made).as_subclass(Tensor)[None]
 
 
-class _Pooled(nn.Module):
-    """One vector for each input, whatever form the module's output has."""
+class _Outputs(nn.Module):
+    """One vector for each input, whatever form the module's output has. `with_maps`, any map follows it."""
 
-    def __init__(self, module: nn.Module, name: str) -> None:
+    def __init__(self, module: nn.Module, name: str, with_maps: bool) -> None:
         super().__init__()
-        self.module, self._name = module, name
+        self.module, self._name, self._with_maps = module, name, with_maps
         self._dtype = next((each.dtype for each in module.parameters() if each.is_floating_point()), None)
 
-    def forward(self, inputs: Tensor) -> Tensor:
+    def forward(self, inputs: Tensor) -> Tensor | tuple[Tensor, ...]:
         try:
             output = self.module(inputs.to(self._dtype) if inputs.is_floating_point() else inputs)
         except _FAILURES as error:
@@ -182,7 +190,8 @@ class _Pooled(nn.Module):
                 f"{self._name} must return (batch, dimensions) or (batch, channels, height, width), "
                 f"not {kind_of(output)}. Wrap it in a module that picks or pools the features."
             )
-        return output.float() if output.ndim == 2 else output.float().mean((2, 3))
+        outputs = (output.float(),) if output.ndim == 2 else (output.float().mean((2, 3)), output.float())
+        return outputs if self._with_maps else outputs[0]
 
 
 def frozen_copy(module: nn.Module, name: str) -> nn.Module:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,12 +15,14 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.framing import CENTRAL_SQUARE, TILED
+from fslviz.data.demo import is_demo
+from fslviz.data.framing import CENTRAL_SQUARE, WHOLE
 from fslviz.data.images import SMALL_PICTURE
 from fslviz.errors import FslvizError, require_range
 from fslviz.features.embedding import Inputs, embed, framed
 from fslviz.features.hub import hub_file
 from fslviz.features.inference import QuickNetwork
+from fslviz.features.inner_maps import TimmWithMaps
 from fslviz.features.networks import Normalised
 from fslviz.features.tensor_names import require_finite
 from fslviz.features.timm_loading import load_whole
@@ -28,6 +31,7 @@ from fslviz.storage import key_of
 RANK = 9
 IMAGENET_CLASSES = 1000
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
+_TINY = 64  # Pictures of up to so many pixels have no detail for a finer grid of patches to find.
 SIZES = 16, 1024  # of the input, in pixels
 
 
@@ -38,12 +42,15 @@ class Preset:
     small_size: int  # input pixels for data sets of small pictures
     size: int
     has_classifier: bool
+    small_up_to: int = SMALL_PICTURE  # pixels a side
 
 
 PRESETS = {
     "resnet18": Preset("ResNet-18", "timm/resnet18.tv_in1k", 128, 224, True),
-    "dinov2": Preset("DINOv2-S", "timm/vit_small_patch14_dinov2.lvd142m", 126, 126, False),
+    "dinov2": Preset("DINOv2-S", "timm/vit_small_patch14_dinov2.lvd142m", 126, 224, False, _TINY),
 }
+LARGER = {"dinov2-base": Preset("DINOv2-B", "timm/vit_base_patch14_dinov2.lvd142m", 126, 224, False, _TINY)}
+"""Presets for remedies to offer. The demo has no features of them."""
 
 
 @dataclass(frozen=True)
@@ -53,12 +60,13 @@ class Backbone:
     name: str
     source: str | Path  # a hub repository, or a folder
     chosen_size: int | None  # None: the size that it was trained at
-    steps: str = TILED
+    steps: str = WHOLE
 
     @property
     def title(self) -> str:
-        if self.name in PRESETS:
-            return PRESETS[self.name].title
+        base, size = split_size(self.name)
+        if preset := (PRESETS | LARGER).get(base):
+            return f"{preset.title} at {self.size} px" if size else preset.title
         return Path(self.name).name if isinstance(self.source, Path) else self.name
 
     @property
@@ -73,7 +81,7 @@ class Backbone:
 
     @property
     def _is_preset(self) -> bool:
-        return any(self.source == preset.repo for preset in PRESETS.values())
+        return any(self.source == preset.repo for preset in (PRESETS | LARGER).values())
 
     @cached_property
     def key(self) -> str:
@@ -88,14 +96,26 @@ class Backbone:
         """Covers all that it gives. A preset goes by its name, so that the demo needs no download."""
         return key_of(self.source, self.size, self.steps) if self._is_preset else self.key
 
-    def network(self) -> nn.Module:
+    @cached_property
+    def has_maps(self) -> bool:
+        if self._is_preset:
+            return True
+        import timm
+
+        with suppress(RuntimeError), torch.device("meta"):
+            return hasattr(timm.create_model(self._config["architecture"]), "forward_intermediates")
+        return False
+
+    def network(self, with_maps: bool = False) -> nn.Module:
         """Maps uint8 pictures (batch, size, size, 3) to features (batch, dimensions)."""
         config = self._config["pretrained_cfg"]
         resized = config.get("fixed_input_size") and self.size != config["input_size"][-1]
         try:
             options = {"img_size": self.size} if resized else {}
             model, prefix = load_whole(self._file(WEIGHTS), self.title, **options)
-            network = Normalised(model, config["mean"], config["std"]).eval()
+            network = Normalised(
+                TimmWithMaps(model) if with_maps else model, config["mean"], config["std"]
+            ).eval()
             with torch.no_grad():
                 network(torch.zeros(1, self.size, self.size, 3, dtype=torch.uint8))
         except FslvizError:
@@ -110,7 +130,8 @@ class Backbone:
             SafetensorError,
         ) as error:
             reason = " ".join(str(error).split())[:200]
-            raise FslvizError(f"timm cannot run {self.name} at {self.size} px: {reason}") from error
+            way_out = " If it only lacks inner maps, give --pooling global." if with_maps else ""
+            raise FslvizError(f"timm cannot run {self.name} at {self.size} px: {reason}{way_out}") from error
         if (
             prefix and self.steps == CENTRAL_SQUARE
         ):  # Only a model of fslviz 0.1 asks, and that read no prefix.
@@ -133,7 +154,9 @@ class Backbone:
     @property
     def may_have_classifier(self) -> bool:
         """As far as can be told without a download."""
-        return all(preset.has_classifier for preset in PRESETS.values() if preset.repo == self.source)
+        return all(
+            preset.has_classifier for preset in (PRESETS | LARGER).values() if preset.repo == self.source
+        )
 
     def classifier_rows(self) -> Tensor | None:
         """The weights of the ImageNet-1K classifier, (1000, dimensions), if the model has one."""
@@ -189,7 +212,9 @@ def split_size(name: str) -> tuple[str, int | None]:
 
 
 def find(dataset: Dataset, name: str, steps: str) -> Backbone:
-    return replace(find_backbone(name, dataset.side), steps=steps)
+    backbone = replace(find_backbone(name, dataset.side), steps=steps)
+    bundled = is_demo(dataset) and name in PRESETS
+    return replace(backbone, chosen_size=PRESETS[name].small_size) if bundled else backbone
 
 
 def find_backbone(name: str, side: int) -> Backbone:
@@ -198,10 +223,9 @@ def find_backbone(name: str, side: int) -> Backbone:
     Presets are sized for pictures of about `side` pixels.
     """
     base, size = split_size(name)
-    if base in PRESETS:
-        preset = PRESETS[base]
+    if preset := (PRESETS | LARGER).get(base):
         return Backbone(
-            name, preset.repo, size or (preset.small_size if side <= SMALL_PICTURE else preset.size)
+            name, preset.repo, size or (preset.small_size if side <= preset.small_up_to else preset.size)
         )
     folder = Path(base).expanduser()
     if folder.exists() or folder.is_absolute() or base.startswith("."):

@@ -11,10 +11,11 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.framing import CENTRAL_SQUARE, TILED
+from fslviz.data.framing import CENTRAL_SQUARE, WHOLE
 from fslviz.data.opening import existing
 from fslviz.errors import FslvizError
 from fslviz.features.embedding import Inputs, embed, framed
+from fslviz.features.inner_maps import StagesWithMaps
 from fslviz.features.networks import ARCHITECTURES, IMAGENET_MEAN, IMAGENET_STD, TINY_PICTURE, Normalised
 from fslviz.features.sources.timm_models import imagenet_rows, split_size
 from fslviz.features.tensor_names import network_prefix, prefix_counts, without_prefix
@@ -37,7 +38,7 @@ class OwnNetwork:
     mean: Channels = IMAGENET_MEAN
     std: Channels = IMAGENET_STD
     imagenet_rows: Tensor | None = field(default=None, repr=False)
-    steps: str = TILED
+    steps: str = WHOLE
 
     @cached_property
     def key(self) -> str:
@@ -54,10 +55,18 @@ class OwnNetwork:
             self.key, self.imagenet_rows is not None and tensors_digest({"rows": self.imagenet_rows})
         )
 
-    def network(self) -> Normalised:
+    @property
+    def has_maps(self) -> bool:
+        return True
+
+    def network(self, with_maps: bool = False) -> Normalised:
         model = ARCHITECTURES[self.architecture].build()
         model.load_state_dict(self.weights)
-        return Normalised(model, self.mean, self.std).eval().to(memory_format=torch.channels_last)
+        return (
+            Normalised(StagesWithMaps(model) if with_maps else model, self.mean, self.std)
+            .eval()
+            .to(memory_format=torch.channels_last)
+        )
 
     def features(self, dataset: Dataset) -> Tensor:
         return embed(dataset, self, self.inputs(dataset))
@@ -77,7 +86,7 @@ def is_weights_file(name: str) -> bool:
     return split_size(name)[0].lower().endswith(".safetensors")
 
 
-def read_weights(name: str, side: int, steps: str = TILED) -> OwnNetwork:
+def read_weights(name: str, side: int, steps: str = WHOLE) -> OwnNetwork:
     """`FILE.safetensors`, with an optional `@pixels`. The tensors' names and shapes tell the architecture."""
     base, size = split_size(name)
     path = existing(base, "file of weights")

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from threading import Condition
+from typing import cast
 
 import numpy as np
 import torch
@@ -15,7 +16,8 @@ from fslviz.errors import FslvizError
 from fslviz.features.demo import demo_features
 from fslviz.features.memo import alone
 from fslviz.features.normalising import unit_length
-from fslviz.features.sources.timm_models import Backbone, find_backbone
+from fslviz.features.sources import find_source
+from fslviz.features.sources.timm_models import Backbone
 from fslviz.features.styles import looks
 from fslviz.features.styles.grouping import FEWEST_PICTURES, TOO_FEW, group_by_style
 from fslviz.features.styles.offsets import Grouping
@@ -89,7 +91,7 @@ def named_domains(dataset: Dataset) -> Grouping:
 
 def embedders_for_groups(dataset: Dataset, styles: bool) -> list[Backbone | looks.Looks]:
     """What the pictures must go through to find `styles`, or else to link named domains."""
-    content = [] if dataset.features else [find_backbone(CONTENT, dataset.side)]
+    content = [] if dataset.features else [_content_backbone(dataset)]
     return (
         [*content, looks.Looks()] if styles and len(set(dataset.digests)) >= FEWEST_PICTURES else [*content]
     )
@@ -101,8 +103,12 @@ def content_of(dataset: Dataset) -> Tensor:
         return torch.cat(
             [unit_length(torch.tensor(each).float()) for each in dataset.features.values()], dim=1
         )
-    backbone = find_backbone(CONTENT, dataset.side)
+    backbone = _content_backbone(dataset)
     return _features(dataset, backbone, CONTENT, backbone.size)
+
+
+def _content_backbone(dataset: Dataset) -> Backbone:
+    return cast(Backbone, find_source(dataset, CONTENT))
 
 
 def _features(dataset: Dataset, source: looks.Looks | Backbone, name: str, size: int) -> Tensor:

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.framing import thumbnail
-from fslviz.features.embedding import Inputs, embed
+from fslviz.data.framing import ONE_SQUARE
+from fslviz.features.embedding import Inputs, embed, framed
 from fslviz.features.networks import IMAGENET_MEAN, IMAGENET_STD
 from fslviz.features.sources.timm_models import find_backbone
 from fslviz.features.timm_loading import load_whole
@@ -25,7 +24,7 @@ class Looks:
 
     @property
     def key(self) -> str:
-        return key_of("looks", _RESNET.key, SIZE)
+        return key_of("looks", _RESNET.key, SIZE, ONE_SQUARE)
 
     def network(self) -> nn.Module:
         resnet = load_whole(_RESNET.weights_file(), _RESNET.title)[0].eval()
@@ -36,9 +35,7 @@ class Looks:
         return embed(dataset, self, self.inputs(dataset))
 
     def inputs(self, dataset: Dataset) -> Inputs:
-        picture = dataset.picture
-        assert picture
-        return lambda row: torch.from_numpy(np.array(thumbnail(picture(row, SIZE), SIZE)))[None]
+        return framed(dataset, SIZE, ONE_SQUARE)
 
 
 class _Statistics(nn.Module):

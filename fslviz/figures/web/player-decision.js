@@ -77,6 +77,7 @@ export function stepEvidence(/** @type {Player} */ data, /** @type {Step} */ ste
       data.backboneWeights.map((share, backbone) => `${data.backbones[backbone]} ${percent(share)}`).join(" : "),
   ].filter(Boolean);
   return [
+    data.choice && el(".fv-faint", {}, data.choice),
     step.seed &&
       el(".fv-faint", {}, "A seed: with one shot, each class first takes the query nearest to its centroid."),
     evidenceTable(data, step, leadingClasses(step)),

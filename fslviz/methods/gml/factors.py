@@ -173,6 +173,7 @@ def knowledge_distances(
     task: Task, strength: float, for_text: float, belief: Tensor, prior_width: float
 ) -> Unary:
     """1 − the cosine to each knowledge prototype. Those from text count as far as they are believed."""
+    task = task.for_names()
     pairs = zip(task.knowledge_prototypes(), task.features, strict=True)
     cosines = torch.stack([normalize(known, dim=-1) @ features.mT for known, features in pairs], dim=1)
     family, text = Unary("knowledge", 1 - cosines, strength, prior_width), task.text_backbones()

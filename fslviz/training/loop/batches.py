@@ -11,7 +11,7 @@ from PIL import Image, ImageEnhance, ImageOps
 from torch import Tensor
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.framing import SQUEEZED, squares
+from fslviz.data.framing import ONE_SQUARE, squares
 from fslviz.training.draws import draw_one
 from fslviz.training.recipes import Recipe
 
@@ -38,7 +38,7 @@ class Batches:
         decoders: Executor,
         process: int = 0,
         processes: int = 1,
-        steps: str = SQUEEZED,
+        steps: str = ONE_SQUARE,
     ) -> None:
         self._dataset, self._recipe, self._features, self._decoders = dataset, recipe, features, decoders
         self._process, self._processes, self._steps = process, processes, steps

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.framing import SQUEEZED, TILED
+from fslviz.data.framing import ONE_SQUARE, SQUEEZED, TILED, WHOLE
 from fslviz.data.names import some
 from fslviz.errors import FslvizError
 from fslviz.features.networks import ARCHITECTURES, IMAGENET_MEAN, IMAGENET_STD
@@ -77,8 +77,8 @@ def _steps(recipe: Recipe) -> str:
     """How pictures are prepared: as for the model that the run starts from, if there is one."""
     card = None if recipe.start in STARTS else read_card(find_model(str(recipe.start)))
     inherited = [part.preprocessing.steps for part in (card.parts if card else ()) if part.preprocessing]
-    steps = inherited[0] if inherited else TILED
-    return SQUEEZED if steps == TILED and not recipe.frozen else steps
+    steps = inherited[0] if inherited else WHOLE
+    return steps if recipe.frozen else {WHOLE: ONE_SQUARE, TILED: SQUEEZED}.get(steps, steps)
 
 
 def _network(dataset: Dataset, recipe: Recipe, steps: str) -> Start:

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.framing import SQUEEZED
+from fslviz.data.framing import ONE_SQUARE
 from fslviz.devices import chosen_device, enough_memory, half_type
 from fslviz.errors import FslvizError
 from fslviz.features.normalising import centre_of
@@ -119,7 +119,7 @@ class Trainer:
                 f"{processes[1]} processes share each batch, so it needs {2 * processes[1]} images."
             )
         given = assembly.start.part.preprocessing
-        steps = given.steps if given else SQUEEZED
+        steps = given.steps if given else ONE_SQUARE
         self.batches = Batches(dataset, recipe, assembly.features, decoders, *processes, steps)
         self._learner = assembly.learner.to(accelerator.device)
         optimiser = self._optimiser()

@@ -4,6 +4,7 @@ import json
 from copy import copy
 from dataclasses import asdict
 from pathlib import Path
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -14,6 +15,10 @@ from fslviz.features.demo import demo_features
 from fslviz.features.downloads import is_preset
 from fslviz.features.memo import Memo, alone
 from fslviz.features.normalising import centre_of
+from fslviz.features.pooled import Pooled
+from fslviz.features.pooled_part import PooledPart
+from fslviz.features.poolings import GLOBAL
+from fslviz.features.provider import Provider
 from fslviz.features.sources import Source
 from fslviz.features.sources.arrays import OwnFeatures
 from fslviz.features.sources.clip import Clip
@@ -56,6 +61,9 @@ class QuickFit:
         self._adapter_recipe = adapter or AdapterRecipe()
         self._knowledge_recipe = knowledge or KnowledgeRecipe()
         self._memo = Memo()
+        self._parts = (
+            Memo()
+        )  # Poolings do not depend on the classes' meanings, so `with_classes` shares these.
 
     @property
     def source(self) -> Source:
@@ -103,6 +111,15 @@ class QuickFit:
         other = copy(self)
         other.dataset, other._memo = dataset, self._memo.without("knowledge", _UNADAPTED)
         return other
+
+    @property
+    def pooled(self) -> Pooled | None:
+        return self._parts.once("pooled", lambda: Pooled(self.source) if self.source.has_maps else None)
+
+    def pooling(self, name: str) -> Provider:
+        if name == GLOBAL or not (pooled := self.pooled):
+            return self
+        return self._parts.once(name, lambda: cast(Provider, PooledPart(self, pooled, name)))
 
     def given(self) -> Tensor:
         return self.stage("features")[0]["features"].float()

@@ -21,13 +21,13 @@ def text_at_hand(provider: Provider, source: Clip) -> bool:
     if not download_notice([source]):
         return True
     bundled = set(load_tensors(DEMO_TEXT, only=[])[1]["keys"])
-    return all(key_of(source.identity, each) in bundled for each in phrases_of(provider.dataset) if each)
+    return all(key_of(source.text_identity, each) in bundled for each in phrases_of(provider.dataset) if each)
 
 
 def name_vectors(provider: Provider, source: Clip) -> torch.Tensor:
     """Unit vectors (classes, dimensions). NaN without a name, and for all if fewer than two differ."""
     phrases = phrases_of(provider.dataset)
-    keys = [key_of(source.identity, each) for each in phrases]
+    keys = [key_of(source.text_identity, each) for each in phrases]
     vectors = torch.full((len(phrases), provider.given().shape[1]), torch.nan)
     named = [place for place, each in enumerate(phrases) if each]
     if len({keys[place] for place in named}) < 2:

@@ -89,6 +89,14 @@ class SavedPart:
         vars(other).pop("key", None)
         return other
 
+    @property
+    def pooled(self) -> None:
+        """A model keeps the features that it was trained on."""
+        return None
+
+    def pooling(self, name: str) -> "SavedPart":
+        return self
+
     def given(self) -> Tensor:
         features = self._memo.once("given", QuickFit(self.dataset, self._source, self._vectors).given)
         if features.shape[1] != self.part.dimensions:

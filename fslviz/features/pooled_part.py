@@ -1,0 +1,100 @@
+"""The provider for one pooling of a backbone. Feature spaces treat it as they treat any other features."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from fslviz.features.embedding import cache_of, vectors_in_parts
+from fslviz.features.memo import Memo, alone
+from fslviz.features.normalising import centre_of
+from fslviz.features.pooled import Pooled
+from fslviz.features.poolings import patch_poolings
+from fslviz.features.poolings.pooling import Comparison
+from fslviz.features.provider import Provider
+from fslviz.features.spaces import space_named
+from fslviz.storage import digest, key_of
+
+_REFERENCES, _COMPARED_AT_ONCE = 64, 64  # pictures
+
+
+class PooledPart:
+    """It has no adapter and no knowledge of its own. Those belong to the backbone's global vector."""
+
+    has_adapter = False
+
+    def __init__(self, whole: Provider, pooled: Pooled, name: str) -> None:
+        self._whole, self._pooled, self._memo = whole, pooled, Memo()
+        self.name, self._pooling = name, patch_poolings()[name]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._whole, name)
+
+    def given(self) -> Tensor:
+        return self._memo.once("given", lambda: alone(self._vectors))
+
+    def centre(self) -> Tensor:
+        """As for the global vector: the mean of the train classes' images, or of all, or none for new pictures."""
+        dataset = self._whole.dataset
+        if not dataset.labelled:
+            return torch.zeros(())
+        rows = dataset.rows_in("train") if dataset.trainable else slice(None)
+        return self._memo.once("centre", lambda: centre_of(self.given()[rows]))
+
+    def features(self, space: str) -> Tensor:
+        transform: Any = space_named(space).transform
+        return self._memo.once(("features", space), lambda: transform(self))
+
+    def of_new_pictures(self, summaries: Tensor) -> Tensor:
+        if not self._pooling.compare_with:
+            return summaries.float()
+        return self._comparison(
+            summaries.float(), torch.zeros(len(summaries), len(self._references), dtype=torch.bool)
+        )
+
+    def _vectors(self) -> Tensor:
+        """Summaries are read a part at a time. What a comparison makes of them is cached for this very data set."""
+        dataset, key = self._whole.dataset, self._pooled.keys[self.name]
+        digests = dataset.digests.tolist()
+        if not self._pooling.compare_with:
+            known = {
+                each: vector for part in self._summaries(digests) for each, vector in zip(*part, strict=True)
+            }
+            return torch.stack([known[each] for each in digests]).float()
+        cache = cache_of(key_of(key, digests, digest(dataset.group_of.tobytes())))
+        if len(known := cache.read(digests)) < len(set(digests)):
+            groups, theirs = (
+                dict(zip(digests, dataset.group_of, strict=True)),
+                dataset.group_of[self._references],
+            )
+            for names, summaries in self._summaries(digests):
+                excluded = torch.from_numpy(np.array([groups[each] for each in names])[:, None] == theirs)
+                parts = (each.split(_COMPARED_AT_ONCE) for each in (summaries, excluded))
+                vectors = [self._comparison(some.float(), flags) for some, flags in zip(*parts, strict=True)]
+                known.update(zip(names, torch.cat(vectors), strict=True))
+            cache.write(known)
+        return torch.stack([known[each] for each in digests])
+
+    def _summaries(self, digests: list[str]) -> Any:
+        dataset = self._whole.dataset
+        return vectors_in_parts(
+            dataset, self._pooled, self._pooled.inputs(dataset), self._pooled.keys[self.name], digests
+        )
+
+    @cached_property
+    def _references(self) -> np.ndarray:
+        """Rows that are chosen by their digests, so that neither labels nor the files' order have any say."""
+        digests = pd.Series(self._whole.dataset.digests).drop_duplicates()
+        return digests.sort_values().index[:_REFERENCES].to_numpy()
+
+    @cached_property
+    def _comparison(self) -> Comparison:
+        assert self._pooling.compare_with
+        digests = self._whole.dataset.digests[self._references].tolist()
+        known = {
+            each: summary for part in self._summaries(digests) for each, summary in zip(*part, strict=True)
+        }
+        return self._pooling.compare_with(torch.stack([known[each] for each in digests]).float())

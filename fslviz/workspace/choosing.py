@@ -1,0 +1,107 @@
+"""The one step in which poolings become a task's features, so that no method has to know of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from fslviz.features.poolings import GLOBAL, patch_poolings
+from fslviz.methods.task import Task
+from fslviz.methods.weighing import WEIGHING, Shrinking, WeighingConstants, mixed, says_something, weights_of
+
+Parts = Sequence[Mapping[str, Tensor]]
+"""For each backbone, its poolings' vectors by name, each (episodes, images, dimensions)."""
+_MOST_NAMED, _WORTH_NAMING = 3, 0.05
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What a batch of episodes looks at."""
+
+    weights: list[Tensor]  # for each backbone, (episodes, poolings). Together they add up to one.
+    shrinkings: list[Shrinking] | None = None
+    by_support: bool = False
+
+    @classmethod
+    def fixed(cls, parts: Parts, by_priors: bool) -> "Choice":
+        """Equal backbones, each with its poolings equal or by their priors."""
+        episodes = len(next(iter(parts[0].values())))
+        priors = [torch.tensor([_prior(name) if by_priors else 1.0 for name in each]) for each in parts]
+        return cls([(each / each.sum() / len(parts)).expand(episodes, -1) for each in priors])
+
+    @classmethod
+    def of(
+        cls, supports: Parts, labels: Tensor, ways: int, constants: WeighingConstants = WEIGHING
+    ) -> "Choice":
+        """Let the support choose. At one shot it cannot, and the global vectors keep nearly all of the weight."""
+        members = one_hot(labels, ways).float()
+        informed = says_something(members)
+        share = 1.0 if informed else constants.one_shot_share
+        priors = [
+            torch.tensor([_prior(name) * (1.0 if name == GLOBAL else share) for name in each])
+            for each in supports
+        ]
+        vectors = [vector for each in supports for vector in each.values()]
+        flat = weights_of(vectors, torch.cat([each / each.sum() for each in priors]), members, constants)
+        weights = list(flat.split(list(map(len, supports)), dim=1))
+        if not informed:
+            return cls(weights)
+        return cls(weights, [Shrinking.of(each, members, constants) for each in cls(weights)(supports)], True)
+
+    def __call__(self, parts: Parts) -> tuple[Tensor, ...]:
+        """One vector for each backbone and image."""
+        joined = [
+            mixed(list(each.values()), weights) for each, weights in zip(parts, self.weights, strict=True)
+        ]
+        return (
+            tuple(joined)
+            if self.shrinkings is None
+            else tuple(shrink(each) for shrink, each in zip(self.shrinkings, joined, strict=True))
+        )
+
+    @property
+    def backbone_weights(self) -> Tensor:
+        return torch.stack([each.sum(1) for each in self.weights], dim=1)
+
+    def in_words(self, names: list[str]) -> str:
+        """Describe the first episode's choice. `names` has one for each pooling of each backbone."""
+        if not self.by_support:
+            return "One example a class cannot tell where to look, so nearly all weight is on the global vectors."
+        weights = torch.cat(self.weights, dim=1)[0]
+        first, *others = weights.argsort(descending=True)[:_MOST_NAMED].tolist()
+        named = [first, *(place for place in others if weights[place] >= _WORTH_NAMING)]
+        *before, last = (f"{weights[place]:.0%} on {names[place]}" for place in named)
+        return (
+            f"The support weighs the poolings: it puts {', '.join(before)}{' and ' if before else ''}{last}."
+        )
+
+    def applied_to(self, task: Task, parts: Parts) -> Task:
+        """`task` has the global vectors, which are all that any knowledge describes. It stays as `for_names`."""
+        weighed = Task(self(parts), task.support_labels, task.n_way, weights=self.backbone_weights)
+        if task.knowledge is None:
+            return weighed
+        knowledge = []
+        for own, known, means, new_means in zip(
+            parts, task.knowledge, task.support_means(), weighed.support_means(), strict=True
+        ):
+            stands_in = (known == means).all((1, 2), keepdim=True)
+            knowledge.append(torch.where(stands_in, new_means, padded(known, own)))
+        return replace(weighed, knowledge=tuple(knowledge), from_text=task.from_text, unweighed=task)
+
+
+def padded(known: Tensor, poolings: Mapping[str, Tensor]) -> Tensor:
+    """Put knowledge prototypes in the global vector's place, with zeros for the other poolings."""
+    shape = known.shape[:-1]
+    return torch.cat(
+        [
+            known if name == GLOBAL else known.new_zeros(*shape, each.shape[-1])
+            for name, each in poolings.items()
+        ],
+        -1,
+    )
+
+
+def _prior(name: str) -> float:
+    return 1.0 if name == GLOBAL else patch_poolings()[name].prior
