@@ -100,7 +100,7 @@ def endless():
     finally:
         Path("ended").touch()
 
-when_ready("Counting", "runs", "endless", endless)
+when_ready("Counting", "runs", "endless", endless, patience=0)
 """
 
 
