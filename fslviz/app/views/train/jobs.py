@@ -23,7 +23,10 @@ _started: dict[Path, subprocess.Popen[bytes]] = {}  # For the seconds before a r
 def arguments(request: Request, settings: dict[str, Any]) -> list[str]:
     """For `fslviz train`. With the = sign, no value can be taken for an option."""
     given = {
-        name: value for name, value in asdict(request).items() if name not in ("data", "backbones", "answers")
+        name: value
+        for name, value in asdict(request).items()
+        if name not in ("data", "backbones", "answers")
+        and value is not False  # Data flags have no --no- form.
     } | settings
     options = [
         option(name if value else f"no_{name}") if isinstance(value, bool) else f"{option(name)}={value}"
