@@ -71,8 +71,7 @@ def build(demo: Workspace) -> Lesson:
         plain.append(before)
         removed.append(after)
         rows, groups, *scores = min(runs, key=lambda run: abs(run[3].mean() - after.mean()))
-        colour, grey = looks[rows].chunk(2, dim=1)
-        found, _ = group_by_style(colour, grey, content[rows], len(set(dataset.class_of[rows])))
+        found, _ = group_by_style(looks[rows], content[rows], len(set(dataset.class_of[rows])))
         checked = "would remove styles" if found.any() else "would leave the pictures as they are"
         frames.append(
             Frame(

@@ -8,6 +8,7 @@ from fslviz.features.provider import Provider, Space
 from fslviz.features.spaces import raw
 from fslviz.features.styles.found import found_styles
 from fslviz.features.styles.offsets import without_groups
+from fslviz.features.styles.overlap import groups_with_no_shared_class
 
 
 def _transform(provider: Provider) -> Tensor:
@@ -37,9 +38,15 @@ def _place_knowledge(provider: Provider, prototypes: Tensor) -> Tensor:
 
 def _notes(provider: Provider) -> list[str]:
     styles = found_styles(provider.dataset)
-    if styles.count > 1:
-        return [f"The aligned space removes {styles.count} styles that were found in the pictures."]
-    return [f"No style is removed, so aligned equals raw: {styles.why_none}."]
+    if styles.count == 1:
+        return [f"No style is removed, so aligned equals raw: {styles.why_none}."]
+    notes = [f"The aligned space removes {styles.count} styles that were found in the pictures."]
+    if groups_with_no_shared_class(provider.dataset, styles.of):
+        notes.append(
+            "The pictures of a found style share no class with the others, so removing it can merge classes: "
+            "compare aligned with raw."
+        )
+    return notes
 
 
 RANK = 2

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
 from torch import Tensor
 
-from fslviz.data.dataset import Dataset
 from fslviz.data.names import some
 from fslviz.features.provider import Provider, Space
 from fslviz.features.spaces import raw
 from fslviz.features.styles.found import named_domains
 from fslviz.features.styles.offsets import without_groups
+from fslviz.features.styles.overlap import groups_with_no_shared_class
 
 
 def _transform(provider: Provider) -> Tensor:
@@ -30,29 +29,18 @@ def _notes(provider: Provider) -> list[str]:
     dataset = provider.dataset
     matched = {domain for pair in named_domains(dataset).shared for domain in pair}
     unmatched = [name for place, name in enumerate(dataset.domains) if place not in matched]
-    notes = _warnings_of_unshared_classes(dataset)
+    notes = []
+    if apart := [dataset.domains[each] for each in groups_with_no_shared_class(dataset, dataset.domain_of)]:
+        notes.append(
+            f"by-domain moves the domains onto each other, though the images of {some(apart)} share no class "
+            "with any other domain. That can merge classes: compare it with raw."
+        )
     if unmatched:
         notes.append(
             f"by-domain aligns {some(unmatched)} by the mean alone, because too few images resemble those of "
             "another domain to be matched in pairs."
         )
     return notes
-
-
-def _warnings_of_unshared_classes(dataset: Dataset) -> list[str]:
-    """The space has no labels to see this by, but a warning may use them."""
-    known = dataset.class_of >= 0
-    has_class = np.zeros((len(dataset.domains), len(dataset.labels)), dtype=bool)
-    has_class[dataset.domain_of[known], dataset.class_of[known]] = True
-    in_several = has_class.sum(0) > 1
-    apart = has_class.any(1) & ~has_class[:, in_several].any(1)
-    if not apart.any() or has_class.any(1).sum() < 2:
-        return []
-    names = some([dataset.domains[each] for each in np.flatnonzero(apart)])
-    return [
-        f"by-domain moves the domains onto each other, though the images of {names} share no class with any "
-        "other domain. That can merge classes: compare it with raw."
-    ]
 
 
 RANK = 3

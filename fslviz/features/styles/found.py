@@ -75,8 +75,7 @@ def found_styles(dataset: Dataset) -> Styles:
                 groups, reason = tensors["groups"].numpy(), about["reason"]
                 break
     else:
-        colour, grey = _features(dataset, looks.Looks(), "looks", looks.SIZE)[first].chunk(2, dim=1)
-        groups, reason = group_by_style(colour, grey, content[first], classes)
+        groups, reason = group_by_style(looks_of(dataset)[first], content[first], classes)
         with caching():
             save_tensors(path, {"groups": torch.from_numpy(groups)}, key=key, reason=reason)
     return Styles(Grouping.of(groups[places], content, dataset.digests, classes), reason)
@@ -103,6 +102,10 @@ def content_of(dataset: Dataset) -> Tensor:
         )
     backbone = find_backbone(CONTENT, dataset.side)
     return _features(dataset, backbone, CONTENT, backbone.size)
+
+
+def looks_of(dataset: Dataset) -> Tensor:
+    return _features(dataset, looks.Looks(), "looks", looks.SIZE)
 
 
 def _features(dataset: Dataset, source: looks.Looks | Backbone, name: str, size: int) -> Tensor:

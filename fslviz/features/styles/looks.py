@@ -1,4 +1,4 @@
-"""What a picture looks like, whatever it shows: statistics of a network's first layers."""
+"""What a picture looks like, whatever it shows: statistics of a network's first layers, and its background."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from fslviz.data.dataset import Dataset
 from fslviz.data.framing import thumbnail
@@ -16,6 +17,8 @@ from fslviz.features.timm_loading import load_whole
 from fslviz.storage import key_of
 
 SIZE = 64
+_BORDER = 4  # pixels, whose upper quartile is the background's colour
+_WIDTHS = [256, 256, 3]
 _RESNET = find_backbone("resnet18", SIZE)
 
 
@@ -25,24 +28,38 @@ class Looks:
 
     @property
     def key(self) -> str:
-        return key_of("looks", _RESNET.key, SIZE)
+        return key_of("looks", _RESNET.key, SIZE, _WIDTHS)
 
     def network(self) -> nn.Module:
         resnet = load_whole(_RESNET.weights_file(), _RESNET.title)[0].eval()
         return _Statistics(resnet).eval()
 
     def features(self, dataset: Dataset) -> Tensor:
-        """(images, 512): 256 numbers in colour, then as many in grey."""
+        """One row an image, which `parts_of` splits."""
         return embed(dataset, self, self.inputs(dataset))
 
     def inputs(self, dataset: Dataset) -> Inputs:
         picture = dataset.picture
         assert picture
-        return lambda row: torch.from_numpy(np.array(thumbnail(picture(row, SIZE), SIZE)))[None]
+
+        def framed_and_squeezed(row: int) -> Tensor:
+            """Six channels. A long picture's thumbnail is padded, so its border is not the picture's."""
+            image = picture(row, SIZE)
+            return torch.from_numpy(np.dstack([thumbnail(image, SIZE), image.resize((SIZE, SIZE))]))[None]
+
+        return framed_and_squeezed
+
+
+def parts_of(looks: Tensor) -> tuple[Tensor, ...]:
+    """The statistics in colour, those in grey, and the background's red, green and blue from 0 to 1.
+
+    The demo's bundled looks hold no background, because all its pictures are drawn on white.
+    """
+    return pad(looks, (0, sum(_WIDTHS) - looks.shape[1]), value=1.0).split(_WIDTHS, dim=1)
 
 
 class _Statistics(nn.Module):
-    """Each channel's mean and deviation after the stem and after the first stage."""
+    """Each channel's mean and deviation after the stem and after the first stage, and then the background."""
 
     def __init__(self, resnet: Any) -> None:
         super().__init__()
@@ -50,7 +67,7 @@ class _Statistics(nn.Module):
         self.stage = nn.Sequential(resnet.maxpool, resnet.layer1)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        colour = pictures.permute(0, 3, 1, 2) / 255
+        colour, whole = (pictures.permute(0, 3, 1, 2) / 255).chunk(2, dim=1)
         # The distance from the picture's usual colour, at full contrast, is blind to hue and to polarity.
         ink = (colour - colour.flatten(2).median(2).values[..., None, None]).norm(dim=1, keepdim=True)
         grey = (1 - ink / ink.flatten(1).quantile(0.99, 1).clamp(min=0.02).view(-1, 1, 1, 1)).clamp(min=0)
@@ -62,4 +79,10 @@ class _Statistics(nn.Module):
                 means = maps.mean((2, 3), keepdim=True)  # `std_mean` takes several times as long.
                 variances = (maps - means).square_().sum((2, 3)) / (maps[0, 0].numel() - 1)
                 statistics += [means.flatten(1), variances.sqrt()]
-        return torch.cat(statistics, dim=1)
+        edges = [
+            side[:, :, place]
+            for side in (whole, whole.mT)
+            for place in (slice(_BORDER), slice(-_BORDER, None))
+        ]
+        background = torch.cat(edges, dim=2).flatten(2).quantile(0.75, 2)
+        return torch.cat([*statistics, background], dim=1)

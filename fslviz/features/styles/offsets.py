@@ -14,15 +14,12 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from fslviz.features.normalising import leading_axes, unit_length
+from fslviz.features.styles.constants import STYLE, StyleConstants
 
-MOST_OF_A_GROUP = 500  # images; more are sampled
-FEWEST_OF_A_GROUP = 8
-_NEIGHBOURS = 0.1  # of a group
-_ROUNDS = 3
+FEWEST_OF_A_GROUP = 8  # images. A smaller group cannot be matched.
+# These bound the cost.
+_MOST_OF_A_GROUP = 500  # images; more are sampled
 _MOST_PARTNERS = 8  # Each group is paired with the largest few, so the cost grows as their number.
-_HALVED_AT = 0.015  # A direction is halved if matched images vary this much along it.
-_SHARED_TO_SHRINK = 0.1, 0.2
-_LEAST_SHARED = 0.11
 _MOST_SHRUNK, _MOST_MATCHES = 96, 6_000
 
 Pair = tuple[int, int]
@@ -34,7 +31,7 @@ def members_of(groups: np.ndarray, digests: np.ndarray | None = None) -> dict[in
     rows = np.random.default_rng(0).permutation(rows)
     rows = rows[np.argsort(groups[rows], kind="stable")]
     parts = sorted(np.split(rows, np.flatnonzero(np.diff(groups[rows])) + 1), key=len, reverse=True)
-    return {int(groups[part[0]]): part[:MOST_OF_A_GROUP] for part in parts if len(part) >= FEWEST_OF_A_GROUP}
+    return {int(groups[part[0]]): part[:_MOST_OF_A_GROUP] for part in parts if len(part) >= FEWEST_OF_A_GROUP}
 
 
 def pairs_of(members: dict[int, np.ndarray]) -> list[Pair]:
@@ -63,8 +60,7 @@ def offsets_between(
     vectors: Tensor,
     members: dict[int, np.ndarray],
     pairs: Iterable[Pair],
-    rounds: int = _ROUNDS,
-    neighbours: float = _NEIGHBOURS,
+    constants: StyleConstants,
     start: Tensor | None = None,
 ) -> Tensor:
     """The offsets, (groups, dimensions), by least squares over matched images. One in no pair keeps its `start`."""
@@ -72,14 +68,14 @@ def offsets_between(
     samples = {group: vectors[rows] for group, rows in members.items()}
     start = vectors.new_zeros(count, vectors.shape[1]) if start is None else start
     count, offsets = len(start), torch.zeros_like(start) if pairs else start
-    for _ in range(rounds if pairs else 0):
+    for _ in range(constants.matching_rounds if pairs else 0):
         centre = torch.cat([sample - offsets[group] for group, sample in samples.items()]).mean(0)
         moved = {
             group: normalize(sample - offsets[group] - centre, dim=-1) for group, sample in samples.items()
         }
         laplacian, gaps = vectors.new_zeros(count, count), torch.zeros_like(offsets)
         for first, second in pairs:
-            matches = _mutual(moved[first] @ moved[second].T, neighbours).to(vectors)
+            matches = _mutual(moved[first] @ moved[second].T, constants.neighbours).to(vectors)
             gap = matches.sum(1) @ samples[first] - matches.sum(0) @ samples[second]
             ends = torch.tensor([first, second])
             laplacian[ends[:, None], ends] += matches.sum() * (2 * torch.eye(2) - 1)
@@ -97,16 +93,24 @@ class Grouping:
     members: dict[int, np.ndarray]
     shared: dict[Pair, float]
     classes: int
+    constants: StyleConstants
 
     @classmethod
-    def of(cls, groups: np.ndarray, content: Tensor, digests: np.ndarray, classes: int) -> "Grouping":
+    def of(
+        cls,
+        groups: np.ndarray,
+        content: Tensor,
+        digests: np.ndarray,
+        classes: int,
+        constants: StyleConstants = STYLE,
+    ) -> "Grouping":
         members, power = members_of(groups, digests), 3 if classes > 2 else 2
         samples = {group: unit_length(content[rows]) for group, rows in members.items()}
         shared = {
             pair: shared_content(samples[pair[0]], samples[pair[1]], power) for pair in pairs_of(members)
         }
-        matched = {pair: each for pair, each in shared.items() if each >= _LEAST_SHARED}
-        return cls(groups, members, matched, classes)
+        matched = {pair: each for pair, each in shared.items() if each >= constants.least_shared_to_match}
+        return cls(groups, members, matched, classes, constants)
 
 
 @dataclass(frozen=True)
@@ -120,15 +124,21 @@ class Removal:
     @classmethod
     def of(cls, features: Tensor, grouping: Grouping) -> "Removal":
         vectors, groups, members = unit_length(features), torch.tensor(grouping.groups), grouping.members
-        # Where few classes are shared, many matches join different classes, and shrinking would merge those.
-        strength = float(np.interp(max(grouping.shared.values(), default=0), _SHARED_TO_SHRINK, (0, 1)))
-        offsets = offsets_between(vectors, members, grouping.shared, start=_mean_offsets(vectors, groups))
+        constants = grouping.constants
+        offsets = offsets_between(
+            vectors, members, grouping.shared, constants, _mean_offsets(vectors, groups)
+        )
         offsets += vectors.mean(0) - offsets[groups].mean(0)
-        if not strength:
+        if not grouping.shared:
             return cls(offsets, vectors.new_zeros(vectors.shape[1], 0), vectors.new_zeros(0))
         shrunk = vectors = normalize(vectors - offsets[groups], dim=-1)
-        share = min(_NEIGHBOURS, max(0.02, 0.6 / grouping.classes))  # fewer than an image has of its class
-        for turn in range(2):  # The second matching is the better for the first shrinking.
+        # Where some groups match no other, the matches say less of the whole, and shrinking would merge classes.
+        strength = len(grouping.shared) / len(pairs_of(members))
+        share = min(
+            constants.neighbours,
+            max(constants.fewest_neighbours, constants.share_of_class / grouping.classes),
+        )
+        for _ in range(constants.shrinking_rounds):
             matches = []
             for first, second in (
                 (torch.from_numpy(members[each]) for each in pair) for pair in grouping.shared
@@ -139,8 +149,8 @@ class Removal:
             ends = ends[np.random.default_rng(0).permutation(len(ends))[:_MOST_MATCHES]]
             gaps = (vectors[ends[:, 0]] - vectors[ends[:, 1]]) / (2 * len(ends)) ** 0.5
             variances, axes = leading_axes(gaps, _MOST_SHRUNK, steps=2)
-            removal = cls(offsets, axes, strength * variances / (variances + _HALVED_AT))
-            shrunk = shrunk if turn else removal._shrunk(vectors)
+            removal = cls(offsets, axes, strength * variances / (variances + constants.halved_at))
+            shrunk = removal._shrunk(vectors)
         return removal
 
     def __call__(self, features: Tensor, groups: np.ndarray) -> Tensor:

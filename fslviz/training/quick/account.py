@@ -3,6 +3,7 @@
 from fslviz.data.dataset import FEWEST_TO_TRAIN, Dataset
 from fslviz.data.names import some
 from fslviz.features.provider import Provider
+from fslviz.features.styles.overlap import groups_with_no_shared_class
 from fslviz.knowledge.senses import NOTHING, TEXT, wordings_of
 from fslviz.training.quick.knowledge import learns_from_classes
 from fslviz.training.quick.stages import Stage
@@ -15,8 +16,19 @@ def of_missing_adapter(dataset: Dataset) -> list[str]:
     every = " Every class is a test class." if len(dataset.classes_in("test")) == len(dataset.labels) else ""
     return [
         f"Too few classes to train on (it takes {needed}), so the features are raw, with no adapter.{every}"
-        + " The space aligned needs no training." * bool(dataset.picture)
+        + _advice_on_spaces(dataset)
     ]
+
+
+def _advice_on_spaces(dataset: Dataset) -> str:
+    """Only by-domain is sure to change the features. Whether aligned does is not known until it has run."""
+    if (
+        dataset.find_styles
+        or len(dataset.domains) < 2
+        or groups_with_no_shared_class(dataset, dataset.domain_of)
+    ):
+        return ""
+    return " The space by-domain needs no training."
 
 
 def of_split(dataset: Dataset, split: str, adapter: bool, knowledge: bool) -> list[str]:
