@@ -2,9 +2,9 @@
 
     python benchmarks/styles.py demo cells.zip steel.zip [--ablate]
 
-Each data set gives several cases: itself, with and without its domains' names; a few of its classes; classes that have
-a domain each; a colour cast on half of its pictures; and classes that are only colours. The score is the accuracy of
-the nearest class mean on DINOv2-S, at one shot and at five.
+Each data set gives several cases: itself, with and without its domains' names; one domain; a few of its classes;
+classes that have a domain each; a colour cast on half of its pictures; and classes that are only colours. The score
+is the accuracy of the nearest class mean on DINOv2-S, at one shot and at five.
 
 An ablation undoes one constant on the same episodes. It prints what the constant earns in the case that needs it
 most, which is measured again on episodes that had no part in choosing it.
@@ -15,6 +15,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -149,7 +150,7 @@ def hue(number: int) -> tuple[float, ...]:
 
 def coloured_discs() -> Case:
     rng, labels, pictures = np.random.default_rng(0), np.arange(20 * COLOURS) % COLOURS, []
-    for label in labels:
+    for label in labels.tolist():
         picture, corner, side = (
             Image.new("RGB", (64, 64), "white"),
             rng.integers(2, 25, 2),
@@ -171,6 +172,11 @@ def cases_of(data: str) -> Iterator[Case]:
     yield whole
     if domains > 1:
         yield replace(whole, title=f"{name}, named domains", named=True)
+        yield whole.part("largest domain", dataset.domain_of == np.bincount(dataset.domain_of).argmax())
+    if data == "demo":
+        yield whole.part(
+            "a domain missing for each class", (class_of < 18) & (dataset.domain_of != class_of % domains)
+        )
     largest = np.argsort(-np.bincount(class_of), kind="stable")[:20]
     for count in (count for count in (3, 4, 5, 8) if count < whole.classes):
         few = np.isin(class_of, rng.permutation(largest)[:count])
@@ -182,13 +188,13 @@ def cases_of(data: str) -> Iterator[Case]:
             )
     if domains == 1 and dataset.picture:
         rows = rng.permutation(np.flatnonzero(np.isin(class_of, largest[:6])))[:MADE_UP_PICTURES]
-        pictures = [dataset.picture(row, 224) for row in rows]
+        pictures = [dataset.picture(row, 224) for row in rows.tolist()]
         halves = [tinted(each, WARM_CAST) if place % 2 else each for place, each in enumerate(pictures)]
         yield made_up(f"{name}, a cast on half", halves, class_of[rows])
         labels = np.arange(len(rows)) % 4
         tints = [
             tinted(each.convert("L").convert("RGB"), hue(2 * label))
-            for each, label in zip(pictures, labels, strict=True)
+            for each, label in zip(pictures, labels.tolist(), strict=True)
         ]
         yield made_up(f"{name}, tints as classes", tints, labels)
 
@@ -212,7 +218,7 @@ def main() -> None:
 
 
 def ablated(
-    name: str, value: object, cases: list[Case], found: list[np.ndarray], scores: list[np.ndarray]
+    name: str, value: Any, cases: list[Case], found: list[np.ndarray], scores: list[np.ndarray]
 ) -> list[str]:
     undone, changes = replace(STYLE, **{name: value}), []
     for case, groups, score in zip(cases, found, scores, strict=True):

@@ -1,6 +1,7 @@
 """The spaces that need no train classes."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +12,11 @@ from PIL import Image, ImageDraw
 from sklearn.metrics import adjusted_mutual_info_score
 
 import fslviz
+from fslviz.data.opening import load_dataset
 from fslviz.errors import FslvizError
 from fslviz.features.styles.found import found_styles
+from fslviz.features.styles.grouping import group_by_style
+from fslviz.features.styles.looks import Looks, parts_of
 from fslviz.workspace import workspace_of
 
 
@@ -67,19 +71,19 @@ def test_labels_have_no_say(demo):
 
 
 @pytest.mark.parametrize(
-    ("keep", "label"),
+    ("keep", "label", "reason"),
     [
-        (lambda c, d: (c < 15) & (d == 2), None),
-        (lambda c, d: c < 12, "domain"),
-        (lambda c, d: (c < 12) & (c % 3 == d), None),
+        (lambda c, d: (c < 15) & (d == 2), None, "do not fall into clearly distinct looks"),
+        (lambda c, d: c < 12, "domain", "3 looks and 3 classes"),
+        (lambda c, d: (c < 12) & (c % 3 == d), None, "show different things"),
     ],
     ids=["one style", "the styles are the classes", "each style has classes of its own"],
 )
-def test_aligned_does_nothing_where_it_cannot_help(demo, keep, label):
+def test_aligned_does_nothing_where_it_cannot_help(demo, keep, label, reason):
     aligned = part(demo, keep, label).using(space="aligned")
     assert torch.equal(aligned.vectors(range(80)), aligned.using(space="raw").vectors(range(80)))
     assert aligned.dataset.domains == ["all"] and any(
-        "aligned equals raw" in note for note in aligned.notes()
+        "aligned equals raw" in note and reason in note for note in aligned.notes()
     )
 
 
@@ -99,6 +103,70 @@ def test_classes_that_differ_only_in_colour_are_not_styles(hub, tmp_path):
             picture.save(tmp_path / colour / f"{n}.png")
     workspace = fslviz.open(tmp_path, "dinov2")
     assert accuracy(workspace, "aligned") >= accuracy(workspace, "raw") - 0.5
+
+
+WARM, COLD = (1.0, 0.9, 0.5), (0.9, 0.7, 0.9)
+
+
+def stained(demo, folder, stain_of, classes=4):
+    """Sketches of a few classes. `stain_of` takes a picture's class and number, and gives each channel's gain."""
+    dataset = demo.dataset
+    for label, each in enumerate(dataset.classes_in("test")[:classes]):
+        (folder / f"class{label}").mkdir()
+        for number, row in enumerate(dataset.pool(each, "sketch")[:14]):
+            picture = np.array(dataset.picture(row, 64).resize((64, 64))) * stain_of(label, number)
+            Image.fromarray(picture.astype(np.uint8)).save(folder / f"class{label}" / f"{number}.png")
+    return fslviz.open(folder, "dinov2", "aligned")
+
+
+def test_two_stains_are_found_and_removed(hub, demo, tmp_path):
+    workspace = stained(demo, tmp_path, lambda label, number: (WARM, COLD)[number % 2])
+    stains = [int(Path(name).stem) % 2 for name in workspace.dataset.images["name"]]
+    assert adjusted_mutual_info_score(stains, found_styles(workspace.dataset).of) == pytest.approx(1)
+    assert accuracy(workspace, "aligned", way=4) > accuracy(workspace, "raw", way=4) + 3
+    assert not any("share no class" in note for note in workspace.notes(knowledge=False))
+
+
+def test_a_background_colour_for_each_class_is_left_alone(hub, demo, tmp_path):
+    aligned = stained(demo, tmp_path, lambda label, number: (WARM, COLD, (1, 1, 1))[label], classes=3)
+    assert torch.equal(aligned.vectors(range(40)), aligned.using(space="raw").vectors(range(40)))
+    assert "3 background colours and 3 classes" in found_styles(aligned.dataset).why_none
+
+
+def test_a_note_warns_of_a_stain_that_has_classes_of_its_own(hub, demo, tmp_path):
+    aligned = stained(demo, tmp_path, lambda label, number: (WARM, COLD)[label % 2])
+    aligned.vectors([0])
+    assert any("share no class" in note for note in aligned.notes(knowledge=False))
+
+
+def test_backgrounds_of_many_colours_are_no_casts():
+    generator = torch.Generator().manual_seed(0)
+    statistics, content = (
+        torch.randn(300, 512, generator=generator),
+        torch.randn(300, 32, generator=generator),
+    )
+    backgrounds = torch.tensor([WARM, COLD]).repeat(150, 1)
+    assert group_by_style(torch.cat([statistics, backgrounds], dim=1), content, 10)[0].max() == 1
+    backgrounds[:100] = torch.rand(100, 3, generator=generator)
+    assert group_by_style(torch.cat([statistics, backgrounds], dim=1), content, 10)[0].max() == 0
+
+
+def test_the_padding_of_a_long_picture_is_not_its_background(hub, tmp_path):
+    for label, size in (("long", (200, 50)), ("square", (64, 64))):
+        (tmp_path / label).mkdir()
+        for number in range(2):
+            picture = Image.new("RGB", size, (204, 102, 51))
+            ImageDraw.Draw(picture).text((25, 20), f"{label[number]}{number}", "black")
+            picture.save(tmp_path / label / f"{number}.png")
+    backgrounds = parts_of(Looks().features(load_dataset(tmp_path)))[2]
+    torch.testing.assert_close(backgrounds, torch.tensor([0.8, 0.4, 0.2]).expand(4, 3), atol=0.01, rtol=0)
+
+
+def test_a_space_is_recommended_only_if_it_is_sure_to_change_the_features(demo):
+    for named in (False, True):
+        notes = " ".join(part(demo, lambda c, d: c < 5, named=named).notes(knowledge=False))
+        assert "Too few classes" in notes and "aligned" not in notes
+        assert ("by-domain" in notes) == named
 
 
 def test_domains_that_hold_different_classes_are_not_centred_on_them(demo):

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.framing import thumbnail
 from fslviz.features.embedding import Inputs, embed
 from fslviz.features.networks import IMAGENET_MEAN, IMAGENET_STD
 from fslviz.features.sources.timm_models import find_backbone
@@ -28,7 +27,7 @@ class Looks:
 
     @property
     def key(self) -> str:
-        return key_of("looks", _RESNET.key, SIZE, _WIDTHS)
+        return key_of("looks", _RESNET.key, SIZE, "squeezed", _WIDTHS)
 
     def network(self) -> nn.Module:
         resnet = load_whole(_RESNET.weights_file(), _RESNET.title)[0].eval()
@@ -41,13 +40,8 @@ class Looks:
     def inputs(self, dataset: Dataset) -> Inputs:
         picture = dataset.picture
         assert picture
-
-        def framed_and_squeezed(row: int) -> Tensor:
-            """Six channels. A long picture's thumbnail is padded, so its border is not the picture's."""
-            image = picture(row, SIZE)
-            return torch.from_numpy(np.dstack([thumbnail(image, SIZE), image.resize((SIZE, SIZE))]))[None]
-
-        return framed_and_squeezed
+        # Squeezed, because padding would pass for a background, and so for a style.
+        return lambda row: torch.from_numpy(np.array(picture(row, SIZE).resize((SIZE, SIZE))))[None]
 
 
 def parts_of(looks: Tensor) -> tuple[Tensor, ...]:
@@ -67,7 +61,7 @@ class _Statistics(nn.Module):
         self.stage = nn.Sequential(resnet.maxpool, resnet.layer1)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        colour, whole = (pictures.permute(0, 3, 1, 2) / 255).chunk(2, dim=1)
+        colour = pictures.permute(0, 3, 1, 2) / 255
         # The distance from the picture's usual colour, at full contrast, is blind to hue and to polarity.
         ink = (colour - colour.flatten(2).median(2).values[..., None, None]).norm(dim=1, keepdim=True)
         grey = (1 - ink / ink.flatten(1).quantile(0.99, 1).clamp(min=0.02).view(-1, 1, 1, 1)).clamp(min=0)
@@ -81,7 +75,7 @@ class _Statistics(nn.Module):
                 statistics += [means.flatten(1), variances.sqrt()]
         edges = [
             side[:, :, place]
-            for side in (whole, whole.mT)
+            for side in (colour, colour.mT)
             for place in (slice(_BORDER), slice(-_BORDER, None))
         ]
         background = torch.cat(edges, dim=2).flatten(2).quantile(0.75, 2)
