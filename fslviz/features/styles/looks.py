@@ -1,20 +1,23 @@
-"""What a picture looks like, whatever it shows: statistics of a network's first layers."""
+"""What a picture looks like, whatever it shows: statistics of a network's first layers, and its background."""
 
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.framing import ONE_SQUARE
-from fslviz.features.embedding import Inputs, embed, framed
+from fslviz.features.embedding import Inputs, embed
 from fslviz.features.networks import IMAGENET_MEAN, IMAGENET_STD
 from fslviz.features.sources.timm_models import find_backbone
 from fslviz.features.timm_loading import load_whole
 from fslviz.storage import key_of
 
 SIZE = 64
+_BORDER = 4  # pixels, whose upper quartile is the background's colour
+_WIDTHS = [256, 256, 3]
 _RESNET = find_backbone("resnet18", SIZE)
 
 
@@ -24,22 +27,33 @@ class Looks:
 
     @property
     def key(self) -> str:
-        return key_of("looks", _RESNET.key, SIZE, ONE_SQUARE)
+        return key_of("looks", _RESNET.key, SIZE, "squeezed", _WIDTHS)
 
     def network(self) -> nn.Module:
         resnet = load_whole(_RESNET.weights_file(), _RESNET.title)[0].eval()
         return _Statistics(resnet).eval()
 
     def features(self, dataset: Dataset) -> Tensor:
-        """(images, 512): 256 numbers in colour, then as many in grey."""
+        """One row an image, which `parts_of` splits."""
         return embed(dataset, self, self.inputs(dataset))
 
     def inputs(self, dataset: Dataset) -> Inputs:
-        return framed(dataset, SIZE, ONE_SQUARE)
+        picture = dataset.picture
+        assert picture
+        # Squeezed, because padding would pass for a background, and so for a style.
+        return lambda row: torch.from_numpy(np.array(picture(row, SIZE).resize((SIZE, SIZE))))[None]
+
+
+def parts_of(looks: Tensor) -> tuple[Tensor, ...]:
+    """The statistics in colour, those in grey, and the background's red, green and blue from 0 to 1.
+
+    The demo's bundled looks hold no background, because all its pictures are drawn on white.
+    """
+    return pad(looks, (0, sum(_WIDTHS) - looks.shape[1]), value=1.0).split(_WIDTHS, dim=1)
 
 
 class _Statistics(nn.Module):
-    """Each channel's mean and deviation after the stem and after the first stage."""
+    """Each channel's mean and deviation after the stem and after the first stage, and then the background."""
 
     def __init__(self, resnet: Any) -> None:
         super().__init__()
@@ -59,4 +73,10 @@ class _Statistics(nn.Module):
                 means = maps.mean((2, 3), keepdim=True)  # `std_mean` takes several times as long.
                 variances = (maps - means).square_().sum((2, 3)) / (maps[0, 0].numel() - 1)
                 statistics += [means.flatten(1), variances.sqrt()]
-        return torch.cat(statistics, dim=1)
+        edges = [
+            side[:, :, place]
+            for side in (colour, colour.mT)
+            for place in (slice(_BORDER), slice(-_BORDER, None))
+        ]
+        background = torch.cat(edges, dim=2).flatten(2).quantile(0.75, 2)
+        return torch.cat([*statistics, background], dim=1)

@@ -25,7 +25,7 @@ def arguments(request: Request, settings: dict[str, Any]) -> list[str]:
     given = {
         name: value
         for name, value in asdict(request).items()
-        if name not in ("data", "backbones", "answers")
+        if name not in ("data", "backbones", "answers", "pooling", "group_twins")
         and value is not False  # Data flags have no --no- form.
     } | settings
     options = [
