@@ -3,7 +3,7 @@ import networkx as nx
 import pytest
 
 
-@pytest.mark.parametrize("package", ["fslviz.app", "fslviz.figures"])
+@pytest.mark.parametrize("package", ["fslviz.app", "fslviz.figures", "fslviz.workspace"])
 def test_no_modules_import_each_other(package):
     """Imports inside functions and under TYPE_CHECKING count too."""
     imports = grimp.build_graph("fslviz", cache_dir=None)

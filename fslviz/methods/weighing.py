@@ -14,7 +14,7 @@ from torch.nn.functional import normalize
 
 @dataclass(frozen=True)
 class WeighingConstants:
-    """`benchmarks/poolings.py` ablates them, and refits them on all data sets but the one that it reports."""
+    """They were chosen on the four specialist sets that `benchmarks/specialists.py` reports."""
 
     noise: float = 0.5  # the ridge of the regression that judges a pooling
     temperature: float = 3.0  # divides the log evidence, since support images are not independent

@@ -94,7 +94,7 @@ def test_the_report_opens_offline(page, tmp_path):
     assert main(command) == 0
     page.goto(path.as_uri())
     expect(page.locator("h2")).to_contain_text(["Summary", "Shift", "Causes", "Episode"])
-    expect(page.locator(".fv-plot-area[data-ready]")).to_have_count(5)
+    expect(page.locator(".fv-plot-area[data-ready]")).to_have_count(6)
     expect(page.locator(".fv-board")).to_have_count(5)
     assert page.requests_made == [path.as_uri()]
     path.write_text("<h1>my own page</h1>")

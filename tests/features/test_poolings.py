@@ -1,0 +1,135 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from scipy.stats import multivariate_normal
+from torch import nn
+from torch.nn.functional import normalize, one_hot
+
+import fslviz
+from fslviz.data.framing import WHOLE, squares
+from fslviz.features.poolings import checked_pooling, patch_poolings
+from fslviz.methods.weighing import WEIGHING, Shrinking, log_evidence
+from fslviz.workspace.choosing import Choice
+
+LABELS = torch.arange(3).repeat_interleave(4)[None]
+
+
+def noise(seed, *shape):
+    return torch.randn(*shape, generator=torch.Generator().manual_seed(seed))
+
+
+@given(st.integers(0, 1000))
+def test_evidence_is_the_gaussian_likelihood_at_its_best_scale(seed):
+    members = one_hot(LABELS).double()
+    targets = (members - members.mean(1, keepdim=True))[0].numpy()
+
+    def by_scipy(support):
+        kernel = (support[0] @ support[0].T).numpy() + 0.5 * np.eye(12)
+        # Three centred columns span two directions.
+        columns = targets @ np.linalg.svd(targets)[2][:2].T
+        scale = np.trace(columns.T @ np.linalg.solve(kernel, columns)) / columns.size
+        return multivariate_normal(cov=scale * kernel).logpdf(columns.T).sum()
+
+    one, other = (normalize(noise(seed + each, 1, 12, 6).double(), dim=-1) for each in (0, 1))
+    found = log_evidence(one, members, 0.5) - log_evidence(other, members, 0.5)
+    assert found.item() == pytest.approx(by_scipy(one) - by_scipy(other), abs=1e-6)
+
+
+@given(st.integers(0, 1000))
+def test_shrinking_is_the_inverse_root_of_the_scatter_in_classes(seed):
+    support, vectors = noise(seed, 1, 12, 20).double(), noise(seed + 1, 1, 5, 20).double()
+    rest = (support[0].view(3, 4, 20) - support[0].view(3, 4, 20).mean(1, keepdim=True)).flatten(0, 1)
+    scatters, axes = torch.linalg.eigh(rest.T @ rest)
+    half = WEIGHING.halving_scatter
+    expected = vectors @ axes @ (half / (half + scatters)).sqrt().diag() @ axes.T
+    found = Shrinking.of(support, one_hot(LABELS).double())(vectors)
+    assert torch.allclose(normalize(found, dim=-1), normalize(expected, dim=-1), atol=1e-6)
+
+
+def test_the_support_finds_the_pooling_that_has_the_classes_and_silences_a_useless_backbone():
+    useless = [normalize(noise(seed, 1, 12, 30), dim=-1) for seed in range(3)]
+    telling = normalize(noise(3, 3, 30)[LABELS] + 0.2 * noise(4, 1, 12, 30), dim=-1)
+    parts = [{"global": useless[0], "centre": telling}, {"global": useless[1], "centre": useless[2]}]
+    choice = Choice.of(parts, LABELS, 3)
+    assert choice.weights[0][0, 1] > 0.9
+    assert choice.backbone_weights[0, 1] < 0.05
+
+
+def test_one_shot_keeps_to_the_global_vectors():
+    parts = [{"global": normalize(noise(0, 1, 3, 8), dim=-1), "centre": normalize(noise(1, 1, 3, 8), dim=-1)}]
+    choice = Choice.of(parts, torch.arange(3)[None], 3)
+    assert choice.weights[0][0].tolist() == pytest.approx([1 / 1.05, 0.05 / 1.05])
+    assert choice.shrinkings is None
+
+
+def test_unusual_gives_the_one_patch_that_other_pictures_lack():
+    maps = normalize(torch.eye(16)[0] + 0.05 * noise(0, 17, 1, 8, 8, 16), dim=-1)
+    maps[0, 0, 7, 0] = torch.eye(16)[5]
+    pooling = patch_poolings()["unusual"]
+    summaries = pooling.summarise([maps])
+    vector = pooling.compare_with(summaries[1:])(summaries[:1], torch.zeros(1, 16, dtype=torch.bool))
+    assert normalize(vector)[0, 5] > 0.95
+
+
+@pytest.mark.parametrize("size", [(90, 60), (60, 90), (80, 60)])
+@pytest.mark.parametrize("corner", [(0, 0), (-1, -1)])
+def test_a_corner_of_a_picture_is_seen(size, corner):
+    pixels = np.zeros((*size, 3), np.uint8)
+    pixels[corner] = 255
+    assert np.stack(squares(Image.fromarray(pixels), 64, WHOLE)).max() > 50
+
+
+def test_poolings_are_named_as_people_type_them():
+    assert checked_pooling(" Center,GLOBAL") == "global,centre"
+    for wrong in ("auto,centre", "middle", "", 3):
+        with pytest.raises(fslviz.FslvizError):
+            checked_pooling(wrong)
+
+
+@pytest.fixture(scope="module")
+def dots(tmp_path_factory):
+    """The class is the colour of a dot in the middle. The background's colour is large and means nothing."""
+    folder, random = tmp_path_factory.mktemp("dots"), np.random.default_rng(0)
+    for channel, name in enumerate(["red", "green", "blue"]):
+        (folder / name).mkdir()
+        for number in range(14):
+            pixels = np.clip(random.uniform(40, 215, 3) + random.normal(0, 20, (64, 64, 3)), 0, 255)
+            pixels[24:40, 24:40] = 255 * np.eye(3)[channel]
+            Image.fromarray(pixels.astype(np.uint8)).save(folder / name / f"{number}.png")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def with_map(dots):
+    torch.manual_seed(0)
+    module = nn.Sequential(nn.Conv2d(3, 32, 16, 16), nn.ReLU())
+    return lambda pooling: fslviz.open(dots, backbones=module, pooling=pooling, space="raw")
+
+
+def test_auto_finds_the_class_in_the_map_of_a_users_module(with_map):
+    def accuracy(pooling):
+        summary = fslviz.evaluate(with_map(pooling), "protonet", 30, way=3, shot=5, queries=5).summary()
+        return summary.accuracy.item()
+
+    assert accuracy("global") < 70
+    assert accuracy("auto") > 95
+
+
+def test_the_choice_does_not_depend_on_the_queries(with_map):
+
+    view = with_map("auto")
+    episode = view.episode(way=3, shot=5, queries=5)
+    relabelled = replace(episode, query_labels=episode.query_labels[::-1].copy())
+    assert not np.array_equal(episode.query_labels, relabelled.query_labels)
+    assert torch.equal(view.run("gml", episode).scores, view.run("gml", relabelled).scores)
+
+
+@pytest.mark.parametrize("backbone", ["resnet18", "dinov2"])
+def test_the_centre_of_pretrained_networks_sees_the_dot(dots, backbone):
+    view = fslviz.open(dots, backbones=backbone, pooling="centre", space="raw")
+    assert fslviz.evaluate(view, "protonet", 20, way=3, shot=5, queries=5).summary().accuracy.item() > 90
