@@ -124,7 +124,7 @@ def test_finding_styles_joins_the_same_pass(hub, tmp_path):
     with listening(lambda title, *_: titles.add(title)):
         fslviz.evaluate(workspace, "protonet", 2, way=2, queries=3)
     assert [title for title in titles if title.startswith("Embedding")] == [
-        "Embedding with resnet18@28, DINOv2-S and ResNet-18's first layers"
+        "Embedding with ResNet-18 at 28 px, DINOv2-S and ResNet-18's first layers"
     ]
 
 
@@ -151,4 +151,7 @@ def test_two_processes_share_the_pictures(tmp_path):
     )
     assert done.returncode == 0 and done.stdout.count("Ready.") == 1, done.stderr
     shards = [load_tensors(each)[1]["digests"] for each in (tmp_path / "home").glob("cache/features/*/*")]
-    assert list(map(len, shards)) == [5, 5] and len({*shards[0], *shards[1]}) == 10
+    # Each process stores five poolings of its half. `unusual` is then compared once, for all the pictures.
+    *halves, whole = sorted(map(frozenset, shards), key=len)
+    assert list(map(len, halves)) == [5] * 10 and len(set(halves)) == 2
+    assert frozenset().union(*halves) == whole and len(whole) == 10

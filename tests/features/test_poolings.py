@@ -126,7 +126,7 @@ def test_the_choice_does_not_depend_on_the_queries(with_map):
     episode = view.episode(way=3, shot=5, queries=5)
     relabelled = replace(episode, query_labels=episode.query_labels[::-1].copy())
     assert not np.array_equal(episode.query_labels, relabelled.query_labels)
-    assert torch.equal(view.run("gml", episode).scores, view.run("gml", relabelled).scores)
+    assert np.array_equal(view.run("gml", episode).probabilities, view.run("gml", relabelled).probabilities)
 
 
 @pytest.mark.parametrize("backbone", ["resnet18", "dinov2"])
