@@ -222,6 +222,7 @@ import torch
 RANK = 5
 class Greys:
     name = title = key = identity = "greys"
+    has_maps = False
     def features(self, dataset):
         pictures = (dataset.picture(row, 8).convert("L").resize((4, 4)) for row in range(len(dataset)))
         return torch.tensor([list(picture.tobytes()) for picture in pictures]).float()
