@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import fslviz
-from fslviz.data.framing import CENTRAL_SQUARE, SQUEEZED, STEPS, TILED, squares, thumbnail
+from fslviz.data.framing import CENTRAL_SQUARE, SQUEEZED, TILED, squares, thumbnail
 from fslviz.data.synthetic import with_synthetic_domains
 from tests.support import toy_dataset
 
@@ -16,9 +16,9 @@ def noise(width, height):
     return Image.fromarray(np.random.default_rng(0).integers(0, 256, (height, width, 3), dtype=np.uint8))
 
 
-@pytest.mark.parametrize("steps", STEPS)
+@pytest.mark.parametrize("steps", [TILED, SQUEEZED, CENTRAL_SQUARE])
 @pytest.mark.parametrize(("width", "height"), [(60, 60), (80, 60), (60, 90)])
-def test_ordinary_shapes_give_their_central_square(steps, width, height):
+def test_models_that_were_trained_on_central_squares_keep_them(steps, width, height):
     picture, left, top = noise(width, height), (width - 60) // 2, (height - 60) // 2
     (square,) = squares(picture, 60, steps)
     assert np.array_equal(square, np.asarray(picture)[top : top + 60, left : left + 60])
