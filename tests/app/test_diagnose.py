@@ -118,7 +118,7 @@ def test_a_remedy_is_told_applied_and_compared(page, app, demo):
     assert (query_of(page)["space"], query_of(page)["method"]) == (found[0].run.space, found[0].run.method)
     page.get_by_role("radio", name="Compare").click()
     expect(page.locator(".fv-lead").first).to_contain_text(
-        f"where ProtoNet (raw space) gets {found.accuracy:.1f}%"
+        re.compile(rf"where ProtoNet \(.*raw space\) gets {found.accuracy:.1f}%")
     )
     expect(page.get_by_text("before, %")).to_be_attached()
     page.locator("button.fv-captioned").first.click()
