@@ -162,7 +162,7 @@ def test_many_pictures_show_a_provisional_episode_while_they_are_embedded(page, 
     expect(page.locator(".fv-board")).to_be_visible()
     main.get_by_role("button", name="Stop").click()
     expect(main).to_contain_text("Stopped")
-    expect(main).to_contain_text("Provisional: a small episode of your pictures, on resnet18")
+    expect(main).to_contain_text("Provisional: a small episode of your pictures, on ResNet-18")
     main.get_by_role("button", name="Go on").click()
     expect(main).not_to_contain_text("Provisional", timeout=120_000)
     expect(page.get_by_test_id("stSidebar")).to_contain_text("Seed")

@@ -145,7 +145,7 @@ def test_a_first_release_model_on_weights_that_it_never_loaded_is_refused(tints,
 def test_a_first_release_checkpoint_resumes_with_its_own_framing(wide, tmp_path, monkeypatch, same_weights):
     data, settings = fslviz.open(wide), SHORT | {"backbone": "convnet"}
     with monkeypatch.context() as first_release:
-        first_release.setattr(starts, "SQUEEZED", FIRST_STEPS)
+        first_release.setattr(starts, "ONE_SQUARE", FIRST_STEPS)
         whole = fslviz.train(data, "protonet", tmp_path / "whole", **settings)
         stopped_at(0, data, "protonet", tmp_path / "run", **settings)
     path = tmp_path / "run" / "checkpoint.safetensors"
