@@ -221,7 +221,7 @@ def test_bad_options_are_refused(options):
 
 def test_the_moving_centroid_by_hand():
     task, _ = toy_task(5, episodes=1, queries=10)
-    moving = MovingCentroid(task, smoothed(task.grams(), 3, 0.5), 1, 1, support_weight=2)
+    moving = MovingCentroid(task, smoothed(task, task.grams(), 3, 0.5), 1, 1, support_weight=2)
     near = kneighbors_graph(task.joined()[0].numpy(), 3, metric="cosine").toarray()
     blend = np.eye(13) + 0.5 * near * near.T * task.gram()[0].numpy().clip(min=0)
     blended = normalize(blend @ task.features[1][0].numpy())
