@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 
 import pytest
 from huggingface_hub.constants import HF_HOME
+from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect
 
 from fslviz.app.pages import PAGES
@@ -84,7 +85,10 @@ def use_any_control(page, rng):
         if not (options := page.get_by_role("option").count()):
             return None
         place = rng.choice([0, options - 1, *rng.choices(range(options), k=2)])
-        page.get_by_role("option").nth(place).click()
+        try:
+            page.get_by_role("option").nth(place).click(timeout=10_000)
+        except BrowserTimeout:  # A rerun has closed the menu.
+            return None
     elif kind.startswith("INPUT"):
         page.keyboard.type(rng.choice(["0", "7", "99999999999", "x"]))
         page.keyboard.press(rng.choice(["Enter", "End", "Home"]))
