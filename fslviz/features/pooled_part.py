@@ -60,10 +60,7 @@ class PooledPart:
         dataset, key = self._whole.dataset, self._pooled.keys[self.name]
         digests = dataset.digests.tolist()
         if not self._pooling.compare_with:
-            known = {
-                each: vector for part in self._summaries(digests) for each, vector in zip(*part, strict=True)
-            }
-            return torch.stack([known[each] for each in digests]).float()
+            return self._stacked_summaries(digests)
         cache = cache_of(key_of(key, digests, digest(dataset.group_of.tobytes())))
         if len(known := cache.read(digests)) < len(set(digests)):
             groups, theirs = (
@@ -84,6 +81,12 @@ class PooledPart:
             dataset, self._pooled, self._pooled.inputs(dataset), self._pooled.keys[self.name], digests
         )
 
+    def _stacked_summaries(self, digests: list[str]) -> Tensor:
+        known = {
+            each: summary for part in self._summaries(digests) for each, summary in zip(*part, strict=True)
+        }
+        return torch.stack([known[each] for each in digests]).float()
+
     @cached_property
     def _references(self) -> np.ndarray:
         """Rows that are chosen by their digests, so that neither labels nor the files' order have any say."""
@@ -94,7 +97,4 @@ class PooledPart:
     def _comparison(self) -> Comparison:
         assert self._pooling.compare_with
         digests = self._whole.dataset.digests[self._references].tolist()
-        known = {
-            each: summary for part in self._summaries(digests) for each, summary in zip(*part, strict=True)
-        }
-        return self._pooling.compare_with(torch.stack([known[each] for each in digests]).float())
+        return self._pooling.compare_with(self._stacked_summaries(digests))
