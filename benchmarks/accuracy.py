@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from common import batches, interval, open_data, open_untrained, parser_for, print_table
-from fslviz.analysis.evaluation import evaluate
+from fslviz.analysis.evaluating import evaluate
 from fslviz.analysis.mistakes import labelling_order
 from fslviz.methods import METHODS, find_method
 from fslviz.methods.gml import BEST

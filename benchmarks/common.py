@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from fslviz.analysis.evaluation import mean_and_interval
+from fslviz.analysis.uncertainty import mean_and_interval
 from fslviz.data.demo import DEMO_DIR
 from fslviz.features.sources import DEMO_BACKBONES
 from fslviz.methods.task import Task

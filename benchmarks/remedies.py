@@ -11,7 +11,7 @@ import numpy as np
 from common import open_data, open_untrained, parser_for, print_table
 from fslviz.analysis.causes import UNEXPLAINED
 from fslviz.analysis.diagnosis import diagnose
-from fslviz.analysis.evaluation import evaluate
+from fslviz.analysis.evaluating import evaluate
 from fslviz.analysis.remedies import remedies
 from fslviz.analysis.suspects import suspect_labels
 from fslviz.features.sources import DEMO_BACKBONES

@@ -19,7 +19,7 @@ import numpy as np
 
 from ablations import ABLATIONS
 from common import parser_for, print_table
-from fslviz.analysis.evaluation import mean_and_interval
+from fslviz.analysis.uncertainty import mean_and_interval
 from fslviz.methods import find_method, method_names_in
 from tuning_cases import Case, cases_of
 

@@ -9,9 +9,9 @@ from .analysis.diagnosis import diagnose as diagnose
 from .analysis.edits import suggest_support as suggest_support
 from .analysis.edits import with_support_domain as with_support_domain
 from .analysis.edits import with_support_image as with_support_image
+from .analysis.evaluating import accuracy_by_lam as accuracy_by_lam
+from .analysis.evaluating import evaluate as evaluate
 from .analysis.evaluation import Evaluation as Evaluation
-from .analysis.evaluation import accuracy_by_lam as accuracy_by_lam
-from .analysis.evaluation import evaluate as evaluate
 from .analysis.remedies import Remedies as Remedies
 from .analysis.remedies import Remedy as Remedy
 from .analysis.remedies import remedies as remedies

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from fslviz.analysis.evaluation import Evaluation, evaluate
+from fslviz.analysis.evaluating import evaluate
+from fslviz.analysis.evaluation import Evaluation
 from fslviz.analysis.uncertainty import data_interval, mean_and_interval, plus_minus
 from fslviz.data.episodes.sets import Episodes
 from fslviz.data.episodes.settings import EpisodeOptions

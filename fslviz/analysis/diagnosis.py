@@ -11,7 +11,8 @@ import pandas as pd
 
 from fslviz.analysis.causes import Explanation, causes_of, explain, explanation_of
 from fslviz.analysis.comparison import Comparison
-from fslviz.analysis.evaluation import Evaluation, evaluate
+from fslviz.analysis.evaluating import evaluate
+from fslviz.analysis.evaluation import Evaluation
 from fslviz.data.episodes.episode import Episode
 from fslviz.data.episodes.settings import EpisodeOptions
 from fslviz.errors import require_choice, require_kind

@@ -3,28 +3,17 @@
 import re
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from fslviz.cli import options
 from fslviz.cli.telling import tell_understood
 from fslviz.progress import tell
 
 
+@options.of_the_data()
 def app(
+    context: Context,
     data: Annotated[list[str] | None, Argument(metavar="[DATA...]", help=options.DATA_HELP)] = None,
-    backbone: options.Backbones = None,
-    pooling: options.Pooling = None,
-    classes: options.Classes = None,
-    layout: options.Layout = None,
-    columns: options.Columns = None,
-    group_twins: options.GroupTwins = False,
-    synthetic: options.Synthetic = None,
-    glove: options.Glove = None,
-    target: options.Target = None,
-    setting: options.Setting = None,
-    model: options.Model = None,
-    plugin: options.Plugin = None,
-    device: options.Device = None,
     answers: options.Answers = None,
     port: Annotated[
         int | None, Option(min=1, max=65535, help="[default: 8501, or the next free one]")
@@ -50,27 +39,12 @@ def app(
 
     LAUNCH.trusts_visitors, LAUNCH.public_url = trust_visitors, public_url
     LAUNCH.public_address()  # refuses a wrong one before the long work
-    if model:
+    if model := context.params["model"]:
         from fslviz.training.saved.library import load_models
 
         LAUNCH.models = [each.folder for each in load_models(model)]
-    requests = [
-        Request(
-            name,
-            backbone,
-            classes,
-            layout,
-            synthetic,
-            glove,
-            target,
-            setting,
-            columns,
-            tuple(answers or ()),
-            group_twins,
-            pooling,
-        )
-        for name in data or ["demo"]
-    ]
+    opening = options.opening_of(context)
+    requests = [Request(name, answers=tuple(answers or ()), **opening) for name in data or ["demo"]]
     for request in requests if requests != [DEMO] else ():
         entry = DATASETS.add(request, at_launch=True, may_wait=not (host or public_url or model))
         if entry.opened:

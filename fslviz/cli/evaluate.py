@@ -40,7 +40,7 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
 ) -> None:
     """Compare methods on the same episodes, with 95% intervals."""
-    from fslviz.analysis import evaluation
+    from fslviz.analysis import evaluating
     from fslviz.cli.results import print_results, records_of
     from fslviz.cli.runs import opened, settings_of
     from fslviz.outputs import EPISODES, PER_EPISODE, PER_QUERY, require_writable, write_table
@@ -60,7 +60,7 @@ def evaluate(
     if export_episodes:
         drawn.save(export_episodes)
         tell(f"Wrote {len(drawn):,} episodes to {export_episodes}.")
-    result = evaluation.evaluate(workspace, methods, drawn, keep_queries=bool(per_query))
+    result = evaluating.evaluate(workspace, methods, drawn, keep_queries=bool(per_query))
     if per_episode:
         write_table(result.per_episode(), per_episode, PER_EPISODE)
     if per_query:

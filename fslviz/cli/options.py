@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 DATA_HELP = "demo, cifar100, a folder, a zip, a table or a features file."
 
@@ -212,6 +212,28 @@ _OF_A_RUN: dict[str, tuple[Any, Any]] = {  # name: (type, default)
     "answers": (Answers, None),
     "episodes_from": (EpisodesFrom, None),
 }
+_OPENING = (
+    "pooling",
+    "classes",
+    "layout",
+    "columns",
+    "group_twins",
+    "synthetic",
+    "glove",
+    "target",
+    "setting",
+)
+
+
+def of_the_data(*without: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command only those options of a run that open the data. `opening_of` reads them."""
+    return of_a_run(*without, *_OF_A_RUN.keys() - {*_OPENING, "backbone", "model", "plugin", "device"})
+
+
+def opening_of(context: Context) -> dict[str, Any]:
+    """The arguments of `fslviz.open` that a command was given, apart from the data and any model."""
+    given = context.params
+    return {"backbones": given["backbone"]} | {name: given[name] for name in _OPENING if name in given}
 
 
 def of_a_run(*without: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -4,6 +4,8 @@ import os
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from typer import Context
+
 from fslviz.cli import options
 from fslviz.cli.telling import tell_understood
 from fslviz.progress import tell
@@ -12,20 +14,8 @@ if TYPE_CHECKING:
     from fslviz.workspace import Workspace
 
 
-def prepare(
-    data: options.Data,
-    backbone: options.Backbones = None,
-    pooling: options.Pooling = None,
-    classes: options.Classes = None,
-    layout: options.Layout = None,
-    columns: options.Columns = None,
-    synthetic: options.Synthetic = None,
-    glove: options.Glove = None,
-    target: options.Target = None,
-    setting: options.Setting = None,
-    plugin: options.Plugin = None,
-    device: options.Device = None,
-) -> None:
+@options.of_the_data("group_twins", "model")
+def prepare(context: Context, data: options.Data) -> None:
     """Embed the images, and quick-fit the adapter and GPN. Other commands do this when needed.
 
     Under `accelerate launch`, the processes share the images.
@@ -33,19 +23,7 @@ def prepare(
     from fslviz.training.quick.fit import QuickFit
     from fslviz.workspace import open_workspace
 
-    workspace = open_workspace(
-        data,
-        backbone,
-        None,
-        classes,
-        layout,
-        synthetic,
-        glove,
-        target,
-        setting,
-        columns=columns,
-        pooling=pooling,
-    )
+    workspace = open_workspace(data, **options.opening_of(context))
     if int(os.environ.get("WORLD_SIZE", 1)) > 1 and not _embed_together(workspace):
         return
     tell_understood(workspace.dataset, in_full=True)

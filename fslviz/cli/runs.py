@@ -5,7 +5,7 @@ from typing import Any
 
 from typer import Context
 
-from fslviz.analysis.evaluation import episodes_for
+from fslviz.analysis.evaluating import episodes_for
 from fslviz.cli.telling import tell_understood
 from fslviz.data.episodes.sets import Episodes
 from fslviz.data.episodes.settings import EpisodeOptions, EpisodeSettings

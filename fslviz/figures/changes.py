@@ -108,6 +108,8 @@ def changed_pictures(comparison: Comparison, fixed: bool, count: int = 8) -> Wid
 
 def fallen_episodes(comparison: Comparison, count: int = 8) -> Widget:
     table = comparison.by_episode().query("difference < 0")
+    if table.empty:
+        return episode_rows(comparison.episodes, table, [], "The accuracy falls in no episode.")
     lead = f"{count_of(len(table), 'episode falls', 'episodes fall')}" + (
         ", and these most." if len(table) > count else "."
     )

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fslviz.analysis.causes import MEANINGS, Explanation, Failure
 from fslviz.analysis.diagnosis import Diagnosis
-from fslviz.analysis.evaluation import LAMS
+from fslviz.analysis.evaluating import LAMS
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes.sets import Episodes
 from fslviz.errors import FslvizError, require_kind

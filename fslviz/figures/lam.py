@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from fslviz.analysis.evaluation import LAMS
+from fslviz.analysis.evaluating import LAMS
 from fslviz.analysis.projections import class_compass
 from fslviz.analysis.uncertainty import mean_and_interval
 from fslviz.data.episodes.episode import Episode

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fslviz.analysis.evaluation import LAMS, accuracy_by_lam
+from fslviz.analysis.evaluating import LAMS, accuracy_by_lam
 from fslviz.lessons.parts import EPISODES, QUERIES, Frame, Lesson, distances, link_to, names_of, panel, series
 from fslviz.methods.gpn import default_lam, prototypes
 from fslviz.workspace import Workspace

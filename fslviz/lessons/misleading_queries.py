@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fslviz.analysis.evaluation import evaluate
+from fslviz.analysis.evaluating import evaluate
 from fslviz.lessons.parts import QUERIES, Frame, Lesson, link_to, nearest, panel, series
 from fslviz.methods import title_of
 from fslviz.workspace import Workspace

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fslviz.analysis.evaluation import evaluate
+from fslviz.analysis.evaluating import evaluate
 from fslviz.lessons.parts import Frame, Lesson, link_to, names_of, panel, series
 from fslviz.workspace import Workspace
 

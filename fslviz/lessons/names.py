@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fslviz.analysis.evaluation import evaluate
+from fslviz.analysis.evaluating import evaluate
 from fslviz.lessons.parts import EPISODES, QUERIES, Frame, Lesson, link_to, panel, series
 from fslviz.methods.gpn import AUTO, GPN, auto_lam
 from fslviz.methods.task import Prediction, Task

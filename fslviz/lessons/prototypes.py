@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fslviz.analysis.evaluation import evaluate
+from fslviz.analysis.evaluating import evaluate
 from fslviz.data.episodes.episode import Episode
 from fslviz.lessons.parts import EPISODES, Frame, Lesson, distances, link_to, names_of, nearest, panel, series
 from fslviz.methods.protonet import TEMPERATURE

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fslviz.analysis.evaluation import evaluate
+from fslviz.analysis.evaluating import evaluate
 from fslviz.features.normalising import to_adapted
 from fslviz.lessons import shipped_demo
 from fslviz.lessons.parts import EPISODES, QUERIES, Frame, Lesson, link_to, names_of, panel, series

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fslviz.analysis.edits import with_support_domain
-from fslviz.analysis.evaluation import evaluate
+from fslviz.analysis.evaluating import evaluate
 from fslviz.data.episodes.episode import Episode
 from fslviz.lessons.parts import Frame, Lesson, distances, link_to, names_of, nearest, panel, series
 from fslviz.methods.gpn import default_lam, prototypes

@@ -13,9 +13,6 @@ from fslviz.errors import FslvizError
 from fslviz.features.normalising import unit_length
 from fslviz.methods.weighing import mixed
 
-# Text knowledge earns a λ near 0.1, where a GCN's length was chosen for 0.5.
-GCN_BESIDE_TEXT = 0.1
-
 
 def require_few_for_pairs(images: int) -> None:
     if images > MAX_EPISODE_IMAGES:
@@ -41,7 +38,7 @@ class Task:
             (episodes, ways, dimensions).
         unit_length: The features have length one, as in every space but `given`.
         from_text: (episodes, backbones), true where `knowledge` is a text encoder's reading of the class names.
-            Beside such a backbone, one that has no knowledge has zeros.
+            Beside such a backbone, the others have zeros.
         weights: (episodes, backbones), adding up to one: how much each backbone should count, if the support has
             weighed them. `joined`, `gram` and `averaged` apply them.
         unweighed: If poolings have changed the features, the task on the global vectors, which knowledge describes.
@@ -179,14 +176,15 @@ class Task:
         """With these knowledge prototypes, which are NaN for a class that has none.
 
         Knowledge of only some classes would tilt an episode towards them, so that backbone then has none at all.
-        Its support means stand in, which makes GPN ProtoNet; or zeros, if another backbone has text knowledge.
+        Its support means stand in, which makes GPN ProtoNet. Beside text knowledge, a GCN's adds nothing to the
+        accuracy, so every other backbone gets zeros.
         """
         whole = torch.stack([~each.isnan().flatten(1).any(1) for each in prototypes], dim=1)
         from_text = whole & torch.tensor(reads_text)
         rows = zip(whole.T, prototypes, self.support_means(), strict=True)
         no_text, knowledge = ~from_text.any(1).view(-1, 1, 1), []
         for (has, known, means), is_text in zip(rows, reads_text, strict=True):
-            known = known if is_text else torch.where(no_text, known, GCN_BESIDE_TEXT * known)
+            known = known if is_text else known * no_text
             knowledge.append(torch.where(has.view(-1, 1, 1), known, means * no_text))
         return replace(self, knowledge=tuple(knowledge), from_text=from_text)
 

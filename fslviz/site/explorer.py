@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import numpy as np
 
-from fslviz.analysis.evaluation import accuracy_by_lam
+from fslviz.analysis.evaluating import accuracy_by_lam
 from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.data.episodes.shares import checked_imbalance
 from fslviz.errors import FslvizError

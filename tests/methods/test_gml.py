@@ -16,6 +16,7 @@ from fslviz.methods.gml import GML, PAPER, OurGML, PaperGML
 from fslviz.methods.gml.constants import GMLConstants
 from fslviz.methods.gml.engine import FACTORS
 from fslviz.methods.gml.factors import MovingCentroid, smoothed
+from fslviz.methods.gml.influence import PRIORS
 from fslviz.methods.gml.shares import sinkhorn_bias
 from tests.support import toy_task
 
@@ -221,7 +222,7 @@ def test_bad_options_are_refused(options):
 
 def test_the_moving_centroid_by_hand():
     task, _ = toy_task(5, episodes=1, queries=10)
-    moving = MovingCentroid(task, smoothed(task, task.grams(), 3, 0.5), 1, 1, support_weight=2)
+    moving = MovingCentroid(task, smoothed(task, task.grams(), 3, 0.5), 1, PRIORS, support_weight=2)
     near = kneighbors_graph(task.joined()[0].numpy(), 3, metric="cosine").toarray()
     blend = np.eye(13) + 0.5 * near * near.T * task.gram()[0].numpy().clip(min=0)
     blended = normalize(blend @ task.features[1][0].numpy())

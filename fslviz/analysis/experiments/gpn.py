@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fslviz.analysis.evaluation import evaluate
+from fslviz.analysis.evaluating import evaluate
 from fslviz.analysis.experiments.lab import Lab, shapes
 from fslviz.analysis.projections import neighbour_agreement
 from fslviz.analysis.shift import MOST_IMAGES, sample_rows

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from fslviz.analysis.comparison import Comparison, Measured
-from fslviz.analysis.evaluation import Evaluation, episodes_for, evaluate
+from fslviz.analysis.evaluating import episodes_for, evaluate
+from fslviz.analysis.evaluation import Evaluation
 from fslviz.analysis.remedies import candidates
 from fslviz.analysis.remedies.account import describe
 from fslviz.analysis.remedies.names import pictures_to_choose_on, renamed

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from fslviz.analysis.evaluation import evaluate
+from fslviz.analysis.evaluating import evaluate
 from fslviz.data.dataset import Dataset, Domains
 from fslviz.data.episodes.limits import Limit, query_limit, shot_limit
 from fslviz.data.episodes.settings import EpisodeSettings

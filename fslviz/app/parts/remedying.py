@@ -9,7 +9,7 @@ import streamlit as st
 from cachetools import LRUCache, cached
 from streamlit.delta_generator import DeltaGenerator
 
-from fslviz.analysis.evaluation import evaluate
+from fslviz.analysis.evaluating import evaluate
 from fslviz.analysis.remedies import Remedies
 from fslviz.analysis.remedies.results import Proposal
 from fslviz.analysis.uncertainty import plus_minus

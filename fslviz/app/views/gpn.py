@@ -9,7 +9,7 @@ import streamlit as st
 from cachetools import LRUCache, cached
 from streamlit.delta_generator import DeltaGenerator
 
-from fslviz.analysis.evaluation import accuracy_by_lam
+from fslviz.analysis.evaluating import accuracy_by_lam
 from fslviz.app.link import Link
 from fslviz.app.parts.component import Packed, export_button, show_widget
 from fslviz.app.parts.text import plain

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fslviz.methods.class_names import BELIEF, BeliefConstants
+from fslviz.methods.gml.influence import PRIORS, Priors
 
 
 @dataclass(frozen=True)
@@ -13,13 +14,11 @@ class GMLConstants:
     rounds: int = 15  # in which all sums are made afresh. In between, a label updates only its neighbours.
     rounds_a_refit: int = 4  # Refitting τ and α in every round would take longer, for the same accuracy.
     sharpening: float = 1.2  # Beliefs are the softmax of this multiple of the logits.
-    prior_width: float = 1.0  # of τ
     support_weight: float = 1.8  # A support image counts as this many queries in a centroid, at one shot.
     shots_power: float = 0.5  # The support's weight grows as this power of the shots.
     cohesion: float = 0.3  # the share of a class's own tightness that is taken off its cosines
-    neutral_shots: float = (
-        1.25  # With fewer shots the shares lean against large classes, with more towards them.
-    )
+    # With fewer shots than this the shares lean against large classes, and with more towards them.
+    neutral_shots: float = 1.25
     shots_of_a_name: float = 4.0  # For that lean, a name that is believed counts as this many shots.
 
     # Both rough clusterings: the one that settles shares and backbones, and the one in flattening
@@ -45,4 +44,5 @@ class GMLConstants:
     clustering_cap: float = 2.0
     final_cap: float = 1.5
 
+    priors: Priors = PRIORS
     belief: BeliefConstants = BELIEF

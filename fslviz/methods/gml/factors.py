@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-from fslviz.methods.gml.influence import Prior, fit_line, refit, support_logit
+from fslviz.methods.gml.influence import Prior, Priors, fit_line, refit, support_logit
 from fslviz.methods.gml.selection import nearest_others
 from fslviz.methods.neighbour_sums import sum_over_neighbours
 from fslviz.methods.task import Task
@@ -65,9 +65,9 @@ class Unary(Family):
     """x is an image's distance to each class, (episodes, backbones, ways, images)."""
 
     def __init__(
-        self, kind: str, x: Tensor, strength: float, prior_width: float, measured: Tensor | None = None
+        self, kind: str, x: Tensor, strength: float, priors: Priors, measured: Tensor | None = None
     ) -> None:
-        super().__init__(kind, x, strength, Prior(-15.0, 0.85, prior_width, offset_deviation=3.0))
+        super().__init__(kind, x, strength, priors.of_distances())
         self.measured = measured  # False where leaving an image out leaves its class with no centroid
 
     def cases(self, membership: Tensor, counted: slice) -> tuple[Tensor, Tensor]:
@@ -91,7 +91,7 @@ class MovingCentroid(Unary):
         task: Task,
         grams: Tensor,
         strength: float,
-        prior_width: float,
+        priors: Priors,
         support_weight: float = 1.0,
         cohesion: float = 0.0,
     ) -> None:
@@ -100,7 +100,7 @@ class MovingCentroid(Unary):
         self.counts_for = grams.new_ones(grams.shape[-1])
         self.counts_for[: task.n_support] = support_weight
         # Until it first observes, x only has the right shape.
-        super().__init__("following", grams[:, :, : task.n_way], strength, prior_width)
+        super().__init__("following", grams[:, :, : task.n_way], strength, priors)
 
     def cosines(self, membership: Tensor, counted: slice = ALL) -> tuple[Tensor, Tensor]:
         """The mean cosines, and where there was any other member to measure against."""
@@ -130,13 +130,13 @@ class Neighbours(Family):
     end too. Listing it there would pad every image to the degree of the largest hub.
     """
 
-    def __init__(self, grams: Tensor, strength: float, prior_width: float, k: int, mutual: bool) -> None:
+    def __init__(self, grams: Tensor, strength: float, priors: Priors, k: int, mutual: bool) -> None:
         x, self.other, returned = (table.mT.contiguous() for table in _nearest(grams, k))
         self.one_way = None if mutual else (~returned).to(x.dtype)
         self.filled = returned.to(x.dtype) if mutual else torch.ones_like(x)
         self._counts = self.filled - returned / 2  # so that a pair counts once
         self._other_by_image = _by_image(self.other).contiguous()
-        super().__init__("knn", x * self.filled, strength, Prior(8.0, 0.2, prior_width, prior_width / 4))
+        super().__init__("knn", x * self.filled, strength, priors.of_neighbours())
 
     def cases(self, membership: Tensor, counted: slice) -> tuple[Tensor, Tensor]:
         own, counts = membership[:, :, None, None, counted], self._counts[..., counted]
@@ -170,22 +170,21 @@ def _by_image(table: Tensor) -> Tensor:
 
 
 def knowledge_distances(
-    task: Task, strength: float, for_text: float, belief: Tensor, prior_width: float
+    task: Task, strength: float, for_text: float, belief: Tensor, priors: Priors
 ) -> Unary:
     """1 − the cosine to each knowledge prototype. Those from text count as far as they are believed."""
     task = task.for_names()
     pairs = zip(task.knowledge_prototypes(), task.features, strict=True)
     cosines = torch.stack([normalize(known, dim=-1) @ features.mT for known, features in pairs], dim=1)
-    family, text = Unary("knowledge", 1 - cosines, strength, prior_width), task.text_backbones()
+    family, text = Unary("knowledge", 1 - cosines, strength, priors), task.text_backbones()
     if text.any():
         share = text / text.sum(1, keepdim=True).clamp(min=1)
-        gcn = (1 - text) * cosines.flatten(2).any(2) / len(task.features)
-        beside_text = (strength * belief[:, None] * (for_text * share + gcn))[..., None, None]
+        beside_text = (strength * belief[:, None] * for_text * share)[..., None, None]
         family.strength = torch.where(text.any(1).view(-1, 1, 1, 1), beside_text, family.strength)
     return family
 
 
-def support_distances(task: Task, grams: Tensor, strength: float, prior_width: float) -> Unary:
+def support_distances(task: Task, grams: Tensor, strength: float, priors: Priors) -> Unary:
     """CCD: 1 − the cosine to each support centroid. A support image's own leaves that image out."""
     members = task.support_members()
     own = members.unsqueeze(1)
@@ -193,7 +192,7 @@ def support_distances(task: Task, grams: Tensor, strength: float, prior_width: f
     squared_lengths = (dots * own).sum(-1, keepdim=True) - 2 * own * dots + own
     measured = members.sum(-1, keepdim=True) > members
     cosines = measured.unsqueeze(1) * (dots - own) / squared_lengths.clamp(min=1e-6).sqrt()
-    return Unary("ccd", 1 - cosines, strength, prior_width, measured)
+    return Unary("ccd", 1 - cosines, strength, priors, measured)
 
 
 def _nearest(grams: Tensor, k: int) -> tuple[Tensor, Tensor, Tensor]:

@@ -98,6 +98,31 @@ class Prior:
         return Sigmoid(torch.full_like(like, self.tau), torch.full_like(like, self.alpha))
 
 
+@dataclass(frozen=True)
+class Priors:
+    """Where the sigmoids start, for the factors on distances to classes and for those on cosines to neighbours."""
+
+    prior_width: float = 1.0  # of τ
+    distance_steepness: float = 15.0
+    distance_midpoint: float = 0.85
+    distance_offset_width: float = 3.0
+    neighbour_steepness: float = 8.0
+    neighbour_midpoint: float = 0.2
+
+    def of_distances(self) -> Prior:
+        return Prior(
+            -self.distance_steepness, self.distance_midpoint, self.prior_width, self.distance_offset_width
+        )
+
+    def of_neighbours(self) -> Prior:
+        return Prior(
+            self.neighbour_steepness, self.neighbour_midpoint, self.prior_width, self.prior_width / 4
+        )
+
+
+PRIORS = Priors()
+
+
 def refit(
     start: Sigmoid, x: Tensor, positive: Tensor, negative: Tensor, prior: Prior, ways: int, steps: int
 ) -> Sigmoid:

@@ -56,16 +56,14 @@ class OurGML(GML):
         by_shots = task.n_shot**constants.shots_power  # The more support, the more it is believed.
         visual = list[Unary]()
         if self.ccd:
-            visual.append(support_distances(task, grams, by_shots * self.ccd, constants.prior_width))
+            visual.append(support_distances(task, grams, by_shots * self.ccd, constants.priors))
         belief = belief_in_names(task, constants.belief) if self.knowledge else torch.zeros_like(recentred)
         known = (
-            [knowledge_distances(task, self.knowledge, self.text / by_shots, belief, constants.prior_width)]
+            [knowledge_distances(task, self.knowledge, self.text / by_shots, belief, constants.priors)]
             if self.knowledge
             else []
         )
-        neighbours = (
-            Neighbours(grams, self.knn, constants.prior_width, self.k, mutual=True) if self.knn else None
-        )
+        neighbours = Neighbours(grams, self.knn, constants.priors, self.k, mutual=True) if self.knn else None
         even = weights = None
         if self.following:
             blended = smoothed(task, grams, self.k, self.smoothing / by_shots) if self.smoothing else grams
@@ -75,7 +73,7 @@ class OurGML(GML):
                 task,
                 blended,
                 self.following,
-                constants.prior_width,
+                constants.priors,
                 by_shots * constants.support_weight,
                 cohesion,
             )

@@ -15,10 +15,11 @@ from fslviz.methods.gml.factors import (
     support_distances,
 )
 from fslviz.methods.gml.graph import Choice, FactorGraph
+from fslviz.methods.gml.influence import Priors
 from fslviz.methods.gml.shares import lean_by_size
 from fslviz.methods.task import Task
 
-PRIOR_WIDTH = 4.0
+WIDE_PRIORS = Priors(prior_width=4.0)
 NEUTRAL_SHOTS = 1.25  # for the factor on shares, which is off unless asked for
 
 
@@ -28,14 +29,14 @@ class PaperGML(GML):
         """CCD and KNN factors for each backbone. The other kinds are ours, and are off unless asked for."""
         grams, unary = task.grams(), list[Unary]()
         if self.ccd:
-            unary.append(support_distances(task, grams, self.ccd, PRIOR_WIDTH))
+            unary.append(support_distances(task, grams, self.ccd, WIDE_PRIORS))
         if self.following:
-            unary.append(MovingCentroid(task, grams, self.following, PRIOR_WIDTH))
+            unary.append(MovingCentroid(task, grams, self.following, WIDE_PRIORS))
         if self.knowledge:
             unary.append(
-                knowledge_distances(task, self.knowledge, self.text, belief_in_names(task), PRIOR_WIDTH)
+                knowledge_distances(task, self.knowledge, self.text, belief_in_names(task), WIDE_PRIORS)
             )
-        neighbours = Neighbours(grams, self.knn, PRIOR_WIDTH, self.k, mutual=False) if self.knn else None
+        neighbours = Neighbours(grams, self.knn, WIDE_PRIORS, self.k, mutual=False) if self.knn else None
         return FactorGraph(task, unary, neighbours, self.m)
 
     def choices(self, graph: FactorGraph) -> Iterator[Choice]:
@@ -57,7 +58,7 @@ class PaperGML(GML):
 def _seeds(graph: FactorGraph) -> Iterator[Choice]:
     """With one shot, a second example for each class: the nearest pairs of centroid and query go first."""
     task = graph.task
-    ccd = support_distances(task, task.grams(), 1.0, PRIOR_WIDTH)
+    ccd = support_distances(task, task.grams(), 1.0, WIDE_PRIORS)
     # Nothing can be fitted yet, so the probabilities reported for a seed come from the prior.
     weights = ccd.strength * ccd.prior.tau * (ccd.x - ccd.prior.alpha)
     logits = weights.sum(1)  # (episodes, ways, images)
