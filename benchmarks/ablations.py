@@ -23,9 +23,11 @@ ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
     "gml": {"The moving centroid": {"following": 0, "ccd": BEST.ccd + BEST.following}}
     | _each(destyling=0, smoothing=0, even_within=0, trust=0)
     | _each(sharpening=1, prior_width=4, support_weight=1, shots_power=0, cohesion=0, neutral_shots=1)
-    | _each(distance_steepness=1, distance_midpoint=1, distance_offset_width=100)
+    | _each(distance_steepness=1, distance_midpoint=1)
     | _each(neighbour_steepness=1, neighbour_midpoint=0)
-    | _each(step=1, pull=0, fixed_sharpness=0, spare_axes=0, clustering_cap=1, final_cap=1)
+    | _each(
+        least_separation=-1, step=1, pull=0, fixed_sharpness=0, spare_axes=0, clustering_cap=1, final_cap=1
+    )
     | {f"`{sign}_span`, against a threshold": _as_threshold(sign) for sign in ("apart", "confounded")},
     "gpn+gml": _each(shots_of_a_name=0, by_queries=0, first_sharpness=_TUNED.last_sharpness)
     | {

@@ -1,4 +1,4 @@
-"""Embedding from photo files against timm's float32 forward pass, in one run, with an empty cache.
+"""Embedding from photo files against timm's bare forward pass, in one run, with an empty cache.
 
 python benchmarks/embedding.py --images 640 --pixels 500 [--backbone resnet18] [--space aligned] [--format png]
 """
@@ -24,10 +24,14 @@ from fslviz.progress import listening
 
 ARCHITECTURES = {
     "resnet18": ("resnet18", 224, {}),
-    "dinov2": ("vit_small_patch14_dinov2", 126, {"img_size": 126}),
+    "dinov2": ("vit_small_patch14_dinov2", 224, {"img_size": 224}),
     "clip": ("vit_base_patch32_clip_224", 224, {}),
 }
-LAYOUTS = {"as timm makes it": torch.contiguous_format, "channels last": torch.channels_last}
+# The memory layout, and whether the network has the precision that fslviz uses on this device.
+PEERS = {
+    "as timm makes it": (torch.contiguous_format, False),
+    "at our precision": (torch.channels_last, True),
+}
 
 
 def write_photos(folder: Path, count: int, pixels: int, suffix: str = "jpg") -> None:
@@ -47,28 +51,39 @@ class BareTimer:
     """Times timm's networks on ready pixels, now and then during the run, so that both meet the same load."""
 
     def __init__(self, names: list[str]) -> None:
-        self.networks = [
-            (timm.create_model(model, num_classes=0, **options).eval().to(chosen_device()), size)
-            for model, size, options in map(ARCHITECTURES.__getitem__, names)
-        ]
-        self.seconds: dict[str, list[float]] = {layout: [] for layout in LAYOUTS}
+        device, self.half = chosen_device(), half_type(chosen_device()) or torch.float32
+        self.networks = {
+            peer: [
+                (
+                    timm.create_model(model, num_classes=0, **options)
+                    .eval()
+                    .to(device, self.half if half else torch.float32, memory_format=layout),
+                    size,
+                )
+                for model, size, options in map(ARCHITECTURES.__getitem__, names)
+            ]
+            for peer, (layout, half) in PEERS.items()
+        }
+        self.seconds: dict[str, list[float]] = {peer: [] for peer in PEERS}
         self.spent = 0.0
 
     def __call__(self, title: str, done: int, total: int) -> None:
         if not title.startswith("Embedding") or done // BATCH % 10 != 1:
             return
         start = time.perf_counter()
-        self._batch(torch.contiguous_format)  # This one overlaps the run's own decoding.
-        for name, layout in LAYOUTS.items():
-            self.seconds[name].append(self._batch(layout))
+        self._batch(next(iter(PEERS)))  # This one overlaps the run's own decoding.
+        for peer in PEERS:
+            self.seconds[peer].append(self._batch(peer))
         self.spent += time.perf_counter() - start
 
     @torch.no_grad()
-    def _batch(self, layout: torch.memory_format) -> float:
-        seconds = 0.0
-        for network, size in self.networks:
-            network.to(memory_format=layout)
-            pictures = torch.randn(BATCH, 3, size, size).to(chosen_device(), memory_format=layout)
+    def _batch(self, peer: str) -> float:
+        (layout, half), seconds = PEERS[peer], 0.0
+        for network, size in self.networks[peer]:
+            pictures = torch.randn(BATCH, 3, size, size)
+            pictures = pictures.to(
+                chosen_device(), self.half if half else torch.float32, memory_format=layout
+            )
             start = time.perf_counter()
             network(pictures).cpu()
             seconds += time.perf_counter() - start
@@ -100,9 +115,9 @@ def main() -> None:
     print(
         f"{half_type(chosen_device()) or torch.float32}, {chosen_device()}, {torch.get_num_threads()} threads"
     )
-    for layout, seconds in bare.seconds.items():
+    for peer, seconds in bare.seconds.items():
         bare_rate = BATCH / np.mean(seconds)
-        print(f"{rate:.1f} images/s; {layout}, {bare_rate:.1f}: {rate / bare_rate:.2f} times")
+        print(f"{rate:.1f} images/s; {peer}, {bare_rate:.1f}: {rate / bare_rate:.2f} times")
     print(
         f"checking {checking:.1f} s, peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB"
     )

@@ -53,6 +53,8 @@ FINDING = {
 REMOVING = {
     "least_shared_to_match": -1.0,
     "neighbours": 1.0,
+    "cluster_sharpness": 0.0,
+    "cluster_padding": 1e-6,
     "matching_rounds": 1,
     "halved_at": np.inf,
     "shrinking_rounds": 1,

@@ -76,6 +76,7 @@ def replay(episode: Episode, trace: BoundTrace) -> dict[str, Any]:
         "choice": workspace.describe_choice(episode),
         "soft": trace.soft,
         "even": trace.even,
+        "clustered": trace.clustered,
         "recentred": trace.recentred,
         "flattened": trace.flattened,
         "backboneWeights": None if trace.backbone_weights is None else _rounded(trace.backbone_weights, 2),

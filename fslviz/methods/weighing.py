@@ -17,8 +17,8 @@ class WeighingConstants:
     """They were chosen on the four specialist sets that `benchmarks/specialists.py` reports."""
 
     noise: float = 0.5  # the ridge of the regression that judges a pooling
-    temperature: float = 3.0  # divides the log evidence, since support images are not independent
-    halving_scatter: float = 0.5  # A direction with so much scatter in classes keeps half its variance.
+    temperature: float = 2.0  # divides the log evidence, since support images are not independent
+    halving_scatter: float = 1.0  # A direction with so much scatter in classes keeps half its variance.
     one_shot_share: float = 0.05  # At one shot, the patch poolings keep this much of their priors.
 
 

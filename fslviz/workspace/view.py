@@ -26,19 +26,19 @@ from fslviz.errors import FslvizError, kind_of, require_kind, require_range
 from fslviz.features.downloads import download_notice
 from fslviz.features.normalising import unit_length
 from fslviz.features.pooled import Pooled
-from fslviz.features.poolings import AUTO, GLOBAL, checked_pooling, patch_poolings, pooling_names
+from fslviz.features.poolings import AUTO, GLOBAL, checked_pooling, pooling_names
 from fslviz.features.provider import Provider
 from fslviz.features.sources import Source
 from fslviz.features.sources.modules import Transform
 from fslviz.features.spaces import all_spaces, space_named
 from fslviz.features.twins import Twins, find_twins
 from fslviz.methods.task import Task, joined
-from fslviz.methods.weighing import mixed
 from fslviz.progress import tell
 from fslviz.storage import key_of
 from fslviz.training.saved.model import Model
-from fslviz.workspace.choosing import Choice, Parts, padded
+from fslviz.workspace.choosing import padded
 from fslviz.workspace.one_pass import embed_in_one_pass
+from fslviz.workspace.pooled_features import PooledFeatures
 from fslviz.workspace.providers import Backbones, Providers
 
 AnyEpisodes: TypeAlias = int | Episodes | Sequence[Episode] | PathLike | pd.DataFrame
@@ -86,15 +86,12 @@ class FeatureView:
         return pooling_names() if any(each.pooled for each in self.in_use) else [GLOBAL]
 
     @cached_property
-    def _poolings_in_use(self) -> list[list[str]]:
-        """For each backbone. One that has no maps stays with its global vector."""
-        names = pooling_names() if self.pooling == AUTO else self.pooling.split(",")
-        return [names if names == [GLOBAL] or each.pooled else [GLOBAL] for each in self.in_use]
+    def pooled(self) -> PooledFeatures:
+        return PooledFeatures(self.in_use, self.pooling, self.space, self.embed_once)
 
     @property
     def embedders(self) -> list[Source | Pooled]:
-        pairs = zip(self.in_use, self._poolings_in_use, strict=True)
-        return [(names != [GLOBAL] and each.pooled) or each.source for each, names in pairs]
+        return self.pooled.embedders
 
     @property
     def identity(self) -> str:
@@ -176,31 +173,11 @@ class FeatureView:
     def describe_features(self) -> str:
         """The backbones, the space, and what that space uses beyond an episode."""
         uses = " and ".join(dict.fromkeys(map(space_named(self.space).uses, self.in_use)))
-        titles, space = (
-            " + ".join(map(self.title_of, self.backbones)),
-            f"{self.space} space, which uses {uses}",
-        )
-        if self.pooling == GLOBAL:
-            return f"{titles}, {space}"
-        how = (
-            "weighed by each episode's support"
-            if self.pooling == AUTO
-            else f"pooled by {self.pooling.replace(',', ' + ')}"
-        )
-        used = {name for names in self._poolings_in_use for name in names}
-        comparing = [name for name, each in patch_poolings().items() if each.compare_with and name in used]
-        others = (
-            f". The pooling {' and '.join(comparing)} uses other pictures, without their labels"
-            if comparing
-            else ""
-        )
-        return f"{titles}, {how}, {space}{others}"
+        titles = " + ".join(map(self.title_of, self.backbones))
+        return self.pooled.describe(titles, f"{self.space} space, which uses {uses}")
 
     def describe_choice(self, episode: Episode) -> str:
-        # What the episode's support chose to look at, in a sentence. It is empty if there was nothing to choose.
-        pairs = zip(self.backbones, self._poolings_in_use, strict=True)
-        names = [f"{self.title_of(backbone)}'s {name}" for backbone, poolings in pairs for name in poolings]
-        return self._choice([episode]).in_words(names) if self.pooling == AUTO and names[1:] else ""
+        return self.pooled.describe_choice(episode)
 
     def notes(self, knowledge: bool = True, split: str = "test") -> list[str]:
         """What is in use, where that is not what one would expect, and what flatters the results on `split`."""
@@ -245,7 +222,7 @@ class FeatureView:
     def prepare(self, knowledge: bool = True) -> None:
         """Do now the embedding and fitting that would otherwise wait for its first use."""
         tell(*filter(None, [self.download_notice()]))
-        self._tables  # noqa: B018 (It embeds and pools.)
+        self.pooled.tables  # noqa: B018 (It embeds and pools.)
         for provider in self.in_use:
             provider.features(self.space)
         for provider in self.in_use if knowledge else ():
@@ -258,27 +235,6 @@ class FeatureView:
         if not (done or self.providers.borrowed or key in self.providers.embedded):
             embed_in_one_pass(self.dataset, self.embedders, self.space)
             self.providers.embedded.add(key)
-
-    @property
-    def _tables(self) -> list[dict[str, Tensor]]:
-        """For each backbone, its poolings' features (images, dimensions) in this space."""
-        self.embed_once()
-        pairs = zip(self.in_use, self._poolings_in_use, strict=True)
-        return [{name: each.pooling(name).features(self.space) for name in names} for each, names in pairs]
-
-    def _parts(self, rows: Tensor) -> Parts:
-        """The poolings' vectors of rows (episodes, images), at unit length as weighing needs them."""
-        scaled = unit_length if not space_named(self.space).unit_length else lambda vectors: vectors
-        return [
-            {name: scaled(embedding(rows, table)) for name, table in each.items()} for each in self._tables
-        ]
-
-    def _choice(self, episodes: Sequence[Episode]) -> Choice:
-        supports = self._parts(torch.from_numpy(np.stack([episode.support for episode in episodes])))
-        if self.pooling != AUTO:
-            return Choice.fixed(supports, by_priors=False)
-        labels = torch.from_numpy(np.stack([episode.support_labels for episode in episodes]))
-        return Choice.of(supports, labels, len(episodes[0].classes))
 
     def episode(self, index: int = 0, **settings: Unpack[EpisodeOptions]) -> Episode:
         """Episode `index` of the run with these `EpisodeSettings`."""
@@ -341,7 +297,7 @@ class FeatureView:
             )
         if self.pooling == GLOBAL:
             return task
-        return self._choice(episodes).applied_to(task.normalised(), self._parts(rows))
+        return self.pooled.choice(episodes).applied_to(task.normalised(), self.pooled.parts(rows))
 
     def save_episode(self, episode: Episode, path: PathLike) -> None:
         """Write an episode, edits included, as a small JSON file."""
@@ -374,11 +330,9 @@ class FeatureView:
         chosen = torch.tensor(places) if places.size else torch.zeros(0, dtype=torch.long)
         if self.pooling == GLOBAL:
             return joined([provider.features(self.space)[chosen] for provider in self.in_use])
-        parts = self._parts(
-            torch.arange(count)[chosen if chosen.dtype == torch.bool else chosen.long()].view(1, -1)
+        return self.pooled.vectors(
+            torch.arange(count)[chosen if chosen.dtype == torch.bool else chosen.long()], episode
         )
-        choice = self._choice([episode]) if episode else Choice.fixed(parts, by_priors=self.pooling == AUTO)
-        return mixed(choice(parts), choice.backbone_weights)[0]
 
     def unit_vectors(self, rows: np.ndarray, episode: Episode | None = None) -> Tensor:
         vectors = self.vectors(rows, episode)
@@ -388,7 +342,7 @@ class FeatureView:
         direction = joined(
             [
                 padded(provider.knowledge(self.space)[class_id].nan_to_num(), tables)
-                for provider, tables in zip(self.in_use, self._tables, strict=True)
+                for provider, tables in zip(self.in_use, self.pooled.tables, strict=True)
             ]
         )
         return unit_length(direction) if direction.any() else None

@@ -1,6 +1,11 @@
+import json
+import shlex
+import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
+import open_clip
 import pytest
 import torch
 from hypothesis import given
@@ -11,9 +16,13 @@ from torch import nn
 from torch.nn.functional import normalize, one_hot
 
 import fslviz
+from fslviz.analysis.causes import POOLING
+from fslviz.cli import main
 from fslviz.data.framing import WHOLE, squares
 from fslviz.features.poolings import checked_pooling, patch_poolings
+from fslviz.features.sources.clip import Clip
 from fslviz.methods.weighing import WEIGHING, Shrinking, log_evidence
+from fslviz.progress import listening
 from fslviz.workspace.choosing import Choice
 
 LABELS = torch.arange(3).repeat_interleave(4)[None]
@@ -121,7 +130,6 @@ def test_auto_finds_the_class_in_the_map_of_a_users_module(with_map):
 
 
 def test_the_choice_does_not_depend_on_the_queries(with_map):
-
     view = with_map("auto")
     episode = view.episode(way=3, shot=5, queries=5)
     relabelled = replace(episode, query_labels=episode.query_labels[::-1].copy())
@@ -130,6 +138,56 @@ def test_the_choice_does_not_depend_on_the_queries(with_map):
 
 
 @pytest.mark.parametrize("backbone", ["resnet18", "dinov2"])
-def test_the_centre_of_pretrained_networks_sees_the_dot(dots, backbone):
+def test_the_centre_of_pretrained_networks_sees_the_dot(hub, dots, backbone):
     view = fslviz.open(dots, backbones=backbone, pooling="centre", space="raw")
     assert fslviz.evaluate(view, "protonet", 20, way=3, shot=5, queries=5).summary().accuracy.item() > 90
+
+
+def test_another_pooling_is_offered_as_a_remedy_and_named_as_the_cause(hub, with_map):
+    view, settings = with_map("global"), {"way": 3, "shot": 1, "queries": 5}
+    best = fslviz.remedies(view, "protonet", episodes=40, **settings)[0]
+    assert best.run.pooling == "centre" and best.gain > 25
+    assert fslviz.evaluate(view, view.following(best.run), 40, **settings).accuracies.mean().item() > 90
+    episode = view.episode(**settings)
+    mended = episode.query[view.using(pooling="centre").run("protonet", episode).correct]
+    table = fslviz.explain(view, episode, "protonet").table()
+    causes = set(table[table["file"].isin(view.dataset.images["name"].iloc[mended])]["cause"])
+    assert POOLING in causes and "overlap or odd image" not in causes
+
+
+def test_adding_a_picture_embeds_only_that_one_for_all_poolings(dots, tmp_path):
+    def pictures_embedded():
+        view = fslviz.open(folder, backbones=module)
+        with listening(lambda title, done, total: title.startswith("Embedding") and totals.append(total)):
+            view.prepare(knowledge=False)
+        assert view.vectors([0]).shape[1] > 4 * 32
+        return totals.pop()
+
+    folder, totals = shutil.copytree(dots, tmp_path / "dots"), []
+    module = nn.Conv2d(3, 32, 16, 16)
+    assert pictures_embedded() == 42
+    Image.new("RGB", (64, 64), "red").save(folder / "red" / "new.png")
+    assert pictures_embedded() == 1
+
+
+def test_a_printed_command_keeps_the_pooling(hub, dots, capsys):
+    view = fslviz.open(dots, "resnet18", pooling="centre,peaks")
+    episodes = view.episodes(5, way=3, shot=2, queries=4)
+    run = view.method("protonet").describe(episodes)
+    assert main([*shlex.split(run.command())[1:], "--json"]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["settings"]["pooling"] == "centre,peaks" and view.following(run).describe(episodes) == run
+    expected = fslviz.evaluate(view, "protonet", episodes).accuracies.mean().item()
+    assert printed["results"][0]["accuracy"] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("mode", ["squash", "longest"])
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+def test_an_open_clip_model_is_given_what_open_clip_would_give_it(tmp_path, mode, interpolation):
+    own = {"resize_mode": mode, "interpolation": interpolation}
+    config = {"model_cfg": {"vision_cfg": {"image_size": 32}, "text_cfg": {}}, "preprocess_cfg": own}
+    (tmp_path / "open_clip_config.json").write_text(json.dumps(config))
+    picture = Image.fromarray(np.random.default_rng(0).integers(0, 256, (24, 48, 3), dtype=np.uint8))
+    inputs = Clip("mine", tmp_path).inputs(SimpleNamespace(picture=lambda row, size: picture))
+    theirs = open_clip.image_transform(32, is_train=False, mean=(0, 0, 0), std=(1, 1, 1), **own)(picture)
+    assert (inputs(0)[0].permute(2, 0, 1) / 255 - theirs).abs().max() < 0.01

@@ -14,9 +14,11 @@ from sklearn.metrics import adjusted_mutual_info_score
 import fslviz
 from fslviz.data.opening import load_dataset
 from fslviz.errors import FslvizError
+from fslviz.features.styles.constants import STYLE
 from fslviz.features.styles.found import found_styles
 from fslviz.features.styles.grouping import group_by_style
 from fslviz.features.styles.looks import Looks, parts_of
+from fslviz.features.styles.means import balanced_means
 from fslviz.workspace import workspace_of
 
 
@@ -223,3 +225,19 @@ def test_by_domain_needs_domains_and_a_few_pictures_have_no_styles(demo):
     with pytest.raises(FslvizError, match="no named domains"):
         workspace.using(space="by-domain")
     assert "it takes 40 pictures" in found_styles(workspace.dataset).why_none
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 9999))
+def test_balanced_means_leave_out_each_domains_mix_of_classes(seed):
+    rng = np.random.default_rng(seed)
+    centres, shifts = rng.normal(size=(3, 64)), 2 * rng.normal(size=(2, 64))
+    samples = [
+        torch.tensor(centres.repeat(counts, 0) + shift + 0.7 * rng.normal(size=(sum(counts), 64))).float()
+        for counts, shift in zip([(120, 40, 40), (40, 40, 120)], shifts, strict=True)
+    ]
+
+    def miss(means):
+        return np.linalg.norm((means[0] - means[1]).numpy() - (shifts[0] - shifts[1]))
+
+    assert miss(balanced_means(samples, 3, STYLE)) < 0.6 * miss([each.mean(0) for each in samples])

@@ -12,13 +12,15 @@ from sklearn.preprocessing import normalize
 
 from fslviz.errors import FslvizError
 from fslviz.methods import METHODS, find_method
-from fslviz.methods.gml import GML, PAPER, OurGML, PaperGML
+from fslviz.methods.gml import BEST, GML, PAPER, OurGML, PaperGML
 from fslviz.methods.gml.constants import GMLConstants
 from fslviz.methods.gml.engine import FACTORS
 from fslviz.methods.gml.factors import MovingCentroid, smoothed
 from fslviz.methods.gml.influence import PRIORS
 from fslviz.methods.gml.shares import sinkhorn_bias
+from fslviz.methods.task import Task
 from tests.support import toy_task
+from tune import changed
 
 presets = pytest.mark.parametrize(
     "preset", [name for name, entry in METHODS.items() if isinstance(entry.method, GML)]
@@ -272,3 +274,20 @@ def test_each_kind_of_factor_can_be_switched_off(factor):
     assert {term.kind.removeprefix("soft ") for step in trace.steps for term in step.terms} == set(
         FACTORS
     ) - {factor}
+
+
+def test_a_rare_class_that_hardly_stands_out_is_found_as_well_as_by_protonet():
+    generator = torch.Generator().manual_seed(0)
+    labels = torch.tensor([0] * 5 + [1] * 5 + [0] * 38 + [1] * 2).expand(300, -1)
+    features = torch.randn(300, 50, 200, generator=generator)
+    features[..., 0] += 5 * labels - 2.5
+    features[..., 1] *= 3  # The common class varies most in a way that means nothing.
+    task, truth = Task((features / features.norm(dim=-1, keepdim=True),), labels[:, :10], 2), labels[:, 10:]
+
+    def balanced_accuracy(method):
+        given = method(task).labels
+        return sum((given[truth == way] == way).float().mean() for way in (0, 1)) / 2
+
+    protonet, following = balanced_accuracy(find_method("protonet")), changed(BEST, {"least_separation": -1})
+    assert balanced_accuracy(BEST) > protonet - 0.005 > balanced_accuracy(following) + 0.02
+    assert BEST.trace(task).clustered is False

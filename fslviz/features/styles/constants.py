@@ -30,6 +30,10 @@ class StyleConstants:
 
     # Removal
     least_shared_to_match: float = 0.11  # Groups that share less are aligned by their means.
+    cluster_sharpness: float = 10.0  # multiplies the cosines in the soft k-means that balances those means
+    cluster_padding: float = (
+        3.0  # images added to each cluster of a group, so that a few strays cannot dominate
+    )
     neighbours: float = 0.1  # the share of a group among which a picture's matches are sought
     matching_rounds: int = 3
     halved_at: float = 0.015  # A direction is halved if matched pictures vary this much along it.

@@ -15,6 +15,7 @@ from torch.nn.functional import normalize
 
 from fslviz.features.normalising import leading_axes, unit_length
 from fslviz.features.styles.constants import STYLE, StyleConstants
+from fslviz.features.styles.means import balanced_means, mean_offsets
 
 FEWEST_OF_A_GROUP = 8  # images. A smaller group cannot be matched.
 # These bound the cost.
@@ -125,11 +126,12 @@ class Removal:
     def of(cls, features: Tensor, grouping: Grouping) -> "Removal":
         vectors, groups, members = unit_length(features), torch.tensor(grouping.groups), grouping.members
         constants = grouping.constants
-        offsets = offsets_between(
-            vectors, members, grouping.shared, constants, _mean_offsets(vectors, groups)
-        )
+        offsets = offsets_between(vectors, members, grouping.shared, constants, mean_offsets(vectors, groups))
         offsets += vectors.mean(0) - offsets[groups].mean(0)
         if not grouping.shared:
+            if len(largest := list(members)[:_MOST_PARTNERS]) > 1:
+                samples = [vectors[members[group]] for group in largest]
+                offsets[largest] = balanced_means(samples, grouping.classes, constants)
             return cls(offsets, vectors.new_zeros(vectors.shape[1], 0), vectors.new_zeros(0))
         shrunk = vectors = normalize(vectors - offsets[groups], dim=-1)
         # Where some groups match no other, the matches say less of the whole, and shrinking would merge classes.
@@ -162,13 +164,6 @@ class Removal:
 
 def without_groups(features: Tensor, grouping: Grouping) -> Tensor:
     return Removal.of(features, grouping)(features, grouping.groups)
-
-
-def _mean_offsets(vectors: Tensor, groups: Tensor) -> Tensor:
-    """A tiny group's mean is mostly its own images, so it counts for less. A group of one image is not moved."""
-    sizes = groups.bincount().clamp(min=1)[:, None]
-    sums = vectors.new_zeros(len(sizes), vectors.shape[1]).index_add(0, groups, vectors - vectors.mean(0))
-    return sums / sizes * (1 - 1 / sizes)
 
 
 def _mutual(cosines: Tensor, share: float) -> Tensor:

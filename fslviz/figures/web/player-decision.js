@@ -67,11 +67,12 @@ export function stepEvidence(/** @type {Player} */ data, /** @type {Step} */ ste
       percent(sure),
     );
   const before =
-    "GML first looks for signs of style: support images of different classes that resemble each other, or the same queries. It then subtracts each side's mean (recentring), or shrinks the leading directions that vary within classes (flattening). A rough clustering tells whether even shares fit, and which backbone separates the classes better.";
+    "GML first looks for signs of style: support images of different classes that resemble each other, or the same queries. It then subtracts each side's mean (recentring), or shrinks the leading directions that vary within classes (flattening). A rough clustering tells whether the queries form clusters at all, whether even shares fit, and which backbone separates the classes better.";
   const degree = (share, done) => share >= 0.005 && (share >= 0.995 ? done : `${percent(share)} ${done}`);
   const findings = [
     degree(data.recentred, "recentred"),
     degree(data.flattened, "flattened"),
+    data.clustered === false && "the queries form no clear clusters, so the centroids stay with the support",
     data.even !== null && (data.even ? "shares held even" : "shares left free"),
     data.backboneWeights?.length > 1 &&
       data.backboneWeights.map((share, backbone) => `${data.backbones[backbone]} ${percent(share)}`).join(" : "),

@@ -110,6 +110,7 @@ interface Player extends EpisodePictures {
   even: boolean | null;
   recentred: number | null;
   flattened: number | null;
+  clustered: boolean | null;
   choice: string;
   backboneWeights: number[] | null;
   funnel: { m: number; n: number; labels_per_step: number };

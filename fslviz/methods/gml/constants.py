@@ -30,6 +30,9 @@ class GMLConstants:
     first_sharpness: float = 4.0  # of the moving centroids. It starts low, so that names lead at first.
     last_sharpness: float = 15.0
     fixed_sharpness: float = 2.4  # of the other unary factors, for each unit of their strength
+    least_separation: float = (
+        0.14  # Clusters are followed if they are this far apart, times the largest share.
+    )
 
     # Destyling
     apart_from: float = 0.03  # how much nearer the support images are to each other than to the queries

@@ -29,6 +29,7 @@ class Findings:
     recentred: Tensor | None = None  # (episodes,), from 0 to 1: see destyling.py
     flattened: Tensor | None = None
     even: Tensor | None = None  # (episodes, 1, 1): the classes' shares are held even
+    clustered: Tensor | None = None  # (episodes,): the queries form clusters, which the centroids can follow
     belief_in_names: Tensor | None = None  # (episodes,), and zero without text knowledge
     backbone_weights: Tensor | None = None  # (episodes, backbones, 1, 1), summing to one
 

@@ -13,6 +13,7 @@ from torch import Tensor
 TARGET = 10.0  # a match regresses to +10, a mismatch to −10
 ERROR_BOUND = 2.0  # δ
 _TINY = 1e-6
+_FREE_OFFSET = 3.0  # A prior this wide only keeps the fit finite.
 
 
 @dataclass(frozen=True)
@@ -105,14 +106,11 @@ class Priors:
     prior_width: float = 1.0  # of τ
     distance_steepness: float = 15.0
     distance_midpoint: float = 0.85
-    distance_offset_width: float = 3.0
     neighbour_steepness: float = 8.0
     neighbour_midpoint: float = 0.2
 
     def of_distances(self) -> Prior:
-        return Prior(
-            -self.distance_steepness, self.distance_midpoint, self.prior_width, self.distance_offset_width
-        )
+        return Prior(-self.distance_steepness, self.distance_midpoint, self.prior_width, _FREE_OFFSET)
 
     def of_neighbours(self) -> Prior:
         return Prior(

@@ -23,7 +23,7 @@ from fslviz.methods.gml.factors import (
     support_distances,
 )
 from fslviz.methods.gml.graph import Choice, FactorGraph, Findings
-from fslviz.methods.gml.pre_clustering import pre_cluster
+from fslviz.methods.gml.pre_clustering import forms_clusters, pre_cluster
 from fslviz.methods.gml.shares import lean_by_size, sinkhorn_bias
 from fslviz.methods.task import Prediction, Task
 
@@ -57,14 +57,14 @@ class OurGML(GML):
         visual = list[Unary]()
         if self.ccd:
             visual.append(support_distances(task, grams, by_shots * self.ccd, constants.priors))
-        belief = belief_in_names(task, constants.belief) if self.knowledge else torch.zeros_like(recentred)
-        known = (
-            [knowledge_distances(task, self.knowledge, self.text / by_shots, belief, constants.priors)]
-            if self.knowledge
-            else []
-        )
+        known, belief = list[Unary](), torch.zeros_like(recentred)
+        if self.knowledge:
+            belief = belief_in_names(task, constants.belief)
+            known.append(
+                knowledge_distances(task, self.knowledge, self.text / by_shots, belief, constants.priors)
+            )
         neighbours = Neighbours(grams, self.knn, constants.priors, self.k, mutual=True) if self.knn else None
-        even = weights = None
+        even = weights = clustered = None
         if self.following:
             blended = smoothed(task, grams, self.k, self.smoothing / by_shots) if self.smoothing else grams
             # At one shot a tight class cannot be told from a small one.
@@ -77,14 +77,21 @@ class OurGML(GML):
                 by_shots * constants.support_weight,
                 cohesion,
             )
-            cost_of_even, weights = pre_cluster(task, moving, visual, known, self.trust, constants)
+            clusters, cost_of_even, weights = pre_cluster(task, moving, visual, known, self.trust, constants)
+            if self.ccd:
+                clustered = forms_clusters(task, grams, clusters, visual[0], constants)
+                follows = clustered.view(-1, 1, 1, 1)
+                visual[0].strength += by_shots * moving.strength * ~follows
+                moving.strength *= follows
+                weights = weights.where(follows, task.shares()[..., None, None])
             visual.append(moving)
             for family in filter(None, [*visual, neighbours]):
                 family.strength = family.strength.sum(1, keepdim=True) * weights
             if self.shares and self.even_within:
                 # A handful of queries cannot be told from an even set, and need not be one.
                 even = (cost_of_even < self.even_within) & (task.n_query >= task.n_way)
-        findings = Findings(recentred, flattened, even, belief, weights if self.trust else None)
+                even &= True if clustered is None else clustered.view(-1, 1, 1)
+        findings = Findings(recentred, flattened, even, clustered, belief, weights if self.trust else None)
         return FactorGraph(task, [*visual, *known], neighbours, self.m, findings, soft=True)
 
     def choices(self, graph: FactorGraph) -> Iterator[Choice]:
@@ -128,4 +135,6 @@ class OurGML(GML):
             start = sharpening * (torch.zeros_like(bias) if graph.shares is None else graph.shares)
             to_even = sinkhorn_bias(start, sharpening * graph.logits[..., queries], ~labelled, taken)
             bias = torch.where(graph.findings.even, to_even / sharpening, bias)
+        if graph.findings.clustered is not None:
+            bias = bias * graph.findings.clustered.view(-1, 1, 1)
         graph.add_shares(bias)

@@ -1,12 +1,13 @@
-"""Two things to know before labelling: are the classes even, and which backbone sees them better?
+"""Three things to know before labelling: do the queries form clusters, are those even, and which backbone sees them?
 
-The queries are clustered roughly, twice: once freely and once with the shares held even. Only those two
+The queries are clustered roughly, twice: once freely and once with the shares held even. Only those three
 answers are kept. The clusters are thrown away, and the labelling starts from the support.
 """
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from fslviz.methods.gml.constants import GMLConstants
 from fslviz.methods.gml.factors import ALL, MovingCentroid, Unary
@@ -21,8 +22,8 @@ def pre_cluster(
     known: list[Unary],
     power: float,
     constants: GMLConstants,
-) -> tuple[Tensor, Tensor]:
-    """The cost of even shares in nats a query, and the backbones' weights. Shaped as in `Findings`."""
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The even clusters (episodes, ways, queries), their cost in nats a query, and the backbones' weights."""
     ways, queries = task.n_way, slice(task.n_support, None)
     fixed = torch.zeros_like(moving.x[..., queries])
     for family in visual:
@@ -51,7 +52,28 @@ def pre_cluster(
     weights = weights.mean(2, keepdim=True)
     unforced = (weights * fixed.unsqueeze(2).add(cosines, alpha=sharpnesses[-1])).sum(1).log_softmax(2)
     fit = (latest * unforced).sum(2).mean(-1)
-    return (fit[:, 0] - fit[:, 1]).view(-1, 1, 1), weights[:, :, 0]
+    return latest[:, 1], (fit[:, 0] - fit[:, 1]).view(-1, 1, 1), weights[:, :, 0]
+
+
+def forms_clusters(
+    task: Task, grams: Tensor, clusters: Tensor, support: Unary, constants: GMLConstants
+) -> Tensor:
+    """(episodes,): the queries are clearly nearer to others of their cluster than to the rest.
+
+    Any cloud can be cut in parts, and following those would split a common class and swamp a rare one. So the more
+    queries the support alone gives to one class, the further apart the clusters must be.
+    """
+    queries, likeliest = slice(task.n_support, None), clusters.argmax(1, keepdim=True)
+    distances, together = 1 - task.averaged(grams[..., queries, queries]), likeliest.mT == likeliest
+    apart = ~together
+    together.diagonal(dim1=1, dim2=2).zero_()
+    within, between = (
+        (distances * pairs).sum((1, 2)) / pairs.sum((1, 2)).clamp(min=1) for pairs in (together, apart)
+    )
+    largest = (
+        one_hot(task.averaged(support.x[..., queries]).argmin(1), task.n_way).sum(1).amax(1) / task.n_query
+    )
+    return between - within >= constants.least_separation * largest * between
 
 
 def _by_margin(cosines: Tensor, beliefs: Tensor, given: Tensor, power: float) -> Tensor:

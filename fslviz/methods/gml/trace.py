@@ -85,6 +85,7 @@ class Trace:
     recentred: float | None
     flattened: float | None
     even: bool | None
+    clustered: bool | None
     backbone_weights: np.ndarray | None
 
     @property
@@ -122,12 +123,12 @@ def record(graph: FactorGraph, choices: Iterator[Choice]) -> Trace:
             rounds, fits = graph.rounds, [_fit(family) for family in graph.families]
         steps += [_step(graph, choice, turn, place, fits) for place in range(choice.variables.shape[1])]
     found = graph.findings
-    recentred, flattened, even = (
+    recentred, flattened, even, clustered = (
         None if each is None else _view(each).item()
-        for each in (found.recentred, found.flattened, found.even)
+        for each in (found.recentred, found.flattened, found.even, found.clustered)
     )
     weights = None if found.backbone_weights is None else _view(found.backbone_weights).ravel()
-    return Trace(steps, graph.soft, *_edges(graph.neighbours), recentred, flattened, even, weights)
+    return Trace(steps, graph.soft, *_edges(graph.neighbours), recentred, flattened, even, clustered, weights)
 
 
 def _fit(family: Family) -> Fit:
