@@ -1,177 +1,261 @@
-"""Labelling a folder with a simulated person: five classes, one example each, 300 pictures, a fifth outsiders.
+"""Labelling a folder with a simulated person, who answers five questions at a time.
 
-python benchmarks/labelling.py demo office31.zip cifar_fs.zip --table loop,starts,sound
-python benchmarks/labelling.py demo --table speed
+    python benchmarks/labelling.py demo office31.zip cifar_fs.zip --table loop,starts,sound
+    python benchmarks/labelling.py cells.zip:tecom:cellavision steel.zip --shot 5 --outsiders 0 --table honest,saved
+    python benchmarks/labelling.py demo steel.zip --table constants
+    python benchmarks/labelling.py demo --table speed
 
-Questions come five at a time.
+A job has up to five classes and 300 pictures. DATA:A:B takes the examples from the domain A, and the pictures from B.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
+from sklearn.linear_model import LogisticRegression
 
 import fslviz
-from common import interval, open_untrained, parser_for, print_table
+from common import open_untrained, parser_for, print_table
+from fslviz.features.normalising import unit_length
+from fslviz.methods.mixture import Mixture
+from fslviz.methods.mixture.constants import MIXTURE
 from fslviz.workspace import Workspace
 from fslviz.workspace.result import auroc
 from simulated_jobs import Job, draw_job
 
-BATCH, ANSWERS, MOST_ANSWERS, GOOD_ENOUGH = 5, 30, 300, 4.0
+BATCH, GOALS = 5, (5, 10, 15, 20, 25, 30, 40, 50)
+# The value that undoes each constant, where that is not zero.
+UNDOING: dict[str, Any] = {
+    "prior_width": 1e-3,
+    "noise": 1e-3,
+    "example_weight": 1,
+    "rounds": 1,
+    "labelled_weight": 1,
+    "batch_weight": 100,
+}
+Column = dict[str, str]
 
 
-def errors_as_answered(
-    job: Job, done: fslviz.Classification, ask: Callable[[Any], list[str]], answers: int
-) -> np.ndarray:
-    """(batches + 1, 2): the error and its estimate."""
-    errors = [(job.error(done), done.estimated_error)]
+@dataclass(frozen=True)
+class Source:
+    title: str
+    workspace: Workspace
+    shape: dict[str, Any]
+    count: int
+
+    def jobs(self, backbones: str | None = None, times: int = 1, **shape: Any) -> Iterator[Job]:
+        rng, view, shape = np.random.default_rng(0), self.workspace.using(backbones), self.shape | shape
+        shape["way"] = min(shape.get("way", 5), len(view.dataset.labels))
+        return (draw_job(view, rng, **shape) for _ in range(times * self.count))
+
+
+def answered(
+    job: Job, answers: int, method: Any = "mixture", skips_wrong: bool = False
+) -> Iterator[fslviz.Classification]:
+    """The job at the start, and after each batch of questions."""
+    done, skipped = job.begin(method), list[str]()
+    yield done
     for _ in range(answers // BATCH):
-        done = done.answer(job.answers(ask(done)))
-        errors.append((job.error(done), done.estimated_error))
-    return np.array(errors)
+        given = job.answers(done.questions(BATCH, skipped))
+        if skips_wrong:
+            skipped += [name for name in given if done.check_of(name).guess != given[name]]
+        yield (done := done.answer({name: label for name, label in given.items() if name not in skipped}))
 
 
-def refitted_at_random(job: Job, space: str, rng: np.random.Generator) -> list[float]:
-    """ProtoNet's error after each batch of random questions, on the same features."""
-    view, episode, order = job.workspace.using(space=space), job.episode, rng.permutation(len(job.truth))
-    errors = []
-    for count in range(0, MOST_ANSWERS + 1, BATCH):
+def by_logistic_regression(job: Job, answers: int, rng: np.random.Generator) -> list[float]:
+    """The baseline's error after each batch of random questions. It has the global vectors, with each side centred."""
+    vectors = torch.cat([unit_length(each.given()) for each in job.workspace.in_use], dim=1)
+    examples, pictures = (
+        unit_length(side - side.mean(0)).numpy() for side in vectors.tensor_split([len(job.episode.support)])
+    )
+    order, errors = rng.permutation(len(job.truth)), []
+    for count in range(0, answers + 1, BATCH):
         asked = order[:count][job.truth[order[:count]] >= 0]
-        support = np.concatenate([episode.support, episode.query[asked]])
-        labels = np.concatenate([episode.support_labels, job.truth[asked]])
-        wrong = (
-            view.run(
-                "protonet",
-                fslviz.Episode(episode.classes, support, labels, episode.query, episode.query_labels),
-            ).labels
-            != job.truth
+        model = LogisticRegression(C=30).fit(
+            np.concatenate([examples, pictures[asked]]),
+            np.concatenate([job.episode.support_labels, job.truth[asked]]),
         )
+        wrong = model.predict(pictures) != job.truth
         wrong[asked] = False
         errors.append(100 * wrong[job.truth >= 0].mean())
     return errors
 
 
-def needed(errors: np.ndarray) -> str:
-    """Answers until the mean error is under 4%."""
-    good = np.flatnonzero(errors.mean(0) < GOOD_ENOUGH)
-    return str(BATCH * good[0]) if len(good) else f"over {BATCH * (errors.shape[1] - 1)}"
+def _at(errors: Any, answers: tuple[int, ...]) -> str:
+    return " / ".join(f"{np.mean(errors, axis=0)[each // BATCH]:.1f}" for each in answers)
 
 
-def loop(sources: list[Workspace], jobs: int) -> None:
-    columns = []
-    for source in sources:
-        rng, ours, theirs, aurocs, sizes = np.random.default_rng(0), [], [], [], []
-        for job in (draw_job(source, rng) for _ in range(jobs)):
-            done = job.begin()
-            aurocs.append(
-                [auroc(np.asarray(each.result.belongs), job.truth >= 0) for each in (done, job.begin("oslo"))]
-            )
-            ours.append(errors_as_answered(job, done, lambda each: each.questions(BATCH), 2 * ANSWERS))
-            theirs.append(refitted_at_random(job, "aligned", rng))
-            sizes.append(len(job.truth))
-        errors, estimates = np.moveaxis(np.array(ours), 2, 0)
-        gaps, at = np.abs(errors - estimates), ANSWERS // BATCH
-        columns.append(
+def loop(source: Source) -> Column:
+    ours, theirs, rng, answers = [], [], np.random.default_rng(0), (0, 10, 20, 30, 40)
+    for job in source.jobs():
+        ours.append([job.error(done) for done in answered(job, answers[-1])])
+        if len(job.episode.support):
+            theirs.append(by_logistic_regression(job, answers[-1], rng))
+    return {
+        "Wrong after 0 / 10 / 20 / 30 / 40 answers, %": _at(ours, answers),
+        "Logistic regression": _at(theirs, answers) if theirs else "",
+    }
+
+
+def honest(source: Source) -> Column:
+    """Whether what a job says of itself is true."""
+    rows, stops, skipping = [], [], []
+    for job in source.jobs():
+        steps, inside = list(answered(job, 60)), job.truth >= 0
+        errors, tops = np.array([(job.error(done), done.error_interval[1]) for done in steps]).T
+        checked = np.array([done.estimated_error is not None for done in steps])
+        # A person stops at the first look that shows the error to be under the goal, or else at the end.
+        ends = [np.append((checked & (tops < goal))[:-1], True).argmax() for goal in GOALS]
+        stops.append(errors[ends] <= tops[ends])
+        *_, last = answered(job, 40, skips_wrong=True)
+        skipping.append(job.error(last) <= last.error_interval[1])
+        first, later = (steps[each].score(job.answers()) for each in (0, 20 // BATCH))
+        belongs = np.asarray(steps[0].result.belongs)
+        rows.append(
             {
-                "Pictures, on average": f"{np.mean(sizes):.0f}",
-                "AUROC of `belongs` at the start": f"{np.mean(aurocs, axis=0)[0]:.3f}",
-                "OSLO's, on the same features": f"{np.mean(aurocs, axis=0)[1]:.3f}",
-                "Insiders wrong at the start, %": interval(errors[:, 0]),
-                "After 30 answers": interval(errors[:, at]),
-                "ProtoNet, refitted after 30 at random": interval(np.array(theirs)[:, at]),
-                "Answers to get under 4%": needed(errors),
-                "Those that ProtoNet needs": needed(np.array(theirs)),
-                "The estimate's mean miss, at 0 / 30 answers": f"{gaps[:, 0].mean():.1f} / {gaps[:, at].mean():.1f}",
-                "Its bias": " / ".join(f"{(estimates - errors)[:, each].mean():+.1f}" for each in (0, at)),
+                "Called shifted, % of jobs": 100 * steps[0].shifted,
+                "Under the top after 30 answers, % of jobs": 100 * (errors[30 // BATCH] <= tops[30 // BATCH]),
+                "The top after 30 answers": tops[30 // BATCH],
+                "Mean probability less accuracy, at the start": first["mean_probability"]
+                + first["error"]
+                - 100,
+                "After 20 answers": later["mean_probability"] + later["error"] - 100,
+                "The mean size of that gap": abs(later["mean_probability"] + later["error"] - 100),
+                "Members set aside at the start, %": first["set_aside"],
+                "Members set aside after 20 answers": later["set_aside"],
+                "Outsiders set aside at the start, %": first["outsiders_set_aside"],
+                "Outsiders set aside after 20 answers": later["outsiders_set_aside"],
+                "AUROC of `belongs` at the start, %": np.nan
+                if inside.all()
+                else 100 * auroc(belongs, inside),
             }
         )
-    print_table(
-        ["", *(each.dataset.name for each in sources)],
-        [[row, *(c[row] for c in columns)] for row in columns[0]],
-    )
+    means = pd.DataFrame(rows).mean().to_dict()
+    means["Under the top for one who stops early, at the worst goal"] = 100 * np.mean(stops, axis=0).min()
+    means["Under the top for one who skips wrong guesses"] = 100 * np.mean(skipping)
+    return {title: "" if np.isnan(value) else f"{value:.1f}" for title, value in means.items()}
 
 
-def starts(sources: list[Workspace], jobs: int) -> None:
-    """The error at the start / after 30 answers."""
-    cases: dict[str, tuple[str | None, dict[str, Any]]] = {
-        "Names alone": (None, {"shot": 0}),
-        "Examples, and wrong names": (None, {"wrong_names": True}),
-        "Wrong names alone": (None, {"shot": 0, "wrong_names": True}),
-        "Examples, on `dinov2` alone": ("dinov2", {}),
-    }
+def saved(source: Source) -> Column:
+    """The classifier of a job with 30 answers, on other pictures from the job's source."""
     rows = []
-    for title, (backbones, shape) in cases.items():
-        rows.append([title])
-        for source in sources:
-            rng = np.random.default_rng(0)
-            drawn = (draw_job(source.using(backbones), rng, **shape) for _ in range(jobs))
-            errors = np.mean(
-                [
-                    errors_as_answered(job, job.begin(), lambda each: each.questions(BATCH), ANSWERS)
-                    for job in drawn
-                ],
-                axis=0,
-            )
-            rows[-1].append(f"{errors[0, 0]:.1f} / {errors[-1, 0]:.1f}")
-    print_table(["Start", *(each.dataset.name for each in sources)], rows)
+    for job in source.jobs(held_out=0.25):
+        *_, done = answered(job, 30)
+        assert job.later
+        table = done.classifier().predict(job.later[0])
+        guessed, right = ~done.by_person & (job.truth >= 0), table["label"] == job.later[1]
+        rows.append(
+            {
+                "Right of all the job's pictures, %": 100 - job.error(done),
+                "Right of those that nobody answered": 100
+                * (done.result.labels == job.truth)[guessed].mean(),
+                "Right by the classifier on new pictures": 100 * right.mean(),
+                "Its mean probability": 100 * table["probability"].mean(),
+                "Set aside, %": 100 * (table["belongs"] < 0.5).mean(),
+                "Called drifted, % of batches": 100 * table.attrs["drift"].shifted,
+            }
+        )
+    return {title: f"{value:.1f}" for title, value in pd.DataFrame(rows).mean().items()}
 
 
-def sound(sources: list[Workspace], jobs: int) -> None:
-    """With no outsiders: the first pass's error / ProtoNet's / the percentage wrongly set aside."""
+def starts(source: Source) -> Column:
+    """The error at the start / after 30 answers."""
     cases: dict[str, dict[str, Any]] = {
-        "One picture": {"pictures": 1},
+        "Names alone": {"shot": 0},
+        "Examples, and wrong names": {"wrong_names": True},
+        "Examples, on `dinov2` alone": {"backbones": "dinov2"},
+    }
+    return {
+        title: _at([[job.error(done) for done in answered(job, 30)] for job in source.jobs(**shape)], (0, 30))
+        for title, shape in cases.items()
+    }
+
+
+def sound(source: Source) -> Column:
+    """With no outsiders: the first error / ProtoNet's / the percentage set aside / that of jobs called shifted."""
+    cases: dict[str, dict[str, Any]] = {
+        "One picture": {"pictures": 1, "times": 5},
         "30 of one class": {"pictures": 30, "present": 1},
         "60 of two classes, of ten": {"pictures": 60, "present": 2, "way": 10},
-        "100 of all five": {"pictures": 100},
+        "100 of all classes": {"pictures": 100},
     }
-    rows = []
+    column = {}
     for title, shape in cases.items():
-        rows.append([title])
-        for source in sources:
-            rng, found = np.random.default_rng(0), []
-            shape = shape | {"way": min(shape.get("way", 5), len(source.dataset.labels))}
-            for job in (
-                draw_job(source, rng, outsiders=0, **shape)
-                for _ in range(jobs * (5 if shape["pictures"] == 1 else 1))
-            ):
-                done = job.begin()
-                found.append(
-                    [job.error(done), job.error(job.begin("protonet")), 100 * done.result.aside.mean()]
-                )
-            rows[-1].append(" / ".join(f"{each:.0f}" for each in np.mean(found, axis=0)))
-    print_table(["Pictures", *(each.dataset.name for each in sources)], rows)
+        found = []
+        for job in source.jobs(outsiders=0, **shape):
+            done, plain = job.begin(), job.begin("protonet")
+            found.append(
+                [job.error(done), job.error(plain), 100 * done.result.aside.mean(), 100 * done.shifted]
+            )
+        column[title] = " / ".join(f"{each:.0f}" for each in np.mean(found, axis=0))
+    return column
 
 
-def speed(sources: list[Workspace], jobs: int) -> None:
-    """One answer and the next questions, against one run of ProtoNet, on made-up features of the default size."""
-    rows = []
-    for pictures, ways in ((1_000, 5), (20_000, 50)):
+def constants(source: Source) -> Column:
+    """What each constant earns against the value that undoes it: in points of error over 30 answers / of AUROC."""
+    methods = {"": Mixture()} | {
+        each.name: Mixture(replace(MIXTURE, **{each.name: UNDOING.get(each.name, 1e-6)}))
+        for each in fields(MIXTURE)
+    }
+    found: dict[str, list[list[float]]] = {name: [] for name in methods}
+    for job in source.jobs():
+        for name, method in methods.items():
+            steps, inside = list(answered(job, 30, method)), job.truth >= 0
+            missed = 0 if inside.all() else 100 - 100 * auroc(np.asarray(steps[0].result.belongs), inside)
+            found[name].append([float(np.mean(list(map(job.error, steps)))), float(missed)])
+    whole = np.mean(found.pop(""), axis=0)
+    return {
+        f"`{name}`": "{:+.1f} / {:+.1f}".format(*np.mean(own, axis=0) - whole) for name, own in found.items()
+    }
+
+
+def speed(unused: Source) -> Column:
+    """One answer and the next questions, against one run of ProtoNet, on made-up features of 896 dimensions."""
+    column = {}
+    for pictures, ways in ((1_000, 5), (20_000, 345)):
         centres = torch.randn(ways, 896)
         features = centres[torch.arange(pictures + ways) % ways] + 3 * torch.randn(pictures + ways, 896)
         done = fslviz.classify(features[:ways], features[ways:], labels=np.arange(ways))
-        times = []
+        times, asked = [], done.questions(1)
         for _ in range(5):
             start = time.perf_counter()
-            done = done.answer({done.questions(1)[0]: "0"})
-            done.questions(BATCH)
+            done = done.answer({asked[0]: str(int(asked[0].split()[1]) % ways)})
+            asked = done.questions(BATCH)
             middle = time.perf_counter()
             done.workspace.run("protonet", done.episode)
             times.append([middle - start, time.perf_counter() - middle])
         answer, protonet = np.median(times, axis=0)
-        rows.append([f"{pictures:,}", str(ways), f"{answer:.2f} s", f"{answer / protonet:.0f}"])
-    print_table(["Pictures", "Classes", "An answer", "In runs of ProtoNet"], rows)
+        column[f"{pictures:,} pictures of {ways} classes"] = (
+            f"{answer:.2f} s, {answer / protonet:.0f} runs of ProtoNet"
+        )
+    return column
 
 
-TABLES = {"loop": loop, "starts": starts, "sound": sound, "speed": speed}
+TABLES: dict[str, Callable[[Source], Column]] = {
+    each.__name__: each for each in (loop, honest, saved, starts, sound, constants, speed)
+}
 
 if __name__ == "__main__":
     parser = parser_for(__doc__)
-    parser.add_argument("--table", default=",".join(TABLES))
+    parser.add_argument("--table", default="loop,honest", help=f"Any of {', '.join(TABLES)}.")
     parser.add_argument("--jobs", type=int, default=40)
+    parser.add_argument("--shot", type=int, default=1)
+    parser.add_argument("--outsiders", type=float, default=0.2, help="their share of the pictures")
     parser.add_argument("--split", default="test", choices=["test", "val"])
-    given = parser.parse_args()
-    opened = [open_untrained(data, given.split) for data in given.data]
-    for table_name in given.table.split(","):
-        TABLES[table_name](opened, given.jobs)
+    given, sources = parser.parse_args(), []
+    for entry in given.data:
+        data, *domains = entry.rsplit(":", 2) if entry.count(":") > 1 else [entry]
+        shape = {"shot": given.shot, "outsiders": given.outsiders, "shift": tuple(domains) or None}
+        title = Path(data).stem + (", {} to {}".format(*domains) if domains else "")
+        sources.append(Source(title, open_untrained(data, given.split, "raw"), shape, given.jobs))
+    for name in given.table.split(","):
+        columns = list(map(TABLES[name], sources))
+        print_table(
+            ["", *(each.title for each in sources)],
+            [[row, *(each[row] for each in columns)] for row in columns[0]],
+        )

@@ -2,6 +2,9 @@ from .analysis.causes import Explanation as Explanation
 from .analysis.causes import explain as explain
 from .analysis.classification import Classification as Classification
 from .analysis.classification import classify as classify
+from .analysis.classification.classifier import Classifier as Classifier
+from .analysis.classification.classifier import Drift as Drift
+from .analysis.classification.classifier import load_classifier as load_classifier
 from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.diagnosis import Diagnosis as Diagnosis
@@ -47,6 +50,7 @@ from .figures.remedy_list import suspect_strip as suspect_strip
 from .figures.report import report as report
 from .figures.shift import Selection as Selection
 from .figures.shift import shift_map as shift_map
+from .figures.sides import sides_map as sides_map
 from .figures.widget import Widget as Widget
 from .lessons import lesson as lesson
 from .methods import find_method as find_method

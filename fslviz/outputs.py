@@ -18,6 +18,8 @@ import pyarrow.parquet
 from fslviz.errors import FslvizError, require_kind
 from fslviz.storage import replacing
 
+# The tag or key before a mark, so that a paper which only speaks of fslviz is not taken for its figure.
+_BEFORE_A_MARK = rb'(<dc:title>|/Creator \(|Creator\x00|a_file_of\\": \\")'
 _CELLS_AT_ONCE = 4_000_000
 _FORMULA_START = r"(?=[=+\-@\t\r])"
 
@@ -42,6 +44,7 @@ PER_QUERY = Kind("table of queries", "episode,method,file,domain,truth,label,pro
 EPISODES = Kind("table of episodes' files", "episode,role,file,(index,)?domain,label")
 LATEX_MARK, FIGURE_MARK = "% fslviz table", "fslviz figure"
 LATEX, FIGURE = Kind("table", LATEX_MARK), Kind("figure", FIGURE_MARK, anywhere=True)
+CLASSIFIER = Kind("classifier", "fslviz classifier", anywhere=True)
 SWEEP_HEADINGS = "method,way,shot,support,query,queries,episodes,seed,accuracy,ci95,best,command"
 SWEEP = Kind("table", f"{SWEEP_HEADINGS}(,ci95_data)?")
 SUSPECTS = Kind("table of suspect labels", "file,label,suspicion,suggested,score")
@@ -96,11 +99,11 @@ def write_table(
             file.writelines(to_csv(part, header=False).encode() for part in parts)
 
 
-def spreadsheet_csv(table: pd.DataFrame) -> Iterator[bytes]:
+def spreadsheet_csv(table: pd.DataFrame, marked: bool = True) -> Iterator[bytes]:
     """CSV in pieces. Excel needs a byte order mark to read UTF-8; ASCII goes without, as other readers prefer."""
     columns = (table[name] for name in _text_columns(table))
     texts = [table.columns, *(getattr(each.dtype, "categories", each.unique()) for each in columns)]
-    if not all(str(text).isascii() for column in texts for text in column):
+    if marked and not all(str(text).isascii() for column in texts for text in column):
         yield codecs.BOM_UTF8
     rows = max(1, _CELLS_AT_ONCE // max(1, table.shape[1]))
     for start in range(0, max(1, len(table)), rows):
@@ -132,8 +135,7 @@ def _holds_nothing_but(path: Path, kind: Kind) -> bool:
         return True
     if kind.anywhere:
         with path.open("rb") as content, mmap.mmap(content.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-            # The tag or key before it, so that a paper which only speaks of fslviz is not taken for its figure.
-            return bool(re.search(rb"(<dc:title>|/Creator \(|Creator\x00)" + kind.pattern.encode(), mapped))
+            return bool(re.search(_BEFORE_A_MARK + kind.pattern.encode(), mapped))
     try:
         starts = [",".join(pyarrow.parquet.read_schema(path).names)]
     except pyarrow.ArrowException:

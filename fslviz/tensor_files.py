@@ -26,10 +26,14 @@ def tensors_digest(tensors: dict[str, Tensor]) -> str:
 
 def save_tensors(path: Path, tensors: dict[str, Tensor], **about: Any) -> None:
     """Write a safetensors file whose header carries the format version, `about` as JSON, and a checksum."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(tensor_bytes(tensors, **about))
+
+
+def tensor_bytes(tensors: dict[str, Tensor], **about: Any) -> bytes:
     header = json.dumps({"format_version": FORMAT_VERSION, **about}, sort_keys=True)
     tensors = {name: tensor.contiguous() for name, tensor in tensors.items()}
-    with replacing(path) as scratch:
-        scratch.write_bytes(save(tensors, _metadata(header, tensors)))
+    return save(tensors, _metadata(header, tensors))
 
 
 def load_tensors(path: Path, only: list[str] | None = None) -> tuple[dict[str, Tensor], dict[str, Any]]:

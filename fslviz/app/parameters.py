@@ -30,7 +30,7 @@ Diagnose = Literal[
     "positive",
     "recall",
 ]
-Classify = Literal["job", "classifier", "classifier_lam", "group", "page"]
+Classify = Literal["job", "classifier", "classifier_lam", "group", "page", "goal"]
 Train = Literal["recipe"]
 Learn = Literal["lesson", "choice", "frame", "picks"]
 

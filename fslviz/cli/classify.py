@@ -7,23 +7,30 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
+import fslviz
 from fslviz.cli import options
 from fslviz.cli.telling import tell_skipped
 from fslviz.errors import FslvizError
 from fslviz.progress import tell
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from fslviz.analysis.classification import Classification
+
+_WITH_A_CLASSIFIER = ("support", "queries", "out", "truth", "backbone", "model", "plugin", "device")
 
 
 def classify(
+    context: Context,
     support: Annotated[
         str,
         Argument(
             metavar="[SUPPORT_DIR]",
-            help="A folder or zip with a folder for each class, or a table of labels. Optional with --names.",
+            help="A folder or zip with a folder for each class, a table of labels, or a saved classifier. "
+            "Optional with --names.",
         ),
     ],
     queries: Annotated[
@@ -43,12 +50,27 @@ def classify(
     copy: Annotated[
         Path | None, Option(metavar="DIR", help="Also copy the pictures into class folders here.")
     ] = None,
+    truth: Annotated[
+        Path | None,
+        Option(metavar="TABLE", help="Known labels to score against, as file and label. None is learnt."),
+    ] = None,
+    save: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write a classifier, to give later in place of SUPPORT_DIR."),
+    ] = None,
+    sides_map: Annotated[
+        Path | None,
+        Option(
+            "--map", metavar="FILE", help="Also draw the examples and pictures: .png, .svg, .pdf or .html."
+        ),
+    ] = None,
     method: Annotated[
         str,
         Option(metavar="NAME", help="The default uses the pictures together. protonet labels each alone."),
     ] = "mixture",
     backbone: options.Backbones = None,
     space: options.Space = None,
+    pooling: options.Pooling = None,
     lam: options.Lam = None,
     layout: options.Layout = None,
     columns: options.Columns = None,
@@ -56,10 +78,11 @@ def classify(
     plugin: options.Plugin = None,
     device: options.Device = None,
 ) -> None:
-    """Label new pictures from a few examples of each class, or from the classes' names."""
+    """Label new pictures from a few examples of each class, from the classes' names, or by a saved classifier."""
     from fslviz import outputs
     from fslviz.analysis.classification.exports import require_new_folder
     from fslviz.analysis.classification.opening import classify as classified
+    from fslviz.analysis.classification.sentences import of_score
     from fslviz.data.files import Folder
     from fslviz.data.opening import existing
     from fslviz.data.unlabelled import Originals
@@ -67,40 +90,88 @@ def classify(
     if queries is None and not names:
         raise FslvizError("Give a folder of examples and one of pictures, or the pictures and --names.")
     examples, pictures = (None, support) if queries is None else (support, queries)
-    targets = [
-        outputs.require_writable(path, kind)
-        for path, kind in ((out, outputs.LABELS), (manifest, outputs.MANIFEST))
-        if path
-    ]
+    written = (out, outputs.LABELS), (manifest, outputs.MANIFEST), (save, outputs.CLASSIFIER)
+    targets = [outputs.require_writable(path, kind) for path, kind in written if path]
     if len(set(targets)) < len(targets):
-        raise FslvizError("--out and --manifest need a file each.")
-    if answers:
-        existing(answers, "table of answers")
+        raise FslvizError("--out, --manifest and --save need a file each.")
+    for table in filter(None, (answers, truth)):
+        existing(table, "table of labels")
+    if examples and _is_classifier(existing(examples, "folder of examples")):
+        return _write_labels(_by_classifier(context, examples, pictures), out)
     if copy:
         require_new_folder(
             copy, Originals(Folder(Path(support).expanduser()), Folder(Path(pictures).expanduser()))
         )
     changes: dict[str, Any] = {} if lam is None else {"lam": lam}
     done = classified(
-        examples, pictures, method, backbone, layout, model, columns, names=names, space=space, **changes
+        examples,
+        pictures,
+        method,
+        backbone,
+        layout,
+        model,
+        columns,
+        names=names,
+        space=space,
+        pooling=pooling,
+        **changes,
     )
     done = done.answer(answers) if answers else done
     _tell_about(done, method)
+    if truth:
+        tell(of_score(done.score(truth)))
     if manifest:
         done.save_manifest(manifest)
     if copy:
         done.copy_to(copy)
-    tell(*(f"Wrote {path}." for path in (manifest, copy) if path))
+    if save:
+        done.save(save)
+    if sides_map:
+        fslviz.sides_map(done).save(sides_map)
+    elif done.shifted:
+        tell("--map FILE.png draws both sides.")
+    tell(*(f"Wrote {path}." for path in (manifest, copy, save, sides_map) if path))
+    return _write_labels(done.table(), out)
+
+
+def _is_classifier(path: Path) -> bool:
+    """By its content, since it may have any name: a safetensors file starts with a length and a JSON header."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(9)[4:] == b"\0\0\0\0{"
+
+
+def _by_classifier(context: Context, file: str, pictures: str) -> "pd.DataFrame":
+    from fslviz.analysis.classification.answer_tables import truth_in
+    from fslviz.analysis.classification.audit import score_of
+    from fslviz.analysis.classification.sentences import of_score
+
+    given = context.params
+    for option in context.command.params:
+        source = context.get_parameter_source(str(option.name))
+        if option.name not in _WITH_A_CLASSIFIER and source and source.name == "COMMANDLINE":
+            raise FslvizError(f"A saved classifier does not learn or sort. Leave out {option.opts[0]}.")
+    classifier = fslviz.load_classifier(file, given["backbone"], given["model"] or None)
+    table = classifier.predict(pictures)
+    tell_skipped(table.attrs["skipped"])
+    tell(str(table.attrs["drift"]))
+    if given["truth"]:
+        tell(of_score(score_of(table, truth_in(given["truth"], set(table["file"]), classifier.classes))))
+    return table
+
+
+def _write_labels(table: "pd.DataFrame", out: Path | None) -> None:
+    from fslviz import outputs
+
     if out is None:
-        text = outputs.spreadsheet_csv(done.table()) if _prints_to_a_file() else [done.csv().encode()]
-        sys.stdout.buffer.writelines(text)
+        sys.stdout.buffer.writelines(outputs.spreadsheet_csv(table, marked=_prints_to_a_file()))
         return
-    outputs.write_table(done.table(), out, outputs.LABELS)
-    tell(f"Wrote {len(done.episode.query):,} labels to {out}.")
+    outputs.write_table(table, out, outputs.LABELS)
+    tell(f"Wrote {len(table):,} labels to {out}.")
 
 
 def _tell_about(done: "Classification", method: str) -> None:
-    from fslviz.figures.gallery import summary_of
     from fslviz.methods import entry_of
 
     workspace, entry = done.workspace, entry_of(done.result.method)
@@ -118,7 +189,11 @@ def _tell_about(done: "Classification", method: str) -> None:
         )
     else:
         tell("The column belongs uses the pictures together.")
-    tell(summary_of(done))
+    tell(done.summary())
+    if done.estimated_error is None:
+        tell(
+            "The app's Classify page asks such questions. --truth TABLE scores against labels that you have."
+        )
 
 
 def _prints_to_a_file() -> bool:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ import pandas as pd
 from PIL import Image
 from torch import Tensor
 
-from fslviz.data.dataset import OwnInputs, Report
+from fslviz.data.dataset import Dataset, OwnInputs, Report
 from fslviz.data.files import Files, Folder, open_files
 from fslviz.data.held_pictures import HeldPictures, is_input, is_picture
 from fslviz.data.images import is_image
@@ -61,14 +61,34 @@ def load_to_classify(
         listed = pd.DataFrame({"name": files.names, "label": texts})
     asked, asked_names = _query_files(queries, report)
     given = pictures_to_classify(Originals(files, asked), listed, asked_names, report, classes)
-    if isinstance(files, HeldPictures) and isinstance(asked, HeldPictures):
-        # Tensors reach the user's module as they are.
-        held = {name: each.held(name) for each in (files, asked) for name in each.names}
-        if all(map(is_input, held.values())):
-            return replace(
-                given, dataset=replace(given.dataset, own_inputs=OwnInputs(held.__getitem__, None, []))
+    return _with_own_inputs(given, [files, asked])
+
+
+def load_new(queries: Any, classes: list[str], side: int, as_features: bool) -> Dataset:
+    """Pictures or features with no examples, for a classifier that has learnt already."""
+    report = Report()
+    if as_features:
+        rows = [] if is_path(queries) else _each_of(queries)
+        if not rows or _are_pictures(rows):
+            raise FslvizError(
+                "This classifier learnt from features, so it takes features (queries, dimensions) too."
             )
-    return given
+        vectors = checked_features(as_array(rows, "the queries"), "features", len(rows), "the queries")
+        names = [f"query {place}" for place in range(len(rows))]
+        images = pd.DataFrame({"name": names, "label": "", "digest": names})
+        return as_one_episode(images, classes, report, None, 0, features=vectors).dataset
+    files, names = _query_files(queries, report)
+    given = pictures_to_classify(Originals(None, files), NO_EXAMPLES, names, report, classes)
+    return replace(_with_own_inputs(given, [files]).dataset, side=side)
+
+
+def _with_own_inputs(given: ToClassify, sides: Sequence[Files | None]) -> ToClassify:
+    """Tensors reach the user's module as they are."""
+    in_memory = [each for each in sides if isinstance(each, HeldPictures)]
+    held = {name: each.held(name) for each in in_memory for name in each.names}
+    if len(in_memory) < len(sides) or not all(map(is_input, held.values())):
+        return given
+    return replace(given, dataset=replace(given.dataset, own_inputs=OwnInputs(held.__getitem__, None, [])))
 
 
 def example_files(support: PathLike, queries: object) -> Files:

@@ -127,7 +127,7 @@ def _embed_into_caches(
             vectors.clear()
 
     try:
-        for batch, outputs in _batches(backbones, rows):
+        for batch, outputs in in_batches(backbones, rows):
             names, fresh = [digests[row] for row in batch], dict(zip(owners, outputs, strict=True))
             for key, vectors in fresh.items():
                 unsaved[key].update(zip(names, vectors, strict=True))
@@ -141,10 +141,12 @@ def _embed_into_caches(
 
 def embed_rows(backbone: Embedder, inputs: Inputs, rows: Sequence[int]) -> Tensor:
     """Features (rows, dimensions), with no cache."""
-    return torch.cat([features for _, (features,) in _batches([(backbone, inputs)], rows)])
+    return torch.cat([features for _, (features,) in in_batches([(backbone, inputs)], rows)])
 
 
-def _batches(backbones: Embedders, rows: Sequence[int]) -> Iterator[tuple[Sequence[int], list[Tensor]]]:
+def in_batches(
+    backbones: Embedders, rows: Sequence[int], loaded: Sequence[nn.Module] = ()
+) -> Iterator[tuple[Sequence[int], list[Tensor]]]:
     """Some rows at a time, with the vectors under each of the backbones' keys. The next batch is decoded meanwhile."""
     if not rows:
         return
@@ -157,7 +159,7 @@ def _batches(backbones: Embedders, rows: Sequence[int]) -> Iterator[tuple[Sequen
     title = " and ".join(filter(None, [", ".join(titles[:-1]), titles[-1]]))
     way_out = f"Embed with something smaller than {title}, or at fewer @pixels."
     with enough_memory(way_out):
-        networks = [backbone.network().to(device) for backbone, _ in backbones]
+        networks = [each.to(device) for each in loaded or (backbone.network() for backbone, _ in backbones)]
     count = max(1, min(BATCH, _VALUES_PER_BATCH // max(views[0].numel() for views in all_inputs(rows[0]))))
     batches = [rows[start : start + count] for start in range(0, len(rows), count)]
     decoders = 1 if device.type == "cpu" else min(8, torch.get_num_threads())

@@ -48,6 +48,13 @@ class PooledPart:
         transform: Any = space_named(space).transform
         return self._memo.once(("features", space), lambda: transform(self))
 
+    @property
+    def compares(self) -> bool:
+        return self._pooling.compare_with is not None
+
+    def reference_summaries(self) -> Tensor:
+        return self._stacked_summaries(self._whole.dataset.digests[self._references].tolist())
+
     def of_new_pictures(self, summaries: Tensor) -> Tensor:
         if not self._pooling.compare_with:
             return summaries.float()
@@ -96,5 +103,4 @@ class PooledPart:
     @cached_property
     def _comparison(self) -> Comparison:
         assert self._pooling.compare_with
-        digests = self._whole.dataset.digests[self._references].tolist()
-        return self._pooling.compare_with(self._stacked_summaries(digests))
+        return self._pooling.compare_with(self.reference_summaries())

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from fslviz.analysis.classification import Classification
 from fslviz.errors import require_kind
 from fslviz.figures.style import count_of, image_payload
 from fslviz.figures.widget import Widget
@@ -30,21 +29,6 @@ def sureness(result: Result) -> np.ndarray:
 def by_doubt(result: Result) -> np.ndarray:
     """Positions of the queries, from the least sure to the most."""
     return np.argsort(sureness(result), kind="stable")
-
-
-def summary_of(done: Classification) -> str:
-    result, people = done.result, int(done.by_person.sum())
-    aside, belongs = int(result.aside.sum()), np.asarray(result.belongs)
-    labelled, misplaced = len(belongs) - aside, round(float(np.minimum(belongs, 1 - belongs).sum()))
-    rest = f", and {aside:,} {'is' if aside == 1 else 'are'} none of these" * bool(aside)
-    return (
-        f"{count_of(labelled, 'picture has', 'pictures have')} a class{rest}."
-        + f" A person answered for {people:,}." * bool(people)
-        + f" By estimate, {done.estimated_error:.1f}% of those that belong are in the wrong class"
-        + f", and {misplaced:,} {'is' if misplaced == 1 else 'are'} wrongly taken in or left out"
-        * bool(misplaced)
-        + "."
-    )
 
 
 def cards_of(

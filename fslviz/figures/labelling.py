@@ -10,13 +10,15 @@ from fslviz.analysis.classification.answer_tables import NONE_OF_THESE
 from fslviz.analysis.classification.sitting import Sitting
 from fslviz.data.dataset import Dataset
 from fslviz.data.images import data_uri
-from fslviz.figures.gallery import by_doubt, cards_of, summary_of
+from fslviz.figures.gallery import by_doubt, cards_of
+from fslviz.figures.sides import points_by_side
 from fslviz.figures.style import count_of
 from fslviz.figures.widget import Widget
 
 CARDS = 36
 DOUBTFUL, ASIDE = "doubtful", "none"  # The other groups are the classes, by their places.
 KEYS = 9
+GOALS, USUAL_GOAL = ("1", "2", "5", "10", "20", "30"), "10"  # errors, in percent
 _CHANGES_SHOWN, _QUESTION_PIXELS = 10, 320
 
 
@@ -39,7 +41,7 @@ def members_of(done: Classification, group: str) -> np.ndarray:
 
 
 def labelling_view(
-    sitting: Sitting, done: Classification, group: str, page: int, large: Callable[[int], str]
+    sitting: Sitting, done: Classification, group: str, page: int, goal: str, large: Callable[[int], str]
 ) -> Widget:
     result, episode, labels = done.result, done.episode, done.workspace.dataset.labels
     members, files = members_of(done, group), done.verdicts.index
@@ -61,7 +63,10 @@ def labelling_view(
         card["byPerson"] = bool(done.by_person[place])
     ways = {label: way for way, label in enumerate(labels)}
     data |= {
-        "lead": summary_of(done),
+        "lead": " ".join(done.progress(float(goal))),
+        "goal": {"chosen": goal, "offered": GOALS},
+        "warning": " ".join(done.warnings()),
+        "sides": [each.tolist() for each in points_by_side(done)] if done.shifted else None,
         "labels": labels,
         "group": {
             "name": group,
@@ -73,6 +78,7 @@ def labelling_view(
         "questions": [
             {
                 "card": len(shown) + turn,
+                "random": sitting.inquiry.asked[files[place]],
                 "picture": large(int(episode.query[place])),
                 "choices": [
                     [

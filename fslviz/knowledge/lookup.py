@@ -118,6 +118,16 @@ def meaningless(labels: list[str]) -> set[str]:
     return {label for label, stem in stems.items() if not synset_in(label) and empty(label, stem)}
 
 
+def looks_english(name: str) -> bool:
+    """Some word of the name is a noun of WordNet, or is used in its definitions, as adjectives and verbs are."""
+    return any(senses_of(word) or word in _words_of_definitions() for word in words_of(name) if len(word) > 2)
+
+
+@cache
+def _words_of_definitions() -> frozenset[str]:
+    return frozenset(re.findall("[a-z]+", " ".join(wordnet().table["gloss"]).lower()))
+
+
 def _singulars(phrase: str) -> list[tuple[str, float]]:
     """The word itself comes first: glasses before glass."""
     stems = [

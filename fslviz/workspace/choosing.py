@@ -33,7 +33,12 @@ class Choice:
 
     @classmethod
     def of(
-        cls, supports: Parts, labels: Tensor, ways: int, constants: WeighingConstants = WEIGHING
+        cls,
+        supports: Parts,
+        labels: Tensor,
+        ways: int,
+        constants: WeighingConstants = WEIGHING,
+        shrinks: bool = True,
     ) -> "Choice":
         """Let the support choose. At one shot it cannot, and the global vectors keep nearly all of the weight."""
         members = one_hot(labels, ways).float()
@@ -46,8 +51,8 @@ class Choice:
         vectors = [vector for each in supports for vector in each.values()]
         flat = weights_of(vectors, torch.cat([each / each.sum() for each in priors]), members, constants)
         weights = list(flat.split(list(map(len, supports)), dim=1))
-        if not informed:
-            return cls(weights)
+        if not (informed and shrinks):
+            return cls(weights, by_support=informed)
         return cls(weights, [Shrinking.of(each, members, constants) for each in cls(weights)(supports)], True)
 
     def __call__(self, parts: Parts) -> tuple[Tensor, ...]:

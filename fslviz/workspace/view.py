@@ -76,9 +76,14 @@ class FeatureView:
     @property
     def pooling(self) -> str:
         """`auto`, or the names of the poolings in use, with commas between."""
+        # A picture to classify must not depend on the others, unless the method uses them together anyway.
+        return self.chosen_pooling or (self.best_pooling if self.providers.dataset.labelled else GLOBAL)
+
+    @property
+    def best_pooling(self) -> str:
         dataset = self.providers.dataset
-        own_pictures = dataset.labelled and not (is_demo(dataset) or dataset.features or self.models)
-        return self.chosen_pooling or (AUTO if own_pictures and self.space != "given" else GLOBAL)
+        keeps_its_own = is_demo(dataset) or dataset.features or self.models or self.space == "given"
+        return GLOBAL if keeps_its_own else AUTO
 
     @property
     def poolings(self) -> list[str]:

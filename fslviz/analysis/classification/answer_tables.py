@@ -27,6 +27,22 @@ Verdicts = dict[str, str | None]
 
 def verdicts_in(given: Any, places: Collection[str], labels: Sequence[str]) -> Verdicts:
     """Files and classes get their known spelling. Any other label is a new class."""
+    given = _by_file(given)
+    spellings = {value_key(label): label for label in labels} | {label: label for label in labels}
+    return dict(zip(_files(given, places), (_label(each, spellings) for each in given.values()), strict=True))
+
+
+def truth_in(given: Any, places: Collection[str], labels: Sequence[str]) -> Verdicts:
+    """As `verdicts_in`, but the known labels may cover further pictures too, such as the examples."""
+    given = _by_file(given)
+    meant = dict(zip(given, _meant(given, places), strict=True))
+    # A full name goes before a longer path that only ends in it.
+    ranked = sorted((name for name in given if meant[name]), key=lambda name: str(name) in places)
+    ours = {meant[name]: given[name] for name in ranked}
+    return verdicts_in(ours or given, places, labels)
+
+
+def _by_file(given: Any) -> Mapping[Any, Any]:
     if is_path(given):
         path = existing(given, "table of answers")
         given = answers_in(Folder(path.parent), path.name)
@@ -38,8 +54,7 @@ def verdicts_in(given: Any, places: Collection[str], labels: Sequence[str]) -> V
         raise FslvizError(
             f"Answers are a dict from file to class or None, or a table, and not {kind_of(given)}."
         )
-    spellings = {value_key(label): label for label in labels} | {label: label for label in labels}
-    return dict(zip(_files(given, places), (_label(each, spellings) for each in given.values()), strict=True))
+    return given
 
 
 def answers_in(files: Files, name: str) -> Verdicts:
@@ -83,7 +98,16 @@ def _typed_over(table: Table, labels: pd.Series, probability: str) -> pd.Series:
     return ~written
 
 
-def _files(given: Iterable[Any], places: Collection[str]) -> list[str]:
+def _files(given: Collection[Any], places: Collection[str]) -> list[str]:
+    meant = _meant(given, places)
+    if unknown := [str(name) for name, found in zip(given, meant, strict=True) if found is None]:
+        raise FslvizError(
+            f"The pictures to classify have no {some(unknown)}. Their names are like {some([*places][:1])}."
+        )
+    return list(map(str, meant))
+
+
+def _meant(given: Iterable[Any], places: Collection[str]) -> Sequence[str | None]:
     names = [os.fspath(each) if is_path(each) else str(each) for each in given]
     if all(name in places for name in names):
         return names
@@ -95,11 +119,7 @@ def _files(given: Iterable[Any], places: Collection[str]) -> list[str]:
         endings = ("/".join(parts[start:]) for start in range(len(parts)))
         return name if name in places else next((by_key[each] for each in endings if each in by_key), None)
 
-    if unknown := [name for name in names if meant(name) is None]:
-        raise FslvizError(
-            f"The pictures to classify have no {some(unknown)}. Their names are like {some([*places][:1])}."
-        )
-    return [str(meant(name)) for name in names]
+    return list(map(meant, names))
 
 
 def _label(given: Any, spellings: dict[str, str]) -> str | None:

@@ -1,4 +1,4 @@
-"""What is known of the pictures before anyone answers: their neighbours, and what a text encoder says of them."""
+"""What is known of the pictures before anyone answers: their features, their neighbours, and what names say of them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,32 +7,40 @@ import torch
 from cachetools import LRUCache
 from torch import Tensor
 
+from fslviz.analysis.classification.audit import random_order
 from fslviz.data.episodes.episode import Episode
 from fslviz.data.unlabelled import Originals
 from fslviz.features.normalising import unit_length
+from fslviz.features.poolings import AUTO
 from fslviz.features.sources.clip import Clip
 from fslviz.methods.class_names import belief_in_names
-from fslviz.methods.mixture import Names, Pool, text_scores
-from fslviz.methods.task import Task
+from fslviz.methods.mixture.neighbours import Neighbours
+from fslviz.methods.mixture.pool import Known, Names, Pool, Standard, text_directions
+from fslviz.methods.task import Task, joined
+from fslviz.methods.two_sample import Difference, difference
+from fslviz.storage import key_of
 from fslviz.training.quick.text import common_things, name_vectors
 from fslviz.workspace import BoundMethod, Workspace
+from fslviz.workspace.choosing import Choice
 from fslviz.workspace.providers import Providers
 
+Part = tuple[int, str]  # a backbone's place in the workspace, and one of its poolings
 _LEAD_SCALE, _GREATEST_LEAD = 20.0, 1.5
 _KINDRED = 0.1  # That share of the common things lies nearest to the classes, and may be kinds of them.
-# Answers are of odd pictures, so even good names foresee them only dimly.
-_FORESIGHT, _SURPRISES, _LEAST_DOUBT = 8.0, 0.2, 0.01
-_ROWS_AT_ONCE = 20_000
+# These bound the cost.
+_ROWS_AT_ONCE, _MOST_WEIGHING = 10_000, 300
+_NEGLIGIBLE = 0.06  # of the largest weight
 
 
 @dataclass(frozen=True)
-class _Reading:
-    """One text encoder's, for every picture."""
+class Reading:
+    """What one text encoder makes of the class names and of every picture."""
 
-    names: Tensor  # (classes, dimensions), with zeros for a name that means nothing
+    backbone: int
+    directions: Tensor  # (classes, dimensions), with zeros for a name that means nothing
     scores: Tensor  # (pictures, classes)
-    leads: Tensor
-    first_belief: Tensor  # (1,), before any answer
+    leads: Tensor  # (pictures,)
+    belief: Tensor  # (1,), from how well the names pick out the examples
 
 
 class Evidence:
@@ -42,36 +50,95 @@ class Evidence:
         self.method, self.episode, self.originals = method, episode, originals
         self.files: list[str] = method.workspace.dataset.images["name"].iloc[episode.query].tolist()
         self.places = {name: place for place, name in enumerate(self.files)}
-        self._readings: LRUCache[Providers, _Reading | None] = LRUCache(4)
+        self._readings: LRUCache[Providers, Reading | None] = LRUCache(2)
+        self._vectors: LRUCache[object, Tensor] = LRUCache(1)
 
     @cached_property
-    def pool(self) -> Pool:
-        view = self.method.workspace
-        return Pool.of([provider.features(view.space)[None] for provider in view.in_use])
+    def key(self) -> str:
+        """Covers the contents of the examples and of the pictures, whatever they are called."""
+        digests = self.method.workspace.dataset.digests
+        return key_of(*(sorted(digests[rows]) for rows in (self.episode.support, self.episode.query)))[:12]
 
-    def names(self, workspace: Workspace, given: Tensor) -> Names:
-        """`given` has each picture's class, if it is known."""
+    @cached_property
+    def random_order(self) -> list[str]:
+        """The files, in the order in which they are checked."""
+        digests = self.method.workspace.dataset.digests[self.episode.query]
+        return [self.files[place] for place in random_order(digests, self.key)]
+
+    def untouched(self, rows: Tensor | slice = slice(None)) -> Tensor:
+        """The backbones' global vectors side by side, with no style removed."""
+        return joined([unit_length(each.given()[rows]) for each in self.method.workspace.in_use])
+
+    @cached_property
+    def difference(self) -> Difference:
+        """Between the examples and the batch."""
+        examples, batch = self.untouched()[None].tensor_split([len(self.episode.support)], dim=1)
+        return difference(examples, torch.tensor(self.episode.support_labels)[None], batch)
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        rows = torch.arange(len(self.episode.support))
+        return Neighbours.of(
+            self._weighed(Known(rows, torch.tensor(self.episode.support_labels)[None], rows[:0]))
+        )
+
+    def weights(self, known: Known) -> dict[Part, float]:
+        """The poolings that matter, weighed by all the labels so far as an episode weighs them by its support."""
+        judges, view = known.at_most(_MOST_WEIGHING, in_whole_classes=True), self.method.workspace
+        parts = [
+            {name: self._standards[place, name](table[None], judges.rows) for name, table in tables.items()}
+            for place, tables in enumerate(view.pooled.tables)
+        ]
+        classes, labels = judges.labels.unique(return_inverse=True)
+        choice = (
+            Choice.of(parts, labels, max(2, len(classes)), shrinks=False)
+            if view.pooling == AUTO
+            else Choice.fixed(parts, by_priors=False)
+        )
+        weights = torch.cat(choice.weights, dim=1)[0]
+        weights = weights * (weights >= _NEGLIGIBLE * weights.max())
+        pairs = zip(self._standards, (weights / weights.sum()).tolist(), strict=True)
+        return {part: weight for part, weight in pairs if weight}
+
+    def pool(self, workspace: Workspace, known: Known) -> Pool:
+        """`workspace` has the classes as they stand now."""
+        ways, names = len(workspace.dataset.labels), None
+        if reading := self.reading(workspace):
+            # Names for only some classes would tilt the labels towards those, so they count only while they must.
+            if reading.directions.any(-1).all():
+                names = Names(reading.scores[None], reading.belief, reading.leads[None])
+            elif len(known.labels.unique()) < ways:
+                names = Names(reading.scores[None], torch.ones(1))
+        examples, shifted = len(self.episode.support), self.difference.shifted
+        neighbours = self.neighbours
+        return Pool(self._weighed(known), neighbours, examples, shifted, ways, names)
+
+    def reading(self, workspace: Workspace) -> Reading | None:
         if workspace.providers not in self._readings:
             self._readings[workspace.providers] = _read(workspace, self.episode)
-        if (reading := self._readings[workspace.providers]) is None:
-            return Names.unread(self.pool, len(workspace.dataset.labels))
-        return Names(reading.scores[None], reading.leads[None], self._belief(reading, given))
+        return self._readings[workspace.providers]
 
-    def _belief(self, reading: _Reading, given: Tensor) -> Tensor:
-        """From how well the names pick out the examples, and then from each answer that they did or did not foresee."""
-        ways, episode = len(reading.names), self.episode
-        if not reading.names.any(
-            -1
-        ).all():  # Names for only some classes would tilt the labels towards those.
-            return torch.tensor([float(len(given[given >= 0].unique()) < ways)])
-        rows = torch.from_numpy(episode.query)[given[episode.query] >= 0]
-        foreseen = (_FORESIGHT * reading.scores[rows]).softmax(-1).gather(1, given[rows, None])
-        evidence = ((1 - _SURPRISES) * ways * foreseen + _SURPRISES).log().sum()
-        return (reading.first_belief.logit(_LEAST_DOUBT) + evidence).sigmoid()
+    @cached_property
+    def _standards(self) -> dict[Part, Standard]:
+        return {
+            (place, name): Standard.of(table[None], len(self.episode.support), self.difference.shifted)
+            for place, tables in enumerate(self.method.workspace.pooled.tables)
+            for name, table in tables.items()
+        }
+
+    def _weighed(self, known: Known) -> Tensor:
+        weights, tables = self.weights(known), self.method.workspace.pooled.tables
+        if (vectors := self._vectors.get(key := tuple(weights.items()))) is None:
+            parts = [
+                self._standards[place, name](tables[place][name][None]).mul_(weight**0.5)
+                for (place, name), weight in weights.items()
+            ]
+            vectors = self._vectors[key] = torch.cat(parts, dim=-1) if parts[1:] else parts[0]
+        return vectors
 
 
-def _read(workspace: Workspace, episode: Episode) -> _Reading | None:
-    provider = next((each for each in workspace.in_use if each.reads_text), None)
+def _read(workspace: Workspace, episode: Episode) -> Reading | None:
+    place, provider = next((pair for pair in enumerate(workspace.in_use) if pair[1].reads_text), (0, None))
     if provider is None or not isinstance(provider.source, Clip):
         return None
     names = name_vectors(provider, provider.source).nan_to_num()
@@ -79,20 +146,23 @@ def _read(workspace: Workspace, episode: Episode) -> _Reading | None:
         return None
     pictures = unit_length(provider.given())
     compared = provider.features("aligned") if workspace.space == "aligned" else pictures
-    scores, leads = torch.zeros(2, len(pictures), len(names))
-    scores[:, named] = text_scores(compared[None], names[None, named])[0]
+    directions = torch.zeros_like(names)
+    directions[named] = text_directions(compared[None], names[None, named])[0]
     things = common_things(provider.source)
     kinship = (things @ names[named].T).amax(1)
     others = things[kinship < kinship.quantile(1 - _KINDRED)]
-    best_other = torch.cat(
-        [(part @ others.T).amax(1, keepdim=True) for part in pictures.split(_ROWS_AT_ONCE)]
+    leads = torch.cat(
+        [
+            (part @ names[named].T).amax(1) - (part @ others.T).amax(1)
+            for part in pictures.split(_ROWS_AT_ONCE)
+        ]
     )
-    leads[:, named] = _LEAD_SCALE * (pictures @ names[named].T - best_other)
     shown, labels = torch.tensor(episode.support_labels).unique(return_inverse=True)
     belief = torch.ones(1)
-    if len(shown) == len(episode.classes):
+    if len(shown) > 1:
         is_text = torch.ones(1, 1, dtype=torch.bool)
         belief = belief_in_names(
             Task((pictures[None],), labels[None], len(shown), (names[None, shown],), True, is_text)
         )
-    return _Reading(names, scores, leads.clamp(-_GREATEST_LEAD, _GREATEST_LEAD), belief)
+    leads = (_LEAD_SCALE * leads).clamp(-_GREATEST_LEAD, _GREATEST_LEAD)
+    return Reading(place, directions, compared @ directions.T, leads, belief)

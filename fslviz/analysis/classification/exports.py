@@ -1,4 +1,4 @@
-"""A classification as a manifest, or as a copy in class folders. The originals are only ever read."""
+"""A classification as a table, as a manifest, or as a copy in class folders. The originals are only ever read."""
 
 import io
 import os
@@ -6,10 +6,11 @@ import re
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+import numpy as np
 import pandas as pd
 
 from fslviz import outputs
@@ -23,6 +24,34 @@ from fslviz.progress import progress
 OUTSIDERS_FOLDER = "_unlabeled"
 _LONGEST_NAME = 200  # bytes, of the 255 that file systems allow
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # by Windows
+
+
+def table_of(
+    files: Sequence[str],
+    classes: Sequence[str],
+    labels: np.ndarray,
+    probabilities: np.ndarray,
+    belongs: np.ndarray,
+    by_person: np.ndarray | bool = False,
+) -> pd.DataFrame:
+    """The table of labels. It may hold many millions of probabilities, so those are copied only once."""
+    rows, names, values = np.arange(len(files)), np.array(classes, dtype=object), probabilities.astype(float)
+    values[rows, labels] = -1
+    second = values.argmax(1)
+    values[rows, labels] = probabilities[rows, labels]
+    table = pd.DataFrame(values.round(4, out=values), columns=[f"p({name})" for name in names], copy=False)
+    leading = {
+        "file": files,
+        "label": names[labels],
+        "probability": values[rows, labels],
+        "second_label": names[second],
+        "second_probability": values[rows, second],
+        "belongs": belongs.astype(float).round(4),
+        "by_person": by_person,
+    }
+    for place, (heading, column) in enumerate(leading.items()):
+        table.insert(place, heading, column)
+    return table
 
 
 @dataclass(frozen=True)

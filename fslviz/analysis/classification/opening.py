@@ -25,6 +25,7 @@ from fslviz.knowledge.wording import phrases_of
 from fslviz.methods import entry_of, method_names_in
 from fslviz.methods.mixture import Mixture
 from fslviz.methods.task import require_few_for_pairs
+from fslviz.progress import tell
 from fslviz.storage import SEALED
 from fslviz.workspace import AnyMethod, Backbones, BoundMethod, Models, Workspace, sense_edits, workspace_of
 
@@ -44,6 +45,7 @@ def classify(
     names: str | Sequence[str] = (),
     space: str | None = None,
     transform: Transform | None = None,
+    pooling: str | Sequence[str] | None = None,
     **options: Any,
 ) -> Classification:
     """Label new pictures, or their features, from a few examples of each class, from the classes' names, or both.
@@ -58,6 +60,7 @@ def classify(
         labels: (examples,), if `support` is a list or an array.
         names: Classes that have no example. They need a backbone with a text encoder, as the default has.
         space: The default is `aligned` if the method uses the queries together and DINOv2-S is in use, else `raw`.
+        pooling: As for `open`. The default is `auto` if the method uses the queries together, else `global`.
         **options: Of the method.
 
     Returns:
@@ -74,8 +77,14 @@ def classify(
     workspace = workspace_for(
         given, support, backbones=backbones, space=space, model=model, transform=transform
     )
-    done = begin(workspace, given.episode, given.originals, method, space is None, **options)
+    done = begin(
+        workspace.using(pooling=pooling), given.episode, given.originals, method, space is None, **options
+    )
     done.result  # noqa: B018 (The work is done now, and not at the first look.)
+    if len(np.unique(given.episode.support_labels)) < len(
+        given.episode.classes
+    ):  # Some class rests on its name.
+        tell(*done.workspace.notes())
     return done
 
 
@@ -98,8 +107,9 @@ def begin(
     """Whatever can be refused is, before any picture is embedded."""
     bound = workspace.method(method, **options)
     entry = entry_of(bound.name)
-    if best_space and entry and entry.transductive and "@" not in bound.name and _aligns_cheaply(workspace):
-        bound = replace(bound, workspace=workspace.using(space="aligned"))
+    if entry and entry.transductive and "@" not in bound.name:
+        view = workspace.using(space="aligned") if best_space and _aligns_cheaply(workspace) else workspace
+        bound = replace(bound, workspace=view.using(pooling=view.chosen_pooling or view.best_pooling))
     if entry and entry.compares_all_pairs:
         require_few_for_pairs(len(episode.rows))
     _require_known(bound, episode)

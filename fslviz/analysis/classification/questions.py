@@ -1,36 +1,78 @@
-"""Which pictures to ask a person about."""
+"""Which pictures to ask a person about: some at random, to measure the error, and some that teach most."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 
-from fslviz.methods.mixture import Pool
+from fslviz.analysis.classification.audit import FEWEST_CHECKS, Check
+from fslviz.methods.mixture.neighbours import Neighbours
 
-_OF_BELONGING = 0.05  # Whether a picture belongs at all teaches less than which class it is of.
 _OF_NEIGHBOURS = 0.3
+_WORTH_ASKING = (
+    0.15  # With less doubt than this, a picture has so little to teach that a check is worth more.
+)
 
 
-def most_telling(
-    pool: Pool, wrong: Tensor, belongs: Tensor, askable: Tensor, count: int, waiting: Sequence[int]
-) -> list[int]:
-    """Pictures that are in doubt, among others that are. No two are close neighbours, nor close to those `waiting`.
+@dataclass(frozen=True)
+class Inquiry:
+    """What has been asked so far. Only `asked` ever changes, as further questions are handed out."""
 
-    `wrong` is each picture's probability that its label is wrong, if it belongs.
-    """
-    doubt = belongs * wrong + _OF_BELONGING * torch.minimum(belongs, 1 - belongs)
-    worth = doubt + _OF_NEIGHBOURS * pool.around(doubt[None, :, None], pool.closeness)[0, :, 0]
-    worth = worth.where(askable, -1)
-    chosen: list[int] = []
+    checks: tuple[Check, ...] = ()
+    lessons: int = 0  # answers to questions that were chosen to teach
+    asked: dict[str, bool] = field(default_factory=dict)  # the open questions, each with whether it is random
 
-    def take(row: int) -> None:
-        near = pool.neighbours[0, row]
-        worth[near] = torch.minimum(worth[near], worth[near] * (1 - pool.closeness[0, row]).clamp(min=0))
-        worth[row] = -1
+    def ask(self, questions: Mapping[str, bool]) -> list[str]:
+        self.asked.update(
+            {name: is_random or self.asked.get(name, False) for name, is_random in questions.items()}
+        )
+        return list(questions)
 
-    for row in waiting:
-        take(row)
-    while len(chosen) < count and worth[row := int(worth.argmax())] >= 0:
-        chosen.append(row)
-        take(row)
-    return chosen
+    def counts(self, scored: int, waiting: Collection[str]) -> tuple[int, int]:
+        """The numbers of random and of other questions, with those that are `waiting` for an answer."""
+        skipped = {each.file for each in self.checks}
+        kinds = [self.asked[name] for name in waiting if name in self.asked and name not in skipped]
+        return scored + kinds.count(True), self.lessons + kinds.count(False)
+
+    def after(
+        self, answered: Collection[str], may_count: bool, check_of: Callable[[str], Check]
+    ) -> "Inquiry":
+        """Answers count as checks only if all of them were asked for. Otherwise a person chose which to give."""
+        counts = may_count and all(name in self.asked for name in answered)
+        drawn = [name for name, is_random in self.asked.items() if is_random and counts]
+        while drawn and drawn[-1] not in answered:  # Those before the last that was answered were skipped.
+            drawn.pop()
+        checked = {each.file for each in self.checks}
+        return Inquiry(
+            (*self.checks, *(check_of(name) for name in drawn if name not in checked)),
+            self.lessons + (sum(not self.asked[name] for name in answered) if counts else 0),
+            {name: is_random for name, is_random in self.asked.items() if name not in answered},
+        )
+
+
+class Lessons:
+    """Offers pictures that are in doubt, among others that are. No two are close neighbours."""
+
+    def __init__(self, neighbours: Neighbours, doubt: Tensor, askable: Tensor) -> None:
+        self._neighbours, self._doubt = neighbours, doubt
+        worth = doubt + _OF_NEIGHBOURS * neighbours.total(doubt[None], neighbours.closeness)[0]
+        self._worth = worth.where(askable, -1)
+
+    def take(self, row: int) -> None:
+        near, closeness = self._neighbours.places[0, row], self._neighbours.closeness[0, row]
+        self._worth[near] = torch.minimum(self._worth[near], self._worth[near] * (1 - closeness).clamp(min=0))
+        self._worth[row] = -1
+
+    def mixed_with(self, at_random: Sequence[int], checks: int, lessons: int) -> Iterator[tuple[int, bool]]:
+        """Yield rows, each with whether it is the next of `at_random`. So many of each kind were asked before.
+
+        Every second question is random until the error can be told, and then every third.
+        """
+        unasked = (row for row in at_random if self._worth[row] >= 0)
+        while self._worth[best := int(self._worth.argmax())] >= 0:
+            is_due = checks < lessons if checks < FEWEST_CHECKS else 2 * checks < lessons
+            is_random = is_due or bool(self._doubt[best] < _WORTH_ASKING)
+            self.take(row := next(unasked) if is_random else best)
+            checks, lessons = checks + is_random, lessons + (not is_random)
+            yield row, is_random

@@ -2,12 +2,15 @@
 
 import uuid
 from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import pandas as pd
 
 from fslviz.analysis.classification.answer_tables import Verdicts, verdicts_in
+from fslviz.analysis.classification.audit import Check
 from fslviz.analysis.classification.jobs import Event, Job, Progress
+from fslviz.analysis.classification.questions import Inquiry
 from fslviz.analysis.classification.state import Classification
 from fslviz.data.unlabelled import ToClassify
 from fslviz.errors import FslvizError
@@ -20,11 +23,13 @@ class Sitting:
         self.job, self.given = job, given
         pictures = given.dataset.images.iloc[given.episode.query]
         self._digests = dict(zip(pictures["name"], pictures["digest"], strict=True))
+        self._by_digest = {content: name for name, content in self._digests.items()}
         self.progress, self.asked, self.changes = (
             Progress(),
             list[str](),
             pd.DataFrame(columns=["file", "before", "after"]),
         )
+        self.inquiry = Inquiry()
         self.news: list[Event] = []  # that made `changes`
         self.lapsed = 0  # answers whose pictures are gone or have changed
         self.refused: dict[str, str] = {}  # why, by the event's id
@@ -33,7 +38,10 @@ class Sitting:
         )
 
     def record(self, event: Mapping[str, Any]) -> None:
-        """One from the page, with an `id`: `answers` by file, a file to `skip`, or `undo`."""
+        """One from the page, with an `id`: `answers` by file, a file to `skip`, or `undo`.
+
+        If it deals with a question, `asked` says whether that was `random` or a `lesson`.
+        """
         logged: dict[str, Any] = {"id": str(event["id"])[:40]}
         try:
             if "answers" in event:
@@ -43,7 +51,22 @@ class Sitting:
         except FslvizError as error:
             self.refused.setdefault(logged["id"], str(error))
             return
-        self.job.add(logged)
+        self.job.add(logged | self._about_question(event.get("asked"), logged))
+
+    def _about_question(self, kind: object, step: Event) -> Event:
+        """A random question is scored against the guess that was on screen, which had not learnt from the answer."""
+        files = [] if "undo" in step else _files_of(step)
+        if (
+            not self._shown
+            or len(files) != 1
+            or files[0] not in self._digests
+            or files[0] in self._shown[2].answers
+        ):
+            return {}
+        if kind == "random":
+            about = {"digest": self._digests[files[0]], "of": self._shown[2].checked_key}
+            return {"check": asdict(self._shown[2].check_of(files[0])) | about}
+        return {"lesson": True} if kind == "lesson" else {}
 
     def refusals_to_tell(self) -> list[str]:
         """Each is told once."""
@@ -69,27 +92,43 @@ class Sitting:
         done = done.with_classes(
             *({k: v for k, v in each.items() if k in labels} for each in (progress.senses, progress.wordings))
         )
-        _, seen, earlier = (
-            self._shown if self._shown and self._shown[0] is start else (start, len(events), done)
-        )
         skipped = [step["skip"] for step in progress.steps if "skip" in step]
         undone = self.progress.steps[len(progress.steps) :][:1]
-        again = [
-            name
+        again = {
+            name: "check" in step
             for step in undone
             if len(files := _files_of(step)) == 1
             for name in files
             if name in self._digests
-        ]
-        asked = [
-            name
-            for name in dict.fromkeys([*again, *self.asked])
-            if name not in done.answers and name not in skipped
-        ]
-        asked = asked[:QUESTIONS] + done.questions(max(0, QUESTIONS - len(asked)), [*asked, *skipped])
+        }
+        kept = again | {name: self.inquiry.asked[name] for name in self.asked}
+        kept = dict(
+            [each for each in kept.items() if each[0] not in done.answers and each[0] not in skipped][
+                :QUESTIONS
+            ]
+        )
+        lessons = sum("lesson" in step and "answers" in step for step in progress.steps)
+        self.inquiry = Inquiry(self._checks(progress, done.checked_key), lessons, kept)
+        done, asked = done.resumed(self.inquiry), list(kept)
+        asked += done.questions(QUESTIONS - len(asked), [*asked, *skipped])
+        _, seen, earlier = (
+            self._shown if self._shown and self._shown[0] is start else (start, len(events), done)
+        )
         self.progress, self.asked, self.changes = progress, asked, done.changes_since(earlier)
         self._shown, self.news = (start, len(events), done), events[seen:]
         return done
+
+    def _checks(self, progress: Progress, key: str) -> tuple[Check, ...]:
+        """The key covers the pictures' contents, so a checked picture is still there, perhaps under another name."""
+        checks = dict[str, Check]()
+        for step in (step for step in progress.steps if step.get("check", {}).get("of") == key):
+            check = Check(*(step["check"][each.name] for each in fields(Check)))
+            if name := self._name_of(check.file, step["check"]["digest"]):
+                checks.setdefault(name, replace(check, file=name))
+        return tuple(checks.values())
+
+    def _name_of(self, file: str, digest: str) -> str | None:
+        return file if self._digests.get(file) == digest else self._by_digest.get(digest)
 
     def _entries(self, answers: Any) -> list[dict[str, str | None]]:
         labels = (self._shown[2].workspace.dataset if self._shown else self.given.dataset).labels
@@ -102,11 +141,9 @@ class Sitting:
 
     def _answers(self, progress: Progress) -> Verdicts:
         """An answer follows its picture to another name, and lapses if the picture has changed."""
-        by_digest = {content: name for name, content in self._digests.items()}
         answers, lapsed = dict[str, str | None](), set[str]()
         for each in (each for step in progress.steps for each in step.get("answers", ())):
-            same = self._digests.get(each["file"]) == each["digest"]
-            if name := each["file"] if same else by_digest.get(each["digest"]):
+            if name := self._name_of(each["file"], each["digest"]):
                 answers[name] = each["label"]
             else:
                 lapsed.add(each["digest"])

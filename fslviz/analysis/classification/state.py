@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,29 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from fslviz.analysis.classification import exports
-from fslviz.analysis.classification.answer_tables import Verdicts, verdicts_in
+from fslviz.analysis.classification import exports, sentences
+from fslviz.analysis.classification.answer_tables import Verdicts, truth_in, verdicts_in
+from fslviz.analysis.classification.audit import Audit, Check, score_of
+from fslviz.analysis.classification.classifier import Classifier
+from fslviz.analysis.classification.distilling import distilled
 from fslviz.analysis.classification.evidence import Evidence
-from fslviz.analysis.classification.questions import most_telling
+from fslviz.analysis.classification.exports import table_of
+from fslviz.analysis.classification.questions import Inquiry, Lessons
+from fslviz.analysis.shift import sample_rows
 from fslviz.data.episodes.episode import Episode
 from fslviz.data.opening import PathLike
-from fslviz.errors import require_count, require_kind
+from fslviz.errors import require_count, require_kind, require_range
 from fslviz.methods import entry_of
-from fslviz.methods.mixture import NONE, UNKNOWN, Mixture, infer
-from fslviz.outputs import to_csv
+from fslviz.methods.mixture import Mixture
+from fslviz.methods.mixture.constants import MIXTURE
+from fslviz.methods.mixture.inference import Inference, infer
+from fslviz.methods.mixture.pool import Known
+from fslviz.outputs import CLASSIFIER, require_writable, to_csv
+from fslviz.storage import key_of
 from fslviz.workspace import Result, Workspace
 from fslviz.workspace.result import BELONGS_ABOVE
+
+UNKNOWN, NONE = -2, -1  # in place of a class
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +55,7 @@ class Classification:
     answers: Verdicts = field(default_factory=dict)
     _senses: dict[str, str] = field(default_factory=dict)
     _wordings: dict[str, str] = field(default_factory=dict)
+    _inquiry: Inquiry = field(default_factory=Inquiry)
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -69,7 +82,11 @@ class Classification:
     def result(self) -> Result:
         """The labels, probabilities and `belongs` of `episode`'s queries."""
         method, episode = replace(self._evidence.method, workspace=self.workspace), self.episode
-        probabilities, belongs = (each[episode.query].numpy() for each in self._mixture)
+        batch = slice(len(episode.support), None)
+        probabilities, belongs = (
+            self._mixture.probabilities[0, batch].numpy(),
+            self._belongs[batch].numpy().copy(),
+        )
         labels, asked = probabilities.argmax(1), self._given[episode.query].numpy() == UNKNOWN
         entry = entry_of(method.name)
         if (
@@ -78,7 +95,10 @@ class Classification:
             asked &= belongs >= BELONGS_ABOVE
         if not isinstance(method.method, Mixture) and asked.any():
             own = method.run(self._answered(asked))
-            labels[asked], probabilities[asked] = own.labels, own.probabilities
+            # The method has not been checked on these pictures any more than the mixture has.
+            guesswork, probabilities = float(self._mixture.guesswork), probabilities.copy()
+            labels[asked] = own.labels
+            probabilities[asked] = (1 - guesswork) * own.probabilities + guesswork / len(episode.classes)
             belongs[asked] = belongs[asked] if own.belongs is None else own.belongs
         return Result(method.name, episode, labels, probabilities, method.options, belongs)
 
@@ -87,31 +107,61 @@ class Classification:
         """The files that could not be used, each with the reason."""
         return self.workspace.dataset.report.skipped
 
+    @property
+    def shifted(self) -> bool:
+        """Whether a two-sample test finds the batch unlike the examples. Other class shares alone do not count."""
+        return bool(self._evidence.difference.shifted)
+
     def questions(self, n: int = 5, besides: Collection[str] = ()) -> list[str]:
-        """The `n` files whose answers would teach most, the best first. They differ from each other.
+        """The next `n` files to ask a person about. Some are random and measure the error, and the others teach most.
 
         Args:
             n: Fewer come if fewer are left.
             besides: Files not to ask about, such as those that were skipped or are being asked already.
         """
-        require_count("n", n, 0, 10**9)
-        require_kind(besides, list | tuple | set, "a list of files")
-        evidence, rows = self._evidence, self.episode.query
-        waiting = [int(rows[evidence.places[name]]) for name in besides if name in evidence.places]
-        wrong, belongs = torch.zeros(2, len(self._given))
-        wrong[rows], belongs[rows] = self._wrong, self._mixture[1][rows]
-        chosen = most_telling(evidence.pool, wrong, belongs, self._given == UNKNOWN, n, waiting)
-        return self.workspace.dataset.images["name"].iloc[chosen].tolist()
+        at_random, evidence, first = self._unasked(n, besides), self._evidence, len(self.episode.support)
+        askable = self._given == UNKNOWN
+        lessons = Lessons(evidence.neighbours, askable * self._mixture.doubt[0] * self._belongs, askable)
+        for name in (name for name in besides if name in evidence.places):
+            lessons.take(first + evidence.places[name])
+        rows = [first + evidence.places[name] for name in at_random]
+        mixed = islice(lessons.mixed_with(rows, *self._inquiry.counts(self._audit.scored, besides)), n)
+        return self._inquiry.ask({evidence.files[row - first]: is_random for row, is_random in mixed})
+
+    def audit(self, n: int = 10, besides: Collection[str] = ()) -> list[str]:
+        """The next `n` files of a random sample, whose answers measure the error. `besides` is as for `questions`."""
+        return self._inquiry.ask(dict.fromkeys(self._unasked(n, besides)[:n], True))
 
     def answer(self, answers: Mapping[Any, Any] | pd.DataFrame | PathLike) -> "Classification":
         """Label everything again, with what a person said. To undo that, keep this classification.
+
+        Answers to the random ones of `questions` and to `audit` also measure the error. They do not if they come in a
+        table, or together with answers that were not asked for.
 
         Args:
             answers: By file: a class, a new class, or None for none of them. Or a table with `file` and `label`.
                 Of a saved `table()`, the rows count that have `by_person`, or whose label was typed over.
         """
         new = verdicts_in(answers, self._evidence.places, self.workspace.dataset.labels)
-        return replace(self, answers=self.answers | new)
+        inquiry = self._inquiry.after(new, isinstance(answers, Mapping | pd.Series), self.check_of)
+        return replace(self, answers=self.answers | new, _inquiry=inquiry)
+
+    def check_of(self, file: str) -> Check:
+        place, result = self._evidence.places[file], self.result
+        label, doubt = result.labels[place], 1 - float(result.probabilities[place, result.labels[place]])
+        guess, share = self.workspace.dataset.labels[label], self._audit.open_share
+        return Check(file, guess, round(doubt, 4), bool(result.aside[place]), round(share, 6))
+
+    @property
+    def checked_key(self) -> str:
+        # Checks hold only for the same pictures, labelled in the same way.
+        method, view = self._evidence.method, self._evidence.method.workspace
+        return key_of(
+            self._evidence.key, method.name, method.options, view.backbones, view.space, view.pooling
+        )[:12]
+
+    def resumed(self, inquiry: Inquiry) -> "Classification":
+        return replace(self, _inquiry=inquiry)
 
     def with_classes(
         self, senses: Mapping[str, str] | None = None, wordings: Mapping[str, str] | None = None
@@ -119,14 +169,68 @@ class Classification:
         """Label everything again, with other meanings of some classes. The arguments are as for the workspace's."""
         self.workspace.with_classes(senses, wordings)  # which checks them
         return replace(
-            self, _senses=self._senses | dict(senses or {}), _wordings=self._wordings | dict(wordings or {})
+            self,
+            _senses=self._senses | dict(senses or {}),
+            _wordings=self._wordings | dict(wordings or {}),
+            _inquiry=self._inquiry.after({}, False, self.check_of),
         )
 
     @property
-    def estimated_error(self) -> float:
-        """The percentage of the pictures that belong whose label is expected to be wrong still."""
-        belongs = self._mixture[1][self.episode.query]
-        return float(100 * (belongs * self._wrong).sum() / belongs.sum().clamp(min=1e-9))
+    def estimated_error(self) -> float | None:
+        """The percentage of the pictures that belong whose label is wrong, as the random questions measure it.
+
+        It is None until ten of those have been answered with a class.
+        """
+        return self._audit.estimate
+
+    @property
+    def error_interval(self) -> tuple[float, float]:
+        """The 90% interval `(low, high)` of that error, in percent. Its top holds whenever one stops answering."""
+        return self._audit.interval
+
+    def answers_needed(self, goal: float) -> int:
+        """How many more random answers, all as guessed, would show that the error is under `goal` percent."""
+        require_range("The goal, in percent,", goal, 0.1, 100)
+        return self._audit.answers_to_show(goal, len(self._evidence.files))
+
+    def summary(self, goal: float | None = None) -> str:
+        """Say in a few sentences how the pictures were sorted, how many are wrong, and what to be wary of."""
+        return " ".join([*self.progress(goal), *self.warnings()])
+
+    def progress(self, goal: float | None) -> list[str]:
+        needed = None if goal is None else (goal, self.answers_needed(goal))
+        return [sentences.of_counts(self.result, len(self.answers)), *sentences.of_error(self._audit, needed)]
+
+    def warnings(self) -> list[str]:
+        return [
+            *(sentences.of_shift(self.answers) if self.shifted else []),
+            *sentences.of_one_class(self.result, self.by_person, self.workspace.dataset.labels),
+        ]
+
+    def score(self, truth: Mapping[Any, Any] | pd.DataFrame | PathLike) -> pd.Series:
+        """Compare the labels with known ones, which are given as for `answer` and are not learnt from.
+
+        Returns:
+            `pictures` that have a known class, and in percent of those: `error`, `mean_probability`, and `set_aside`.
+            Then the `outsiders` that are known to be of no class, and in percent, `outsiders_set_aside`.
+        """
+        return score_of(self.table(), truth_in(truth, self._evidence.places, self.workspace.dataset.labels))
+
+    def classifier(self) -> Classifier:
+        """A classifier that has learnt from this job, and labels each new picture alone."""
+        return distilled(self._evidence, self.workspace, self._known, self.result, self._mixture)
+
+    def save(self, path: PathLike) -> None:
+        """Write `classifier()` as one file, for `load_classifier`. It holds no picture and no path."""
+        require_writable(path, CLASSIFIER)
+        self.classifier().save(path)
+
+    def sides(self, most: int) -> tuple[np.ndarray, np.ndarray]:
+        # Up to `most` rows of each side, and the vectors on which `shifted` was tested.
+        rows = np.concatenate(
+            [sample_rows(each, most) for each in (self.episode.support, self.episode.query)]
+        )
+        return rows, self._evidence.untouched(torch.from_numpy(rows)).numpy()
 
     @cached_property
     def by_person(self) -> np.ndarray:
@@ -152,19 +256,15 @@ class Classification:
         Then `p(CLASS)` for each class. Probabilities hold if the picture is of any class, and `belongs` is the
         probability of that.
         """
-        result, names = self.result, np.array(self.workspace.dataset.labels, dtype=object)
-        rows, probabilities = np.arange(len(result.labels)), result.probabilities.astype(float).round(4)
-        second = np.where(np.arange(len(names)) == result.labels[:, None], -1, result.probabilities).argmax(1)
-        columns = {
-            "file": self._evidence.files,
-            "label": names[result.labels],
-            "probability": probabilities[rows, result.labels],
-            "second_label": names[second],
-            "second_probability": probabilities[rows, second],
-            "belongs": np.asarray(result.belongs, dtype=float).round(4),
-            "by_person": self.by_person,
-        }
-        return pd.DataFrame(columns | {f"p({name})": probabilities[:, way] for way, name in enumerate(names)})
+        result, labels = self.result, self.workspace.dataset.labels
+        return table_of(
+            self._evidence.files,
+            labels,
+            result.labels,
+            result.probabilities,
+            np.asarray(result.belongs),
+            self.by_person,
+        )
 
     def csv(self) -> str:
         """`table()` as text that is safe to open in a spreadsheet."""
@@ -220,15 +320,37 @@ class Classification:
         return torch.from_numpy(given)
 
     @cached_property
-    def _mixture(self) -> tuple[Tensor, Tensor]:
-        """For each row: the classes' probabilities, and that of belonging. Any method's questions come from these."""
-        names = self._evidence.names(self.workspace, self._given)
-        probabilities, belongs = infer(self._evidence.pool, self._given[None], names)
-        return probabilities[0], belongs[0]
+    def _known(self) -> Known:
+        rows = (self._given >= 0).nonzero()[:, 0]
+        return Known(rows, self._given[None, rows], (self._given == NONE).nonzero()[:, 0])
 
-    @property
-    def _wrong(self) -> Tensor:
-        return 1 - self._mixture[0][self.episode.query, self.result.labels]
+    @cached_property
+    def _mixture(self) -> Inference:
+        """For every row of the data set. Any method's questions come from this."""
+        method = self._evidence.method.method
+        constants = method.constants if isinstance(method, Mixture) else MIXTURE
+        return infer(self._evidence.pool(self.workspace, self._known), self._known, constants)
+
+    @cached_property
+    def _belongs(self) -> Tensor:
+        """A batch that is unlike the examples may be of the same classes or of others. Only a person can tell."""
+        belongs, confirmed = self._mixture.belongs[0], sum(each is not None for each in self.answers.values())
+        if not self.shifted:
+            return belongs
+        most = 1 - 0.5 ** (1 + confirmed) if confirmed else 0.5 ** (1 + len(self.answers))
+        return belongs.where(self._given != UNKNOWN, belongs.clamp(max=most))
+
+    @cached_property
+    def _audit(self) -> Audit:
+        unanswered = len(self._evidence.files) - len(self.answers)
+        confirmed = sum(each is not None for each in self.answers.values())
+        return Audit(self._inquiry.checks, self.answers, unanswered and unanswered / (unanswered + confirmed))
+
+    def _unasked(self, n: int, besides: Collection[str]) -> list[str]:
+        require_count("n", n, 0, 10**9)
+        require_kind(besides, list | tuple | set, "a list of files")
+        passed_over = {*besides, *self.answers}
+        return [name for name in self._evidence.random_order if name not in passed_over]
 
     def _answered(self, queries: np.ndarray) -> Episode:
         given, rows = self._given.numpy(), self.episode.query[queries]

@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image, ImageOps
-from safetensors import SafetensorError
-from safetensors.torch import load_file
+from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
@@ -39,6 +38,8 @@ PRESET, PRESET_REPO, PRESET_SIZE = "clip", "timm/vit_base_patch32_clip_224.opena
 CONFIG, WEIGHTS = "open_clip_config.json", "open_clip_model.safetensors"
 _PREFIX = re.compile("^open[_-]?clip:", re.IGNORECASE)
 _TEXTS_AT_ONCE = 64
+_SHORTEST_CONTEXT = 60  # tokens, of which a text has at most one for each byte
+_NO_TEXT = {"context_length": 1, "vocab_size": 1, "width": 1, "heads": 1, "layers": 0}
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class Clip:
         return None
 
     def network(self, with_maps: bool = False) -> nn.Module:
-        tower = self._model().visual
+        tower = self._model(with_text=False).visual
         return QuickNetwork(
             Normalised(
                 OpenClipWithMaps(tower) if with_maps else tower,
@@ -143,16 +144,28 @@ class Clip:
             known |= fresh
         return torch.stack([known[digests[text]] for text in texts])
 
-    def _encoded(self, texts: list[str]) -> Tensor:
+    def cuts_short(self, text: str) -> bool:
+        """Whether the text is longer than the encoder's context, so that its last word is never read."""
+        if len(text.encode()) < _SHORTEST_CONTEXT:
+            return False
+        tokens = self._tokenizer([text, text.rpartition(" ")[0] or text[: -len(text) // 8]])
+        return torch.equal(*tokens)
+
+    @cached_property
+    def _tokenizer(self) -> Any:
         import open_clip
 
-        model, vectors = self._model(), []
         try:
-            tokenizer = open_clip.get_tokenizer(self._address)
+            return open_clip.get_tokenizer(self._address)
         except (OSError, ValueError, ImportError, RuntimeError) as error:
             raise FslvizError(
                 f"The tokenizer of {self.title} cannot be loaded: {_in_short(error)}"
             ) from error
+
+    def _encoded(self, texts: list[str]) -> Tensor:
+        import open_clip
+
+        model, tokenizer, vectors = self._model(), self._tokenizer, []
         # A causal tower reads its answer at the last token, so the padding after it is wasted work.
         causal = (
             type(model) is open_clip.CLIP and model.attn_mask is not None and model.text_pool_type == "argmax"
@@ -175,17 +188,23 @@ class Clip:
                 advance(len(tokens))
         return torch.cat(vectors)
 
-    def _model(self) -> Any:
-        """With every tensor from the file, or not at all."""
+    def _model(self, with_text: bool = True) -> Any:
+        """With every tensor from the file, or not at all. Without text, the text tower is left empty."""
         import open_clip
 
         path = self._file(WEIGHTS)
         try:
+            towers = {} if with_text else {"text_cfg": _NO_TEXT}
             with _quietly():
-                model = open_clip.create_model(self._address, load_weights=False, pretrained_text=False)
-            weights = load_file(path)
+                model = open_clip.create_model(
+                    self._address, load_weights=False, pretrained_text=False, **towers
+                )
+            prefix = "" if with_text else "visual."
+            with safe_open(path, framework="pt") as file:
+                names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
+                weights = {name.removeprefix(prefix): file.get_tensor(name) for name in names}
             require_finite(weights, self.title)
-            model.load_state_dict(weights)
+            (model if with_text else model.visual).load_state_dict(weights)
         except FslvizError:
             raise
         except (

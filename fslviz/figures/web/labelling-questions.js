@@ -3,6 +3,10 @@
 import { NO_CLASS, verdictOf } from "./cards.js";
 import { el, fill, percent, setChildren, term, tile } from "./common.js";
 
+const WHY_CHOSEN = "It is in doubt, and so are pictures like it. Your answer labels them all again.";
+const WHY_RANDOM =
+  "This picture was drawn at random. Your answer is compared with the guess to measure the error, and is then learnt from. If you skip it, the top of the error's interval counts the guess as wrong.";
+
 export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
   const panel = el(".fv-ask.fv-panel");
   const fileOf = (question) => data.images[question.card].name;
@@ -49,7 +53,8 @@ export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
         el(".fv-choosing", {}, el(".fv-actions", {}, undo)),
       );
     }
-    const answer = (label) => () => act({ answers: { [fileOf(question)]: label } });
+    const asked = question.random ? "random" : "lesson";
+    const answer = (label) => () => act({ answers: { [fileOf(question)]: label }, asked });
     const { aside, belongs, likeliest } = data.cards[question.card];
     const guess = aside ? null : likeliest[0][0];
     function choice(key, way, share) {
@@ -107,7 +112,7 @@ export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
           el(
             "span.fv-faint",
             {},
-            term("Why this one?", "It is in doubt, and so are pictures like it. Your answer labels them all again."),
+            question.random ? term("This is a random check.", WHY_RANDOM) : term("Why this one?", WHY_CHOSEN),
             el("span.fv-keys", {}, " Enter takes the guess, which is outlined."),
           ),
         ),
@@ -116,7 +121,7 @@ export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
           ".fv-actions",
           {},
           el("form", { onsubmit }, field, known, el("button.fv-button", {}, "Answer")),
-          button("S", () => act({ skip: fileOf(question) }), "", "Skip"),
+          button("S", () => act({ skip: fileOf(question), asked }), "", "Skip"),
           undo,
         ),
       ),

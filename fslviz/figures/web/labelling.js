@@ -1,7 +1,7 @@
 // Label a folder: answer a question, see what that changed, and go through the classes.
 
 import { answerTooltip } from "./cards.js";
-import { el, fill } from "./common.js";
+import { el, fill, svg } from "./common.js";
 import { groupPanel } from "./labelling-group.js";
 import { outboxOf } from "./labelling-outbox.js";
 import { changeStrip, questionPanel } from "./labelling-questions.js";
@@ -15,7 +15,9 @@ export function draw(root, /** @type {Labelling} */ data, /** @type {Host} */ ho
   const outbox = outboxOf(data.job, host);
   const questions = questionPanel(data, outbox, draft);
   fill(root, { "data-steps": data.job.steps }, [
-    el(".fv-lead", {}, data.lead),
+    el(".fv-standing", {}, el(".fv-lead", {}, data.lead), goalMenu(data, outbox)),
+    data.warning !== "" &&
+      el(".fv-warning", { role: "note" }, el("", {}, data.warning), data.sides && sidesMap(data.sides)),
     questions.panel,
     changeStrip(data),
     groupPanel(data, outbox, draft, questions.render),
@@ -39,4 +41,26 @@ export function draw(root, /** @type {Labelling} */ data, /** @type {Host} */ ho
       document.removeEventListener("keydown", questions.onKey);
     },
   };
+}
+
+function goalMenu(/** @type {Labelling} */ { goal }, outbox) {
+  const options = goal.offered.map((value) => new Option(`${value}%`, value, false, value === goal.chosen));
+  const onchange = ({ target }) => outbox.send({ goal: target.value });
+  return el("label.fv-faint", {}, "Goal: errors under ", el("select.fv-button", { onchange }, options));
+}
+
+function sidesMap([examples, pictures]) {
+  const dots = (points, kind) => points.map(([cx, y]) => svg(`circle.${kind}`, { cx, cy: -y, r: 0.05 }));
+  const about = "A map of both sides. Points that lie close together look alike to the backbones.";
+  return el(
+    ".fv-sides",
+    { title: about },
+    svg(
+      "svg",
+      { viewBox: "-1.1 -1.1 2.2 2.2", role: "img", "aria-label": about },
+      dots(pictures, "fv-side-picture"),
+      dots(examples, "fv-side-example"),
+    ),
+    el(".fv-faint", {}, el(".fv-side-example", {}, "● examples"), el("", {}, "○ pictures")),
+  );
 }

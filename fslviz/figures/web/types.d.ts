@@ -222,7 +222,10 @@ interface Gallery extends Pictures {
 interface Labelling extends Gallery {
   labels: string[];
   group: { name: string; page: number; pages: number; shown: number; open: number };
-  questions: { card: number; picture: string; choices: [way: number, share: number][] }[];
+  goal: { chosen: string; offered: string[] };
+  warning: string;
+  sides: [examples: Point[], pictures: Point[]] | null;
+  questions: { card: number; random: boolean; picture: string; choices: [way: number, share: number][] }[];
   samples: Record<number, number>;
   changes: { card: number; before: number | null; gone: string | null }[];
   changed: string;

@@ -3,8 +3,11 @@
 from fslviz.data.dataset import FEWEST_TO_TRAIN, Dataset
 from fslviz.data.names import some
 from fslviz.features.provider import Provider
+from fslviz.features.sources.clip import Clip
 from fslviz.features.styles.overlap import groups_with_no_shared_class
+from fslviz.knowledge.lookup import looks_english
 from fslviz.knowledge.senses import NOTHING, TEXT, wordings_of
+from fslviz.knowledge.wording import phrases_of
 from fslviz.training.quick.knowledge import learns_from_classes
 from fslviz.training.quick.stages import Stage
 
@@ -58,11 +61,34 @@ def _of_text(dataset: Dataset) -> list[str]:
     )
 
 
+def _of_unreadable(dataset: Dataset, source: Clip) -> list[str]:
+    """Names and wordings that the text encoder would misread without a sign."""
+    rows = list(
+        zip(dataset.labels, dataset.titles, dataset.classes["sense_from"], wordings_of(dataset), strict=True)
+    )
+    notes = []
+    if foreign := [
+        label
+        for label, title, origin, wording in rows
+        if origin == TEXT and not (wording or looks_english(title))
+    ]:
+        notes.append(
+            f"{some(foreign)} {'does' if len(foreign) == 1 else 'do'} not look like English, and {source.title} reads "
+            "every class name as English. Give such a class examples, or an English name or wording."
+        )
+    phrases = phrases_of(dataset)
+    if long := [
+        row[0] for row, own in zip(rows, phrases, strict=True) if own and source.cuts_short(next(iter(own)))
+    ]:
+        notes.append(f"The wording of {some(long)} is too long for {source.title}, which ignores its end.")
+    return notes
+
+
 def of_knowledge(provider: Provider, fitted: Stage | None, space: str) -> list[str]:
     """Only what a user would not expect. What needs the quick fit's GCN to tell is left out until it is `fitted`."""
     dataset, title = provider.dataset, provider.title
-    if provider.reads_text:
-        return _of_text(dataset)
+    if isinstance(provider.source, Clip) and provider.reads_text:
+        return [*_of_text(dataset), *_of_unreadable(dataset, provider.source)]
     nameless = dataset.classes["label"][dataset.classes["sense_from"] == NOTHING].tolist()
     if len(nameless) == len(dataset.labels):
         return [f"Class names such as {nameless[0]!r} say nothing to WordNet, so GPN is ProtoNet here."]

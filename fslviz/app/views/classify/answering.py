@@ -28,7 +28,7 @@ from fslviz.data.episodes.episode import Episode
 from fslviz.data.names import OWN_PICTURES
 from fslviz.errors import FslvizError
 from fslviz.figures.gallery import sureness
-from fslviz.figures.labelling import ASIDE, DOUBTFUL, labelling_view
+from fslviz.figures.labelling import ASIDE, DOUBTFUL, GOALS, USUAL_GOAL, labelling_view
 from fslviz.figures.style import count_of
 from fslviz.methods import entry_of, title_of
 from fslviz.methods.gml import GML
@@ -60,6 +60,7 @@ def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Calla
     done = sitting.classification(start)
     group = link.choice("group", [DOUBTFUL, ASIDE, *map(str, range(len(done.episode.classes)))])
     page = link.integer("page", 1, 1, 10**6) - 1
+    goal = link.choice("goal", GOALS, USUAL_GOAL)
 
     def on_report(state: dict[str, Any]) -> None:
         opened.fault = ""
@@ -68,11 +69,13 @@ def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Calla
                 sitting.record(event)
         except FslvizError as error:  # The page keeps them, and sends them again.
             opened.fault = str(error)
+        if "goal" in state:
+            link.want("goal", state["goal"])
         if "group" in state:
             link.want("group", state["group"])
             link.want("page", int(state["page"]) + 1)
 
-    show_widget(labelling_view(sitting, done, group, page, opened.large_picture), on_report)
+    show_widget(labelling_view(sitting, done, group, page, goal, opened.large_picture), on_report)
     with tools:
         _meanings(sitting, done)
         _look_inside(done, link, lam, sitting.job)
@@ -134,7 +137,7 @@ def _look_inside(done: Classification, link: Link, lam: str, job: Job) -> None:
                 visit().own_pictures = as_episode(done)
                 lasts = job.folder and not done.workspace.models
                 link.want("pictures", f"{job.id}:{result.method}" if lasts else None)
-                link.want_all(dict.fromkeys([*PLAYER_OPTIONS, "source", "backbone", "space"]))
+                link.want_all(dict.fromkeys([*PLAYER_OPTIONS, "source", "backbone", "space", "pooling"]))
                 link.want_all({"data": OWN_PICTURES, "preset": preset, "lam": None if lam == AUTO else lam})
                 go_to(view)
 

@@ -19,6 +19,15 @@ def exports(sitting: Sitting, done: Classification) -> None:
         return
     with popover, st.container(width=340, gap="xsmall"):
         csv_button(st.container(), "Manifest", done.manifest)
+        st.download_button(
+            "Classifier",
+            lambda: done.classifier().to_bytes(),
+            "classifier.safetensors",
+            help="One file that labels later pictures, with fslviz classify FILE PICTURES or fslviz.load_classifier.",
+            icon=":material/download:",
+            type="tertiary",
+            on_click="ignore",
+        )
         if not isinstance(sitting.job.originals().pictures, Folder):  # A folder may not fit in memory.
             st.download_button(
                 "Class folders, as a zip",

@@ -1,0 +1,37 @@
+"""The tuned numbers of the mixture. `benchmarks/labelling.py --table constants` measures what each one earns."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class MixtureConstants:
+    # The weight of each kind of evidence, before the labelled pictures have their say.
+    regression: float = 6.0
+    names: float = 16.0  # if they are believed
+    centroids: float = 3.0
+    votes: float = 3.0
+    prior_width: float = 0.3  # the standard deviation of each weight, as a share of it
+    names_displace: float = 0.9  # Names that are believed take this share of the regression's weight.
+
+    # The regression. The last two apply only if the batch is unlike the examples.
+    noise: float = 0.5
+    side_offset: float = 0.3  # the variance of an offset between the scores of the examples and of the batch
+    example_weight: float = 0.4  # against an answer's
+
+    # The centroids
+    rounds: int = 5
+    labelled_weight: float = 4.0  # against an unlabelled picture's
+    by_size: float = 0.08  # A class that is e times as large counts as this much nearer.
+
+    # Whether a picture belongs
+    nearest_from_shots: float = (
+        3.0  # At so many labels a class, the nearest one counts as much as the centroid.
+    )
+    lead: float = 0.15  # of the names over those of other common things
+    smoothing: float = 2.0  # the weight of the neighbours, against the picture's own
+    batch_weight: float = (
+        5.0  # In setting the threshold, the batch's nearer half counts as so many labelled pictures.
+    )
+
+
+MIXTURE = MixtureConstants()

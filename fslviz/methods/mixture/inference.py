@@ -1,0 +1,211 @@
+"""Label every picture from four kinds of evidence, each weighed by how well it predicts the known labels.
+
+They are a regression on the labelled pictures, the class names, centroids that move with the batch, and the votes of
+neighbours. A labelled picture is left out of its own evidence, which is what lets its label judge that evidence.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from fslviz.methods.mixture.belonging import belonging
+from fslviz.methods.mixture.constants import MIXTURE, MixtureConstants
+from fslviz.methods.mixture.pool import Known, Pool
+from fslviz.methods.mixture.regression import log_distance_to_nearest, parts_of, regression, weights_of_labels
+from fslviz.methods.mixture.stacking import fitted_weights, share_of_guesswork
+
+KINDS = ("regression", "names", "centroids", "votes")
+# These bound the cost.
+_LIKELIEST, _MOST_REGRESSED, _MOST_JUDGING = 5, 1_000, 200
+_EMPTY_MEMBERS = 0.3  # Each centroid has this much of the origin in it, so that an empty class still has one.
+_LEAST_VARIANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Inference:
+    probabilities: Tensor  # (episodes, pictures, ways), if the picture is of any class
+    belongs: Tensor  # (episodes, pictures)
+    doubt: Tensor  # (episodes, pictures): the chance of a wrong label that the evidence itself admits
+    weights: Tensor  # (episodes, kinds), each as a multiple of its constant
+    guesswork: Tensor  # (episodes,): how far the probabilities were blended with equal ones
+
+
+@dataclass(frozen=True)
+class _Beliefs:
+    """Only each picture's likeliest few classes are kept between rounds. Both are (episodes, pictures, few)."""
+
+    classes: Tensor
+    shares: Tensor
+
+
+class _Clusters:
+    """The centroids and the votes that follow from one round's beliefs."""
+
+    def __init__(
+        self, pool: Pool, squares: Tensor, members: _Beliefs, weights: Tensor, constants: MixtureConstants
+    ) -> None:
+        self._pool, self._squares, self._members, self._by_size = pool, squares, members, constants.by_size
+        self._weights = members.shares * weights[..., None]
+        self._sizes, totals = (
+            squares.new_zeros(len(squares), pool.ways).scatter_add_(
+                1, members.classes.flatten(1), each.flatten(1)
+            )
+            for each in (members.shares, self._weights)
+        )
+        totals += _EMPTY_MEMBERS
+        self._centroids = self._sums() / totals[..., None]
+        self._lengths = self._centroids.square().sum(-1)
+        own = totals.gather(1, members.classes.flatten(1)).view_as(members.shares)
+        self._without_itself = (own / (own - self._weights)).square()
+        variance = ((self._weights.sum(-1) * squares).sum(1) - (totals * self._lengths).sum(1)) / totals.sum(
+            1
+        )
+        self._variance = variance.clamp(min=_LEAST_VARIANCE).view(-1, 1, 1)
+
+    def _sums(self) -> Tensor:
+        vectors, classes, ways = self._pool.vectors, self._members.classes, self._pool.ways
+        bags = (classes + ways * torch.arange(len(vectors), device=classes.device).view(-1, 1, 1)).flatten()
+        order, sizes = bags.argsort(), bags.bincount(minlength=len(vectors) * ways)
+        rows, weights = order // classes.shape[-1], self._weights.flatten()[order]
+        sums = embedding_bag(
+            rows, vectors.flatten(0, 1), sizes.cumsum(0) - sizes, mode="sum", per_sample_weights=weights
+        )
+        return sums.unflatten(0, (-1, ways))
+
+    def distances(self, rows: Tensor | slice) -> Tensor:
+        """Squared distances to the centroids, each with the picture itself left out: (episodes, rows, ways)."""
+        distances = torch.baddbmm(
+            self._lengths[:, None], self._pool.vectors[:, rows], self._centroids.mT, alpha=-2
+        )
+        distances += self._squares[:, rows, None]
+        own = self._members.classes[:, rows]
+        return distances.scatter_(2, own, distances.gather(2, own) * self._without_itself[:, rows])
+
+    def nearness(self, distances: Tensor) -> Tensor:
+        return torch.addcmul(self._by_size * self._sizes.log1p()[:, None], distances, -1 / self._variance)
+
+    def add_votes(self, scores: Tensor, rows: Tensor | slice, weight: Tensor | float = 1.0) -> Tensor:
+        places, shares = self._pool.neighbours.places[:, rows], self._pool.neighbours.shares[:, rows]
+        episodes = torch.arange(len(places), device=places.device).view(-1, 1, 1)
+        votes = self._members.shares[episodes, places] * (weight * shares)[..., None]
+        return scores.scatter_add_(2, self._members.classes[episodes, places].flatten(2), votes.flatten(2))
+
+
+class _Run:
+    """One inference. Tables of all pictures by all classes are made a part at a time."""
+
+    def __init__(self, pool: Pool, known: Known, constants: MixtureConstants) -> None:
+        self.pool, self.known, self.constants = pool, known, constants
+        self.squares = torch.linalg.vector_norm(pool.vectors, dim=-1).square()
+        self.regressed = known.at_most(max(_MOST_REGRESSED, pool.ways))
+        self.scores = regression(pool, self.regressed, constants)
+        self.scale = self.squares.new_tensor([getattr(constants, kind) for kind in KINDS])
+        self.judges = judges = self.regressed.at_most(_MOST_JUDGING, in_whole_classes=True)
+        # The only picture of its class has no other to be predicted from, so it judges the names alone.
+        self.has_company = (judges.labels[..., None] == self.regressed.labels[:, None]).sum(-1) > 1
+        self.counts = weights_of_labels(pool, judges.rows, constants)
+        self.nearest, self.nearest_refused = (
+            log_distance_to_nearest(pool, self.squares, rows) if len(rows) else None
+            for rows in (self.regressed.rows, known.refused[-_MOST_REGRESSED:])
+        )
+
+    def weights(self, clusters: _Clusters | None) -> tuple[Tensor, Tensor]:
+        """The weights as multiples of their constants, and the probabilities that they give the judges."""
+        rows, names = self.judges.rows, self.pool.names
+        scores = self.scores.new_zeros(len(KINDS), len(self.scores), len(rows), self.pool.ways)
+        scores[0] = self.scores[:, rows]
+        if clusters:
+            scores[2] = clusters.nearness(clusters.distances(rows))
+            clusters.add_votes(scores[3], rows)
+        scores *= self.has_company[..., None]
+        priors = self.scores.new_ones(len(self.scores), len(KINDS))
+        priors[:, 1] = names.belief if names else 0
+        priors[:, 0] -= self.constants.names_displace * priors[:, 1]
+        if names:
+            scores[1] = names.scores[:, rows]
+        scores = scores.movedim(0, -1) * self.scale
+        # The belief in the names has heard the examples already.
+        counts = self.counts * (self.has_company | (rows >= self.pool.examples))
+        weights = fitted_weights(scores, self.judges.labels, counts, priors, self.constants.prior_width)
+        return weights, (scores @ weights[:, None, :, None])[..., 0].softmax(-1)
+
+    def beliefs(
+        self, weights: Tensor, clusters: _Clusters | None, out: Tensor | None
+    ) -> tuple[_Beliefs, Tensor]:
+        """The beliefs, and each picture's squared distance to its centroids. `out` gets all the probabilities."""
+        by_regression, by_names, by_centroids, by_votes = (weights * self.scale).T[..., None, None]
+        likeliest, remote = [], []
+        for part in parts_of(self.pool, self.pool.ways):
+            logits = by_regression * self.scores[:, part]
+            if self.pool.names:
+                logits.addcmul_(self.pool.names.scores[:, part], by_names)
+            if clusters:
+                distances = clusters.distances(part)
+                clusters.add_votes(
+                    logits.addcmul_(clusters.nearness(distances), by_centroids), part, by_votes
+                )
+            probabilities = logits.softmax(-1)
+            likeliest.append(top := probabilities.topk(min(_LIKELIEST, self.pool.ways)))
+            if clusters:
+                remote.append((distances.gather(2, top.indices) * top.values).sum(-1) / top.values.sum(-1))
+            if out is not None:
+                out[:, part] = probabilities
+        shares, classes = (torch.cat(each, dim=1) for each in zip(*likeliest, strict=True))
+        return _Beliefs(classes, shares), torch.cat(remote, dim=1) if clusters else self.squares
+
+    def clusters(self, beliefs: _Beliefs, belongs: Tensor) -> _Clusters:
+        rows, labels = self.known.rows, self.known.labels[..., None]
+        classes, shares, weights = (
+            beliefs.classes.clone(),
+            beliefs.shares * belongs[..., None],
+            torch.ones_like(belongs),
+        )
+        # A labelled picture is wholly of its class. Its other places name other classes, so that none is named twice.
+        classes[:, rows] = (labels + torch.arange(classes.shape[-1], device=labels.device)) % self.pool.ways
+        shares[:, rows], shares[:, rows, 0], shares[:, self.known.refused] = 0, 1, 0
+        weights[:, rows] = self.constants.labelled_weight
+        return _Clusters(self.pool, self.squares, _Beliefs(classes, shares), weights, self.constants)
+
+    def belongs(self, to_centroids: Tensor, trust_in_names: Tensor) -> Tensor:
+        pool, constants, rows = self.pool, self.constants, self.judges.rows
+        remoteness = to_centroids.clamp(min=1e-3).log()
+        if self.nearest is not None:
+            shots = len(self.known.rows) / pool.ways
+            remoteness = remoteness.lerp(self.nearest, shots / (shots + constants.nearest_from_shots))
+            if self.nearest_refused is not None:
+                remoteness += (self.nearest - self.nearest_refused).clamp(min=0)
+        lead = torch.zeros_like(remoteness)
+        if pool.names and pool.names.leads is not None:
+            lead = constants.lead * trust_in_names.clamp(max=1)[:, None] * pool.names.leads
+        shares = constants.smoothing * pool.neighbours.shares
+        # The batch stands in for members as if its names fitted. Otherwise a batch of other things would all belong.
+        own, as_members = (
+            (each + pool.neighbours.total(each, shares)) / (1 + shares.sum(-1))
+            for each in (remoteness - lead, remoteness - lead.clamp(min=0))
+        )
+        counts = (self.has_company & (self.counts == 1)).to(own)
+        return belonging(own, own[:, rows], counts, as_members[:, pool.examples :], constants.batch_weight)
+
+
+def infer(pool: Pool, known: Known, constants: MixtureConstants = MIXTURE) -> Inference:
+    run = _Run(pool, known, constants)
+    weights, held_out = run.weights(None)
+    (beliefs, _), belongs = run.beliefs(weights, None, None), torch.ones_like(run.squares)
+    probabilities = torch.empty_like(run.scores)
+    for rounds_left in reversed(range(constants.rounds)):
+        clusters = run.clusters(beliefs, belongs)
+        weights, held_out = run.weights(clusters)
+        beliefs, to_centroids = run.beliefs(weights, clusters, None if rounds_left else probabilities)
+        belongs = run.belongs(to_centroids, weights[:, 1])
+    sure, guesses = held_out.max(-1)
+    # Without company, a picture's own label is no test of the whole, but it is one of names that are believed.
+    counts = run.counts * weights[:, 1:2].clamp(max=1).where(~run.has_company, 1)
+    guesswork = share_of_guesswork(sure, (guesses == run.judges.labels).to(sure), counts, pool.ways)
+    probabilities.mul_(1 - guesswork.view(-1, 1, 1)).add_(guesswork.view(-1, 1, 1) / pool.ways)
+    probabilities[:, known.rows] = torch.zeros_like(probabilities[:, known.rows]).scatter_(
+        2, known.labels[..., None], 1
+    )
+    belongs[:, known.rows], belongs[:, known.refused] = 1, 0
+    return Inference(probabilities, belongs, 1 - beliefs.shares[..., 0], weights, guesswork)

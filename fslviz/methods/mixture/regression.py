@@ -1,0 +1,57 @@
+"""Ridge regression on the labelled pictures, and each picture's distance to the nearest of them."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from fslviz.methods.mixture.constants import MixtureConstants
+from fslviz.methods.mixture.pool import Known, Pool
+
+_INTERCEPT = 0.1  # the variance of a class's constant score
+_VALUES_AT_ONCE = 1_000_000
+
+
+def parts_of(pool: Pool, width: int) -> list[slice]:
+    """Runs of pictures, so that a table with `width` values for each stays small."""
+    episodes, pictures, _ = pool.vectors.shape
+    rows = max(64, _VALUES_AT_ONCE // (episodes * max(1, width)))
+    return [slice(start, min(pictures, start + rows)) for start in range(0, pictures, rows)]
+
+
+def weights_of_labels(pool: Pool, rows: Tensor, constants: MixtureConstants) -> Tensor:
+    """(episodes, rows). An example says less about a batch that is unlike it than an answer does."""
+    return 1 - (1 - constants.example_weight) * (pool.shifted[:, None] & (rows < pool.examples)).to(
+        pool.vectors
+    )
+
+
+def regression(pool: Pool, known: Known, constants: MixtureConstants) -> Tensor:
+    """Scores (episodes, pictures, ways). Those of a labelled picture are what all the others predict for it."""
+    scores = pool.vectors.new_zeros(*pool.vectors.shape[:2], pool.ways)
+    if not len(known.rows):
+        return scores
+    labelled, targets = pool.vectors[:, known.rows], one_hot(known.labels, pool.ways).to(scores)
+    seen = (targets.sum(1, keepdim=True) > 0).to(scores)
+    # A class with no labelled picture gets zero, which is the mean of the others' scores.
+    targets -= seen / seen.sum(-1, keepdim=True)
+    is_example = (known.rows < pool.examples).to(scores)
+    offset = constants.side_offset * pool.shifted.to(scores).view(-1, 1, 1)
+    kernel = labelled @ labelled.mT + _INTERCEPT + offset * is_example.outer(is_example)
+    noise = constants.noise / weights_of_labels(pool, known.rows, constants)
+    inverse = torch.cholesky_inverse(torch.linalg.cholesky(kernel + noise.diag_embed()))
+    duals = inverse @ targets
+    torch.baddbmm(_INTERCEPT * duals.sum(1, keepdim=True), pool.vectors, labelled.mT @ duals, out=scores)
+    scores[:, : pool.examples] += offset * (is_example @ duals)[:, None]
+    scores[:, known.rows] = targets - duals / inverse.diagonal(dim1=1, dim2=2)[..., None]
+    return scores
+
+
+def log_distance_to_nearest(pool: Pool, squares: Tensor, rows: Tensor) -> Tensor:
+    """(episodes, pictures): the logarithm of the squared distance to the nearest of `rows` other than itself."""
+    nearest, others = [], pool.vectors[:, rows].mT
+    for part in parts_of(pool, len(rows)):
+        distances = torch.baddbmm(squares[:, None, rows], pool.vectors[:, part], others, alpha=-2)
+        own = ((rows >= part.start) & (rows < part.stop)).nonzero()[:, 0]
+        distances[:, rows[own] - part.start, own] = squares.amax() * 4
+        nearest.append(distances.amin(-1))
+    return (torch.cat(nearest, dim=1) + squares).clamp(min=1e-3).log()
