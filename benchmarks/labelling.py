@@ -37,6 +37,8 @@ UNDOING: dict[str, Any] = {
     "rounds": 1,
     "labelled_weight": 1,
     "batch_weight": 100,
+    "temperature": 2,
+    "misfit": 2,
 }
 Column = dict[str, str]
 

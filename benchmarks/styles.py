@@ -41,7 +41,6 @@ FINDING = {
     "pictures_a_component": 1,
     "price_of_a_group": 0.0,
     "sizeable": 0.0,
-    "least_apart": 0.0,
     "deepest_valley": np.inf,
     "least_apart_in_grey": 0.0,
     "least_shared": 0.0,

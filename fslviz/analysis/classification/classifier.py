@@ -100,7 +100,7 @@ class Classifier:
         guesswork, members = self._tensors["guesswork"], self._tensors["reference_remoteness"][None]
         probabilities = logits.softmax(-1).mul_(1 - guesswork).add_(guesswork / len(self.classes)).numpy()
         far = remoteness(untouched, self._references)[None]
-        belongs = belonging(far, members, torch.ones_like(members), members, 0)[0].numpy()
+        belongs = belonging(far, members, torch.ones_like(members))[0].numpy()
         files = dataset.images["name"].tolist()
         table = table_of(files, self.classes, logits.argmax(1).numpy(), probabilities, belongs)
         found = difference(self._references[None], self._tensors["reference_labels"][None], untouched[None])

@@ -4,6 +4,7 @@ The job's labels depend on the whole batch. A ridge regression learns them from 
 the batch's style along with its classes. Where the names help, their vectors are added to its weights.
 """
 
+from collections import defaultdict
 from pathlib import Path
 
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from fslviz.analysis.classification.classifier import Classifier, Feature, remoteness
-from fslviz.analysis.classification.evidence import Evidence, Part
+from fslviz.analysis.classification.evidence import Evidence
 from fslviz.features.normalising import unit_length
 from fslviz.features.pooled_part import PooledPart
 from fslviz.features.poolings import GLOBAL
@@ -40,14 +41,16 @@ def distilled(
     if not len(rows):
         rows = torch.arange(len(labels))
     learnt = Known(rows, labels[None, rows], rows[:0]).at_most(_MOST_LEARNT)
-    weights, reading = evidence.weights(known), evidence.reading(workspace)
+    weights, reading = defaultdict[tuple[int, str], float](float), evidence.reading(workspace)
+    for (_, place, name), weight in evidence.weights(known).items():
+        weights[place, name] += weight
     trust = float(mixture.weights[0, 1])
     if reading and trust:
         weights.setdefault((reading.backbone, GLOBAL), 0.0)
     used = sorted({place for place, _ in weights})
     parts = sorted(weights.keys() | {(place, GLOBAL) for place in used})
 
-    def vectors(part: Part, rows: Tensor) -> Tensor:
+    def vectors(part: tuple[int, str], rows: Tensor) -> Tensor:
         return unit_length(workspace.in_use[part[0]].pooling(part[1]).given()[rows])
 
     tables = {part: vectors(part, learnt.rows) for part in parts}

@@ -1,6 +1,7 @@
 """What is known of the pictures before anyone answers: their features, their neighbours, and what names say of them."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -14,18 +15,22 @@ from fslviz.features.normalising import unit_length
 from fslviz.features.poolings import AUTO
 from fslviz.features.sources.clip import Clip
 from fslviz.methods.class_names import belief_in_names
+from fslviz.methods.mixture import Mixture
+from fslviz.methods.mixture.constants import MIXTURE, MixtureConstants
 from fslviz.methods.mixture.neighbours import Neighbours
 from fslviz.methods.mixture.pool import Known, Names, Pool, Standard, text_directions
 from fslviz.methods.task import Task, joined
 from fslviz.methods.two_sample import Difference, difference
+from fslviz.methods.weighing import WEIGHING
 from fslviz.storage import key_of
 from fslviz.training.quick.text import common_things, name_vectors
 from fslviz.workspace import BoundMethod, Workspace
 from fslviz.workspace.choosing import Choice
 from fslviz.workspace.providers import Providers
 
-Part = tuple[int, str]  # a backbone's place in the workspace, and one of its poolings
+Part = tuple[str, int, str]  # a space, a backbone's place in the workspace, and one of its poolings
 _LEAD_SCALE, _GREATEST_LEAD = 20.0, 1.5
+_PRIOR_OF_RAW = 0.05
 _KINDRED = 0.1  # That share of the common things lies nearest to the classes, and may be kinds of them.
 # These bound the cost.
 _ROWS_AT_ONCE, _MOST_WEIGHING = 10_000, 300
@@ -82,23 +87,36 @@ class Evidence:
             self._weighed(Known(rows, torch.tensor(self.episode.support_labels)[None], rows[:0]))
         )
 
+    @property
+    def constants(self) -> MixtureConstants:
+        return self.method.method.constants if isinstance(self.method.method, Mixture) else MIXTURE
+
     def weights(self, known: Known) -> dict[Part, float]:
-        """The poolings that matter, weighed by all the labels so far as an episode weighs them by its support."""
+        """The poolings that matter, weighed by all the labels so far as an episode weighs them by its support.
+
+        Styles that were found may be classes. So the raw features compete as well, with a low prior.
+        """
         judges, view = known.at_most(_MOST_WEIGHING, in_whole_classes=True), self.method.workspace
-        parts = [
-            {name: self._standards[place, name](table[None], judges.rows) for name, table in tables.items()}
-            for place, tables in enumerate(view.pooled.tables)
-        ]
         classes, labels = judges.labels.unique(return_inverse=True)
-        choice = (
-            Choice.of(parts, labels, max(2, len(classes)), shrinks=False)
-            if view.pooling == AUTO
-            else Choice.fixed(parts, by_priors=False)
+        parts: dict[tuple[str, int], dict[str, Tensor]] = defaultdict(dict)
+        for (space, place, name), table in self._tables.items():
+            parts[space, place][name] = self._standards[space, place, name](table, judges.rows)
+        if view.pooling == AUTO or len(parts) > len(view.backbones):
+            constants = replace(WEIGHING, temperature=self.constants.temperature)
+            choice = Choice.of([*parts.values()], labels, max(2, len(classes)), constants, shrinks=False)
+        else:
+            choice = Choice.fixed([*parts.values()], by_priors=False)
+        pairs = zip(parts, choice.weights, strict=True)
+        weights = torch.cat(
+            [own[0] * (1 if space == view.space else _PRIOR_OF_RAW) for (space, _), own in pairs]
         )
-        weights = torch.cat(choice.weights, dim=1)[0]
         weights = weights * (weights >= _NEGLIGIBLE * weights.max())
-        pairs = zip(self._standards, (weights / weights.sum()).tolist(), strict=True)
-        return {part: weight for part, weight in pairs if weight}
+        names = [(*backbone, name) for backbone, poolings in parts.items() for name in poolings]
+        return {
+            part: weight
+            for part, weight in zip(names, (weights / weights.sum()).tolist(), strict=True)
+            if weight
+        }
 
     def pool(self, workspace: Workspace, known: Known) -> Pool:
         """`workspace` has the classes as they stand now."""
@@ -119,19 +137,28 @@ class Evidence:
         return self._readings[workspace.providers]
 
     @cached_property
-    def _standards(self) -> dict[Part, Standard]:
+    def _tables(self) -> dict[Part, Tensor]:
+        """Each is (1, pictures, dimensions)."""
+        view = self.method.workspace
+        has_styles = view.space == "aligned" and len(view.dataset.domains) > 1
         return {
-            (place, name): Standard.of(table[None], len(self.episode.support), self.difference.shifted)
-            for place, tables in enumerate(self.method.workspace.pooled.tables)
+            (each.space, place, name): table[None]
+            for each in ([view, view.using(space="raw")] if has_styles else [view])
+            for place, tables in enumerate(each.pooled.tables)
             for name, table in tables.items()
         }
 
+    @cached_property
+    def _standards(self) -> dict[Part, Standard]:
+        examples, shifted = len(self.episode.support), self.difference.shifted
+        return {part: Standard.of(table, examples, shifted) for part, table in self._tables.items()}
+
     def _weighed(self, known: Known) -> Tensor:
-        weights, tables = self.weights(known), self.method.workspace.pooled.tables
+        weights = self.weights(known)
         if (vectors := self._vectors.get(key := tuple(weights.items()))) is None:
             parts = [
-                self._standards[place, name](tables[place][name][None]).mul_(weight**0.5)
-                for (place, name), weight in weights.items()
+                self._standards[part](self._tables[part]).mul_(weight**0.5)
+                for part, weight in weights.items()
             ]
             vectors = self._vectors[key] = torch.cat(parts, dim=-1) if parts[1:] else parts[0]
         return vectors

@@ -25,7 +25,6 @@ from fslviz.data.opening import PathLike
 from fslviz.errors import require_count, require_kind, require_range
 from fslviz.methods import entry_of
 from fslviz.methods.mixture import Mixture
-from fslviz.methods.mixture.constants import MIXTURE
 from fslviz.methods.mixture.inference import Inference, infer
 from fslviz.methods.mixture.pool import Known
 from fslviz.outputs import CLASSIFIER, require_writable, to_csv
@@ -327,9 +326,7 @@ class Classification:
     @cached_property
     def _mixture(self) -> Inference:
         """For every row of the data set. Any method's questions come from this."""
-        method = self._evidence.method.method
-        constants = method.constants if isinstance(method, Mixture) else MIXTURE
-        return infer(self._evidence.pool(self.workspace, self._known), self._known, constants)
+        return infer(self._evidence.pool(self.workspace, self._known), self._known, self._evidence.constants)
 
     @cached_property
     def _belongs(self) -> Tensor:

@@ -19,7 +19,6 @@ class StyleConstants:
     sizeable: float = 0.5  # A look may be a class if it has this share of a mean class's pictures.
 
     # What a split of the looks needs to pass for a style
-    least_apart: float = 4.0  # The halves of one normal cloud are 2.7 apart.
     deepest_valley: float = 0.2  # pictures halfway between two groups, against those at the sparser centre
     least_apart_in_grey: float = 1.5
     least_shared: float = 0.12

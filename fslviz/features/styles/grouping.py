@@ -127,7 +127,7 @@ def _doubt_of(views: _Views, groups: np.ndarray, first: int, second: int) -> str
     apart = _separations(views.look[rows], sides)[0, 1]
     smaller = min(len(rows) for rows in members.values()) if len(members) == 2 else 0
     near = apart < constants.clearly_apart
-    if apart < constants.least_apart or not smaller or (near and smaller < constants.fewest_if_near):
+    if not smaller or (near and smaller < constants.fewest_if_near):
         return _NOT_DISTINCT
     scores = _scores(views.both[rows], sides, views.both[rows])
     along = (scores[:, 1] - scores[:, 0]).numpy()

@@ -8,29 +8,34 @@ class MixtureConstants:
     # The weight of each kind of evidence, before the labelled pictures have their say.
     regression: float = 6.0
     names: float = 16.0  # if they are believed
-    centroids: float = 3.0
-    votes: float = 3.0
+    centroids: float = 4.0  # at one shot
+    votes: float = 4.0
     prior_width: float = 0.3  # the standard deviation of each weight, as a share of it
-    names_displace: float = 0.9  # Names that are believed take this share of the regression's weight.
+    names_displace: float = (
+        0.9  # At one shot, names that are believed take this share of the regression's weight.
+    )
+
+    temperature: float = 3.0  # of the poolings' evidence, which a job has more of than an episode
 
     # The regression. The last two apply only if the batch is unlike the examples.
-    noise: float = 0.5
+    noise: float = 0.3
     side_offset: float = 0.3  # the variance of an offset between the scores of the examples and of the batch
     example_weight: float = 0.4  # against an answer's
 
     # The centroids
     rounds: int = 5
-    labelled_weight: float = 4.0  # against an unlabelled picture's
-    by_size: float = 0.08  # A class that is e times as large counts as this much nearer.
+    labelled_weight: float = 4.0  # against an unlabelled picture's. It keeps an absent class from wandering.
+    by_size: float = 0.06  # A class that is e times as large counts as this much nearer.
 
     # Whether a picture belongs
     nearest_from_shots: float = (
         3.0  # At so many labels a class, the nearest one counts as much as the centroid.
     )
     lead: float = 0.15  # of the names over those of other common things
+    misfit: float = 0.35  # The names rule out a picture whose lead is this far below zero.
     smoothing: float = 2.0  # the weight of the neighbours, against the picture's own
     batch_weight: float = (
-        5.0  # In setting the threshold, the batch's nearer half counts as so many labelled pictures.
+        3.0  # In setting the threshold, the whole batch counts as so many labelled pictures.
     )
 
 

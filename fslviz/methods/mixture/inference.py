@@ -4,11 +4,11 @@ They are a regression on the labelled pictures, the class names, centroids that 
 neighbours. A labelled picture is left out of its own evidence, which is what lets its label judge that evidence.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding_bag, normalize
 
 from fslviz.methods.mixture.belonging import belonging
 from fslviz.methods.mixture.constants import MIXTURE, MixtureConstants
@@ -19,8 +19,9 @@ from fslviz.methods.mixture.stacking import fitted_weights, share_of_guesswork
 KINDS = ("regression", "names", "centroids", "votes")
 # These bound the cost.
 _LIKELIEST, _MOST_REGRESSED, _MOST_JUDGING = 5, 1_000, 200
+_FOLDS, _MOST_REPEATED = 3, 200_000  # pictures × classes
 _EMPTY_MEMBERS = 0.3  # Each centroid has this much of the origin in it, so that an empty class still has one.
-_LEAST_VARIANCE = 0.05
+_LEAST_VARIANCE, _FLATTEST = 0.05, 0.2
 
 
 @dataclass(frozen=True)
@@ -44,25 +45,21 @@ class _Clusters:
     """The centroids and the votes that follow from one round's beliefs."""
 
     def __init__(
-        self, pool: Pool, squares: Tensor, members: _Beliefs, weights: Tensor, constants: MixtureConstants
+        self, pool: Pool, squares: Tensor, members: _Beliefs, counts: Tensor, by_size: float
     ) -> None:
-        self._pool, self._squares, self._members, self._by_size = pool, squares, members, constants.by_size
-        self._weights = members.shares * weights[..., None]
-        self._sizes, totals = (
-            squares.new_zeros(len(squares), pool.ways).scatter_add_(
-                1, members.classes.flatten(1), each.flatten(1)
-            )
-            for each in (members.shares, self._weights)
+        self._pool, self._squares, self._members = pool, squares, members
+        classes, self._weights = members.classes.flatten(1), (members.shares * counts[..., None]).flatten(1)
+        sizes, totals = (
+            squares.new_zeros(len(squares), pool.ways).scatter_add_(1, classes, each)
+            for each in (members.shares.flatten(1), self._weights)
         )
         totals += _EMPTY_MEMBERS
         self._centroids = self._sums() / totals[..., None]
-        self._lengths = self._centroids.square().sum(-1)
-        own = totals.gather(1, members.classes.flatten(1)).view_as(members.shares)
-        self._without_itself = (own / (own - self._weights)).square()
-        variance = ((self._weights.sum(-1) * squares).sum(1) - (totals * self._lengths).sum(1)) / totals.sum(
-            1
-        )
-        self._variance = variance.clamp(min=_LEAST_VARIANCE).view(-1, 1, 1)
+        self._lengths, self._bias = self._centroids.square().sum(-1), by_size * sizes.log1p()
+        own = totals.gather(1, classes)
+        self._without_itself = (own / (own - self._weights)).square().view_as(members.shares)
+        scatter = (counts * members.shares.sum(-1) * squares).sum(1) - (totals * self._lengths).sum(1)
+        self._variance = (scatter / totals.sum(1)).clamp(min=_LEAST_VARIANCE).view(-1, 1, 1)
 
     def _sums(self) -> Tensor:
         vectors, classes, ways = self._pool.vectors, self._members.classes, self._pool.ways
@@ -84,7 +81,7 @@ class _Clusters:
         return distances.scatter_(2, own, distances.gather(2, own) * self._without_itself[:, rows])
 
     def nearness(self, distances: Tensor) -> Tensor:
-        return torch.addcmul(self._by_size * self._sizes.log1p()[:, None], distances, -1 / self._variance)
+        return torch.addcmul(self._bias[:, None], distances, -1 / self._variance)
 
     def add_votes(self, scores: Tensor, rows: Tensor | slice, weight: Tensor | float = 1.0) -> Tensor:
         places, shares = self._pool.neighbours.places[:, rows], self._pool.neighbours.shares[:, rows]
@@ -99,6 +96,7 @@ class _Run:
     def __init__(self, pool: Pool, known: Known, constants: MixtureConstants) -> None:
         self.pool, self.known, self.constants = pool, known, constants
         self.squares = torch.linalg.vector_norm(pool.vectors, dim=-1).square()
+        self.shots = len(known.rows) / pool.ways
         self.regressed = known.at_most(max(_MOST_REGRESSED, pool.ways))
         self.scores = regression(pool, self.regressed, constants)
         self.scale = self.squares.new_tensor([getattr(constants, kind) for kind in KINDS])
@@ -120,9 +118,10 @@ class _Run:
             scores[2] = clusters.nearness(clusters.distances(rows))
             clusters.add_votes(scores[3], rows)
         scores *= self.has_company[..., None]
-        priors = self.scores.new_ones(len(self.scores), len(KINDS))
-        priors[:, 1] = names.belief if names else 0
-        priors[:, 0] -= self.constants.names_displace * priors[:, 1]
+        priors, shots = self.scores.new_ones(len(self.scores), len(KINDS)), max(1, self.shots)
+        # The more labels there are, the more the regression knows, and the less a cluster adds.
+        priors[:, 1], priors[:, 2] = names.belief if names else 0, 1 / shots
+        priors[:, 0] -= self.constants.names_displace * priors[:, 1] / shots
         if names:
             scores[1] = names.scores[:, rows]
         scores = scores.movedim(0, -1) * self.scale
@@ -153,59 +152,86 @@ class _Run:
             if out is not None:
                 out[:, part] = probabilities
         shares, classes = (torch.cat(each, dim=1) for each in zip(*likeliest, strict=True))
-        return _Beliefs(classes, shares), torch.cat(remote, dim=1) if clusters else self.squares
+        return _Beliefs(classes, normalize(shares, p=1, dim=-1)), torch.cat(
+            remote, dim=1
+        ) if clusters else self.squares
 
     def clusters(self, beliefs: _Beliefs, belongs: Tensor) -> _Clusters:
         rows, labels = self.known.rows, self.known.labels[..., None]
-        classes, shares, weights = (
-            beliefs.classes.clone(),
-            beliefs.shares * belongs[..., None],
-            torch.ones_like(belongs),
-        )
+        classes, shares = beliefs.classes.clone(), beliefs.shares * belongs[..., None]
         # A labelled picture is wholly of its class. Its other places name other classes, so that none is named twice.
         classes[:, rows] = (labels + torch.arange(classes.shape[-1], device=labels.device)) % self.pool.ways
         shares[:, rows], shares[:, rows, 0], shares[:, self.known.refused] = 0, 1, 0
-        weights[:, rows] = self.constants.labelled_weight
-        return _Clusters(self.pool, self.squares, _Beliefs(classes, shares), weights, self.constants)
+        counts = torch.ones_like(belongs).index_fill_(1, rows, self.constants.labelled_weight)
+        return _Clusters(self.pool, self.squares, _Beliefs(classes, shares), counts, self.constants.by_size)
 
     def belongs(self, to_centroids: Tensor, trust_in_names: Tensor) -> Tensor:
         pool, constants, rows = self.pool, self.constants, self.judges.rows
-        remoteness = to_centroids.clamp(min=1e-3).log()
-        if self.nearest is not None:
-            shots = len(self.known.rows) / pool.ways
-            remoteness = remoteness.lerp(self.nearest, shots / (shots + constants.nearest_from_shots))
+        lead, trust = torch.zeros_like(to_centroids), trust_in_names.clamp(max=1)[:, None]
+        if pool.names and pool.names.leads is not None:
+            lead = pool.names.leads
+        shares = constants.smoothing * pool.neighbours.shares
+        remoteness, lead = (
+            (each + pool.neighbours.total(each, shares)) / (1 + shares.sum(-1))
+            for each in (to_centroids.clamp(min=1e-3).log(), lead)
+        )
+        if (
+            self.nearest is not None
+        ):  # It is not smoothed, as a labelled picture's neighbours are nearest to itself.
+            remoteness = remoteness.lerp(
+                self.nearest, self.shots / (self.shots + constants.nearest_from_shots)
+            )
             if self.nearest_refused is not None:
                 remoteness += (self.nearest - self.nearest_refused).clamp(min=0)
-        lead = torch.zeros_like(remoteness)
-        if pool.names and pool.names.leads is not None:
-            lead = constants.lead * trust_in_names.clamp(max=1)[:, None] * pool.names.leads
-        shares = constants.smoothing * pool.neighbours.shares
-        # The batch stands in for members as if its names fitted. Otherwise a batch of other things would all belong.
-        own, as_members = (
-            (each + pool.neighbours.total(each, shares)) / (1 + shares.sum(-1))
-            for each in (remoteness - lead, remoteness - lead.clamp(min=0))
-        )
-        counts = (self.has_company & (self.counts == 1)).to(own)
-        return belonging(own, own[:, rows], counts, as_members[:, pool.examples :], constants.batch_weight)
+        # While few members are confirmed, the batch stands in for them, but for pictures that the names rule out.
+        stand_ins = (remoteness - constants.lead * trust * lead.clamp(min=-constants.misfit))[
+            :, pool.examples :
+        ]
+        fitting = normalize(1.001 - trust * (lead[:, pool.examples :] < -constants.misfit), p=1, dim=1)
+        remoteness = remoteness - constants.lead * trust * lead
+        counts = torch.cat([self.has_company & (self.counts == 1), constants.batch_weight * fitting], dim=1)
+        return belonging(remoteness, torch.cat([remoteness[:, rows], stand_ins], dim=1), counts)
+
+    def all_rounds(self) -> tuple[Inference, Tensor]:
+        """The inference as the evidence gives it, and the probabilities of the judges."""
+        weights, of_judges = self.weights(None)
+        (beliefs, _), belongs = self.beliefs(weights, None, None), torch.ones_like(self.squares)
+        probabilities = torch.empty_like(self.scores)
+        for rounds_left in reversed(range(self.constants.rounds)):
+            clusters = self.clusters(beliefs, belongs)
+            weights, of_judges = self.weights(clusters)
+            beliefs, to_centroids = self.beliefs(weights, clusters, None if rounds_left else probabilities)
+            belongs = self.belongs(to_centroids, weights[:, 1])
+        doubt = 1 - probabilities.amax(-1)
+        return Inference(probabilities, belongs, doubt, weights, torch.zeros_like(doubt[:, 0])), of_judges
 
 
 def infer(pool: Pool, known: Known, constants: MixtureConstants = MIXTURE) -> Inference:
     run = _Run(pool, known, constants)
-    weights, held_out = run.weights(None)
-    (beliefs, _), belongs = run.beliefs(weights, None, None), torch.ones_like(run.squares)
-    probabilities = torch.empty_like(run.scores)
-    for rounds_left in reversed(range(constants.rounds)):
-        clusters = run.clusters(beliefs, belongs)
-        weights, held_out = run.weights(clusters)
-        beliefs, to_centroids = run.beliefs(weights, clusters, None if rounds_left else probabilities)
-        belongs = run.belongs(to_centroids, weights[:, 1])
-    sure, guesses = held_out.max(-1)
-    # Without company, a picture's own label is no test of the whole, but it is one of names that are believed.
-    counts = run.counts * weights[:, 1:2].clamp(max=1).where(~run.has_company, 1)
+    found, of_judges = run.all_rounds()
+    probabilities, belongs, weights = found.probabilities, found.belongs, found.weights
+    # An answer sways its neighbours, which then vote for it. So where time allows, it is judged in a run without it.
+    answers = (run.judges.rows >= pool.examples).nonzero()[:, 0]
+    for fold in (answers[first::_FOLDS] for first in range(min(_FOLDS, len(answers)))):
+        if probabilities.numel() <= _MOST_REPEATED:
+            kept = ~torch.isin(known.rows, hidden := run.judges.rows[fold])
+            without = _Run(pool, Known(known.rows[kept], known.labels[:, kept], known.refused), constants)
+            of_judges[:, fold] = without.all_rounds()[0].probabilities[:, hidden]
+    # The only example of a class tests nothing but the names, so it counts as far as those are trusted.
+    tested = run.has_company | (run.judges.rows >= pool.examples)
+    counts = run.counts * weights[:, 1:2].clamp(max=1).where(~tested, 1)
+    logits, ones = of_judges.clamp(min=1e-12).log(), torch.ones_like(weights[:, :1])
+    power = fitted_weights(
+        logits[..., None], run.judges.labels, run.counts * tested, ones, constants.prior_width
+    )
+    probabilities.pow_(power := power.clamp(min=_FLATTEST)[..., None]).div_(
+        probabilities.sum(-1, keepdim=True)
+    )
+    sure, guesses = (power * logits).softmax(-1).max(-1)
     guesswork = share_of_guesswork(sure, (guesses == run.judges.labels).to(sure), counts, pool.ways)
     probabilities.mul_(1 - guesswork.view(-1, 1, 1)).add_(guesswork.view(-1, 1, 1) / pool.ways)
     probabilities[:, known.rows] = torch.zeros_like(probabilities[:, known.rows]).scatter_(
         2, known.labels[..., None], 1
     )
     belongs[:, known.rows], belongs[:, known.refused] = 1, 0
-    return Inference(probabilities, belongs, 1 - beliefs.shares[..., 0], weights, guesswork)
+    return replace(found, guesswork=guesswork)
