@@ -35,6 +35,7 @@ UNDOING: dict[str, Any] = {
     "noise": 1e-3,
     "example_weight": 1,
     "rounds": 1,
+    "surprises": 1,
     "labelled_weight": 1,
     "batch_weight": 100,
     "temperature": 2,

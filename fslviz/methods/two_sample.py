@@ -48,8 +48,8 @@ def difference(examples: Tensor, labels: Tensor, batch: Tensor) -> Difference:
     shares = found / size
     by_chance = (shares.square() / counts.clamp(min=1)).sum(1) + 1 / size
     distance = (batch.mean(1) - (shares[:, None] @ means)[:, 0]).square().sum(-1) / variance
-    tail = torch.special.gammaincc(dimensions.cpu() / 2, (dimensions * distance / by_chance).cpu() / 2)
-    return Difference(tail.to(batch), distance - by_chance)
+    tail = torch.special.gammaincc(dimensions / 2, dimensions * distance / by_chance / 2)
+    return Difference(tail, distance - by_chance)
 
 
 def _by_class(vectors: Tensor, labels: Tensor, ways: int) -> tuple[Tensor, Tensor, Tensor]:

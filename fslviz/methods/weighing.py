@@ -32,7 +32,7 @@ def log_evidence(support: Tensor, members: Tensor, noise: float) -> Tensor:
     """
     count, ways = members.shape[1:]
     targets = members - members.mean(1, keepdim=True)
-    factor = torch.linalg.cholesky(support @ support.mT + noise * torch.eye(count).to(support))
+    factor = torch.linalg.cholesky(support @ support.mT + noise * torch.ones_like(members[0, :, 0]).diag())
     misfit = (targets * torch.cholesky_solve(targets, factor)).sum((1, 2))
     volume = 2 * factor.diagonal(dim1=1, dim2=2).log().sum(1)
     return -(ways - 1) / 2 * (count * misfit.log() + volume)

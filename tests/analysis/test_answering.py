@@ -17,7 +17,7 @@ from fslviz.analysis.classification.opening import begin, workspace_for
 from fslviz.analysis.classification.sitting import Sitting
 from fslviz.data.files import Folder, Uploads
 from fslviz.data.unlabelled import Originals, load_unlabelled
-from fslviz.methods import mixture
+from fslviz.methods.mixture import neighbours
 from tests.support import write_pictures
 
 LABELS = ["ant", "=bee", "çat", "007"]
@@ -41,18 +41,17 @@ def error(done, truth):
     return 100 * (done.table()["label"] != truth.to_numpy())[truth.notna().to_numpy()].mean()
 
 
-def test_chosen_questions_teach_more_than_random_ones_and_the_estimate_follows():
+def test_chosen_questions_teach_more_than_random_ones():
     found = []
-    for seed in range(8):
+    for seed in range(12):
         first, truth = started(seed=seed, noise=2.0)
         done = first
         for _ in range(4):
             done = done.answer(truth[done.questions(5)])
         at_random = first.answer(truth.sample(20, random_state=seed))
-        found.append([error(first, truth), error(at_random, truth), error(done, truth), done.estimated_error])
-    before, at_random, after, estimate = np.mean(found, axis=0)
+        found.append([error(first, truth), error(at_random, truth), error(done, truth)])
+    before, at_random, after = np.mean(found, axis=0)
     assert after < at_random < before
-    assert estimate == pytest.approx(after, abs=3)
 
 
 @settings(max_examples=15)
@@ -116,13 +115,15 @@ def test_a_saved_table_gives_its_answers_back_as_a_spreadsheet_saves_it(tmp_path
 
 
 def test_neighbours_in_blocks_are_the_nearest_of_their_block(monkeypatch):
-    monkeypatch.setattr(mixture, "_MOST_COMPARED", 20)
-    monkeypatch.setattr(mixture, "_COSINES_AT_ONCE", 100)
-    pool = mixture.Pool.of([torch.randn(1, 50, 6, generator=torch.Generator().manual_seed(0))])
-    cosines = torch.cosine_similarity(pool.vectors[0, :, None], pool.vectors[0], dim=-1)
+    monkeypatch.setattr(neighbours, "_MOST_COMPARED", 20)
+    monkeypatch.setattr(neighbours, "_COSINES_AT_ONCE", 100)
+    vectors = torch.randn(50, 6, generator=torch.Generator().manual_seed(0))
+    cosines = torch.cosine_similarity(vectors[:, None], vectors, dim=-1)
     rows = torch.arange(50)
     cosines[(rows[:, None] % 3 != rows % 3) | (rows[:, None] == rows)] = -2
-    assert torch.equal(pool.neighbours[0], cosines.topk(mixture.NEIGHBOURS).indices)
+    assert torch.equal(
+        neighbours.Neighbours.of(vectors[None]).places[0], cosines.topk(neighbours.NEIGHBOURS).indices
+    )
 
 
 class Counting(torch.nn.Module):
@@ -259,3 +260,26 @@ def test_uploads_are_kept_with_their_job_unless_it_is_a_visitors(folders, tmp_pa
     card.write_text(json.dumps({"format_version": 2}))
     with pytest.raises(fslviz.FslvizError, match="newer fslviz"):
         Job.stored(job.id)
+
+
+def test_a_jobs_checks_are_logged_and_hold_only_for_the_same_pictures(folders):
+    root, pictures = folders
+    job = Job.of(Originals(Folder(root, pictures), Folder(pictures)), [], "checked", stored=True)
+    sitting, now = sit(job)
+    first, (one, two, three, _) = now(), sitting.asked
+    guess = first.table().set_index("file")["label"][one]
+    other = ({"cat", "a:b"} - {guess}).pop()
+    sitting.record({"id": "1", "answers": {one: other}, "asked": "random"})
+    sitting.record({"id": "2", "skip": two, "asked": "random"})
+    sitting.record({"id": "3", "answers": {three: "cat"}})
+
+    def reopened():
+        later, then = sit(Job.stored(job.id))
+        then()
+        return [(each.file, each.guess) for each in later.inquiry.checks]
+
+    assert [name for name, _ in reopened()] == [one, two] and reopened()[0] == (one, guess)
+    (pictures / one).rename(pictures / "renamed.png")
+    assert reopened()[0] == ("renamed.png", guess)
+    write_pictures(pictures, "another.png")
+    assert reopened() == []

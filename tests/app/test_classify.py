@@ -9,8 +9,9 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+import fslviz
 from served import ROOT, fslviz_app, serving
-from tests.browser import choose, query_of, settle, visit
+from tests.browser import choose, download, query_of, settle, visit
 
 SAMPLES = ROOT / "assets" / "classify"
 QUERIES = sorted((SAMPLES / "queries").iterdir())
@@ -205,3 +206,23 @@ def test_a_visitors_answers_stay_in_their_tab(page, browser, weights, tmp_path):
         other.close()
         assert downloaded(page)["by_person"].sum() == 1
     assert not list(tmp_path.rglob("jobs"))
+
+
+def test_random_answers_measure_the_error_and_the_classifier_can_be_taken_away(page, app, tmp_path):
+    page.goto(f"{app}/classify")
+    page.get_by_role("button", name="Try sample pictures").click()
+    expect(page.locator(".fv-standing")).to_contain_text("not checked yet", timeout=120_000)
+    page.get_by_label("Goal: errors under").select_option("30")
+    expect(page.locator(".fv-standing")).to_contain_text("the error is under 30%")
+    steps, checks = int(page.locator("[data-steps]").get_attribute("data-steps")), 0
+    while checks < 10:
+        assert "not checked yet" in page.locator(".fv-standing").inner_text()
+        checks += "random check" in page.locator(".fv-ask").inner_text()
+        page.locator(".fv-choice").first.click()
+        after(page, steps := steps + 1)
+    page.reload()
+    expect(page.locator(".fv-standing")).to_contain_text("of the last 10 random questions")
+    assert query_of(page)["goal"] == "30"
+    page.get_by_role("button", name="Export").click()
+    saved = download(page, "Classifier", tmp_path / "classifier")
+    assert len(fslviz.load_classifier(saved).classes) > 1

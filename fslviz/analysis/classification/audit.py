@@ -11,8 +11,8 @@ from fslviz.storage import key_of
 from fslviz.workspace.result import BELONGS_ABOVE
 
 FEWEST_CHECKS = 10
-_FEWEST_KEPT = 20  # The guesses improve, so beyond this many checks only the later half counts.
-_RISK = 0.1
+_FEWEST_KEPT = 40  # The guesses improve, so beyond this many checks only the later half counts.
+_RISK_ABOVE, _RISK_BELOW = 0.08, 0.02  # that the error is outside the interval
 _MOST_FORESEEN = 10_000  # answers
 # The error rates that the bound weighs against a given one, as shares of it. Low ones weigh most.
 _ALTERNATIVES = ((np.arange(200) + 0.5) / 200) ** 2
@@ -76,7 +76,7 @@ class Audit:
 
         if not (count := len(self.counted)):
             return 0.0, 100 * self.open_share
-        low = float(beta.ppf(_RISK / 2, self.wrong, count - self.wrong + 1)) if self.wrong else 0.0
+        low = float(beta.ppf(_RISK_BELOW, self.wrong, count - self.wrong + 1)) if self.wrong else 0.0
         return self._of_all(low), self._of_all(upper_bound(self.wrong + self.skipped, count))
 
     def answers_to_show(self, goal: float, pictures: int) -> int:
@@ -110,10 +110,10 @@ class Audit:
 
 
 def upper_bound(wrong: int, count: int) -> float:
-    """The highest error rate that these checks leave open, with a risk of 10% however often one looks.
+    """The highest error rate that these checks leave open, with a risk of 8% however often one looks.
 
-    A rate is ruled out once the checks are ten times as likely under lower rates, averaged over those. By Ville's
-    inequality, that happens to the true rate with a probability of at most a tenth, at whatever time one stops.
+    A rate is ruled out once the checks are 1 / 0.08 times as likely under lower rates, averaged over those. By Ville's
+    inequality, that happens to the true rate with a probability of at most 0.08, at whatever time one stops.
     """
     from scipy.optimize import brentq
     from scipy.special import logsumexp
@@ -122,7 +122,7 @@ def upper_bound(wrong: int, count: int) -> float:
         ratios = wrong * np.log(_ALTERNATIVES) + (count - wrong) * np.log(
             (1 - rate * _ALTERNATIVES) / (1 - rate)
         )
-        return float(logsumexp(ratios) + np.log(_RISK / len(_ALTERNATIVES)))
+        return float(logsumexp(ratios) + np.log(_RISK_ABOVE / len(_ALTERNATIVES)))
 
     highest = 1 - 1e-9
     return float(brentq(excess, 1e-9, highest)) if excess(highest) > 0 else 1.0

@@ -39,7 +39,7 @@ CONFIG, WEIGHTS = "open_clip_config.json", "open_clip_model.safetensors"
 _PREFIX = re.compile("^open[_-]?clip:", re.IGNORECASE)
 _TEXTS_AT_ONCE = 64
 _SHORTEST_CONTEXT = 60  # tokens, of which a text has at most one for each byte
-_NO_TEXT = {"context_length": 1, "vocab_size": 1, "width": 1, "heads": 1, "layers": 0}
+_NO_TEXT = {"context_length": 1, "vocab_size": 1, "width": 1, "heads": 1, "layers": 1}
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ class MixtureConstants:
     centroids: float = 4.0  # at one shot
     votes: float = 4.0
     prior_width: float = 0.3  # the standard deviation of each weight, as a share of it
+    surprises: float = 0.2  # the share of answers that even good names do not foresee
     names_displace: float = (
         0.9  # At one shot, names that are believed take this share of the regression's weight.
     )

@@ -5,6 +5,7 @@ neighbours. A labelled picture is left out of its own evidence, which is what le
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -21,7 +22,7 @@ KINDS = ("regression", "names", "centroids", "votes")
 _LIKELIEST, _MOST_REGRESSED, _MOST_JUDGING = 5, 1_000, 200
 _FOLDS, _MOST_REPEATED = 3, 200_000  # pictures × classes
 _EMPTY_MEMBERS = 0.3  # Each centroid has this much of the origin in it, so that an empty class still has one.
-_LEAST_VARIANCE, _FLATTEST = 0.05, 0.2
+_LEAST_VARIANCE, _FLATTEST, _LEAST_DOUBT = 0.05, 0.2, 0.01
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,19 @@ class _Run:
             for rows in (self.regressed.rows, known.refused[-_MOST_REGRESSED:])
         )
 
+    @cached_property
+    def belief(self) -> Tensor | float:
+        """In the names. Each answer that they foresaw raises it, and each that they did not lowers it."""
+        if not (names := self.pool.names):
+            return 0.0
+        rows, labels, surprises = self.judges.rows, self.judges.labels[..., None], self.constants.surprises
+        # Many answers are of odd pictures, which even good names foresee only dimly.
+        foreseen = (self.constants.names / 2 * names.scores[:, rows]).softmax(-1).gather(2, labels)[..., 0]
+        evidence = ((1 - surprises) * self.pool.ways * foreseen + surprises).log() * (
+            rows >= self.pool.examples
+        )
+        return (names.belief.logit(_LEAST_DOUBT) + evidence.sum(1)).sigmoid() * (names.belief > 0)
+
     def weights(self, clusters: _Clusters | None) -> tuple[Tensor, Tensor]:
         """The weights as multiples of their constants, and the probabilities that they give the judges."""
         rows, names = self.judges.rows, self.pool.names
@@ -120,7 +134,7 @@ class _Run:
         scores *= self.has_company[..., None]
         priors, shots = self.scores.new_ones(len(self.scores), len(KINDS)), max(1, self.shots)
         # The more labels there are, the more the regression knows, and the less a cluster adds.
-        priors[:, 1], priors[:, 2] = names.belief if names else 0, 1 / shots
+        priors[:, 1], priors[:, 2] = self.belief, 1 / shots
         priors[:, 0] -= self.constants.names_displace * priors[:, 1] / shots
         if names:
             scores[1] = names.scores[:, rows]

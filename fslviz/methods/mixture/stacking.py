@@ -16,7 +16,7 @@ def fitted_weights(scores: Tensor, labels: Tensor, counts: Tensor, priors: Tenso
         priors: (episodes, kinds), the means of the weights' Gaussian priors. No weight is negative.
         width: The priors' standard deviation.
     """
-    weights, identity = priors, torch.eye(priors.shape[1]).to(priors)
+    weights, identity = priors, torch.ones_like(priors[0]).diag()
     of_label = scores.take_along_dim(labels[..., None, None], dim=2)[:, :, 0]
     for _ in range(_NEWTON_STEPS if counts.any() else 0):
         probabilities = (scores @ weights[:, None, :, None]).softmax(2)
