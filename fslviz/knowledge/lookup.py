@@ -120,7 +120,8 @@ def meaningless(labels: list[str]) -> set[str]:
 
 def looks_english(name: str) -> bool:
     """Some word of the name is a noun of WordNet, or is used in its definitions, as adjectives and verbs are."""
-    return any(senses_of(word) or word in _words_of_definitions() for word in words_of(name) if len(word) > 2)
+    stems = (re.sub("(ing|ed)$", ending, word) for word in words_of(name) for ending in (r"\1", "", "e"))
+    return any(senses_of(stem) or stem in _words_of_definitions() for stem in stems if len(stem) > 2)
 
 
 @cache

@@ -111,6 +111,11 @@ class Classification:
         """Whether a two-sample test finds the batch unlike the examples. Other class shares alone do not count."""
         return bool(self._evidence.difference.shifted)
 
+    @property
+    def rests_on_names(self) -> bool:
+        # Some class began with no example.
+        return len(np.unique(self.episode.support_labels)) < len(self._evidence.episode.classes)
+
     def questions(self, n: int = 5, besides: Collection[str] = ()) -> list[str]:
         """The next `n` files to ask a person about. Some are random and measure the error, and the others teach most.
 
@@ -194,7 +199,7 @@ class Classification:
 
     def summary(self, goal: float | None = None) -> str:
         """Say in a few sentences how the pictures were sorted, how many are wrong, and what to be wary of."""
-        return " ".join([*self.progress(goal), *self.warnings()])
+        return " ".join([*self.warnings(), *self.progress(goal)])
 
     def progress(self, goal: float | None) -> list[str]:
         needed = None if goal is None else (goal, self.answers_needed(goal))

@@ -24,6 +24,9 @@ class MixtureConstants:
     example_weight: float = 0.4  # against an answer's
 
     # The centroids
+    clusters_from: float = (
+        2.0  # With so many unlabelled pictures a class, centroids and votes have half their weight.
+    )
     rounds: int = 5
     labelled_weight: float = 4.0  # against an unlabelled picture's. It keeps an absent class from wandering.
     by_size: float = 0.06  # A class that is e times as large counts as this much nearer.

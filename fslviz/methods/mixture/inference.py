@@ -100,7 +100,7 @@ class _Run:
         self.shots = len(known.rows) / pool.ways
         self.regressed = known.at_most(max(_MOST_REGRESSED, pool.ways))
         self.scores = regression(pool, self.regressed, constants)
-        self.scale = self.squares.new_tensor([getattr(constants, kind) for kind in KINDS])
+        self.scale = torch.tensor([getattr(constants, kind) for kind in KINDS], device=known.rows.device)
         self.judges = judges = self.regressed.at_most(_MOST_JUDGING, in_whole_classes=True)
         # The only picture of its class has no other to be predicted from, so it judges the names alone.
         self.has_company = (judges.labels[..., None] == self.regressed.labels[:, None]).sum(-1) > 1
@@ -136,6 +136,8 @@ class _Run:
         # The more labels there are, the more the regression knows, and the less a cluster adds.
         priors[:, 1], priors[:, 2] = self.belief, 1 / shots
         priors[:, 0] -= self.constants.names_displace * priors[:, 1] / shots
+        unlabelled = (self.squares.shape[1] - len(self.known.rows)) / self.pool.ways
+        priors[:, 2:] *= unlabelled / (unlabelled + self.constants.clusters_from)
         if names:
             scores[1] = names.scores[:, rows]
         scores = scores.movedim(0, -1) * self.scale
@@ -243,6 +245,8 @@ def infer(pool: Pool, known: Known, constants: MixtureConstants = MIXTURE) -> In
     )
     sure, guesses = (power * logits).softmax(-1).max(-1)
     guesswork = share_of_guesswork(sure, (guesses == run.judges.labels).to(sure), counts, pool.ways)
+    # However well the examples predict each other, only answers can vouch for a batch that is unlike them.
+    guesswork = torch.maximum(guesswork, pool.shifted.to(guesswork) / (2 + len(answers)))
     probabilities.mul_(1 - guesswork.view(-1, 1, 1)).add_(guesswork.view(-1, 1, 1) / pool.ways)
     probabilities[:, known.rows] = torch.zeros_like(probabilities[:, known.rows]).scatter_(
         2, known.labels[..., None], 1

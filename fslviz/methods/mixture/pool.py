@@ -23,12 +23,12 @@ class Standard:
     def of(cls, vectors: Tensor, examples: int, shifted: Tensor) -> "Standard":
         sides, common = vectors.tensor_split([examples], dim=1), vectors.mean(1)
         means = torch.stack([side.mean(1).where(shifted[:, None], common) for side in sides], dim=1)
-        squares = sum((side - means[:, [place]]).square().sum((1, 2)) for place, side in enumerate(sides))
-        return cls(
-            examples,
-            means,
-            (vectors.shape[1] / torch.as_tensor(squares).clamp(min=1e-12)).sqrt().view(-1, 1, 1),
-        )
+        squares = [
+            (side - mean).square().sum((1, 2))
+            for side, mean in zip(sides, means.split(1, dim=1), strict=True)
+        ]
+        spread = (torch.add(*squares) / vectors.shape[1]).clamp(min=1e-12)
+        return cls(examples, means, spread.rsqrt().view(-1, 1, 1))
 
     def __call__(self, vectors: Tensor, rows: Tensor | None = None) -> Tensor:
         """All of the pictures' vectors, or only those of some `rows`."""
