@@ -66,7 +66,8 @@ def answered(
     for _ in range(answers // BATCH):
         given = job.answers(done.questions(BATCH, skipped))
         if skips_wrong:
-            skipped += [name for name in given if done.check_of(name).guess != given[name]]
+            guesses = done.table().set_index("file")["label"]
+            skipped += [name for name in given if guesses[name] != given[name]]
         yield (done := done.answer({name: label for name, label in given.items() if name not in skipped}))
 
 
@@ -145,10 +146,15 @@ def honest(source: Source) -> Column:
 
 
 def saved(source: Source) -> Column:
-    """The classifier of a job with 30 answers, on other pictures from the job's source."""
+    """The classifier of a job with no answers / with 30, on other pictures from the job's source."""
+    first, later = (_saved_after(source, answers) for answers in (0, 30))
+    return {title: f"{first[title]:.1f} / {later[title]:.1f}" for title in first.index}
+
+
+def _saved_after(source: Source, answers: int) -> pd.Series:
     rows = []
     for job in source.jobs(held_out=0.25):
-        *_, done = answered(job, 30)
+        *_, done = answered(job, answers)
         assert job.later
         table = done.classifier().predict(job.later[0])
         guessed, right = ~done.by_person & (job.truth >= 0), table["label"] == job.later[1]
@@ -163,7 +169,7 @@ def saved(source: Source) -> Column:
                 "Called drifted, % of batches": 100 * table.attrs["drift"].shifted,
             }
         )
-    return {title: f"{value:.1f}" for title, value in pd.DataFrame(rows).mean().items()}
+    return pd.DataFrame(rows).mean()
 
 
 def starts(source: Source) -> Column:

@@ -181,8 +181,8 @@ def _tell_about(done: "Classification", method: str) -> None:
     )
     tell(f"Examples: {counts}. Labels come from {report.layout}.", *report.notes)
     tell_skipped(done.skipped)
-    if not done.rests_on_names:  # `classify` has told these otherwise.
-        tell(*workspace.notes(workspace.method(method).needs_knowledge))
+    notes = workspace.notes(workspace.method(method).needs_knowledge)
+    tell(*(note for note in notes if note not in done.misread_names))  # `classify` has told those.
     if entry and entry.transductive:
         tell(
             f"{done.result.title} uses the pictures together, so each label depends on the others. "

@@ -65,7 +65,7 @@ def labelling_view(
     data |= {
         "lead": " ".join(done.progress(float(goal))),
         "goal": {"chosen": goal, "offered": GOALS},
-        "warning": " ".join(done.warnings()),
+        "warning": " ".join([*done.warnings(), *done.misread_names]),
         "sides": [each.tolist() for each in points_by_side(done)] if done.shifted else None,
         "labels": labels,
         "group": {

@@ -266,20 +266,17 @@ def test_a_jobs_checks_are_logged_and_hold_only_for_the_same_pictures(folders):
     root, pictures = folders
     job = Job.of(Originals(Folder(root, pictures), Folder(pictures)), [], "checked", stored=True)
     sitting, now = sit(job)
-    first, (one, two, three, _) = now(), sitting.asked
-    guess = first.table().set_index("file")["label"][one]
-    other = ({"cat", "a:b"} - {guess}).pop()
-    sitting.record({"id": "1", "answers": {one: other}, "asked": "random"})
-    sitting.record({"id": "2", "skip": two, "asked": "random"})
-    sitting.record({"id": "3", "answers": {three: "cat"}})
+    guesses = now().table().set_index("file")["label"]
+    skipped, wrong, *_ = (name for name in sitting.asked if sitting.inquiry.asked[name])
+    sitting.record({"id": "1", "skip": skipped})
+    sitting.record({"id": "2", "answers": {wrong: ({"cat", "a:b"} - {guesses[wrong]}).pop()}})
 
     def reopened():
-        later, then = sit(Job.stored(job.id))
-        then()
-        return [(each.file, each.guess) for each in later.inquiry.checks]
+        audit = sit(Job.stored(job.id))[1]()._audit
+        return audit.wrong, skipped in {each.file for each in audit.checks}
 
-    assert [name for name, _ in reopened()] == [one, two] and reopened()[0] == (one, guess)
-    (pictures / one).rename(pictures / "renamed.png")
-    assert reopened()[0] == ("renamed.png", guess)
+    assert reopened() == (1, True)
+    (pictures / wrong).rename(pictures / "renamed.png")
+    assert reopened() == (1, True)
     write_pictures(pictures, "another.png")
-    assert reopened() == []
+    assert reopened() == (0, False)

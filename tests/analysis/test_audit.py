@@ -34,7 +34,7 @@ def test_the_bound_is_never_under_the_exact_one_for_a_single_look():
 @pytest.mark.parametrize("rate", [0.06, 0.2, 0.4])
 def test_the_top_holds_for_a_person_who_looks_after_every_answer(rate):
     rng, fooled = np.random.default_rng(0), []
-    checks = [Check(str(turn), "right", 0.1, False, 1.0) for turn in range(120)]
+    checks = [Check(str(turn), "right", 0.1, False, 1.0, "") for turn in range(120)]
     tops = {}
     for _ in range(300):
         answers = {each.file: "wrong" if rng.random() < rate else "right" for each in checks}
@@ -78,8 +78,8 @@ def test_questions_bring_enough_random_ones_and_the_estimate_is_near_the_truth()
 
 def test_answers_in_bulk_or_from_a_table_are_no_checks():
     done, truth = job()
-    asked, right = done.audit(20), truth[~wrong_of(done, truth)]
-    assert done.answer(right[:100]).estimated_error is None
+    assert done.answer(truth[~wrong_of(done, truth)][:100]).estimated_error is None
+    asked = done.audit(20)
     assert (
         done.answer(pd.DataFrame({"file": asked, "label": truth[asked].to_numpy()})).estimated_error is None
     )
@@ -118,7 +118,8 @@ def test_a_batch_that_is_unlike_the_examples_is_never_sure_and_asks():
     assert wrong_of(done, truth).mean() < 0.05
     asked = done.questions(5)
     assert done.answer(truth[asked]).table()["belongs"].median() > 0.8
-    assert done.answer({asked[0]: None}).result.aside.all()
+    assert done.answer(dict.fromkeys(asked[:3])).result.aside.all()
+    assert done.answer({asked[0]: "new"}).table()["belongs"].median() == 0.5
 
 
 def test_a_new_kind_among_known_ones_is_set_aside_and_few_members_are():
@@ -143,3 +144,25 @@ def test_one_class_taking_nearly_everything_is_said():
     )
     assert "One class, “y”, takes" in done.summary() and not done.shifted
     assert "One class" not in job()[0].summary()
+
+
+def test_a_random_question_counts_though_it_is_answered_together_with_others():
+    done, truth = job()
+    asked = done.audit(15)
+    expected = done.answer(truth[asked]).error_interval
+    assert done.answer(truth[[*asked, truth.drop(asked).index[0]]]).error_interval == expected
+
+
+def test_pictures_that_are_kept_from_the_sample_count_as_skipped():
+    done, truth = job()
+    wrong = wrong_of(done, truth)
+    checked = done.answer(truth[done.audit(25, besides=list(wrong.index[wrong]))])
+    assert checked.error_interval[1] > 100 * wrong.mean() and "skipped" in checked.summary()
+
+
+def test_a_new_class_starts_the_measuring_again():
+    done, truth = job()
+    done = done.answer(truth[done.audit(12)])
+    assert (
+        done.estimated_error is not None and done.answer({done.audit(1)[0]: "typo"}).estimated_error is None
+    )

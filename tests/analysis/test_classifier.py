@@ -164,5 +164,5 @@ def test_names_that_the_text_encoder_would_misread_are_told(hub, capsys):
     assert "'chien' does not look like English" in capsys.readouterr().err
     for words, is_told in ((20, False), (90, True)):
         notes = done.with_classes(wordings={"chien": "small dog " * (words // 2)}).workspace.notes()
-        assert any("wording of 'chien' is too long" in note for note in notes) == is_told
+        assert ("wording of 'chien' is too long" in capsys.readouterr().err) == is_told
         assert not any("English" in note for note in notes)

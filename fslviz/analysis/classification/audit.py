@@ -27,6 +27,7 @@ class Check:
     doubt: float  # the probability that the guess is wrong
     set_aside: bool
     open_share: float  # of the pictures. Only those that nobody has answered can be wrong.
+    of: str  # a key for the pictures, the classes and the method. A check says nothing of any others.
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Audit:
         def is_enough(more: int) -> bool:
             shares = self.open_share - np.arange(more + 1) / pictures
             future = [
-                Check(f"\0{turn}", "", 0, False, share) for turn, share in enumerate(shares[:-1].tolist())
+                Check(f"\0{turn}", "", 0, False, share, "") for turn, share in enumerate(shares[:-1].tolist())
             ]
             then = replace(
                 self,

@@ -175,8 +175,10 @@ def _checked(event: Event) -> Event:
     for each in event.get("answers", ()):
         texts += [each["file"], each["digest"], each["label"] or ""]
     texts += [text or "" for kind in ("senses", "wordings") for text in event.get(kind, {}).values()]
-    if check := event.get("check"):
+    numbers = [event.get("lessons", 0)]
+    for check in event.get("checks", ()):
         texts += [check[key] for key in ("file", "digest", "guess", "of")]
-        sum(check[key] for key in ("doubt", "set_aside", "open_share"))
+        numbers += [check[key] for key in ("doubt", "set_aside", "open_share")]
+    sum(numbers)
     "".join(texts)
     return event

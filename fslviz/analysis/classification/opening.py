@@ -81,8 +81,7 @@ def classify(
         workspace.using(pooling=pooling), given.episode, given.originals, method, space is None, **options
     )
     done.result  # noqa: B018 (The work is done now, and not at the first look.)
-    if done.rests_on_names:
-        tell(*done.workspace.notes())
+    tell(*done.misread_names)
     return done
 
 

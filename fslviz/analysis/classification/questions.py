@@ -1,6 +1,6 @@
 """Which pictures to ask a person about: some at random, to measure the error, and some that teach most."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -24,9 +24,7 @@ class Inquiry:
     asked: dict[str, bool] = field(default_factory=dict)  # the open questions, each with whether it is random
 
     def ask(self, questions: Mapping[str, bool]) -> list[str]:
-        self.asked.update(
-            {name: is_random or self.asked.get(name, False) for name, is_random in questions.items()}
-        )
+        self.asked.update(questions)
         return list(questions)
 
     def counts(self, scored: int, waiting: Collection[str]) -> tuple[int, int]:
@@ -35,20 +33,12 @@ class Inquiry:
         kinds = [self.asked[name] for name in waiting if name in self.asked and name not in skipped]
         return scored + kinds.count(True), self.lessons + kinds.count(False)
 
-    def after(
-        self, answered: Collection[str], may_count: bool, check_of: Callable[[str], Check]
-    ) -> "Inquiry":
-        """Answers count as checks only if all of them were asked for. Otherwise a person chose which to give."""
-        counts = may_count and all(name in self.asked for name in answered)
-        drawn = [name for name, is_random in self.asked.items() if is_random and counts]
-        while drawn and drawn[-1] not in answered:  # Those before the last that was answered were skipped.
-            drawn.pop()
-        checked = {each.file for each in self.checks}
-        return Inquiry(
-            (*self.checks, *(check_of(name) for name in drawn if name not in checked)),
-            self.lessons + (sum(not self.asked[name] for name in answered) if counts else 0),
-            {name: is_random for name, is_random in self.asked.items() if name not in answered},
-        )
+    def lessons_in(self, answered: Collection[str]) -> int:
+        return sum(self.asked.get(name) is False for name in answered)
+
+    def after(self, answered: Collection[str], checks: Sequence[Check]) -> "Inquiry":
+        still_asked = {name: is_random for name, is_random in self.asked.items() if name not in answered}
+        return Inquiry((*self.checks, *checks), self.lessons + self.lessons_in(answered), still_asked)
 
 
 class Lessons:

@@ -1,6 +1,6 @@
 """What a labelling job says of itself, on the page and on the command line."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -20,10 +20,14 @@ def of_counts(result: Result, answered: int) -> str:
     return f"{sentence}. A person answered for {answered:,}." if answered else f"{sentence}."
 
 
-def of_error(audit: Audit, needed: tuple[float, int] | None) -> list[str]:
+def of_error(audit: Audit, unanswered: int, needed: tuple[float, int] | None) -> list[str]:
     """`needed` is a goal in percent, and the random answers that it takes to show that the error is under it."""
     if not audit.open_share:
         return ["Every picture has been answered."]
+    if audit.scored + unanswered < FEWEST_CHECKS:
+        return [
+            "The error is not checked yet, and too few pictures are left to measure it. Look at each one."
+        ]
     if audit.estimate is None:
         found = [
             f"The error is not checked yet: that takes {FEWEST_CHECKS} answers to random questions, "
@@ -48,13 +52,10 @@ def of_error(audit: Audit, needed: tuple[float, int] | None) -> list[str]:
     return found
 
 
-def of_shift(answers: Mapping[str, str | None]) -> list[str]:
-    confirmed = sum(each is not None for each in answers.values())
+def of_shift(confirmed: int, is_disowned: bool) -> list[str]:
     if confirmed:
-        meaning = (
-            f"As {confirmed:,} turned out to be of these classes, the answers count more than the examples."
-        )
-    elif answers:
+        meaning = f"A person has found {confirmed:,} of them to be of these classes."
+    elif is_disowned:
         meaning = "No answer so far was one of the classes, so the rest are set aside too."
     else:
         meaning = (

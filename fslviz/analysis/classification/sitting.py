@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from typing import Any
 
 import pandas as pd
@@ -38,10 +38,7 @@ class Sitting:
         )
 
     def record(self, event: Mapping[str, Any]) -> None:
-        """One from the page, with an `id`: `answers` by file, a file to `skip`, or `undo`.
-
-        If it deals with a question, `asked` says whether that was `random` or a `lesson`.
-        """
+        """One from the page, with an `id`: `answers` by file, a file to `skip`, or `undo`."""
         logged: dict[str, Any] = {"id": str(event["id"])[:40]}
         try:
             if "answers" in event:
@@ -51,22 +48,21 @@ class Sitting:
         except FslvizError as error:
             self.refused.setdefault(logged["id"], str(error))
             return
-        self.job.add(logged | self._about_question(event.get("asked"), logged))
+        self.job.add(logged | self._what_it_measures(logged))
 
-    def _about_question(self, kind: object, step: Event) -> Event:
+    def _what_it_measures(self, step: Event) -> Event:
         """A random question is scored against the guess that was on screen, which had not learnt from the answer."""
-        files = [] if "undo" in step else _files_of(step)
-        if (
-            not self._shown
-            or len(files) != 1
-            or files[0] not in self._digests
-            or files[0] in self._shown[2].answers
-        ):
+        if not self._shown or "answers" not in step:
             return {}
-        if kind == "random":
-            about = {"digest": self._digests[files[0]], "of": self._shown[2].checked_key}
-            return {"check": asdict(self._shown[2].check_of(files[0])) | about}
-        return {"lesson": True} if kind == "lesson" else {}
+        files = _files_of(step)
+        checks = [
+            asdict(each) | {"digest": self._digests[each.file]} for each in self._shown[2].checks_by(files)
+        ]
+        return {
+            name: value
+            for name, value in (("checks", checks), ("lessons", self.inquiry.lessons_in(files)))
+            if value
+        }
 
     def refusals_to_tell(self) -> list[str]:
         """Each is told once."""
@@ -89,13 +85,14 @@ class Sitting:
         progress = Progress.of(events)
         done = start.answer(self._answers(progress))
         labels = done.workspace.dataset.labels
-        done = done.with_classes(
-            *({k: v for k, v in each.items() if k in labels} for each in (progress.senses, progress.wordings))
+        senses, wordings = (
+            {label: text for label, text in each.items() if label in labels}
+            for each in (progress.senses, progress.wordings)
         )
         skipped = [step["skip"] for step in progress.steps if "skip" in step]
         undone = self.progress.steps[len(progress.steps) :][:1]
         again = {
-            name: "check" in step
+            name: "checks" in step
             for step in undone
             if len(files := _files_of(step)) == 1
             for name in files
@@ -107,9 +104,9 @@ class Sitting:
                 :QUESTIONS
             ]
         )
-        lessons = sum("lesson" in step and "answers" in step for step in progress.steps)
-        self.inquiry = Inquiry(self._checks(progress, done.checked_key), lessons, kept)
-        done, asked = done.resumed(self.inquiry), list(kept)
+        lessons = sum(step.get("lessons", 0) for step in progress.steps)
+        self.inquiry = Inquiry(self._checks(progress), lessons, kept)
+        done, asked = done.resumed(self.inquiry, senses, wordings), list(kept)
         asked += done.questions(QUESTIONS - len(asked), [*asked, *skipped])
         _, seen, earlier = (
             self._shown if self._shown and self._shown[0] is start else (start, len(events), done)
@@ -118,14 +115,13 @@ class Sitting:
         self._shown, self.news = (start, len(events), done), events[seen:]
         return done
 
-    def _checks(self, progress: Progress, key: str) -> tuple[Check, ...]:
-        """The key covers the pictures' contents, so a checked picture is still there, perhaps under another name."""
-        checks = dict[str, Check]()
-        for step in (step for step in progress.steps if step.get("check", {}).get("of") == key):
-            check = Check(*(step["check"][each.name] for each in fields(Check)))
-            if name := self._name_of(check.file, step["check"]["digest"]):
-                checks.setdefault(name, replace(check, file=name))
-        return tuple(checks.values())
+    def _checks(self, progress: Progress) -> tuple[Check, ...]:
+        logged = (each for step in progress.steps for each in step.get("checks", ()))
+        return tuple(
+            Check(name, *(each[field.name] for field in fields(Check)[1:]))
+            for each in logged
+            if (name := self._name_of(each["file"], each["digest"]))
+        )
 
     def _name_of(self, file: str, digest: str) -> str | None:
         return file if self._digests.get(file) == digest else self._by_digest.get(digest)

@@ -23,16 +23,20 @@ from fslviz.analysis.shift import sample_rows
 from fslviz.data.episodes.episode import Episode
 from fslviz.data.opening import PathLike
 from fslviz.errors import require_count, require_kind, require_range
+from fslviz.features.sources.clip import Clip
 from fslviz.methods import entry_of
 from fslviz.methods.mixture import Mixture
 from fslviz.methods.mixture.inference import Inference, infer
 from fslviz.methods.mixture.pool import Known
 from fslviz.outputs import CLASSIFIER, require_writable, to_csv
+from fslviz.progress import tell
 from fslviz.storage import key_of
+from fslviz.training.quick.account import of_misread_names
 from fslviz.workspace import Result, Workspace
 from fslviz.workspace.result import BELONGS_ABOVE
 
 UNKNOWN, NONE = -2, -1  # in place of a class
+_REFUSALS_FOR_ALL = 3  # If a shifted batch's first answers are all *none of these*, so is the rest.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,10 +115,11 @@ class Classification:
         """Whether a two-sample test finds the batch unlike the examples. Other class shares alone do not count."""
         return bool(self._evidence.difference.shifted)
 
-    @property
-    def rests_on_names(self) -> bool:
-        # Some class began with no example.
-        return len(np.unique(self.episode.support_labels)) < len(self._evidence.episode.classes)
+    @cached_property
+    def misread_names(self) -> list[str]:
+        # Notes on the names and wordings that a text encoder cannot read as they were meant.
+        readers = (each.source for each in self.workspace.in_use if isinstance(each.source, Clip))
+        return [note for source in readers for note in of_misread_names(self.workspace.dataset, source)]
 
     def questions(self, n: int = 5, besides: Collection[str] = ()) -> list[str]:
         """The next `n` files to ask a person about. Some are random and measure the error, and the others teach most.
@@ -139,45 +144,51 @@ class Classification:
     def answer(self, answers: Mapping[Any, Any] | pd.DataFrame | PathLike) -> "Classification":
         """Label everything again, with what a person said. To undo that, keep this classification.
 
-        Answers to the random ones of `questions` and to `audit` also measure the error. They do not if they come in a
-        table, or together with answers that were not asked for.
+        Answers to the random ones of `questions` and to `audit` also measure the error, unless they come in a table.
+        A new class starts the measuring again.
 
         Args:
             answers: By file: a class, a new class, or None for none of them. Or a table with `file` and `label`.
                 Of a saved `table()`, the rows count that have `by_person`, or whose label was typed over.
         """
         new = verdicts_in(answers, self._evidence.places, self.workspace.dataset.labels)
-        inquiry = self._inquiry.after(new, isinstance(answers, Mapping | pd.Series), self.check_of)
-        return replace(self, answers=self.answers | new, _inquiry=inquiry)
+        checks = self.checks_by(new) if isinstance(answers, Mapping | pd.Series) else []
+        return replace(self, answers=self.answers | new, _inquiry=self._inquiry.after(new, checks))
 
-    def check_of(self, file: str) -> Check:
-        place, result = self._evidence.places[file], self.result
-        label, doubt = result.labels[place], 1 - float(result.probabilities[place, result.labels[place]])
-        guess, share = self.workspace.dataset.labels[label], self._audit.open_share
-        return Check(file, guess, round(doubt, 4), bool(result.aside[place]), round(share, 6))
+    def checks_by(self, answered: Collection[str]) -> list[Check]:
+        # The sample is a beginning of the random order, up to the last random question that is answered now. Every
+        # open picture in it is scored, so that leaving one out, by whatever means, shows as a skip.
+        order, result, labels = self._evidence.random_order, self.result, self.workspace.dataset.labels
+        drawn = {name for name in answered if self._inquiry.asked.get(name)}
+        last = max((turn for turn, name in enumerate(order) if name in drawn), default=-1)
+        done, checks = {*self.answers, *(each.file for each in self._audit.checks)}, []
+        for name in (name for name in order[: last + 1] if name not in done):
+            place = self._evidence.places[name]
+            doubt = round(1 - float(result.probabilities[place, result.labels[place]]), 4)
+            guess, aside = labels[result.labels[place]], bool(result.aside[place])
+            checks.append(
+                Check(name, guess, doubt, aside, round(self._audit.open_share, 6), self._checked_key)
+            )
+        return checks
 
-    @property
-    def checked_key(self) -> str:
-        # Checks hold only for the same pictures, labelled in the same way.
-        method, view = self._evidence.method, self._evidence.method.workspace
-        return key_of(
-            self._evidence.key, method.name, method.options, view.backbones, view.space, view.pooling
-        )[:12]
-
-    def resumed(self, inquiry: Inquiry) -> "Classification":
-        return replace(self, _inquiry=inquiry)
+    def resumed(
+        self, inquiry: Inquiry, senses: Mapping[str, str], wordings: Mapping[str, str]
+    ) -> "Classification":
+        return replace(
+            self,
+            _inquiry=inquiry,
+            _senses={**self._senses, **senses},
+            _wordings={**self._wordings, **wordings},
+        )
 
     def with_classes(
         self, senses: Mapping[str, str] | None = None, wordings: Mapping[str, str] | None = None
     ) -> "Classification":
         """Label everything again, with other meanings of some classes. The arguments are as for the workspace's."""
         self.workspace.with_classes(senses, wordings)  # which checks them
-        return replace(
-            self,
-            _senses=self._senses | dict(senses or {}),
-            _wordings=self._wordings | dict(wordings or {}),
-            _inquiry=self._inquiry.after({}, False, self.check_of),
-        )
+        changed = self.resumed(self._inquiry.after((), ()), senses or {}, wordings or {})
+        tell(*(note for note in changed.misread_names if note not in self.misread_names))
+        return changed
 
     @property
     def estimated_error(self) -> float | None:
@@ -203,11 +214,14 @@ class Classification:
 
     def progress(self, goal: float | None) -> list[str]:
         needed = None if goal is None else (goal, self.answers_needed(goal))
-        return [sentences.of_counts(self.result, len(self.answers)), *sentences.of_error(self._audit, needed)]
+        return [
+            sentences.of_counts(self.result, len(self.answers)),
+            *sentences.of_error(self._audit, len(self.verdicts) - len(self.answers), needed),
+        ]
 
     def warnings(self) -> list[str]:
         return [
-            *(sentences.of_shift(self.answers) if self.shifted else []),
+            *(sentences.of_shift(self._confirmed, self._is_disowned) if self.shifted else []),
             *sentences.of_one_class(self.result, self.by_person, self.workspace.dataset.labels),
         ]
 
@@ -336,17 +350,37 @@ class Classification:
     @cached_property
     def _belongs(self) -> Tensor:
         """A batch that is unlike the examples may be of the same classes or of others. Only a person can tell."""
-        belongs, confirmed = self._mixture.belongs[0], sum(each is not None for each in self.answers.values())
+        belongs = self._mixture.belongs[0]
         if not self.shifted:
             return belongs
-        most = 1 - 0.5 ** (1 + confirmed) if confirmed else 0.5 ** (1 + len(self.answers))
+        most = 0.5 ** len(self.answers) if self._is_disowned else 1 - 0.5 ** (1 + self._confirmed)
         return belongs.where(self._given != UNKNOWN, belongs.clamp(max=most))
+
+    @cached_property
+    def _checked_key(self) -> str:
+        method, view = self._evidence.method, self._evidence.method.workspace
+        classes = sorted(self.workspace.dataset.labels), self._senses, self._wordings
+        features = view.backbones, view.space, view.pooling
+        return key_of(self._evidence.key, classes, method.name, method.options, features)[:12]
 
     @cached_property
     def _audit(self) -> Audit:
         unanswered = len(self._evidence.files) - len(self.answers)
         confirmed = sum(each is not None for each in self.answers.values())
-        return Audit(self._inquiry.checks, self.answers, unanswered and unanswered / (unanswered + confirmed))
+        checks = {each.file: each for each in reversed(self._inquiry.checks) if each.of == self._checked_key}
+        return Audit(
+            [*checks.values()][::-1], self.answers, unanswered and unanswered / (unanswered + confirmed)
+        )
+
+    @property
+    def _confirmed(self) -> int:
+        """The answers that name one of the first classes."""
+        first = set(self._evidence.method.workspace.dataset.labels)
+        return sum(each in first for each in self.answers.values())
+
+    @property
+    def _is_disowned(self) -> bool:
+        return len(self.answers) >= _REFUSALS_FOR_ALL and not any(self.answers.values())
 
     def _unasked(self, n: int, besides: Collection[str]) -> list[str]:
         require_count("n", n, 0, 10**9)

@@ -53,8 +53,7 @@ export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
         el(".fv-choosing", {}, el(".fv-actions", {}, undo)),
       );
     }
-    const asked = question.random ? "random" : "lesson";
-    const answer = (label) => () => act({ answers: { [fileOf(question)]: label }, asked });
+    const answer = (label) => () => act({ answers: { [fileOf(question)]: label } });
     const { aside, belongs, likeliest } = data.cards[question.card];
     const guess = aside ? null : likeliest[0][0];
     function choice(key, way, share) {
@@ -121,7 +120,7 @@ export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
           ".fv-actions",
           {},
           el("form", { onsubmit }, field, known, el("button.fv-button", {}, "Answer")),
-          button("S", () => act({ skip: fileOf(question), asked }), "", "Skip"),
+          button("S", () => act({ skip: fileOf(question) }), "", "Skip"),
           undo,
         ),
       ),

@@ -61,7 +61,7 @@ def _of_text(dataset: Dataset) -> list[str]:
     )
 
 
-def _of_unreadable(dataset: Dataset, source: Clip) -> list[str]:
+def of_misread_names(dataset: Dataset, source: Clip) -> list[str]:
     """Names and wordings that the text encoder would misread without a sign."""
     rows = list(
         zip(dataset.labels, dataset.titles, dataset.classes["sense_from"], wordings_of(dataset), strict=True)
@@ -74,7 +74,7 @@ def _of_unreadable(dataset: Dataset, source: Clip) -> list[str]:
     ]:
         notes.append(
             f"{some(foreign)} {'does' if len(foreign) == 1 else 'do'} not look like English, and {source.title} reads "
-            "every class name as English. Give such a class examples, or an English name or wording."
+            "every class name as English. An English name or wording works better."
         )
     phrases = phrases_of(dataset)
     if long := [
@@ -88,7 +88,7 @@ def of_knowledge(provider: Provider, fitted: Stage | None, space: str) -> list[s
     """Only what a user would not expect. What needs the quick fit's GCN to tell is left out until it is `fitted`."""
     dataset, title = provider.dataset, provider.title
     if isinstance(provider.source, Clip) and provider.reads_text:
-        return [*_of_text(dataset), *_of_unreadable(dataset, provider.source)]
+        return [*_of_text(dataset), *of_misread_names(dataset, provider.source)]
     nameless = dataset.classes["label"][dataset.classes["sense_from"] == NOTHING].tolist()
     if len(nameless) == len(dataset.labels):
         return [f"Class names such as {nameless[0]!r} say nothing to WordNet, so GPN is ProtoNet here."]

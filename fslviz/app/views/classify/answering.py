@@ -147,7 +147,7 @@ def _notes(sitting: Sitting, done: Classification, knowledge: bool) -> None:
     together = " It uses the pictures together." * bool(entry and entry.transductive)
     notes = [
         f"{done.result.title} runs on {done.workspace.describe_features()}.{together}",
-        *done.workspace.notes(knowledge),
+        *(note for note in done.workspace.notes(knowledge) if note not in done.misread_names),
         f"Your answers are kept in {job.folder}."
         if job.folder
         else "The server keeps nothing. This tab keeps your answers for the same pictures, as does the Labels CSV.",
