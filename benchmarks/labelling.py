@@ -242,6 +242,27 @@ def speed(unused: Source) -> Column:
         column[f"{pictures:,} pictures of {ways} classes"] = (
             f"{answer:.2f} s, {answer / protonet:.0f} runs of ProtoNet"
         )
+    return column | _cost_of_a_classifier()
+
+
+def _cost_of_a_classifier() -> Column:
+    """Its time for some files, against that of its backbones for as many ready squares."""
+    samples = Path(__file__).parent.parent / "assets" / "classify"
+    done = fslviz.classify(samples / "support", samples / "queries")
+    classifier = done.classifier()
+    files, column = sorted((samples / "queries").iterdir()), {}
+    networks = [each.source.network() for each in done.workspace.in_use]
+    for count in (1, len(files)):
+        times = []
+        for _ in range(3 + 20 // count):
+            start = time.perf_counter()
+            classifier.predict(files[:count])
+            middle = time.perf_counter()
+            with torch.no_grad():
+                for network in networks:
+                    network(torch.zeros(count, 224, 224, 3, dtype=torch.uint8))
+            times.append((middle - start) / (time.perf_counter() - middle))
+        column[f"A saved classifier on {count} at once"] = f"{np.median(times):.2f} times its backbones"
     return column
 
 

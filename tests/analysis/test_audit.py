@@ -157,7 +157,7 @@ def test_pictures_that_are_kept_from_the_sample_count_as_skipped():
     done, truth = job()
     wrong = wrong_of(done, truth)
     checked = done.answer(truth[done.audit(25, besides=list(wrong.index[wrong]))])
-    assert checked.error_interval[1] > 100 * wrong.mean() and "skipped" in checked.summary()
+    assert checked.error_interval[1] > 100 * wrong.mean() and "nobody answered" in checked.summary()
 
 
 def test_a_new_class_starts_the_measuring_again():

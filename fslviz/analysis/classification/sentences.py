@@ -40,7 +40,7 @@ def of_error(audit: Audit, unanswered: int, needed: tuple[float, int] | None) ->
             f"as the guess was wrong in {audit.wrong:,} of the last {len(audit.counted):,} random questions."
         ]
     if audit.skipped and audit.estimate is not None:
-        found.append(f"The interval allows for the {audit.skipped:,} of those that were skipped.")
+        found.append(f"Its top counts the {audit.skipped:,} that nobody answered as wrong too.")
     if taken_in := sum(not each.set_aside for each in audit.outsiders):
         checks = f"{taken_in:,} of {len(audit.checks):,} random questions"
         found.append(f"In {checks}, the picture was of no class but had not been set aside.")

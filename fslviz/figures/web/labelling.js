@@ -61,6 +61,6 @@ function sidesMap([examples, pictures]) {
       dots(pictures, "fv-side-picture"),
       dots(examples, "fv-side-example"),
     ),
-    el(".fv-faint", {}, el(".fv-side-example", {}, "● examples"), el("", {}, "○ pictures")),
+    el("", {}, el(".fv-side-example", {}, "● examples"), el(".fv-faint", {}, "○ pictures")),
   );
 }

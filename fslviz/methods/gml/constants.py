@@ -17,7 +17,7 @@ class GMLConstants:
     support_weight: float = 1.8  # A support image counts as this many queries in a centroid, at one shot.
     shots_power: float = 0.5  # The support's weight grows as this power of the shots.
     cohesion: float = 0.3  # the share of a class's own tightness that is taken off its cosines
-    # With fewer shots than this the shares lean against large classes, and with more towards them.
+    # With fewer shots than this the shares lean against large classes. Only names make them lean towards those.
     neutral_shots: float = 1.25
     shots_of_a_name: float = 4.0  # For that lean, a name that is believed counts as this many shots.
 

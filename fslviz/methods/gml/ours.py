@@ -126,7 +126,8 @@ class OurGML(GML):
         if not self.shares:
             return
         assert graph.findings.belief_in_names is not None
-        shots = graph.task.n_shot + constants.shots_of_a_name * graph.findings.belief_in_names.view(-1, 1, 1)
+        by_names = constants.shots_of_a_name * graph.findings.belief_in_names.view(-1, 1, 1)
+        shots = min(graph.task.n_shot, constants.neutral_shots) + by_names
         bias = lean_by_size(graph.query_membership, self.shares, shots, constants.neutral_shots)
         if graph.findings.even is not None:
             queries = slice(graph.task.n_support, None)

@@ -9,9 +9,10 @@ from functools import cached_property
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag, normalize
+from torch.nn.functional import normalize
 
 from fslviz.methods.mixture.belonging import belonging
+from fslviz.methods.mixture.clusters import Beliefs, Clusters
 from fslviz.methods.mixture.constants import MIXTURE, MixtureConstants
 from fslviz.methods.mixture.pool import Known, Pool
 from fslviz.methods.mixture.regression import log_distance_to_nearest, parts_of, regression, weights_of_labels
@@ -21,8 +22,7 @@ KINDS = ("regression", "names", "centroids", "votes")
 # These bound the cost.
 _LIKELIEST, _MOST_REGRESSED, _MOST_JUDGING = 5, 1_000, 200
 _FOLDS, _MOST_REPEATED = 3, 200_000  # pictures × classes
-_EMPTY_MEMBERS = 0.3  # Each centroid has this much of the origin in it, so that an empty class still has one.
-_LEAST_VARIANCE, _FLATTEST, _LEAST_DOUBT = 0.05, 0.2, 0.01
+_FLATTEST, _LEAST_DOUBT = 0.2, 0.01  # of the calibration's power, and of the belief in names
 
 
 @dataclass(frozen=True)
@@ -32,63 +32,6 @@ class Inference:
     doubt: Tensor  # (episodes, pictures): the chance of a wrong label that the evidence itself admits
     weights: Tensor  # (episodes, kinds), each as a multiple of its constant
     guesswork: Tensor  # (episodes,): how far the probabilities were blended with equal ones
-
-
-@dataclass(frozen=True)
-class _Beliefs:
-    """Only each picture's likeliest few classes are kept between rounds. Both are (episodes, pictures, few)."""
-
-    classes: Tensor
-    shares: Tensor
-
-
-class _Clusters:
-    """The centroids and the votes that follow from one round's beliefs."""
-
-    def __init__(
-        self, pool: Pool, squares: Tensor, members: _Beliefs, counts: Tensor, by_size: float
-    ) -> None:
-        self._pool, self._squares, self._members = pool, squares, members
-        classes, self._weights = members.classes.flatten(1), (members.shares * counts[..., None]).flatten(1)
-        sizes, totals = (
-            squares.new_zeros(len(squares), pool.ways).scatter_add_(1, classes, each)
-            for each in (members.shares.flatten(1), self._weights)
-        )
-        totals += _EMPTY_MEMBERS
-        self._centroids = self._sums() / totals[..., None]
-        self._lengths, self._bias = self._centroids.square().sum(-1), by_size * sizes.log1p()
-        own = totals.gather(1, classes)
-        self._without_itself = (own / (own - self._weights)).square().view_as(members.shares)
-        scatter = (counts * members.shares.sum(-1) * squares).sum(1) - (totals * self._lengths).sum(1)
-        self._variance = (scatter / totals.sum(1)).clamp(min=_LEAST_VARIANCE).view(-1, 1, 1)
-
-    def _sums(self) -> Tensor:
-        vectors, classes, ways = self._pool.vectors, self._members.classes, self._pool.ways
-        bags = (classes + ways * torch.arange(len(vectors), device=classes.device).view(-1, 1, 1)).flatten()
-        order, sizes = bags.argsort(), bags.bincount(minlength=len(vectors) * ways)
-        rows, weights = order // classes.shape[-1], self._weights.flatten()[order]
-        sums = embedding_bag(
-            rows, vectors.flatten(0, 1), sizes.cumsum(0) - sizes, mode="sum", per_sample_weights=weights
-        )
-        return sums.unflatten(0, (-1, ways))
-
-    def distances(self, rows: Tensor | slice) -> Tensor:
-        """Squared distances to the centroids, each with the picture itself left out: (episodes, rows, ways)."""
-        distances = torch.baddbmm(
-            self._lengths[:, None], self._pool.vectors[:, rows], self._centroids.mT, alpha=-2
-        )
-        distances += self._squares[:, rows, None]
-        own = self._members.classes[:, rows]
-        return distances.scatter_(2, own, distances.gather(2, own) * self._without_itself[:, rows])
-
-    def nearness(self, distances: Tensor) -> Tensor:
-        return torch.addcmul(self._bias[:, None], distances, -1 / self._variance)
-
-    def add_votes(self, scores: Tensor, rows: Tensor | slice, weight: Tensor | float = 1.0) -> Tensor:
-        places, shares = self._pool.neighbours.places[:, rows], self._pool.neighbours.shares[:, rows]
-        episodes = torch.arange(len(places), device=places.device).view(-1, 1, 1)
-        votes = self._members.shares[episodes, places] * (weight * shares)[..., None]
-        return scores.scatter_add_(2, self._members.classes[episodes, places].flatten(2), votes.flatten(2))
 
 
 class _Run:
@@ -123,7 +66,7 @@ class _Run:
         )
         return (names.belief.logit(_LEAST_DOUBT) + evidence.sum(1)).sigmoid() * (names.belief > 0)
 
-    def weights(self, clusters: _Clusters | None) -> tuple[Tensor, Tensor]:
+    def weights(self, clusters: Clusters | None) -> tuple[Tensor, Tensor]:
         """The weights as multiples of their constants, and the probabilities that they give the judges."""
         rows, names = self.judges.rows, self.pool.names
         scores = self.scores.new_zeros(len(KINDS), len(self.scores), len(rows), self.pool.ways)
@@ -147,8 +90,8 @@ class _Run:
         return weights, (scores @ weights[:, None, :, None])[..., 0].softmax(-1)
 
     def beliefs(
-        self, weights: Tensor, clusters: _Clusters | None, out: Tensor | None
-    ) -> tuple[_Beliefs, Tensor]:
+        self, weights: Tensor, clusters: Clusters | None, out: Tensor | None
+    ) -> tuple[Beliefs, Tensor]:
         """The beliefs, and each picture's squared distance to its centroids. `out` gets all the probabilities."""
         by_regression, by_names, by_centroids, by_votes = (weights * self.scale).T[..., None, None]
         likeliest, remote = [], []
@@ -168,18 +111,18 @@ class _Run:
             if out is not None:
                 out[:, part] = probabilities
         shares, classes = (torch.cat(each, dim=1) for each in zip(*likeliest, strict=True))
-        return _Beliefs(classes, normalize(shares, p=1, dim=-1)), torch.cat(
+        return Beliefs(classes, normalize(shares, p=1, dim=-1)), torch.cat(
             remote, dim=1
         ) if clusters else self.squares
 
-    def clusters(self, beliefs: _Beliefs, belongs: Tensor) -> _Clusters:
+    def clusters(self, beliefs: Beliefs, belongs: Tensor) -> Clusters:
         rows, labels = self.known.rows, self.known.labels[..., None]
         classes, shares = beliefs.classes.clone(), beliefs.shares * belongs[..., None]
         # A labelled picture is wholly of its class. Its other places name other classes, so that none is named twice.
         classes[:, rows] = (labels + torch.arange(classes.shape[-1], device=labels.device)) % self.pool.ways
         shares[:, rows], shares[:, rows, 0], shares[:, self.known.refused] = 0, 1, 0
         counts = torch.ones_like(belongs).index_fill_(1, rows, self.constants.labelled_weight)
-        return _Clusters(self.pool, self.squares, _Beliefs(classes, shares), counts, self.constants.by_size)
+        return Clusters(self.pool, self.squares, Beliefs(classes, shares), counts, self.constants.by_size)
 
     def belongs(self, to_centroids: Tensor, trust_in_names: Tensor) -> Tensor:
         pool, constants, rows = self.pool, self.constants, self.judges.rows
