@@ -84,7 +84,9 @@ class Choice:
 
     def applied_to(self, task: Task, parts: Parts) -> Task:
         """`task` has the global vectors, which are all that any knowledge describes. It stays as `for_names`."""
-        weighed = Task(self(parts), task.support_labels, task.n_way, weights=self.backbone_weights)
+        weighed = Task(
+            self(parts), task.support_labels, task.n_way, weights=self.backbone_weights, unweighed=task
+        )
         if task.knowledge is None:
             return weighed
         knowledge = []
@@ -93,7 +95,7 @@ class Choice:
         ):
             stands_in = (known == means).all((1, 2), keepdim=True)
             knowledge.append(torch.where(stands_in, new_means, padded(known, own)))
-        return replace(weighed, knowledge=tuple(knowledge), from_text=task.from_text, unweighed=task)
+        return replace(weighed, knowledge=tuple(knowledge), from_text=task.from_text)
 
 
 def padded(known: Tensor, poolings: Mapping[str, Tensor]) -> Tensor:

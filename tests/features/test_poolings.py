@@ -21,6 +21,8 @@ from fslviz.cli import main
 from fslviz.data.framing import WHOLE, squares
 from fslviz.features.poolings import checked_pooling, patch_poolings
 from fslviz.features.sources.clip import Clip
+from fslviz.methods import mixture
+from fslviz.methods.two_sample import difference
 from fslviz.methods.weighing import WEIGHING, Shrinking, log_evidence
 from fslviz.progress import listening
 from fslviz.workspace.choosing import Choice
@@ -191,3 +193,11 @@ def test_an_open_clip_model_is_given_what_open_clip_would_give_it(tmp_path, mode
     inputs = Clip("mine", tmp_path).inputs(SimpleNamespace(picture=lambda row, size: picture))
     theirs = open_clip.image_transform(32, is_train=False, mean=(0, 0, 0), std=(1, 1, 1), **own)(picture)
     assert (inputs(0)[0].permute(2, 0, 1) / 255 - theirs).abs().max() < 0.01
+
+
+def test_the_mixture_does_not_take_weighed_features_for_shift(with_map, monkeypatch):
+    view, tested = with_map("auto"), []
+    monkeypatch.setattr(mixture, "difference", lambda *sides: tested.append(sides[0]) or difference(*sides))
+    episode = view.episode(way=3, shot=5, queries=5)
+    view.run("mixture", episode)
+    torch.testing.assert_close(tested[0][0], view.using(pooling="global").vectors(episode.support))

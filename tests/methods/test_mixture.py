@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.kernel_ridge import KernelRidge
 
+from fslviz.methods import find_method
 from fslviz.methods.mixture import regression as regression_module
 from fslviz.methods.mixture.belonging import belonging
 from fslviz.methods.mixture.constants import MIXTURE
@@ -19,6 +20,7 @@ from fslviz.methods.mixture.neighbours import Neighbours
 from fslviz.methods.mixture.pool import Known, Names, Pool
 from fslviz.methods.mixture.regression import regression
 from fslviz.methods.mixture.stacking import fitted_weights
+from fslviz.methods.task import Task
 from fslviz.methods.two_sample import difference
 
 
@@ -107,3 +109,14 @@ def test_other_class_shares_are_not_taken_for_shift(shares, shots):
 
 def test_a_shift_is_found():
     assert difference(*batches([0.25] * 4, 1.0, 5)).shifted.float().mean() > 0.9
+
+
+def test_a_class_that_dominates_the_batch_is_not_cut_in_two():
+    labels = torch.tensor([0] * 5 + [1] * 5 + [0] * 57 + [1] * 3).expand(100, -1)
+    features = torch.randn(100, 70, 100, generator=torch.Generator().manual_seed(0))
+    features[..., 0] += 4 * labels
+    task = Task((features,), labels[:, :10], 2, unit_length=False)
+    ours, protonet = (
+        (find_method(name)(task).labels == labels[:, 10:]).float().mean() for name in ("mixture", "protonet")
+    )
+    assert ours > protonet - 0.01

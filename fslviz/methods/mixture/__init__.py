@@ -24,7 +24,8 @@ class Mixture:
     any_length: ClassVar[bool] = True
 
     def __call__(self, task: Task) -> Prediction:
-        count, joined = task.n_support, task.joined()
+        # Features that the support has weighed set it apart from the queries, which would pass for shift.
+        count, joined = task.n_support, task.for_names().joined()
         shifted = difference(joined[:, :count], task.support_labels, joined[:, count:]).shifted
         vectors = task.joined([Standard.of(each, count, shifted)(each) for each in task.features])
         pool = Pool(vectors, Neighbours.of(vectors), count, shifted, task.n_way, _names(task))

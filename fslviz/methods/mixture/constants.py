@@ -18,10 +18,9 @@ class MixtureConstants:
 
     temperature: float = 3.0  # of the poolings' evidence, which a job has more of than an episode
 
-    # The regression. The last two apply only if the batch is unlike the examples.
+    # The regression
     noise: float = 0.3
-    side_offset: float = 0.3  # the variance of an offset between the scores of the examples and of the batch
-    example_weight: float = 0.4  # against an answer's
+    example_weight: float = 0.4  # against an answer's, if the batch is unlike the examples
 
     # The centroids
     clusters_from: float = (

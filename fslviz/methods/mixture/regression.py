@@ -32,18 +32,30 @@ def regression(pool: Pool, known: Known, constants: MixtureConstants) -> Tensor:
         return scores
     labelled, targets = pool.vectors[:, known.rows], one_hot(known.labels, pool.ways).to(scores)
     seen = (targets.sum(1, keepdim=True) > 0).to(scores)
+    origin = _origin(labelled, targets * (known.rows < pool.examples)[:, None])
+    labelled = labelled - origin
     # A class with no labelled picture gets zero, which is the mean of the others' scores.
     targets -= seen / seen.sum(-1, keepdim=True)
-    is_example = (known.rows < pool.examples).to(scores)
-    offset = constants.side_offset * pool.shifted.to(scores).view(-1, 1, 1)
-    kernel = labelled @ labelled.mT + _INTERCEPT + offset * is_example.outer(is_example)
+    kernel = labelled @ labelled.mT + _INTERCEPT
     noise = constants.noise / weights_of_labels(pool, known.rows, constants)
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(kernel + noise.diag_embed()))
     duals = inverse @ targets
-    torch.baddbmm(_INTERCEPT * duals.sum(1, keepdim=True), pool.vectors, labelled.mT @ duals, out=scores)
-    scores[:, : pool.examples] += offset * (is_example @ duals)[:, None]
+    coefficients = labelled.mT @ duals
+    intercepts = _INTERCEPT * duals.sum(1, keepdim=True) - origin @ coefficients
+    torch.baddbmm(intercepts, pool.vectors, coefficients, out=scores)
     scores[:, known.rows] = targets - duals / inverse.diagonal(dim1=1, dim2=2)[..., None]
     return scores
+
+
+def _origin(labelled: Tensor, of_examples: Tensor) -> Tensor:
+    """The pictures' own mean lies inside any class that dominates them, so move it to the middle of the examples.
+
+    The move is as far as the examples can place that middle, and it fades as answers come to tell the classes' shares.
+    """
+    sizes = of_examples.sum(1, keepdim=True)
+    classes, examples = (sizes > 0).sum(-1, keepdim=True), sizes.sum(-1, keepdim=True)
+    middle = (of_examples / sizes.clamp(min=1)).sum(-1)[:, None] @ labelled / classes.clamp(min=1)
+    return middle * (classes > 1) * (examples - classes) / labelled.shape[1]
 
 
 def log_distance_to_nearest(pool: Pool, squares: Tensor, rows: Tensor) -> Tensor:
