@@ -25,17 +25,30 @@ def drawn(rng, centres, count, shares=None):
     return centres[truth] + 2 * rng.normal(size=(count, 40)), LABELS[truth]
 
 
-@pytest.fixture(scope="module")
-def shifted():
-    rng = np.random.default_rng(0)
+def shifted_job(seed):
+    rng = np.random.default_rng(seed)
     centres = rng.normal(size=(3, 40))
     moved = centres + 3 * rng.normal(size=40)
     examples, (batch, truth) = centres.repeat(5, 0) + 2 * rng.normal(size=(15, 40)), drawn(rng, moved, 300)
     return fslviz.classify(examples, batch, labels=LABELS.repeat(5)), truth, moved, centres
 
 
-def test_it_keeps_the_jobs_accuracy_and_answers_each_picture_alone(shifted, tmp_path):
-    done, truth, moved, _ = shifted
+@pytest.fixture(scope="module")
+def shifted():
+    return shifted_job(0)
+
+
+def test_it_keeps_the_jobs_accuracy_on_average():
+    losses = []
+    for done, truth, moved, _ in map(shifted_job, range(8)):
+        new, labels = drawn(np.random.default_rng(9), moved, 1000)
+        right = done.classifier().predict(new)["label"] == labels
+        losses.append((done.table()["label"] == truth).mean() - right.mean())
+    assert np.mean(losses) < 0.01
+
+
+def test_it_answers_each_picture_alone_and_sets_few_aside(shifted, tmp_path):
+    done, _, moved, _ = shifted
     done.save(tmp_path / "mine")
     classifier, (new, labels) = (
         fslviz.load_classifier(tmp_path / "mine"),
@@ -43,7 +56,7 @@ def test_it_keeps_the_jobs_accuracy_and_answers_each_picture_alone(shifted, tmp_
     )
     table = classifier.predict(new)
     assert list(table) == list(done.table()) and not table["by_person"].any()
-    assert (table["label"] == labels).mean() > (done.table()["label"] == truth).mean() - 0.03
+    assert (table["label"] == labels).mean() > 0.9
     assert 0.01 < (table["belongs"] < 0.5).mean() < 0.1
     alone = pd.concat([classifier.predict(new[[row]]) for row in range(5)], ignore_index=True)
     pd.testing.assert_frame_equal(alone.drop(columns="file"), table[:5].drop(columns="file"), atol=2e-4)

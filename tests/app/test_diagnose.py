@@ -120,7 +120,7 @@ def test_a_remedy_is_told_applied_and_compared(page, app, demo):
     expect(page.locator(".fv-lead").first).to_contain_text(
         re.compile(rf"where ProtoNet \(.*raw space\) gets {found.accuracy:.1f}%")
     )
-    expect(page.get_by_text("before, %")).to_be_attached()
+    expect(page.get_by_text("The accuracy falls in no episode.")).to_be_attached()
     page.locator("button.fv-captioned").first.click()
     expect(page.get_by_role("radio", name="Why")).to_be_checked()
 

@@ -57,7 +57,7 @@ def figures(demo, hub):
         ),
         remedy_list(fslviz.remedies(demo, "protonet", 4, queries=2)),
         fslviz.doubt_gallery(done.workspace, done.result),
-        labelling_view(sitting, sitting.classification(done), DOUBTFUL, 0, str),
+        labelling_view(sitting, sitting.classification(done), DOUBTFUL, 0, "10", str),
         *(fslviz.lesson(number, umap=False) for number in (1, 2)),
     ]
 

@@ -158,9 +158,10 @@ class Classification:
     def checks_by(self, answered: Collection[str]) -> list[Check]:
         # The sample is a beginning of the random order, up to the last random question that is answered now. Every
         # open picture in it is scored, so that leaving one out, by whatever means, shows as a skip.
+        if not (drawn := {name for name in answered if self._inquiry.asked.get(name)}):
+            return []
         order, result, labels = self._evidence.random_order, self.result, self.workspace.dataset.labels
-        drawn = {name for name in answered if self._inquiry.asked.get(name)}
-        last = max((turn for turn, name in enumerate(order) if name in drawn), default=-1)
+        last = max(turn for turn, name in enumerate(order) if name in drawn)
         done, checks = {*self.answers, *(each.file for each in self._audit.checks)}, []
         for name in (name for name in order[: last + 1] if name not in done):
             place = self._evidence.places[name]
@@ -271,8 +272,8 @@ class Classification:
     def table(self) -> pd.DataFrame:
         """A row for each picture: `file, label, probability, second_label, second_probability, belongs, by_person`.
 
-        Then `p(CLASS)` for each class. Probabilities hold if the picture is of any class, and `belongs` is the
-        probability of that.
+        Then `p(CLASS)` for each class. Probabilities hold if the picture is of any class, and a picture
+        whose `belongs` is under 0.5 is set aside.
         """
         result, labels = self.result, self.workspace.dataset.labels
         return table_of(
