@@ -29,6 +29,7 @@ from fslviz.workspace import Result, Workspace
 
 # These bound the cost, and the file's size.
 _MOST_LEARNT, _MOST_JUDGING, _MOST_REFERENCES = 20_000, 1_000, 1_000
+_RIDGE = 2.0  # It is larger than the job's own, because most of these labels are guesses.
 _PRIOR_WIDTH = 1.0  # of the weights of the regression and the names, as a share of each
 
 
@@ -113,7 +114,7 @@ def _ridge(features: Tensor, labels: Tensor, ways: int) -> tuple[Tensor, Tensor]
     """The coefficients (dimensions, ways) for centred features, and each picture's scores with itself left out."""
     targets = one_hot(labels, ways).float()
     targets -= targets.any(0) / targets.any(0).sum()
-    scatter = features.T @ features + MIXTURE.noise * torch.eye(features.shape[1])
+    scatter = features.T @ features + _RIDGE * torch.eye(features.shape[1])
     solved = torch.cholesky_solve(features.T, torch.linalg.cholesky(scatter))
     coefficients, leverage = solved @ targets, (features * solved.T).sum(1, keepdim=True)
     return coefficients, (features @ coefficients - leverage * targets) / (1 - leverage).clamp(min=1e-3)
