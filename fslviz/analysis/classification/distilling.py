@@ -69,10 +69,9 @@ def distilled(
         start = sum(tables[part].shape[1] for part in parts[: parts.index((reading.backbone, GLOBAL))])
         kinds[1][start : start + reading.directions.shape[1]] = MIXTURE.names * reading.directions.T
     # Under shift the examples are not like the pictures to come, and neither is the only picture of a class.
-    from_batch = learnt.rows >= examples
-    typical = (
-        from_batch if evidence.difference.shifted and from_batch.sum() >= FEWEST_TESTED else from_batch | True
-    )
+    typical = learnt.rows >= examples
+    if not evidence.difference.shifted or typical.sum() < FEWEST_TESTED:
+        typical = torch.ones_like(typical)
     judges = (typical & (learnt.labels[0].bincount()[learnt.labels[0]] > 1)).nonzero()[:, 0]
     judges = judges[:: max(1, len(judges) // _MOST_JUDGING)]
     scores = torch.stack([MIXTURE.regression * held_out[judges], features[judges] @ kinds[1]], dim=-1)

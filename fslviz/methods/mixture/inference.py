@@ -47,6 +47,7 @@ class _Run:
         self.judges = judges = self.regressed.at_most(_MOST_JUDGING, in_whole_classes=True)
         # The only picture of its class has no other to be predicted from, so it judges the names alone.
         self.has_company = (judges.labels[..., None] == self.regressed.labels[:, None]).sum(-1) > 1
+        self.tested = self.has_company | (judges.rows >= pool.examples)
         self.counts = weights_of_labels(pool, judges.rows, constants)
         self.nearest, self.nearest_refused = (
             log_distance_to_nearest(pool, self.squares, rows) if len(rows) else None
@@ -85,7 +86,7 @@ class _Run:
             scores[1] = names.scores[:, rows]
         scores = scores.movedim(0, -1) * self.scale
         # The belief in the names has heard the examples already.
-        counts = self.counts * (self.has_company | (rows >= self.pool.examples))
+        counts = self.counts * self.tested
         weights = fitted_weights(scores, self.judges.labels, counts, priors, self.constants.prior_width)
         return weights, (scores @ weights[:, None, :, None])[..., 0].softmax(-1)
 
@@ -111,9 +112,8 @@ class _Run:
             if out is not None:
                 out[:, part] = probabilities
         shares, classes = (torch.cat(each, dim=1) for each in zip(*likeliest, strict=True))
-        return Beliefs(classes, normalize(shares, p=1, dim=-1)), torch.cat(
-            remote, dim=1
-        ) if clusters else self.squares
+        to_centroids = torch.cat(remote, dim=1) if clusters else self.squares
+        return Beliefs(classes, normalize(shares, p=1, dim=-1)), to_centroids
 
     def clusters(self, beliefs: Beliefs, belongs: Tensor) -> Clusters:
         rows, labels = self.known.rows, self.known.labels[..., None]
@@ -134,9 +134,8 @@ class _Run:
             (each + pool.neighbours.total(each, shares)) / (1 + shares.sum(-1))
             for each in (to_centroids.clamp(min=1e-3).log(), lead)
         )
-        if (
-            self.nearest is not None
-        ):  # It is not smoothed, as a labelled picture's neighbours are nearest to itself.
+        # The distance to the nearest is not smoothed, as a labelled picture's neighbours are nearest to itself.
+        if self.nearest is not None:
             remoteness = remoteness.lerp(
                 self.nearest, self.shots / (self.shots + constants.nearest_from_shots)
             )
@@ -171,17 +170,16 @@ def infer(pool: Pool, known: Known, constants: MixtureConstants = MIXTURE) -> In
     probabilities, belongs, weights = found.probabilities, found.belongs, found.weights
     # An answer sways its neighbours, which then vote for it. So where time allows, it is judged in a run without it.
     answers = (run.judges.rows >= pool.examples).nonzero()[:, 0]
-    for fold in (answers[first::_FOLDS] for first in range(min(_FOLDS, len(answers)))):
-        if probabilities.numel() <= _MOST_REPEATED:
-            kept = ~torch.isin(known.rows, hidden := run.judges.rows[fold])
-            without = _Run(pool, Known(known.rows[kept], known.labels[:, kept], known.refused), constants)
-            of_judges[:, fold] = without.all_rounds()[0].probabilities[:, hidden]
+    folds = min(_FOLDS, len(answers)) if probabilities.numel() <= _MOST_REPEATED else 0
+    for fold in (answers[first::_FOLDS] for first in range(folds)):
+        kept = ~torch.isin(known.rows, hidden := run.judges.rows[fold])
+        without = _Run(pool, Known(known.rows[kept], known.labels[:, kept], known.refused), constants)
+        of_judges[:, fold] = without.all_rounds()[0].probabilities[:, hidden]
     # The only example of a class tests nothing but the names, so it counts as far as those are trusted.
-    tested = run.has_company | (run.judges.rows >= pool.examples)
-    counts = run.counts * weights[:, 1:2].clamp(max=1).where(~tested, 1)
+    counts = run.counts * weights[:, 1:2].clamp(max=1).where(~run.tested, 1)
     logits, ones = of_judges.clamp(min=1e-12).log(), torch.ones_like(weights[:, :1])
     power = fitted_weights(
-        logits[..., None], run.judges.labels, run.counts * tested, ones, constants.prior_width
+        logits[..., None], run.judges.labels, run.counts * run.tested, ones, constants.prior_width
     )
     probabilities.pow_(power := power.clamp(min=_FLATTEST)[..., None]).div_(
         probabilities.sum(-1, keepdim=True)
