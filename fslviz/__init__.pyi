@@ -43,6 +43,8 @@ from .figures.found_styles import style_gallery as style_gallery
 from .figures.gallery import doubt_gallery as doubt_gallery
 from .figures.grids import confusion_grid as confusion_grid
 from .figures.grids import domain_grid as domain_grid
+from .figures.heat import HeatMap as HeatMap
+from .figures.heat import heat_map as heat_map
 from .figures.lam import lam_view as lam_view
 from .figures.paths import wordnet_paths as wordnet_paths
 from .figures.player import gml_player as gml_player

@@ -21,6 +21,7 @@ from fslviz.knowledge.senses import with_senses
 from fslviz.knowledge.vectors import Sentences
 from fslviz.knowledge.wording import class_vectors, phrases_of
 from fslviz.knowledge.wordnet import NOUNS_FILE, read_database
+from fslviz.lessons import backgrounds
 from fslviz.storage import BUNDLED, cache_dir, key_of, replacing, write_json
 from fslviz.tensor_files import save_tensors
 from fslviz.training.quick.fit import BUNDLE_INPUTS, BUNDLED_STAGES, QuickFit
@@ -119,6 +120,7 @@ def main() -> None:
             rebuild_model(demo, name, Path(scratch))
         rebuild_looks(demo)
         rebuild_styles(demo)
+        backgrounds.bundle(demo)
     write_keys(demo, DEMO_DIR)
 
 

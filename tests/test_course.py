@@ -185,7 +185,7 @@ def test_a_page_is_small_and_asks_no_other_host(page, site):
 @pytest.mark.parametrize("size", [(1366, 768), (390, 760)])
 def test_every_lesson_plays_from_the_disk(browser, site, size):
     with watched_page(browser, viewport={"width": size[0], "height": size[1]}) as page:
-        for number in range(1, 11):
+        for number in range(1, 12):
             data = lesson(number)
             page.goto((site / f"lesson-{number}.html").as_uri())
             page.locator(".fv-choice").nth(data["answer"]).press("Enter")

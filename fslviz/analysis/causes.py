@@ -71,6 +71,7 @@ class Explanation:
     failures: list[Failure]
     summary: str
     coverage: str = ""
+    by: BoundMethod | None = None  # the method, from which figures make heat maps
 
     def counts(self) -> Counter[str]:
         """Queries by their chief cause."""
@@ -149,7 +150,7 @@ def explanation_of(
         )
     coverage = trials.coverage() if bound.can_rerun else ""
     return Explanation(
-        bound.workspace, episode, failures, _summary(trials, failures, bound.can_rerun), coverage
+        bound.workspace, episode, failures, _summary(trials, failures, bound.can_rerun), coverage, bound
     )
 
 

@@ -14,7 +14,7 @@ from fslviz.analysis.uncertainty import data_interval, mean_and_interval, plus_m
 from fslviz.data.episodes.sets import Episodes
 from fslviz.data.episodes.settings import EpisodeOptions
 from fslviz.methods import title_of
-from fslviz.workspace import AnyEpisodes, AnyMethod, BoundMethod, Run, Workspace, require_workspace
+from fslviz.workspace import AnyEpisodes, AnyMethod, BoundMethod, Result, Run, Workspace, require_workspace
 
 Measured = tuple[Evaluation, str]  # an evaluation that has kept its answers, and a method's name in it
 MIXED = "mixed"
@@ -123,6 +123,10 @@ class Comparison:
         """`before, after, difference`, the greatest fall first."""
         table = self._accuracies.assign(difference=lambda rows: rows["after"] - rows["before"])
         return table.sort_values("difference", kind="stable")
+
+    def results(self, index: int) -> list[Result]:
+        """Run both sides again on the episode with this index."""
+        return [run.methods[name].run(run.episodes[index]) for run, name in self._runs]
 
     def fixed(self) -> pd.DataFrame:
         """Pictures that the second run gets right more often: `row, file, label, times, uses, episode`.

@@ -1,11 +1,14 @@
 """The files that a browser gets from fslviz and not from Streamlit, under whatever path the app is served."""
 
 import streamlit as st
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import QueryParams
 from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fslviz.app import WEB
 from fslviz.app.launch import LAUNCH
+from fslviz.app.looks import look
 from fslviz.figures import pages
 from fslviz.storage import digest
 
@@ -39,8 +42,15 @@ class Assets:
             if (public := LAUNCH.public_address()[1]) and f"{scope['path']}/".startswith(f"{public}/"):
                 scope = {**scope, "path": scope["path"].removeprefix(public)}
             if scope.get("method") in ("GET", "HEAD"):
-                response = _response(scope, base)
+                response = _response(scope, base) or await _look(scope, base)
         await (response or self._app)(scope, receive, send)
+
+
+async def _look(scope: Scope, base: str) -> Response | None:
+    match scope["path"].removeprefix(f"{base}/").split("/"):
+        case ["look", address, what]:
+            return await run_in_threadpool(look, address, what, QueryParams(scope["query_string"]))
+    return None
 
 
 def _response(scope: Scope, base: str) -> Response | None:

@@ -24,7 +24,7 @@ PAGES = {  # by path, which is also the module in views/. The first is at `/`.
     "data": Page("Data", "folder_open", "What is in this data set?", False),
     "classify": Page("Classify", "label", "What is in my pictures?", False),
     "train": Page("Train", "model_training", "What does training add?", False),
-    "learn": Page("Learn", "school", "Ten short lessons", False),
+    "learn": Page("Learn", "school", "Short lessons", False),
 }
 
 

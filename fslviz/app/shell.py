@@ -75,6 +75,7 @@ def _body(view: str, link: Link, heading: DeltaGenerator) -> bool:
     from fslviz.app.sidebar import new_episode_button, sidebar
 
     use_cores(0)
+    visit().pictured = None
     if link.wanted("data") == OWN_PICTURES and not visit().own_pictures and view != "classify":
         import_module("fslviz.app.views.classify").restore_own_pictures(link)
     show = import_module(f"fslviz.app.views.{view}").show
@@ -88,6 +89,7 @@ def _body(view: str, link: Link, heading: DeltaGenerator) -> bool:
         return False
     if scene.settings and view != "diagnose":  # The style sheet shows it while the sidebar is hidden.
         new_episode_button(heading, link, key="next episode")
+    visit().pictured = scene.on_show[0]
     show(scene, link, heading)
     split = scene.settings.split if scene.settings else "test"
     notes = scene.workspace.notes(knowledge=view in ("episode", "gpn"), split=split)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fslviz.app.open_job import OpenJob
     from fslviz.data.episodes.episode import Episode
     from fslviz.errors import FslvizError
+    from fslviz.figures.closer import Closer
     from fslviz.workspace import Workspace
 
 
@@ -58,6 +59,11 @@ class Visit:
     jobs_asked: set[Hashable] = field(default_factory=set)  # by the page, as keys
     stopped: bool = False  # The long work of the next run is not to start.
     forms_used: int = 0  # in the keys of fields that must be empty again after use
+
+    pictured: "Workspace | None" = (
+        None  # whose pictures the page's figures show, unless a figure says otherwise
+    )
+    closers: "dict[str, Closer]" = field(default_factory=dict)  # by the figure's key
 
     drawing: Drawing | None = None  # private
     drawings_removed: int = 0

@@ -19,6 +19,7 @@ CENTRAL_SQUARE = "upright, on white, central square, bicubic"
 """For the models of fslviz 0.1."""
 STEPS = WHOLE, ONE_SQUARE, TILED, SQUEEZED, CENTRAL_SQUARE
 
+FULL_SIZE = 10**6  # Asking for so many pixels gets a picture as large as it is.
 _LONGEST_IN_ONE_SQUARE = 1.55  # 3:2 and some rounding
 _MOST_TILES = 9
 _TILE_SLACK = 1.1  # A tile is squeezed by this much rather than two more added.
@@ -65,7 +66,16 @@ def changed_by_square(
     changed = change(thumbnail(image, size))
     if image.width != image.height or "unstretched" in image.info:  # Otherwise every framing agrees.
         changed.info["squares"] = lambda steps: map(change, squares(image, size, steps))
+        changed.info["shape"] = image.size
     return changed
+
+
+def unpadded(image: Image.Image) -> Image.Image:
+    """Cut off the margins that `changed_by_square` gave a picture that is not square."""
+    if not isinstance(shape := image.info.get("shape"), tuple):
+        return image
+    width, height = (max(1, round(image.width * side / max(shape))) for side in shape)
+    return _bare(ImageOps.fit(image, (width, height), _BICUBIC))
 
 
 def _fitted(image: Image.Image, size: int) -> Image.Image:

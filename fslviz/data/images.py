@@ -138,9 +138,9 @@ def _as_viewed(image: Image.Image) -> Image.Image:
     return image.convert("RGB")
 
 
-def data_uri(image: Image.Image) -> str:
+def data_uri(image: Image.Image, quality: int = 70, lossless: bool = False) -> str:
     buffer = io.BytesIO()
-    image.save(buffer, "WEBP", quality=70, method=0)
+    image.save(buffer, "WEBP", quality=quality, lossless=lossless, method=0)
     return _webp_uri(buffer.getvalue())
 
 

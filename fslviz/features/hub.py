@@ -1,14 +1,25 @@
 """Model files from the Hugging Face hub, with no request once they are on disk."""
 
 import errno
+import io
 import logging
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
+
+from tqdm import tqdm
 
 from fslviz.errors import FslvizError
 from fslviz.progress import progress
 from fslviz.storage import SEALED
 
+T = TypeVar("T")
+_SECONDS_TO_ANSWER = 20
+_UNREACHABLE = "ConnectError", "ConnectTimeout", "ReadTimeout"
 _DISK_ERRORS = errno.ENOSPC, errno.EACCES, errno.EROFS, errno.ENOTDIR
 _MEGABYTES = {
     "timm/resnet18.tv_in1k": 47,
@@ -36,31 +47,86 @@ def download_size(repo: str, filename: str) -> str | None:
 
 
 def hub_file(repo: str, filename: str, way_out: str = "give --backbone a folder of weights") -> Path:
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError, HFValidationError, LocalEntryNotFoundError
-
     if cached := _on_disk(repo, filename):
         return cached
     if SEALED.is_set():
         raise FslvizError(f"This needs {repo}, which is not on the server, and visitors cannot download it.")
+    import huggingface_hub as hub
+
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # or it reports every retry
-    try:
-        size = f" ({_MEGABYTES[repo]} MB)" if repo in _MEGABYTES and filename.endswith(".safetensors") else ""
-        with progress(f"Downloading {repo}{size}", 1, "file"):
-            return Path(hf_hub_download(repo, filename))
-    except LocalEntryNotFoundError as error:
-        raise FslvizError(
-            f"Cannot reach huggingface.co to download {repo}. Connect once, or {way_out}."
-        ) from error
-    except Exception as error:  # The errors are those of whichever HTTP library this hub client uses.
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        if isinstance(error, EntryNotFoundError | HFValidationError) or status in (401, 403, 404):
-            raise FslvizError(
-                f"huggingface.co does not serve {filename} of {repo}. Check the model's name."
-            ) from error
-        if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
-            raise FslvizError(f"Cannot store {repo}: {error.strerror}. HF_HOME can move it.") from error
-        raise FslvizError(
-            f"The download of {repo} failed ({f'HTTP {status}' if status else type(error).__name__}). "
-            f"Check the connection and any proxy, or {way_out}."
-        ) from error
+    bars: list[tqdm] = []
+
+    class Counting(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"file": io.StringIO(), "disable": False})
+            bars.append(self)
+
+    def ask() -> int:
+        """Left to itself, the library would try a silent hub again for minutes."""
+        url = hub.hf_hub_url(repo, filename)
+        return hub.get_hf_file_metadata(url, timeout=_SECONDS_TO_ANSWER).size or 0
+
+    megabytes = max(
+        1, round(_waited(f"Asking huggingface.co for {repo}", ask, repo, filename, way_out) / 1e6)
+    )
+    download = partial(hub.hf_hub_download, repo, filename, tqdm_class=Counting)
+    title = f"Downloading {repo} ({megabytes} MB)"
+    return Path(_waited(title, download, repo, filename, way_out, megabytes, bars))
+
+
+def _waited(
+    title: str,
+    request: Callable[[], T],
+    repo: str,
+    filename: str,
+    way_out: str,
+    megabytes: int = 1,
+    bars: Sequence[tqdm] = (),
+) -> T:
+    """Make the request in a thread, and report progress even while nothing arrives, so that the wait shows and can
+    be stopped.
+    """
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(request())
+        except Exception as error:  # The errors are those of whichever HTTP library this hub client uses.
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    with progress(title, megabytes, "MB") as advance:
+        told = 0
+        while not wait([future], 0.5).done:
+            done = min(megabytes - 1, int(max((bar.n for bar in bars), default=0) / 1e6))
+            advance(done - told)
+            told = done
+        advance(megabytes - told)
+    if error := future.exception():
+        raise FslvizError(_reason(error, repo, filename, way_out)) from error
+    return future.result()
+
+
+def _reason(error: BaseException, repo: str, filename: str, way_out: str) -> str:
+    from huggingface_hub import errors, get_token
+
+    if isinstance(error, errors.LocalEntryNotFoundError):  # It wraps whatever went wrong.
+        error = error.__cause__ or error
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if isinstance(error, errors.GatedRepoError):
+        return f"{repo} is a gated model. Accept its terms at huggingface.co/{repo}, and run `hf auth login`."
+    if status == 429:
+        return f"huggingface.co refused {repo} because of its rate limit. Wait some minutes, or run `hf auth login`."
+    # Without a token, the hub also answers 401 for a repository that does not exist.
+    if status == 401 and get_token():
+        return f"huggingface.co rejected your token for {repo}. Correct or unset HF_TOKEN, or run `hf auth login`."
+    if isinstance(error, errors.HFValidationError) or status in (401, 403, 404):
+        return f"huggingface.co does not serve {filename} of {repo}. Check the model's name."
+    if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
+        return f"Cannot store {repo}: {error.strerror}. HF_HOME can move it."
+    if isinstance(error, errors.OfflineModeIsEnabled) or type(error).__name__ in _UNREACHABLE:
+        return f"Cannot reach huggingface.co to download {repo}. Connect once, or {way_out}."
+    return (
+        f"The download of {repo} failed ({f'HTTP {status}' if status else type(error).__name__}). "
+        f"Check the connection and any proxy, or {way_out}."
+    )

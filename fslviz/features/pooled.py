@@ -13,7 +13,13 @@ from torch.nn.functional import normalize
 
 from fslviz.data.dataset import Dataset
 from fslviz.features.poolings import GLOBAL, patch_poolings
+from fslviz.features.poolings.pooling import Layers
 from fslviz.storage import key_of
+
+
+def layers_of(maps: Sequence[Tensor], views: int) -> Layers:
+    """From a network's maps, each (pictures × views, channels, height, width), to what poolings take."""
+    return [normalize(each.permute(0, 2, 3, 1), dim=-1).unflatten(0, (-1, views)) for each in maps]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +64,7 @@ class Pooled:
         for (views, *_), places in alike.items():
             for part in torch.tensor(places).split(max(1, count // views)):
                 features, *maps = network(torch.cat([pictures[place] for place in part]).to(device))
-                layers = [
-                    normalize(each.permute(0, 2, 3, 1), dim=-1).unflatten(0, (-1, views)) for each in maps
-                ]
+                layers = layers_of(maps, views)
                 pooled = (each.summarise(layers).half().cpu() for each in patch_poolings().values())
                 parts.append([features.unflatten(0, (-1, views)).mean(1).cpu(), *pooled])
                 order.append(part)

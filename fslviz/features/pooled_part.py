@@ -55,12 +55,15 @@ class PooledPart:
     def reference_summaries(self) -> Tensor:
         return self._stacked_summaries(self._whole.dataset.digests[self._references].tolist())
 
-    def of_new_pictures(self, summaries: Tensor) -> Tensor:
+    def of_new_pictures(self, summaries: Tensor, row: int | None = None) -> Tensor:
+        """Their untouched vectors. With `row`, they are versions of that picture, and are not compared with its
+        group.
+        """
         if not self._pooling.compare_with:
             return summaries.float()
-        return self._comparison(
-            summaries.float(), torch.zeros(len(summaries), len(self._references), dtype=torch.bool)
-        )
+        groups = self._whole.dataset.group_of
+        excluded = torch.from_numpy(groups[self._references] == (-1 if row is None else groups[row]))
+        return self._comparison(summaries.float(), excluded.expand(len(summaries), -1))
 
     def _vectors(self) -> Tensor:
         """Summaries are read a part at a time. What a comparison makes of them is cached for this very data set."""

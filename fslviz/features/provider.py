@@ -75,6 +75,10 @@ class Provider(Protocol):
         """What it has learnt from the very classes that episodes of `split` are drawn from."""
 
 
+Placing = Callable[[Tensor, int | None], Tensor]
+"""From untouched features, and the row of the picture that they are versions of, if any, to features in a space."""
+
+
 @dataclass(frozen=True)
 class Space:
     """A transform of a provider's features. Each file of `features/spaces` defines one, as `SPACE`."""
@@ -91,4 +95,4 @@ class Space:
     )  # what it did. They may take the transform's work.
     unit_length: bool = True
     # The same transform for the untouched features of pictures that are not in the data set.
-    for_new_pictures: Callable[[Provider], Callable[[Tensor], Tensor]] = field(kw_only=True)
+    for_new_pictures: Callable[[Provider], Placing] = field(kw_only=True)

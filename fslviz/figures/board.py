@@ -8,6 +8,7 @@ import numpy as np
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes.episode import Episode
 from fslviz.errors import FslvizError
+from fslviz.figures.closer import Closer
 from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget
 from fslviz.methods import entry_of
@@ -63,7 +64,12 @@ def episode_board(workspace: Workspace, episode: Episode, *results: Result) -> W
         "rows": rows or [{"title": "Queries", "labels": shown.query_labels.tolist()}],
         "lead": f"{_lead(dataset, episode, results)} {workspace.describe_choice(episode) if results else ''}".strip(),
     }
-    return Widget("board", data, height=max(570, 220 + 150 * len(results)))
+    return Widget(
+        "board",
+        data,
+        height=max(570, 220 + 150 * len(results)),
+        closer=Closer.of_results(results) or Closer(workspace),
+    )
 
 
 def _lead(dataset: Dataset, episode: Episode, results: Sequence[Result]) -> str:

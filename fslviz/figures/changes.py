@@ -8,9 +8,10 @@ import plotly.graph_objects as go
 from fslviz.analysis.comparison import Comparison
 from fslviz.errors import require_kind
 from fslviz.figures.charts import figure
+from fslviz.figures.closer import Closer
 from fslviz.figures.failures import episode_rows, picture_strip
 from fslviz.figures.grids import cell, grid
-from fslviz.figures.style import ACCENT, BAD, GREY, count_of
+from fslviz.figures.style import ACCENT, BAD, GREY, count_of, image_payload
 from fslviz.figures.widget import Widget
 
 MOST_CLASSES, MOST_DOMAINS = 24, 12
@@ -104,6 +105,22 @@ def changed_pictures(comparison: Comparison, fixed: bool, count: int = 8) -> Wid
     return picture_strip(
         comparison.dataset, table["row"][:count].tolist(), captions, lead, table["episode"][:count].tolist()
     )
+
+
+def changed_heat(comparison: Comparison, fixed: bool) -> Widget | None:
+    """Show the heat maps, before and after, of the picture that is most often fixed or broken."""
+    table = comparison.fixed() if fixed else comparison.broken()
+    if table.empty:
+        return None
+    row, results = int(table["row"].iat[0]), comparison.results(int(table["episode"].iat[0]))
+    labels = [int(each.labels[each.episode.query == row][0]) for each in results]
+    before, after = comparison.titles
+    lead = f"The picture that is most often {'fixed' if fixed else 'broken'}, as {before} and then {after} see it."
+    data = image_payload(comparison.dataset, results[0].episode.classes, [row]) | {
+        "lead": lead,
+        "labels": labels,
+    }
+    return Widget("pair", data, 220, Closer.of_results(results, ("Before", "After")))
 
 
 def fallen_episodes(comparison: Comparison, count: int = 8) -> Widget:

@@ -14,6 +14,8 @@ from fslviz.analysis.evaluating import LAMS
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes.sets import Episodes
 from fslviz.errors import FslvizError, require_kind
+from fslviz.figures.closer import Closer
+from fslviz.figures.heat import Decision
 from fslviz.figures.style import GREY, count_of, image_payload
 from fslviz.figures.widget import Widget
 from fslviz.methods import gpn, title_of
@@ -144,7 +146,12 @@ def failure_cards(explanation: Explanation, most: int = MOST_FAILURES) -> Widget
         "meanings": MEANINGS,
         "lead": lead,
     }
-    return Widget("causes", data, min(900, 130 + 92 * len(cards)))
+    return Widget(
+        "causes",
+        data,
+        min(900, 130 + 92 * len(cards)),
+        Closer(workspace, (Decision(explanation.by, episode),) if explanation.by else ()),
+    )
 
 
 def _spans(right: np.ndarray) -> list[list[float]]:
@@ -196,4 +203,4 @@ def before_and_after(
         "sides": sides,
         "lead": "Nothing is changed yet." if unchanged else lead,
     }
-    return Widget("compare", data, 480)
+    return Widget("compare", data, 480, Closer.of_results((before, after), ("Before", "After")))

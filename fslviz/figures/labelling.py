@@ -9,8 +9,9 @@ from fslviz.analysis.classification import Classification
 from fslviz.analysis.classification.answer_tables import NONE_OF_THESE
 from fslviz.analysis.classification.sitting import Sitting
 from fslviz.data.dataset import Dataset
-from fslviz.data.images import data_uri
+from fslviz.figures.closer import Closer
 from fslviz.figures.gallery import by_doubt, cards_of
+from fslviz.figures.heat import whole_picture
 from fslviz.figures.sides import points_by_side
 from fslviz.figures.style import count_of
 from fslviz.figures.widget import Widget
@@ -19,15 +20,11 @@ CARDS = 36
 DOUBTFUL, ASIDE = "doubtful", "none"  # The other groups are the classes, by their places.
 KEYS = 9
 GOALS, USUAL_GOAL = ("1", "2", "5", "10", "20", "30"), "10"  # errors, in percent
-_CHANGES_SHOWN, _QUESTION_PIXELS = 10, 320
+_CHANGES_SHOWN, _QUESTION_PIXELS = 10, 640
 
 
 def large_picture(dataset: Dataset, row: int) -> str:
-    """Whole, where a thumbnail is cropped."""
-    assert dataset.picture
-    picture = dataset.picture(row, _QUESTION_PIXELS).copy()
-    picture.thumbnail((_QUESTION_PIXELS, _QUESTION_PIXELS))
-    return data_uri(picture)
+    return whole_picture(dataset, row, _QUESTION_PIXELS)
 
 
 def members_of(done: Classification, group: str) -> np.ndarray:
@@ -107,7 +104,7 @@ def labelling_view(
             "steps": len(sitting.progress.steps),
         },
     }
-    return Widget("labelling", data)
+    return Widget("labelling", data, closer=Closer(done.workspace))
 
 
 def _sample(done: Classification, way: int) -> int | None:

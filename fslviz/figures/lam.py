@@ -7,6 +7,8 @@ from fslviz.analysis.evaluating import LAMS
 from fslviz.analysis.projections import class_compass
 from fslviz.analysis.uncertainty import mean_and_interval
 from fslviz.data.episodes.episode import Episode
+from fslviz.figures.closer import Closer
+from fslviz.figures.heat import Decision
 from fslviz.figures.layout import fit_to, picture_size, spread
 from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget
@@ -82,4 +84,6 @@ def lam_view(
             "mean": mean.round(2).tolist(),
             "interval": np.nan_to_num(interval).round(2).tolist(),
         }
-    return Widget("lam", data)
+    return Widget(
+        "lam", data, closer=Closer(workspace, (Decision(workspace.method("gpn", lam=lam), episode),))
+    )

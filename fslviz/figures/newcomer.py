@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from fslviz.data.episodes.episode import Episode
+from fslviz.figures.closer import Closer
+from fslviz.figures.heat import Decision
 from fslviz.figures.lam import lam_view
 from fslviz.figures.widget import Widget
 from fslviz.methods.gml import GML
@@ -38,4 +40,8 @@ def newcomer_view(
         right = int((labels == episode.query_labels).sum())
         verdicts.append(verdict | {"label": int(label), "sure": round(float(sure[label]), 2), "right": right})
     data = lam_view(workspace, episode, lam).data
-    return Widget("newcomer", data | {"edited": False, "image": image, "verdicts": verdicts})
+    return Widget(
+        "newcomer",
+        data | {"edited": False, "image": image, "verdicts": verdicts},
+        closer=Closer(workspace, tuple(Decision(each, episode) for each in methods.values())),
+    )

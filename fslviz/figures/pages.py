@@ -14,6 +14,7 @@ WEB = Path(__file__).parent / "web"
 KINDS: dict[str, str | None] = {
     **dict.fromkeys(["board", "lam", "paths", "lesson", "gallery", "labelling", "grid", "episodes"]),
     **dict.fromkeys(["strip", "causes", "compare", "styles", "remedies", "map", "pad", "newcomer"]),
+    **dict.fromkeys(["heat", "pair"]),
     "player": "vis",
     "chart": "Plotly",
 }

@@ -41,9 +41,9 @@ def wordnet_paths(workspace: Workspace, episode: Episode) -> Widget:
             for row in dataset.pool(train[node])[
                 :1
             ]:  # Beside a drawing, only the episode's classes have images.
-                tree[node]["src"] = picture_of(dataset, row)
+                tree[node] |= {"src": picture_of(dataset, row), "row": int(row)}
         example = episode.support[episode.support_labels == way][0]
-        tree[root] |= style | {"src": picture_of(dataset, example, style["colour"])}
+        tree[root] |= style | {"src": picture_of(dataset, example, style["colour"]), "row": int(example)}
         trees.append(list(tree.values()))
         nearest += [(len(path) - 1, style["name"], tree[path[-1]]["name"]) for path in paths[:1]]
     with_rows = [

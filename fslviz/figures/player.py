@@ -1,5 +1,6 @@
 """The GML player: a trace, made ready to replay."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from fslviz.analysis.mistakes import swayed_by_mistakes
 from fslviz.data.episodes.episode import Episode
 from fslviz.errors import require_kind
+from fslviz.figures.closer import Closer
 from fslviz.figures.factor_graph import factor_graph
+from fslviz.figures.heat import Decision
 from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget
 from fslviz.methods.gml.kinds import KINDS
@@ -42,9 +45,8 @@ def gml_player(
     require_kind(trace, BoundTrace | None, "a trace, from workspace.trace()")
     trace = trace or workspace.trace("gml", episode)
     state = {"truth": "hidden" if hide_truth else "shown"} | ({} if step is None else {"step": step})
-    return Widget(
-        "player", replay(episode, trace) | consequences(episode, trace) | {"state": state}, height=760
-    )
+    player = replay(episode, trace)
+    return replace(player, data=player.data | consequences(episode, trace) | {"state": state})
 
 
 def consequences(episode: Episode, trace: BoundTrace) -> dict[str, Any]:
@@ -58,7 +60,7 @@ def consequences(episode: Episode, trace: BoundTrace) -> dict[str, Any]:
     }
 
 
-def replay(episode: Episode, trace: BoundTrace) -> dict[str, Any]:
+def replay(episode: Episode, trace: BoundTrace) -> Widget:
     bound, workspace, supports = trace.method, trace.method.workspace, len(episode.support)
     data = image_payload(workspace.dataset, episode.classes, episode.rows, episode.edited)
     fits = {id(each.fits): each.fits for each in trace.steps if each.fits}
@@ -85,7 +87,8 @@ def replay(episode: Episode, trace: BoundTrace) -> dict[str, Any]:
         "swayed": {},
         "uncorrected": int((real == episode.query_labels).sum()) if trace.uses_true_labels else None,
     }
-    return data | _sigmoids(list(fits.values()), trace, len(episode.classes))
+    data |= _sigmoids(list(fits.values()), trace, len(episode.classes))
+    return Widget("player", data, 760, Closer(workspace, (Decision(bound, episode, trace=trace),)))
 
 
 def _votes(step: Step, weights: np.ndarray) -> list[tuple[int, float]]:

@@ -13,13 +13,15 @@ from fslviz.errors import FslvizError, require_kind
 from fslviz.figures import charts, failures, grids, practical
 from fslviz.figures.board import episode_board
 from fslviz.figures.changes import class_changes
+from fslviz.figures.closer import carrying
 from fslviz.figures.pages import Part, page
 from fslviz.figures.remedy_list import remedy_list, suspect_strip
+from fslviz.figures.widget import Widget
 from fslviz.methods.gml import GML
 from fslviz.methods.own import OwnMethod
 
 WORST = 5
-CARDS = 8
+CARDS, MAPPED_CARDS = 8, 3
 MATRIX_EPISODES, REMEDY_EPISODES, FEWEST_EPISODES = 100, 150, 10
 EXAMINED_FOR_GML = 15  # episodes. Each takes some hundred runs.
 
@@ -123,6 +125,11 @@ def _failures(diagnosis: Diagnosis) -> list[Part]:
         parts += [
             ("h2", f"Episode {index}: {scores[method]:.0f}%"),
             episode_board(workspace, episode, *results),
-            failures.failure_cards(diagnosis.explain(index), CARDS),
+            _with_heat(failures.failure_cards(diagnosis.explain(index), CARDS)),
         ]
     return parts
+
+
+def _with_heat(cards: Widget) -> Widget:
+    images = cards.data["images"]
+    return carrying(cards, [images[card["image"]]["row"] for card in cards.data["cards"][:MAPPED_CARDS]])

@@ -80,7 +80,9 @@ def image_payload(
         source = picture_of(dataset, row, GREY if truth is None else styles[truth]["colour"])
         domain = int(dataset.domain_of[row])
         own = {"own": True} if edited and dataset.domains[domain] == OWN_DOMAIN else {}
-        images.append({"src": source, "name": names[row], "truth": truth, "domain": domain} | own)
+        images.append(
+            {"src": source, "row": int(row), "name": names[row], "truth": truth, "domain": domain} | own
+        )
     return {
         "classes": styles,
         "domains": domain_styles(dataset),

@@ -15,6 +15,8 @@ from fslviz.outputs import FIGURE, PAGE, write_text, writing
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from fslviz.figures.closer import Closer
+
 _OTHER_PICTURES = ("jpg", "jpeg", "eps", "ps", "pgf", "tif", "tiff", "webp", "gif", "bmp", "svgz")
 
 
@@ -25,6 +27,7 @@ class Widget:
     kind: str
     data: dict[str, Any]
     height: int = 660  # of the frame in a notebook
+    closer: "Closer | None" = None  # what the app asks for the originals and heat maps of its pictures
 
     def html(self) -> str:
         """The figure as one page."""

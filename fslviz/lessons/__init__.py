@@ -1,4 +1,4 @@
-"""Ten short lessons on the demo set. Each is one figure that plays in the app, a notebook or an offline page."""
+"""Short lessons on the demo set. Each is one figure that plays in the app, a notebook or an offline page."""
 
 from functools import cache
 from importlib import import_module
@@ -20,6 +20,7 @@ LESSONS = {  # by module
     "more_shots": "More shots under a shift",
     "finding_styles": "Finding styles without being told",
     "names": "Names as knowledge",
+    "backgrounds": "Right for the wrong reason",
 }
 WITH_UMAP = list(LESSONS).index("maps") + 1
 
@@ -28,7 +29,7 @@ def lesson(number: int, umap: bool = True) -> Widget:
     """Build a lesson of `/learn`, on the demo.
 
     Args:
-        number: From 1 to 10.
+        number: From 1 to 11.
         umap: Include UMAP in lesson 7. It compiles for about a minute on its first use.
 
     Returns:

@@ -1,7 +1,7 @@
 """What a lesson is made of. `figures/web/lesson.js` draws it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 from urllib.parse import urlencode
 
@@ -50,6 +50,7 @@ class Lesson:
     start: int = 0
     answer_frame: int | None = None  # shown on answering, if that is not `start`
     quiz: bool = False  # the reader first labels the queries
+    heat: dict[str, list[Any]] = field(default_factory=dict)  # the maps that it carries, by row
 
     def widget(self, number: int, title: str) -> Widget:
         dataset, frames = self.dataset, [asdict(frame) for frame in self.frames]
@@ -59,13 +60,25 @@ class Lesson:
         images = {
             str(row): {
                 "src": picture_of(dataset, row),
+                "row": int(row),
                 "class": int(dataset.class_of[row]),
                 "domain": int(dataset.domain_of[row]),
                 "name": dataset.images["name"].iat[row],
             }
             for row in rows
         }
-        told = ("setup", "question", "choices", "answer", "why", "control", "average", "start", "quiz")
+        told = (
+            "setup",
+            "question",
+            "choices",
+            "answer",
+            "why",
+            "control",
+            "average",
+            "start",
+            "quiz",
+            "heat",
+        )
         data = {name: getattr(self, name) for name in told}
         return Widget(
             "lesson",
@@ -89,7 +102,7 @@ def _images_in(panel: dict[str, Any]) -> list[int]:
 def panel(
     kind: str, episode: Episode, labels: Sequence[int | None] | np.ndarray, **more: Any
 ) -> dict[str, Any]:
-    """`board`, `table` or `duel`. `focus` is the query that the formula is about."""
+    """`board`, `table`, `duel` or `heat`. `focus` is the query that the formula is about."""
     return {
         "kind": kind,
         "classes": episode.classes.tolist(),

@@ -85,21 +85,22 @@ class GPN:
         if not isinstance(self.lam, str | None):
             require_range("lam", self.lam, 0, 1)
 
+    def lam_for(self, task: Task) -> float | Tensor:
+        """The λ that was given, or else each episode's own, (episodes, 1, 1)."""
+        if self.lam is None or isinstance(self.lam, str):
+            return auto_lam(task, self.constants).view(-1, 1, 1)
+        return self.lam
+
     def __call__(self, task: Task) -> Prediction:
         task = task.rescaled()
-        lam = (
-            auto_lam(task, self.constants).view(-1, 1, 1)
-            if self.lam is None or isinstance(self.lam, str)
-            else self.lam
-        )
-        # Text speaks through one backbone of several, so its share is scaled up.
-        text = task.text_backbones().sum(1).view(-1, 1, 1)
-        sharpness = torch.where(
-            text > 0,
-            lam + (1 - lam) * len(task.features) / text.clamp(min=1),
-            1,
-        )
-        return Prediction.from_logits(TEMPERATURE * sharpness * scores(task, lam))
+        lam = self.lam_for(task)
+        return Prediction.from_logits(TEMPERATURE * sharpness(task, lam) * scores(task, lam))
+
+
+def sharpness(task: Task, lam: float | Tensor) -> Tensor:
+    """Text speaks through one backbone of several, so its share of the scores is scaled up by this factor."""
+    text = task.text_backbones().sum(1).view(-1, 1, 1)
+    return torch.where(text > 0, lam + (1 - lam) * len(task.features) / text.clamp(min=1), 1)
 
 
 def sweep(task: Task, lams: Tensor) -> Tensor:

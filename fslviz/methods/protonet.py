@@ -52,7 +52,11 @@ class ProtoNet:
     needs_knowledge: ClassVar[bool] = False
     any_length: ClassVar[bool] = True
 
-    def __call__(self, task: Task) -> Prediction:
+    def logits(self, task: Task) -> Tensor:
         task = task.rescaled()
-        nearness = closeness_to_support(task) + task.averaged(shot_allowance(task).transpose(0, 1))
-        return Prediction.from_logits(TEMPERATURE * nearness)
+        return TEMPERATURE * (
+            closeness_to_support(task) + task.averaged(shot_allowance(task).transpose(0, 1))
+        )
+
+    def __call__(self, task: Task) -> Prediction:
+        return Prediction.from_logits(self.logits(task))

@@ -11,6 +11,8 @@ from fslviz.site.folder import SiteFolder
 from fslviz.site.manual import add_manual
 from fslviz.site.pages import Card, Link, Pages
 
+_MAPPED = 3  # queries of each episode have heat maps
+
 
 def write_site(explorer: Explorer, out: Path, episodes: int, course: bool, umap: bool) -> Path:
     """With `course`, the lessons and the manual too. Returns the first page."""
@@ -67,7 +69,7 @@ def _add_episode(pages: Pages, explorer: Explorer, index: int, count: int) -> Ca
         pages.add_figure(
             f"episode-{index}-{view}.html",
             f"Episode {index}: {question}",
-            explorer.figure(view, index),
+            explorer.figure(view, index, _MAPPED),
             links,
         )
     return Link(f"Episode {index}", f"episode-{index}-board.html"), explorer.examples(index)

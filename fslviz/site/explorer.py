@@ -13,6 +13,7 @@ from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.data.episodes.shares import checked_imbalance
 from fslviz.errors import FslvizError
 from fslviz.figures.board import episode_board
+from fslviz.figures.closer import carrying
 from fslviz.figures.lam import lam_view
 from fslviz.figures.player import gml_player
 from fslviz.figures.shift import Selection, map_points, shift_map
@@ -50,7 +51,13 @@ class Explorer:
     def _many(self) -> np.ndarray:
         return accuracy_by_lam(self.workspace, _AVERAGED, **asdict(self.settings))
 
-    def figure(self, view: str, index: int) -> Widget:
+    def figure(self, view: str, index: int, mapped: int = 0) -> Widget:
+        """It carries the heat maps of `mapped` queries: ProtoNet's mistakes first."""
+        episode, figure = self.workspace.sampler(self.settings)[index], self._figure(view, index)
+        wrong_first = np.argsort(self.workspace.run("protonet", episode).correct, kind="stable")
+        return carrying(figure, episode.query[wrong_first[:mapped]])
+
+    def _figure(self, view: str, index: int) -> Widget:
         workspace, options = self.workspace, self.options
         episode = workspace.sampler(self.settings)[index]
         if view == "board":

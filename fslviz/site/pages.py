@@ -89,7 +89,7 @@ class Pages:
             if isinstance(source := data.get("src"), str) and source.startswith(_PICTURE):
                 content = b64decode(source.removeprefix(_PICTURE))
                 self._folder.add(name := f"pictures/{digest(content)[:16]}.webp", content)
-                return data | {"src": name}
+                data = data | {"src": name}
             return {key: self._with_picture_files(value) for key, value in data.items()}
         if isinstance(data, list) and data and isinstance(data[0], dict):
             return list(map(self._with_picture_files, data))

@@ -1,7 +1,6 @@
 """An episode with one more picture, from outside the data set. Nothing of that picture is stored or shared."""
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
@@ -24,7 +23,7 @@ from fslviz.features.embedding import outputs_of
 from fslviz.features.memo import Memo
 from fslviz.features.pooled import Pooled
 from fslviz.features.pooled_part import PooledPart
-from fslviz.features.provider import Provider
+from fslviz.features.provider import Placing, Provider
 from fslviz.features.sources import Source
 from fslviz.features.spaces import space_named
 from fslviz.storage import digest
@@ -34,14 +33,14 @@ NAME = "your picture"
 _OF_A_CLASS = 500  # images that come along, so that the λ view's map is aimed as without the picture
 
 
-@cached(LRUCache(5), lambda source: (source.key, chosen_device()), condition=threading.Condition())
+@cached(LRUCache(6), lambda source: (source.key, chosen_device()), condition=threading.Condition())
 def network_of(source: Source | Pooled) -> nn.Module:
     """Kept in memory, because loading takes many times longer than one picture does."""
     return source.network()
 
 
 @cached(LRUCache(64), condition=threading.Condition())
-def _transform(provider: Provider, space: str) -> Callable[[Tensor], Tensor]:
+def _transform(provider: Provider, space: str) -> Placing:
     return space_named(space).for_new_pictures(provider)
 
 
@@ -84,26 +83,26 @@ class _Joined:
     def __init__(
         self, whole: Provider, dataset: Dataset, rows: np.ndarray, outputs: Memo | None = None
     ) -> None:
-        self._whole, self.dataset, self._rows, self._memo = whole, dataset, torch.from_numpy(rows), Memo()
+        self.whole, self.dataset, self.rows, self._memo = whole, dataset, torch.from_numpy(rows), Memo()
         self._outputs = outputs or Memo()  # of the network, which a backbone's poolings share
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._whole, name)
+        return getattr(self.whole, name)
 
     @property
     def key(self) -> str:
-        return self._whole.key + self.dataset.fingerprint
+        return self.whole.key + self.dataset.fingerprint
 
     def pooling(self, name: str) -> Any:
-        if (part := self._whole.pooling(name)) is self._whole:
+        if (part := self.whole.pooling(name)) is self.whole:
             return self
         return self._memo.once(
-            ("pooling", name), lambda: _Joined(part, self.dataset, self._rows.numpy(), self._outputs)
+            ("pooling", name), lambda: _Joined(part, self.dataset, self.rows.numpy(), self._outputs)
         )
 
     @cached_property
     def _new(self) -> Tensor:
-        whole = self._whole
+        whole = self.whole
         if not isinstance(whole, PooledPart):
             return self._through(whole.source)[0]
         summaries = dict(zip(whole.pooled.keys, self._through(whole.pooled), strict=True))
@@ -111,7 +110,7 @@ class _Joined:
 
     def _through(self, embedder: Source | Pooled) -> list[Tensor]:
         def outputs() -> list[Tensor]:
-            device, squares = chosen_device(), embedder.inputs(self.dataset)(len(self._rows))
+            device, squares = chosen_device(), embedder.inputs(self.dataset)(len(self.rows))
             return outputs_of(embedder, network_of(embedder).to(device), [squares], len(squares), device)
 
         return self._outputs.once(embedder.key, outputs)
@@ -120,10 +119,22 @@ class _Joined:
         return self.features("given")
 
     def features(self, space: str) -> Tensor:
-        whole = self._whole
+        whole = self.whole
         return self._memo.once(
-            space, lambda: torch.cat([whole.features(space)[self._rows], _transform(whole, space)(self._new)])
+            space,
+            lambda: torch.cat([whole.features(space)[self.rows], _transform(whole, space)(self._new, None)]),
         )
+
+
+def in_space(provider: Provider, space: str, summaries: Tensor, row: int | None) -> tuple[Tensor, Tensor]:
+    """Turn what a network and a pooling made of versions of the picture at `row` into features: untouched, and in
+    the space.
+    """
+    if isinstance(provider, _Joined):
+        is_new = row is None or row == len(provider.rows)
+        return in_space(provider.whole, space, summaries, None if is_new else int(provider.rows[row]))
+    untouched = provider.of_new_pictures(summaries, row) if isinstance(provider, PooledPart) else summaries
+    return untouched, _transform(provider, space)(untouched, row)
 
 
 def joined(

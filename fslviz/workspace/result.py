@@ -45,12 +45,20 @@ class Result:
     options: dict[str, Any]
     belongs: np.ndarray | None = None
     mixed: "Result | None" = None
+    by: Any = None  # the `BoundMethod` that ran, from which figures make heat maps
 
     def without_outsiders(self, episode: Episode) -> "Result":
         inside = self.episode.query_labels >= 0
         belongs = None if self.belongs is None else self.belongs[inside]
         return Result(
-            self.method, episode, self.labels[inside], self.probabilities[inside], self.options, belongs, self
+            self.method,
+            episode,
+            self.labels[inside],
+            self.probabilities[inside],
+            self.options,
+            belongs,
+            self,
+            self.by,
         )
 
     @property

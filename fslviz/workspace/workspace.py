@@ -216,7 +216,7 @@ class BoundMethod(Binding[Workspace]):
         prediction = self.predict([episode])
         labels, probabilities = prediction.labels[0].numpy(), prediction.probabilities[0].numpy()
         belongs = None if prediction.belongs is None else prediction.belongs[0].numpy()
-        whole = Result(self.name, episode.mixed(), labels, probabilities, self.options, belongs)
+        whole = Result(self.name, episode.mixed(), labels, probabilities, self.options, belongs, by=self)
         return whole if whole.episode is episode else whole.without_outsiders(episode)
 
     def trace(self, episode: Episode, corrected: Sequence[int] = ()) -> "BoundTrace":

@@ -236,7 +236,8 @@ from fslviz.features.provider import Space
 RANK = 5
 def signs(vectors):
     return vectors.sign() / vectors.shape[1] ** 0.5
-SPACE = Space("signs", "", lambda p: signs(p.features("raw")), lambda p: "no more", for_new_pictures=lambda p: signs)
+SPACE = Space("signs", "", lambda p: signs(p.features("raw")), lambda p: "no more",
+             for_new_pictures=lambda p: lambda x, row: signs(x))
 """
 
 

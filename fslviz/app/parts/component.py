@@ -12,6 +12,9 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.assets import component_script
 from fslviz.app.link import FigureState
+from fslviz.app.looks import CLOSERS
+from fslviz.app.visit import visit
+from fslviz.figures.closer import Closer
 from fslviz.figures.pages import KINDS
 from fslviz.figures.widget import Widget
 from fslviz.storage import digest
@@ -31,6 +34,7 @@ class Packed:
 
     kind: str
     text: str
+    closer: Closer | None = None
 
     @cached_property
     def id(self) -> str:
@@ -38,7 +42,9 @@ class Packed:
 
     @classmethod
     def of(cls, widget: Widget) -> "Packed":
-        return cls(widget.kind, json.dumps(widget.data, allow_nan=False, separators=(",", ":")))
+        return cls(
+            widget.kind, json.dumps(widget.data, allow_nan=False, separators=(",", ":")), widget.closer
+        )
 
 
 def show_widget(
@@ -65,9 +71,20 @@ def show_widget(
         "kind": figure.kind,
         "library": KINDS[figure.kind],
         "name": name,
+        "look": _look_address(key, figure),
     }
     more = {"figure": figure.text, "linked": state and asdict(state), "exported": exported}
     return _FIGURE(key=key, data=data | more, on_report_change=reported).get("report")
+
+
+def _look_address(key: str, figure: Packed) -> str | None:
+    """The visit holds what stands behind each of its figures, so that it goes when the visit does."""
+    closer = figure.closer or (Closer(workspace) if (workspace := visit().pictured) else None)
+    if closer is None:
+        return None
+    address = f"{visit().id}-{figure.id[:16]}"
+    visit().closers[key] = CLOSERS[address] = closer
+    return address
 
 
 def send_supplement(figure: Packed, more: dict[str, Any]) -> None:

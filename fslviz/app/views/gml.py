@@ -15,7 +15,6 @@ from fslviz.app.sidebar.editing import tag_of
 from fslviz.app.work.figures import Figures, figures_of
 from fslviz.data.episodes.episode import Episode
 from fslviz.figures.player import consequences, replay
-from fslviz.figures.widget import Widget
 from fslviz.methods import METHODS, title_of
 from fslviz.methods.gml import GML, WITH_KNOWLEDGE
 from fslviz.methods.gml.kinds import FACTORS, KINDS
@@ -67,7 +66,7 @@ def _player(
     workspace: Workspace, episode: Episode, preset: str, corrected: tuple[int, ...], *options: tuple[str, Any]
 ) -> Figures:
     trace = workspace.trace(preset, episode, corrected, **dict(options))
-    player = Packed.of(Widget("player", replay(episode, trace)))
+    player = Packed.of(replay(episode, trace))
     return Figures([player], supplement=cache(partial(consequences, episode, trace)))
 
 

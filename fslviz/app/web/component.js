@@ -41,7 +41,24 @@ export default function (component) {
   document.querySelector(`[data-figure="${id}"]`)?.dispatchEvent(new Event("supplement"));
 }
 
-function showFigure({ data: { id, kind, library, name, figure, linked, exported }, parentElement, setTriggerValue }) {
+/** What a figure needs for a closer look at its pictures. */
+function looking(address) {
+  const url = (what, values) =>
+    new URL(`look/${address()}/${what}?${new URLSearchParams(values)}`, document.baseURI).href;
+  return {
+    original: (row) => url("original", { row }),
+    async look(what, values) {
+      const answer = await fetch(url(what, values))
+        .then((response) => response.json())
+        .catch(() => ({ error: "The server did not answer. Reload the page." }));
+      if (answer.error) throw new Error(answer.error);
+      return answer;
+    },
+  };
+}
+
+function showFigure({ data: given, parentElement, setTriggerValue }) {
+  const { id, kind, library, name, figure, linked, exported, look } = given;
   const frame = parentElement.querySelector(".fv");
   const slot = slots.get(frame) ?? slots.set(frame, {}).get(frame);
   const identity = `${id} ${themeColour(frame, "text")}`;
@@ -51,6 +68,7 @@ function showFigure({ data: { id, kind, library, name, figure, linked, exported 
   /** @type {Host} */
   const host = {
     framed: true,
+    ...(look && looking(() => slot.look)),
     get name() {
       const query = new URLSearchParams(location.search);
       const episode = query.has("episode") && `episode-${query.get("episode")}`;
@@ -118,7 +136,7 @@ function showFigure({ data: { id, kind, library, name, figure, linked, exported 
     if (exported) document.addEventListener("click", onExport, { capture: true, signal: slot.listening.signal });
   }
 
-  Object.assign(slot, { linked, host });
+  Object.assign(slot, { linked, host, look });
   const changed = slot.identity !== identity || (slot.drawn && differ(linkedNow(), slot.state));
   // A figure that was made before the server heard of Back could show a truth that is now hidden.
   if (changed && (!linked || isCurrent(linked))) redraw();

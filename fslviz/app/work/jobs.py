@@ -28,6 +28,11 @@ class Job:
     def share_done(self) -> float:
         return min(1, self.done / max(1, self.total))
 
+    @property
+    def doing(self) -> str:
+        """Its present stage in words, or nothing between two stages."""
+        return f"{self.title}{self.time_left}." if self.done < self.total else ""
+
     def cancel(self) -> None:
         """One that has begun ends after its present step, as a thread cannot be stopped from outside."""
         self._cancelled = True

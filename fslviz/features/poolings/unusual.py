@@ -20,7 +20,7 @@ def _summarise(layers: Layers) -> Tensor:
     """(pictures, clusters, 1 + dimensions): each cluster's share of the patches, and its direction."""
     patches = _deep_patches(layers)
     count = max(1, min(_MOST_CLUSTERS, layers[-2:][0][0, 0, ..., 0].numel() // _PATCHES_A_CLUSTER))
-    members = one_hot(_farthest_first(patches, count).argmax(1), count).to(
+    members = one_hot(farthest_first(patches @ patches.mT, count).argmax(1), count).to(
         patches
     )  # (pictures, patches, clusters)
     directions = normalize(narrowed(members.mT @ patches, _WIDTH), dim=-1)
@@ -38,10 +38,9 @@ def _deep_patches(layers: Layers) -> Tensor:
     return finer.flatten(1, 3)
 
 
-def _farthest_first(patches: Tensor, count: int) -> Tensor:
-    """Choose the most typical patch, then each time the one least like all so far. Return the products with them."""
-    pictures = torch.arange(len(patches), device=patches.device)
-    products, chosen = patches @ patches.mT, []
+def farthest_first(products: Tensor, count: int) -> Tensor:
+    """Choose the most typical patch, then each time the one least like all so far. Return their rows of `products`."""
+    pictures, chosen = torch.arange(len(products), device=products.device), []
     place, nearest = products.sum(-1).argmax(-1), torch.full_like(products[:, 0], -torch.inf)
     for _ in range(count):
         chosen.append(products[pictures, place])

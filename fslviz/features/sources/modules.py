@@ -13,7 +13,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from fslviz.data.dataset import Dataset
-from fslviz.data.framing import WHOLE
+from fslviz.data.framing import FULL_SIZE, WHOLE
 from fslviz.data.held_pictures import spread
 from fslviz.devices import is_out_of_memory
 from fslviz.errors import FslvizError, kind_of
@@ -31,7 +31,6 @@ Registered = TypeVar("Registered", bound=nn.Module | Callable[[], nn.Module])
 
 REGISTERED: dict[str, Callable[[Dataset], "OwnModule"]] = {}
 _USUAL_SIZE = 224
-_FULL_SIZE = 10**6  # so that no JPEG is decoded smaller than it is
 _PROBES = 4  # images
 _FAILURES = (RuntimeError, AssertionError, AttributeError, LookupError, TypeError, ValueError)
 
@@ -117,7 +116,7 @@ class OwnModule:
             return lambda row: torch.tensor(vectors[row : row + 1])
         assert picture
         if transform:
-            return lambda row: self._transformed(transform, picture(row, _FULL_SIZE))
+            return lambda row: self._transformed(transform, picture(row, FULL_SIZE))
         if own := self.dataset.own_inputs:
             names, are_new = (
                 dataset.images["name"].tolist(),
@@ -127,7 +126,7 @@ class OwnModule:
                 which = "synthetic domains" if dataset.synthetic else "new pictures"
                 raise FslvizError(f"With {which}, {self.name} needs a transform.")
             if are_new and (theirs := own.transform):
-                return lambda row: self._transformed(theirs, picture(row, _FULL_SIZE))
+                return lambda row: self._transformed(theirs, picture(row, FULL_SIZE))
             return lambda row: self._checked(own.tensor(names[row]))
         config = getattr(self.module, "pretrained_cfg", None) or {}
         mean, std = torch.tensor([config.get("mean", IMAGENET_MEAN), config.get("std", IMAGENET_STD)])

@@ -1,11 +1,11 @@
 """Raw features through a linear layer that was trained on the train classes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from torch import Tensor
 
 from fslviz.features.normalising import to_adapted
-from fslviz.features.provider import Provider, Space
+from fslviz.features.provider import Placing, Provider, Space
 from fslviz.features.spaces.raw import for_new_pictures
 
 
@@ -15,10 +15,10 @@ def _transform(provider: Provider) -> Tensor:
     return to_adapted(raw, provider.adapter()) if provider.has_adapter else raw
 
 
-def _for_new_pictures(provider: Provider) -> Callable[[Tensor], Tensor]:
+def _for_new_pictures(provider: Provider) -> Placing:
     to_raw = for_new_pictures(provider)
     return (
-        (lambda features: to_adapted(to_raw(features), provider.adapter()))
+        (lambda features, row: to_adapted(to_raw(features, row), provider.adapter()))
         if provider.has_adapter
         else to_raw
     )

@@ -1,10 +1,10 @@
 """Features without the styles that were found in the pictures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from torch import Tensor
 
-from fslviz.features.provider import Provider, Space
+from fslviz.features.provider import Placing, Provider, Space
 from fslviz.features.spaces import raw
 from fslviz.features.styles.found import found_styles
 from fslviz.features.styles.offsets import without_groups
@@ -16,7 +16,7 @@ def _transform(provider: Provider) -> Tensor:
     return without_groups(provider.given(), styles.grouping) if styles.count > 1 else provider.features("raw")
 
 
-def _for_new_pictures(provider: Provider) -> Callable[[Tensor], Tensor]:
+def _for_new_pictures(provider: Provider) -> Placing:
     styles = found_styles(provider.dataset)
     if styles.count > 1:
         return raw.without_styles_of_new_pictures(provider, styles.grouping)

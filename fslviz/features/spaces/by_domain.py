@@ -1,11 +1,11 @@
 """Features without what sets the named domains apart."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from torch import Tensor
 
 from fslviz.data.names import some
-from fslviz.features.provider import Provider, Space
+from fslviz.features.provider import Placing, Provider, Space
 from fslviz.features.spaces import raw
 from fslviz.features.styles.found import named_domains
 from fslviz.features.styles.offsets import without_groups
@@ -16,7 +16,7 @@ def _transform(provider: Provider) -> Tensor:
     return without_groups(provider.given(), named_domains(provider.dataset))
 
 
-def _for_new_pictures(provider: Provider) -> Callable[[Tensor], Tensor]:
+def _for_new_pictures(provider: Provider) -> Placing:
     return raw.without_styles_of_new_pictures(provider, named_domains(provider.dataset))
 
 

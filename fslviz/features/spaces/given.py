@@ -20,5 +20,5 @@ SPACE = Space(
     lambda provider: "nothing more",
     place_knowledge=_place_knowledge,
     unit_length=False,
-    for_new_pictures=lambda provider: lambda features: features,
+    for_new_pictures=lambda provider: lambda features, row: features,
 )

@@ -1,14 +1,11 @@
 """Unit vectors, less their mean, at unit length again."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from fslviz.features.normalising import to_raw
-from fslviz.features.provider import Provider, Space
+from fslviz.features.provider import Placing, Provider, Space
 from fslviz.features.styles.offsets import Grouping, Removal
 
 _VOTERS = 9
@@ -30,15 +27,18 @@ def _place_knowledge(provider: Provider, prototypes: Tensor) -> Tensor:
     return middle + (1 - middle.square().sum()).sqrt() * prototypes
 
 
-def for_new_pictures(provider: Provider) -> Callable[[Tensor], Tensor]:
-    return partial(to_raw, centre=provider.centre())
+def for_new_pictures(provider: Provider) -> Placing:
+    centre = provider.centre()
+    return lambda features, row: to_raw(features, centre)
 
 
-def without_styles_of_new_pictures(provider: Provider, grouping: Grouping) -> Callable[[Tensor], Tensor]:
+def without_styles_of_new_pictures(provider: Provider, grouping: Grouping) -> Placing:
     """A new picture counts as of the group that most of its nearest pictures are of."""
     removal, raw = Removal.of(provider.given(), grouping), provider.features("raw")
 
-    def transform(features: Tensor) -> Tensor:
+    def transform(features: Tensor, row: int | None) -> Tensor:
+        if row is not None:
+            return removal(features, grouping.groups[[row]])
         nearest = (to_raw(features, provider.centre()) @ raw.T).topk(min(_VOTERS, len(raw))).indices
         return removal(features, torch.from_numpy(grouping.groups)[nearest].mode().values.numpy())
 

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 from matplotlib.figure import Figure
 from PIL import Image
 
-from fslviz.figures.static import charts, lesson, lists, pictures, player
+from fslviz.figures.static import charts, heat, lesson, lists, pictures, player
 from fslviz.figures.static.paper import styled
 from fslviz.outputs import FIGURE_MARK
 
@@ -27,6 +27,7 @@ _DRAWERS: dict[str, Callable[[dict[str, Any]], Figure]] = {
     "gallery": lists.gallery,
     "episodes": lists.episodes,
     "remedies": lists.remedies,
+    "heat": heat.heat,
     "paths": lists.paths,
 }
 _PREVIEW_DPI, _PREVIEW_COLOURS = 115, 128

@@ -1,6 +1,9 @@
 // A card for each wrong query, under buttons that filter them by chief cause.
 
 import { domainName, el, imageCard, judgedTile, mistakeKey, percent, range, term, tile, tooltip } from "./common.js";
+import { smallHeat } from "./heat-small.js";
+
+const MAPPED = 3; // of the first cards. A click on any query shows its map too.
 
 export function draw(root, /** @type {Causes} */ data, /** @type {Host} */ host) {
   const { classes, images } = data;
@@ -91,7 +94,16 @@ export function draw(root, /** @type {Causes} */ data, /** @type {Host} */ host)
       filters,
       filters.length > 0 && el(".fv-legend", {}, "Found with the true labels.", mistakeKey()),
     ),
+    worst(data, host),
     el(".fv-failures", {}, cards),
   );
   tooltip(root, (index) => imageCard(data, index, index < data.supports && "support image"));
+}
+
+function worst(/** @type {Causes} */ data, /** @type {Host} */ host) {
+  const mapped = data.cards.slice(0, MAPPED).filter(({ image }) => host.heat.offered(data.images[image].row));
+  if (!mapped.length) return el(".fv-faint", {}, data.noHeat);
+  const maps = mapped.map(({ image }) => smallHeat(data, image, host).node);
+  const heading = "Where the first mistakes below come from";
+  return el(".fv-worst.fv-panel", {}, el(".fv-heading", {}, heading), el("", {}, maps));
 }

@@ -75,12 +75,13 @@ export const verdictMark = (/** @type {Pictures} */ data, index, label) =>
 export function tile(/** @type {Pictures} */ data, index, colour = null, ...marks) {
   const image = data.images[index];
   const picture = el("img", { src: image.src, alt: data.classes[image.truth]?.name ?? image.name, draggable: "false" });
-  return el(
-    "span.fv-tile",
-    { "data-image": index, "data-own": image.own, style: colour ? { "--c": colour } : {} },
-    picture,
-    marks,
-  );
+  const attributes = {
+    "data-image": index,
+    "data-own": image.own,
+    "data-mapped": Boolean(data.heat?.[image.row]),
+    style: colour ? { "--c": colour } : {},
+  };
+  return Object.assign(el("span.fv-tile", attributes, picture, marks), { pictures: data });
 }
 
 /** Framed in the label that it was given. */
@@ -104,6 +105,7 @@ export function imageCard(/** @type {Pictures} */ data, index, ...lines) {
       image.truth !== null && el("b", {}, className(data.classes[image.truth])),
       data.domains.length > 1 && el("", {}, domainName(data.domains[image.domain])),
       lines.flat().map((line) => line && el("", {}, line)),
+      data.heat?.[image.row] && el("", {}, "This page carries its heat map."),
       el(".fv-faint", {}, image.name),
     ),
   );
@@ -124,7 +126,7 @@ export function tooltip(root, describe = undefined) {
     box.style.top = `${Math.max(4, bottom + 8 + height > innerHeight ? top - 8 - height : bottom + 8)}px`;
   }
   function follow({ target }) {
-    const source = target.closest("[data-tip], [data-image]");
+    const source = target.closest(describe ? "[data-tip], [data-image]" : "[data-tip]");
     if (source) show(source.dataset.tip ?? describe(Number(source.dataset.image)), source.getBoundingClientRect());
   }
   const ifMouse = (action) => (event) => event.pointerType !== "touch" && action(event);

@@ -13,8 +13,9 @@ import {
   tile,
   tooltip,
 } from "./common.js";
+import { heatPair } from "./pair.js";
 
-export function draw(root, /** @type {Compare} */ data) {
+export function draw(root, /** @type {Compare} */ data, /** @type {Host} */ host) {
   const { classes, images, sides } = data;
   const queries = range(sides[0].labels.length);
   const wrongIn = (side) => queries.filter((query) => isMistake(data, query, side.labels[query]));
@@ -52,6 +53,11 @@ export function draw(root, /** @type {Compare} */ data) {
     el("span", {}, "A ring marks changed support.", differs && " Faded ones are wrong on both sides."),
   );
   root.append(el(".fv-lead", {}, data.lead), el(".fv-sides", {}, sides.map(panel)), legend);
+  const changed = queries.find((query) => wrongIn(sides[0]).includes(query) !== wrongIn(sides[1]).includes(query));
+  if (changed !== undefined && host.heat.offered(images[changed].row)) {
+    const labels = sides.map((side) => side.labels[changed]);
+    root.append(heatPair(data, changed, labels, host));
+  }
   tooltip(root, (index) =>
     imageCard(
       data,

@@ -9,6 +9,7 @@ export function draw(root, /** @type {Episodes} */ data, /** @type {Host} */ hos
     const tip = `${row.classes[truth].name}, ${row.domains[domain].name}`;
     const framed = tile(row, index, row.classes[truth].colour);
     delete framed.dataset.image;
+    framed.dataset.look = index;
     return el(".fv-member", { "data-tip": tip }, framed, el("span", {}, mark, row.classes[truth].name));
   };
   const line = (row) =>

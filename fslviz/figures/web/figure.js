@@ -1,6 +1,9 @@
-// What every figure has around its own drawing: a layout for its width, the mark of an edited episode, and a camera.
+// What every figure has around its own drawing: a layout for its width, the mark of an edited episode, a camera, and
+// the closer look at its pictures.
 
+import { closerLook } from "./closer.js";
 import { el, onResize, setChildren } from "./common.js";
+import { heatSource } from "./heat-source.js";
 import { cameraButton } from "./snapshot.js";
 
 const WIDTHS = { "fv-narrow": 640, "fv-compact": 900 };
@@ -8,7 +11,7 @@ const WIDTHS = { "fv-narrow": 640, "fv-compact": 900 };
 /**
  * @param {(root: HTMLElement, data: any, host: Host) => View | void} draw The figure's own.
  * @param {HTMLElement} frame An empty `.fv` element.
- * @param {{edited?: boolean, state?: State}} data
+ * @param {Partial<Pictures>} data
  * @param {Host} host
  */
 export function mount(draw, frame, data, host) {
@@ -32,7 +35,9 @@ export function mount(draw, frame, data, host) {
     Object.assign(state, values);
     host.link?.(values);
   };
-  const view = draw(root, data, { ...host, link });
+  const own = { ...host, link, heat: heatSource(data, host) };
+  const view = draw(root, data, own);
+  closerLook(root, data, own);
   const fileName = () =>
     [
       "fslviz",

@@ -63,7 +63,7 @@ export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
         key,
         answer(way === null ? null : data.labels[way]),
         ".fv-choice",
-        sample && el("img", { src: sample.src, alt: "" }),
+        sample && el("img", { src: sample.src, alt: "", "data-look": data.images.indexOf(sample) }),
         words,
       );
       return fill(node, { "data-guess": way === guess, title: kind.name, style: { "--c": kind.colour } });
@@ -100,7 +100,16 @@ export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
     );
     setChildren(
       panel,
-      el(".fv-asked", {}, el("img", { src: question.picture, alt: fileOf(question), title: fileOf(question) })),
+      el(
+        ".fv-asked",
+        {},
+        el("img", {
+          src: question.picture,
+          alt: fileOf(question),
+          title: fileOf(question),
+          "data-look": question.card,
+        }),
+      ),
       el(
         ".fv-choosing",
         {},

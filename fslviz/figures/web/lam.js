@@ -3,6 +3,7 @@
 import {
   el,
   errorMark,
+  fill,
   imageCard,
   isMistake,
   percent,
@@ -14,6 +15,8 @@ import {
   tooltip,
   verdictMark,
 } from "./common.js";
+import { usualChoice } from "./heat-maps.js";
+import { smallHeat } from "./heat-small.js";
 import { accuracyChart } from "./lam-chart.js";
 import { prototypeMap } from "./lam-map.js";
 
@@ -90,7 +93,44 @@ export function draw(root, /** @type {Lam} */ data, /** @type {Host} */ host) {
       : el("", {}, brokenCount, term("changed", "Given another class than under ProtoNet.")),
     brokenTray,
   );
-  root.append(el(".fv-screen", {}, lead, control, el(".fv-lam", {}, map.node, chart.node, changes)));
+  const heatPanel = el(".fv-lam-heat.fv-panel", { hidden: "" });
+  const mappable = queries.filter((query) => host.heat.offered(images[supports + query].row));
+  const firstToMap = mappable.find((query) => !isRight(last, query)) ?? mappable[0];
+  const heatButton =
+    firstToMap !== undefined &&
+    el(
+      "button.fv-button.fv-on-screen",
+      {
+        "data-tip": "Show where in a query's picture GPN finds its evidence. A click on a query chooses another.",
+        onclick: () => showHeat(heat ? null : firstToMap),
+      },
+      "Heat map",
+    );
+  let heat = null;
+  const panels = el(".fv-lam", { "data-acts": true, onclick: pickQuery }, map.node, chart.node, changes, heatPanel);
+  root.append(el(".fv-screen", {}, lead, fill(control, {}, [heatButton]), panels));
+  host.setLam = (at) => {
+    slider.value = at;
+    move();
+  };
+
+  function pickQuery({ target }) {
+    const query = Number(target.closest("[data-image]")?.dataset.image) - supports;
+    if (mappable.includes(query)) showHeat(query);
+  }
+
+  /** The two classes stay as they were at the click, so that only λ changes the map. */
+  function showHeat(query) {
+    [changes.hidden, heatPanel.hidden] = [query !== null, query === null];
+    heatButton.setAttribute("aria-pressed", String(query !== null));
+    const began = slider.valueAsNumber;
+    const choose = (found) => ({
+      ...usualChoice(found, images[supports + query].truth, began),
+      setting: slider.valueAsNumber,
+    });
+    heat = query === null ? null : smallHeat(data, supports + query, host, { choose });
+    setChildren(heatPanel, heat?.node);
+  }
 
   function show() {
     const at = slider.valueAsNumber;
@@ -125,6 +165,7 @@ export function draw(root, /** @type {Lam} */ data, /** @type {Host} */ host) {
       isMistake(data, supports + query, labels[at][query]) ? "wrong" : isRight(last, query) ? "" : "fixed",
     );
     chart.show(at);
+    heat?.show();
   }
 
   function summary(at, fixed, broken) {

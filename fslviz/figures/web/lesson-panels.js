@@ -1,6 +1,20 @@
 // The pictures of a lesson. Before the reveal, none of them shows an answer.
 
-import { className, domainName, el, errorMark, isNarrow, range, setChildren, sum, svg, truthDot } from "./common.js";
+import {
+  className,
+  domainName,
+  el,
+  errorMark,
+  isNarrow,
+  percent,
+  range,
+  setChildren,
+  sum,
+  svg,
+  truthDot,
+} from "./common.js";
+import { mapOf, paintHeat } from "./heat-maps.js";
+import { overlaid, swatch } from "./heat-small.js";
 
 const wayOf = (panel, /** @type {Lesson} */ data, row) => panel.classes.indexOf(data.images[row].class);
 
@@ -140,6 +154,35 @@ export const PANELS = {
         side(1),
       ),
     );
+  },
+
+  heat(stage, /** @type {LessonPanel} */ panel, view) {
+    const { data, revealed } = view;
+    function query(place) {
+      const [row, label, decision] = [panel.queries[place], panel.labels[place], panel.decisions[place]];
+      const [heat, choice] = [data.heat[row][decision], { label: 0, against: 1, setting: 0 }];
+      const { node, canvas } = overlaid(heat.src, heat.shape);
+      if (!revealed) return el("", {}, node, el(".fv-faint", {}, "query"));
+      paintHeat(canvas, heat.shape, mapOf(heat, choice));
+      Object.assign(node, { opens: { decision, choice }, tabIndex: 0, title: "Look closer" }).dataset.look =
+        String(row);
+      node.classList.toggle("fv-focus", place === panel.focus);
+      const mark = label === wayOf(panel, data, row) ? "✓" : errorMark();
+      return el("", {}, node, el("", {}, mark, ` ${panel.styles[label].name}, ${percent(panel.sure[place])}`));
+    }
+    const side = (way) =>
+      el(
+        "",
+        {},
+        supportOf(panel, data, way),
+        range(panel.queries.length)
+          .filter((place) => wayOf(panel, data, panel.queries[place]) === way)
+          .map(query),
+      );
+    const keys = ["for", "against"].map((key, way) => swatch(key, `speaks for ${panel.styles[way].name}`));
+    const sides = el(".fv-heat-sides", {}, side(0), side(1), revealed && el(".fv-legend", {}, keys));
+    setChildren(stage, sides);
+    shrinkToFit(sides, isNarrow(stage) ? 50 : 84);
   },
 
   groups(stage, /** @type {LessonPanel} */ panel, view) {

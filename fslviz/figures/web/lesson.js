@@ -121,7 +121,7 @@ export function draw(root, /** @type {Lesson} */ data, /** @type {Host} */ host)
       );
     });
     control.inert = !revealed();
-    legend.style.visibility = revealed() && frame.panel.labels ? "" : "hidden";
+    legend.style.visibility = revealed() && frame.panel.labels && !frame.panel.sure ? "" : "hidden";
     legend.lastElementChild.toggleAttribute("hidden", frame.panel.focus == null);
     actions.hidden = verdict.hidden = !revealed();
     setChildren(verdict, el("b", {}, state.choice === data.answer ? "Yes. " : "Not so. "), revealed() && data.why);

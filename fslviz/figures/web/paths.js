@@ -20,7 +20,8 @@ export function draw(root, /** @type {Paths} */ data) {
           "data-tip": `${node.name}: ${node.gloss}`,
           style: { left: across(node.hops + 0.5), top: `${middle(node)}px`, "--c": node.colour ?? "var(--fv-muted)" },
         },
-        node.src && el("img", { src: node.src, alt: "" }),
+        node.src &&
+          Object.assign(el("img", { src: node.src, alt: "", "data-look": 0 }), { pictures: { images: [node] } }),
         el("span", {}, node.hops ? `${node.broader ? "↑" : "↓"} ${node.name}` : node.name),
       );
       pills.push(pill);

@@ -17,6 +17,7 @@ import {
 import { explainGraph, stepEvidence, stepVerdict } from "./player-decision.js";
 import { funnel } from "./player-funnel.js";
 import { factorGraph } from "./player-graph.js";
+import { stepHeat } from "./player-heat.js";
 import { pageKeys } from "./player-keys.js";
 import { mistakeNote } from "./player-mistake.js";
 import { sigmoids } from "./player-sigmoids.js";
@@ -24,7 +25,7 @@ import { timeline } from "./player-timeline.js";
 
 const SPEEDS = [0.5, 1, 2, 4, 8];
 const MILLISECONDS_PER_STEP = 1000;
-const TABS = ["Evidence", "Funnel", "Sigmoids"];
+const TABS = ["Evidence", "Funnel", "Sigmoids", "Heat"];
 const ICONS = {
   first: "M2 2h2v12H2zM14 2v12L5 8z",
   back: "M12 2v12L3 8z",
@@ -108,7 +109,7 @@ function mountPlayer(root, /** @type {Player} */ data, state, /** @type {Host} *
   const tabList = el(".fv-tabs", { role: "tablist" }, tabs);
   const decision = el(
     ".fv-decision.fv-panel",
-    { onclick: ({ target }) => goTo(Number(target.closest("[data-image]")?.dataset.image)) },
+    { "data-acts": true, onclick: ({ target }) => goTo(Number(target.closest("[data-image]")?.dataset.image)) },
     verdict,
     tabList,
     details,
@@ -178,6 +179,7 @@ function mountPlayer(root, /** @type {Player} */ data, state, /** @type {Host} *
       Evidence: () => stepEvidence(data, step),
       Funnel: () => funnel(data, position),
       Sigmoids: () => sigmoids(data, position),
+      Heat: () => stepHeat(data, step, host),
     };
     setChildren(details, step ? panel[state.tab]() : explainGraph(data));
   }

@@ -20,19 +20,67 @@ interface Host {
   report?(report: object): void;
   /** Whether a report would make the server start its work again. */
   busy?(): boolean;
+  /** Ask the app's server about a picture. It rejects with a message for the reader. */
+  look?(what: "about" | "heat" | "matches", parameters: State): Promise<any>;
+  /** The address of a picture at full resolution. */
+  original?(row: number): string;
+  /** `mount` adds it. */
+  heat?: HeatSource;
+  /** A figure with a slider for λ sets it, so that the closer look moves that slider too. */
+  setLam?(hundredths: number): void;
 }
 
 type ClassStyle = { name: string; colour: string };
 type DomainStyle = { name: string; marker: string; glyph: string; path: string; colour: string };
 
+/** `row` is its place in the data set. `truth` is a place in the figure's `classes`, or null if it is unknown. */
+type Picture = { src: string; row: number; name: string; truth: number | null; domain: number; own?: boolean };
+
 interface Pictures {
   classes: ClassStyle[];
   domains: DomainStyle[];
-  /** `truth` is a place in `classes`, or null if it is unknown. */
-  images: { src: string; name: string; truth: number | null; domain: number; own?: boolean }[];
+  images: Picture[];
   labelled: boolean;
   edited: boolean;
   state?: State;
+  /** The heat maps that the figure carries, by row and decision, or else why it carries none. */
+  heat?: Record<number, Heat[]>;
+  noHeat?: string;
+}
+
+/** One decision about one picture. analysis/heat/evidence.py describes its rows, mixes and settings. */
+interface Heat {
+  title: string;
+  kind: "prototypes" | "gpn" | "centroids" | "stand-in";
+  about: string;
+  src: string;
+  classes: ClassStyle[];
+  shape: [height: number, width: number];
+  /** Signed bytes in base64, by row and cell. 127 stands for the row's entry of `scales`. */
+  maps: string;
+  scales: number[];
+  exact: number[] | null;
+  unsplit: number[] | null;
+  mixes: number[][];
+  scores: number[][];
+  labels: number[];
+  setting: number;
+  neighbour: { row: number; vote: number } | null;
+  matches?: Matches;
+}
+
+type HeatChoice = { label: number; against: number | null; setting: number; neighbour?: boolean };
+type Places = { shape: [height: number, width: number, depth: number]; vectors: string };
+type Matches = { by: string; query: Places; examples: (Places & { row: number; way: number | null; src: string })[] };
+type HeatFigure = Pictures & { lead: string; label: number; against: number | null };
+type Pair = Pictures & { lead: string; labels: number[] };
+
+interface HeatSource {
+  offered(row: number): boolean;
+  about(row: number): Promise<{ inputs: { title: string; views: string[]; size: Point }[]; decisions: string[] }>;
+  /** What it waits for is written into `status`. */
+  heat(row: number, decision: number, status: HTMLElement): Promise<Heat>;
+  matches(row: number, decision: number, ways: number[], neighbour: number | null): Promise<Matches>;
 }
 
 interface EpisodePictures extends Pictures {
@@ -152,6 +200,7 @@ interface Paths {
     parent?: number;
     broader?: boolean;
     src?: string;
+    row?: number;
     colour?: string;
   }[][];
 }
@@ -234,7 +283,10 @@ interface Labelling extends Gallery {
 
 /** Its images are keys of the lesson's `images`. */
 interface LessonPanel {
-  kind: "board" | "table" | "duel" | "map" | "groups";
+  kind: "board" | "table" | "duel" | "map" | "groups" | "heat";
+  /** For `heat`, by query: the probability of its label, and its place in the lesson's `heat`. */
+  sure?: number[];
+  decisions?: number[];
   groups?: { name: string; images: number[] }[];
   classes: number[];
   styles: ClassStyle[];
@@ -261,6 +313,7 @@ interface Lesson {
   start: number;
   answer_frame: number;
   quiz: boolean;
+  heat: Record<number, Heat[]>;
   frames: {
     name: string;
     lead: string;
@@ -278,7 +331,7 @@ interface Lesson {
     axis?: string;
     first?: number;
   };
-  images: Record<number, { src: string; class: number; domain: number; name: string }>;
+  images: Record<number, { src: string; row: number; class: number; domain: number; name: string }>;
   domains: DomainStyle[];
   state?: State;
 }

@@ -113,6 +113,7 @@ class MovingCentroid(Unary):
 
     def observe(self, membership: Tensor, counted: slice = ALL) -> None:
         cosines, self.measured = self.cosines(membership, counted)
+        self.members = membership * self.counts_for
         self.x = 1 - cosines
 
 

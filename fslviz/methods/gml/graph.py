@@ -20,6 +20,7 @@ class Choice:
     supported: Tensor | None = None  # (episodes, images): in the top m; None for a seed
     promising: Tensor | None = None  # in the top n
     seed_weights: Tensor | None = None  # (episodes, backbones, ways, images)
+    seed_slope: float = 0.0  # what one more unit of cosine adds to a seed's weight
 
 
 @dataclass(frozen=True)
@@ -159,9 +160,11 @@ class FactorGraph:
         logits = _columns(self.logits, variables)
         return Choice(variables, self._corrected(variables, logits.argmax(1)), logits, supported, promising)
 
-    def seed(self, variables: Tensor, labels: Tensor, weights: Tensor) -> Choice:
+    def seed(self, variables: Tensor, labels: Tensor, weights: Tensor, slope: float) -> Choice:
         logits = _columns(weights.sum(1), variables)
-        return Choice(variables, self._corrected(variables, labels), logits, seed_weights=weights)
+        return Choice(
+            variables, self._corrected(variables, labels), logits, seed_weights=weights, seed_slope=slope
+        )
 
     def commit(self, choice: Choice) -> None:
         """From here on the variables are evidence, with their predicted labels."""

@@ -68,6 +68,6 @@ def _seeds(graph: FactorGraph) -> Iterator[Choice]:
         best = open_pairs.flatten(1).argmax(1, keepdim=True)
         variables, labels = best % logits.shape[-1], best // logits.shape[-1]
         seeded.scatter_(1, labels.unsqueeze(2), True)
-        choice = graph.seed(variables, labels, weights)
+        choice = graph.seed(variables, labels, weights, -ccd.prior.tau / len(task.features))
         yield choice
         graph.commit(choice)

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 from torch import Tensor
 
-from fslviz.methods.gml.factors import Family, Neighbours
+from fslviz.methods.gml.factors import Family, MovingCentroid, Neighbours
 from fslviz.methods.gml.graph import Choice, FactorGraph
 
 
@@ -22,6 +22,9 @@ class Term:
     weights: np.ndarray  # (ways,)
     x: np.ndarray | None = None  # for a fitted unary factor, as `weights`
     theta: np.ndarray | None = None
+    slopes: np.ndarray | None = (
+        None  # for a centroid factor: what one more unit of cosine adds to each weight
+    )
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Link:
     similarity: float
     theta: float
     weight: float
+    slope: float  # what one more unit of similarity adds to the weight
     labelled: bool
     membership: np.ndarray  # the neighbour's, (ways,)
 
@@ -46,6 +50,7 @@ class Fit:
     tau: np.ndarray
     alpha: np.ndarray
     x: np.ndarray | None  # (backbones, ways, images). For knn see `Trace.similarities`.
+    members: np.ndarray | None = None  # for the moving centroid, each image's weight in it: (ways, images)
 
 
 @dataclass(frozen=True)
@@ -136,7 +141,8 @@ def _fit(family: Family) -> Fit:
     strength, tau, alpha = (
         _view(each).ravel() for each in (family.strength, family.sigmoid.tau, family.sigmoid.alpha)
     )
-    return Fit(family.kind, strength, tau, alpha, x)
+    members = _view(family.members) if isinstance(family, MovingCentroid) else None
+    return Fit(family.kind, strength, tau, alpha, x, members)
 
 
 def _step(graph: FactorGraph, choice: Choice, turn: int, place: int, fits: list[Fit]) -> Step:
@@ -145,12 +151,13 @@ def _step(graph: FactorGraph, choice: Choice, turn: int, place: int, fits: list[
     corrected = graph.corrections is not None and bool(_view(graph.corrections)[variable] >= 0)
     if choice.seed_weights is not None:
         terms, nobody = _terms("ccd", _view(choice.seed_weights)[..., variable]), np.empty(0, int)
+        slopes = np.full(graph.task.n_way, choice.seed_slope)
+        terms = [replace(term, slopes=slopes) for term in terms]
         return Step(turn, variable, label, probabilities, terms, [], [], nobody, nobody, corrected)
     terms = []
     for family in graph.unary:
-        terms += _terms(
-            family.kind, *(_view(each)[..., variable] for each in (family.weights, family.x, family.theta))
-        )
+        weights, x, theta = (_view(each)[..., variable] for each in (family.weights, family.x, family.theta))
+        terms += _terms(family.kind, weights, x, theta, -theta * _steepness(family)[:, None])
     links = _links(graph, graph.neighbours, variable) if graph.neighbours else []
     for kind, labelled in (("knn", True), ("soft knn", False)):
         if graph.neighbours and (labelled or graph.soft):
@@ -166,6 +173,11 @@ def _step(graph: FactorGraph, choice: Choice, turn: int, place: int, fits: list[
     return Step(turn, variable, label, probabilities, terms, links, fits, supported, promising, corrected)
 
 
+def _steepness(family: Family) -> np.ndarray:
+    """strength·τ, for each backbone."""
+    return _view(family.strength).ravel() * _view(family.sigmoid.tau).ravel()
+
+
 def _terms(kind: str, *tables: np.ndarray) -> list[Term]:
     rows = zip(*(table.copy() for table in tables), strict=True)
     return [Term(kind, backbone, *row) for backbone, row in enumerate(rows)]
@@ -179,7 +191,8 @@ def _links(graph: FactorGraph, neighbours: Neighbours, variable: int) -> list[Li
         incoming = ((other == variable) & (_view(neighbours.one_way) > 0)).nonzero()
         at = tuple(np.concatenate([at, incoming], axis=1))
     others = np.where(at[2] == variable, other[at], at[2])
-    numbers = (_view(table)[at] for table in (neighbours.x, neighbours.theta, neighbours.weights))
+    x, theta, weights = (_view(table)[at] for table in (neighbours.x, neighbours.theta, neighbours.weights))
+    numbers = x, theta, weights, theta * _steepness(neighbours)[at[0]]
     columns = (each.tolist() for each in (others, at[0], *numbers, _view(graph.labelled)[others]))
     links = [Link(*row) for row in zip(*columns, _view(graph.membership).T[others], strict=True)]
     return sorted(links, key=lambda link: (link.backbone, -link.similarity))

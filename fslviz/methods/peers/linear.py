@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
+from torch import Tensor
 
 from fslviz.errors import require_range
 from fslviz.methods.task import Prediction, Task
@@ -21,7 +22,11 @@ class Linear:
         require_range("c", self.c, 1e-4, 1e4)
 
     def __call__(self, task: Task) -> Prediction:
+        return Prediction.from_logits(self.logits(task))
+
+    def logits(self, task: Task) -> Tensor:
         support, queries = task.joined().split([task.n_support, task.n_query], dim=1)
+        support = support.detach()  # Heat maps differentiate by the query alone.
         gram, targets = support @ support.mT, task.support_one_hot()
         # The weights are a sum of support vectors. Nesterov's steps find its coefficients.
         condition = 1 + self.c / 2 * gram.abs().sum(1, keepdim=True).amax(2, keepdim=True)
@@ -30,4 +35,4 @@ class Linear:
         for _ in range(math.ceil(14 * float(condition.max()) ** 0.5)):
             latest = ahead + (self.c * (targets - (gram @ ahead).softmax(-1)) - ahead) / condition
             coefficients, ahead = latest, latest + momentum * (latest - coefficients)
-        return Prediction.from_logits(queries @ (support.mT @ coefficients))
+        return queries @ (support.mT @ coefficients)

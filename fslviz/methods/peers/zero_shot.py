@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from torch import Tensor
+
 from fslviz.methods.class_names import closeness_to_knowledge
 from fslviz.methods.task import Prediction, Task
 
@@ -15,5 +17,8 @@ class ZeroShot:
     needs_knowledge: ClassVar[bool] = True
     any_length: ClassVar[bool] = True
 
+    def logits(self, task: Task) -> Tensor:
+        return self.temperature * closeness_to_knowledge(task.rescaled())
+
     def __call__(self, task: Task) -> Prediction:
-        return Prediction.from_logits(self.temperature * closeness_to_knowledge(task.rescaled()))
+        return Prediction.from_logits(self.logits(task))

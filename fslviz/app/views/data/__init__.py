@@ -120,7 +120,7 @@ def show(link: Link, heading: DeltaGenerator) -> None:
 
 
 def _near_twins(workspace: Workspace, request: Request | None, link: Link) -> None:
-    dataset = workspace.providers.dataset
+    dataset, visit().pictured = workspace.providers.dataset, workspace
     if not any(pictures_to_embed(each.source, dataset) for each in workspace.in_use):
         for provider in workspace.in_use if not is_demo(dataset) else ():
             provider.given()  # The features are at hand, and only need to be read.

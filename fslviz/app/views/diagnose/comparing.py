@@ -51,6 +51,10 @@ def comparing(scene: Scene, method: str, methods: list[str], episodes: int, link
             csv_button(row, "Domains", lambda: both.by_domains().reset_index())
         show_widget(changes.changed_pictures(both, True, 5), opener(link), key="fixed")
         show_widget(changes.changed_pictures(both, False, 5), opener(link), key="broken")
+    for column, fixed in zip(st.columns(2), (True, False), strict=True):
+        if pair := changes.changed_heat(both, fixed):
+            with column:
+                show_widget(pair, key="fixed" if fixed else "broken")
     show_widget(changes.fallen_episodes(both), opener(link))
 
 

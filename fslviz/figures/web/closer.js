@@ -1,0 +1,89 @@
+// The ways to open any picture of a figure large: a click, its magnifier, or Enter.
+
+import { byTouch, className, el, fill, svg } from "./common.js";
+import { look } from "./look.js";
+
+const PICTURES = "[data-image], [data-look]";
+// In these a click already does something else, so only the magnifier and the key Z open the picture.
+const ACTING = "button, a, [data-acts]";
+const LOUPE = 20;
+
+export function closerLook(root, data, /** @type {Host} */ host) {
+  let pointed = null;
+  const glass = svg("svg", { viewBox: "0 0 16 16" }, svg("path", { d: "M10 10l4 4M11 7a4 4 0 1 1-8 0 4 4 0 0 1 8 0" }));
+  const loupe = el(
+    "button.fv-loupe.fv-on-screen",
+    { hidden: "", tabindex: -1, title: "Look closer (Z)", "aria-label": "Look closer", onclick: () => open(pointed) },
+    glass,
+  );
+  const pictureAt = (target) => (target.closest("dialog") ? null : target.closest(PICTURES));
+
+  function offer({ target }) {
+    if (loupe.contains(target)) return;
+    pointed = pictureAt(target);
+    loupe.hidden = !pointed;
+    if (!pointed) return;
+    const [own, frame] = [pointed.getBoundingClientRect(), root.parentElement.getBoundingClientRect()];
+    const outside = own.width < 3 * LOUPE ? LOUPE / 2 : -2; // It must not cover the middle of a small picture.
+    fill(loupe, { style: { left: `${own.left - frame.left - outside}px`, top: `${own.top - frame.top - outside}px` } });
+  }
+
+  function open(picture) {
+    const pictures = picture.pictures ?? data;
+    const image = pictures.images[picture.dataset.look ?? picture.dataset.image];
+    const kind = pictures.classes?.[image.truth];
+    const view = look(image, host, picture.opens);
+    const dialog = el(
+      "dialog.fv-closer",
+      {
+        role: "dialog",
+        "aria-label": "A closer look",
+        onclose() {
+          view.destroy();
+          dialog.remove();
+        },
+        onpointerdown: ({ target }) => target === dialog && dialog.close(),
+        onkeydown: (event) => event.stopPropagation(), // The page's own keys must not act behind it.
+      },
+      el(
+        "",
+        {},
+        el(
+          ".fv-closer-title",
+          {},
+          el("b", {}, kind ? className(kind) : "A closer look"),
+          el("span.fv-faint", {}, "truth" in image && image.name), // A lesson's file names would give its answer away.
+          el("button.fv-button", { "aria-label": "Close", onclick: () => dialog.close() }, "✕"),
+        ),
+        view.node,
+      ),
+    );
+    loupe.hidden = true;
+    root.after(dialog);
+    dialog.showModal();
+    view.stage.focus({ preventScroll: true });
+  }
+
+  fill(root, {
+    onpointerover: (event) => event.pointerType === "touch" || offer(event),
+    onpointerleave: ({ pointerType }) => pointerType === "touch" || fill(loupe, { hidden: "" }),
+    onfocusin: (event) => event.target.matches(":focus-visible") && offer(event),
+    onclick(event) {
+      const picture = pictureAt(event.target);
+      // A finger's first tap shows the picture's tooltip and its magnifier.
+      const waits = byTouch() && picture !== pointed && !picture?.dataset.look;
+      if (picture && !waits && (picture.opens || !picture.closest(ACTING))) open(picture);
+      else if (byTouch()) offer(event);
+    },
+    onkeydown(event) {
+      const { key, target } = event;
+      const inButton = target.matches("button") && target.querySelector(PICTURES);
+      const picture = key === "z" ? inButton || pictureAt(target) : key === "Enter" && pictureAt(target);
+      if (!picture || event.ctrlKey || event.metaKey) return;
+      event.preventDefault();
+      open(picture);
+    },
+  });
+  root.addEventListener("scroll", () => fill(loupe, { hidden: "" }), true);
+  root.append(loupe);
+}
