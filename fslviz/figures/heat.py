@@ -138,6 +138,8 @@ def _about(title: str, heat: Heat) -> str:
             f"The whole-picture vector of {occluded} is mapped by occlusion: each region is hidden in turn, "
             "and gets the fall in the score."
         )
+    elif heat.unsplit.any():
+        sentences.append("The whole-picture vectors have too little weight here to be mapped.")
     return " ".join(sentences)
 
 

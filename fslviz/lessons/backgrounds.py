@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import binary_closing, binary_fill_holes
 
 from fslviz.analysis.heat.evidence import contrasted
-from fslviz.data.dataset import Dataset, Report
+from fslviz.data.dataset import THUMBNAIL_PIXELS, Dataset, Report
 from fslviz.data.demo import DEMO_DIR
 from fslviz.data.episodes.episode import Episode
 from fslviz.data.episodes.files import episode_of
@@ -180,7 +180,8 @@ def _background(name: str) -> Image.Image:
 
 def _with_pictures(dataset: Dataset, row: int, stored: dict[str, Any]) -> dict[str, Any]:
     examples = [
-        each | {"src": whole_picture(dataset, each["row"], _OBJECT)} for each in stored["matches"]["examples"]
+        each | {"src": whole_picture(dataset, each["row"], THUMBNAIL_PIXELS)}
+        for each in stored["matches"]["examples"]
     ]
     heat = stored | {
         "src": whole_picture(dataset, row, _SIDE),

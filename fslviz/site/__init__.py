@@ -4,12 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from fslviz.data.demo import is_demo
+from fslviz.errors import FslvizError
 from fslviz.lessons import LESSONS, lesson
-from fslviz.progress import progress
+from fslviz.progress import progress, tell
 from fslviz.site.explorer import VIEWS, Explorer, linked_view
 from fslviz.site.folder import SiteFolder
 from fslviz.site.manual import add_manual
 from fslviz.site.pages import Card, Link, Pages
+from fslviz.workspace.joining import prepare_for_pictures
 
 _MAPPED = 3  # queries of each episode have heat maps
 
@@ -17,6 +19,10 @@ _MAPPED = 3  # queries of each episode have heat maps
 def write_site(explorer: Explorer, out: Path, episodes: int, course: bool, umap: bool) -> Path:
     """With `course`, the lessons and the manual too. Returns the first page."""
     workspace, folder = explorer.workspace, SiteFolder(out)
+    try:
+        prepare_for_pictures(workspace)
+    except FslvizError as error:
+        tell(f"The site gets no heat maps. {error}")
     with folder.writing():
         has_manual = course and add_manual(folder)
         top = [Link("Lessons", "index.html#lessons")] * course + [Link("Episodes", "index.html#episodes")]

@@ -13,6 +13,7 @@ import fslviz
 from fslviz.analysis.classification.jobs import Job
 from fslviz.analysis.classification.sitting import Sitting
 from fslviz.figures import charts, failures, grids
+from fslviz.figures.changes import changed_heat
 from fslviz.figures.found_styles import style_gallery
 from fslviz.figures.labelling import DOUBTFUL, labelling_view
 from fslviz.figures.newcomer import newcomer_view
@@ -48,6 +49,8 @@ def figures(demo, hub):
         fslviz.failure_cards(fslviz.explain(demo, episode, "protonet")),
         fslviz.before_and_after(demo.dataset, *results),
         style_gallery(demo),
+        *(fslviz.heat_map(demo, episode, 0, method) for method in ("gpn", "gml")),
+        changed_heat(run.compare("protonet", "gml"), fixed=True),
         Widget("pad", {"classes": class_styles(demo.dataset, episode.classes), "key": ""}),
         newcomer_view(
             *(both := joined(demo, episode, demo.dataset.picture(0, 128), 0, False)),
@@ -58,15 +61,17 @@ def figures(demo, hub):
         remedy_list(fslviz.remedies(demo, "protonet", 4, queries=2)),
         fslviz.doubt_gallery(done.workspace, done.result),
         labelling_view(sitting, sitting.classification(done), DOUBTFUL, 0, "10", str),
-        *(fslviz.lesson(number, umap=False) for number in (1, 2)),
+        *(fslviz.lesson(number, umap=False) for number in (1, 2, 11)),
     ]
 
 
 def test_every_figure_of_the_library_has_a_small_picture(figures):
-    for figure in (each for each in figures if each.kind not in ("pad", "newcomer", "labelling")):
+    for figure in (each for each in figures if each.kind not in ("pad", "newcomer", "labelling", "pair")):
         picture = Image.open(io.BytesIO(figure._repr_png_()))
         assert len(figure._repr_png_()) < 150_000 and np.asarray(picture.convert("L")).std() > 10, figure.kind
-        assert len(figure._repr_html_()) < (2e6 if figure.kind == "player" else 7e5), figure.kind
+        assert len(figure._repr_html_()) < (
+            2e6 if figure.kind == "player" else 1.5e6 if figure.data.get("number") == 11 else 7e5
+        ), figure.kind
 
 
 def test_every_payload_has_its_type(figures, tmp_path):
@@ -74,7 +79,8 @@ def test_every_payload_has_its_type(figures, tmp_path):
         missing("npm ci")
     assert {figure.kind for figure in figures} == set(KINDS)
     lines = [
-        f"({json.dumps(each.data)}) satisfies {each.kind.capitalize().replace('Map', 'Maps')};"
+        f"({json.dumps(each.data)}) satisfies "
+        f"{each.kind.capitalize().replace('Map', 'Maps').replace('Heat', 'HeatFigure')};"
         for each in figures
     ]
     (tmp_path / "payloads.ts").write_text("\n".join(lines))

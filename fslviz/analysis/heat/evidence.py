@@ -86,11 +86,16 @@ def evidence_of(method: BoundMethod, episode: Episode, query: int, trace: BoundT
     # A centred space measures from the typical picture already. Elsewhere the episode's mean stands for that.
     centred = workspace.dataset.labelled and workspace.space != "given"
     origin = linear.origin if centred else torch.full((len(rows),), 1 / len(rows))
+
+    def from_origin(vectors: Tensor) -> Tensor:
+        if origin is None:
+            return vectors[image]
+        # Where a method sees unit vectors, the others are brought to the query's length.
+        length = vectors[image].norm() if task.unit_length else 1
+        return vectors[image] - length * origin @ scaled(vectors)
+
     terms = [
-        {
-            name: direction @ (own[name][image] - (0 if origin is None else origin @ own[name]))
-            for name, direction in each.items()
-        }
+        {name: direction @ from_origin(own[name]) for name, direction in each.items()}
         for each, own in zip(directions, whole, strict=True)
     ]
     return Evidence(linear, directions, terms)

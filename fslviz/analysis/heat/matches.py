@@ -10,7 +10,7 @@ from fslviz.analysis.heat.seeing import seen_by
 from fslviz.features.normalising import leading_axes
 from fslviz.workspace import Workspace
 
-_DIMENSIONS, _MOST_CELLS = 24, 16  # the cells are those along a picture's shorter side
+_DIMENSIONS, _MOST_CELLS = 16, 16  # the cells are those along a picture's shorter side
 
 
 def place_vectors(workspace: Workspace, rows: Sequence[int]) -> tuple[str, list[np.ndarray]]:

@@ -6,13 +6,16 @@ from functools import lru_cache
 import numpy as np
 import streamlit as st
 
+from fslviz.analysis.heat.seeing import embedder_of
 from fslviz.app.link import Link
 from fslviz.app.parts.component import show_widget
+from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene, run_at
 from fslviz.app.sidebar.drawing import pad_key, take_drawing
 from fslviz.app.visit import visit
 from fslviz.data.answers import Answers
 from fslviz.data.episodes.files import episode_of
+from fslviz.features.downloads import download_notice
 from fslviz.figures.newcomer import newcomer_view
 from fslviz.figures.style import class_styles
 from fslviz.figures.widget import Widget
@@ -22,7 +25,11 @@ from fslviz.workspace.joining import prepare_for_pictures
 
 def pad(scene: Scene, methods: list[str], link: Link) -> None:
     workspace, episode = scene.workspace, scene.episode
-    prepare_for_pictures(workspace)
+    with st.empty():
+        if notice := download_notice(map(embedder_of, workspace.in_use)):
+            st.info(plain(f"The pad runs the networks on your drawing. {notice}"), icon=":material/download:")
+        prepare_for_pictures(workspace)
+        st.empty()
     left, right = st.columns([1, 2.4])
     with left:
         data = {

@@ -36,7 +36,7 @@ export function smallHeat(/** @type {Pictures} */ data, index, /** @type {Host} 
       caption,
       swatch("for", choice.neighbour ? "like the neighbour" : `for ${label}`),
       swatch("against", choice.neighbour ? "unlike it" : `for ${against}`),
-      el("span", {}, choice.neighbour ? "vote " : "score ", el("b", {}, signed(termsOf(heat, choice).score))),
+      el("span", {}, choice.neighbour ? "vote " : "difference ", el("b", {}, signed(termsOf(heat, choice).score))),
     );
   }
 

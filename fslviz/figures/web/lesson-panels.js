@@ -182,7 +182,7 @@ export const PANELS = {
     const keys = ["for", "against"].map((key, way) => swatch(key, `speaks for ${panel.styles[way].name}`));
     const sides = el(".fv-heat-sides", {}, side(0), side(1), revealed && el(".fv-legend", {}, keys));
     setChildren(stage, sides);
-    shrinkToFit(sides, isNarrow(stage) ? 50 : 84);
+    shrinkToFit(sides, isNarrow(stage) ? 64 : Math.round(stage.clientWidth / 7.2));
   },
 
   groups(stage, /** @type {LessonPanel} */ panel, view) {
