@@ -2,7 +2,10 @@
 
 python benchmarks/heat_maps.py DATA [--masks ZIP] [--method NAME] [--shot K] [--pictures N]
 
-Deletion paints a tenth of the picture in its median colour, embeds it anew, and runs the method again. The fall is
+Deletion hides a tenth of the picture, embeds it anew, and runs the method again. It does so in two ways, because a
+patch of flat colour can itself look like a defect: with the picture's median colour, and smoothly from the
+surroundings.
+ The fall is
 that of the mapped score: the log odds of the class given against the mean of the others.
 """
 
@@ -20,6 +23,7 @@ import numpy as np
 import pandas as pd
 import torch
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 from scipy.stats import spearmanr
 from torch import nn
 
@@ -40,14 +44,23 @@ def score_when_hidden(
     method: str,
     label: int,
     mask: np.ndarray,
+    fill: str = "flat",
 ) -> float:
     """The new picture joins the episode in place of the query, so that nothing of the map's own code is used."""
     pixels = np.array(picture_of(workspace.dataset, episode.query[query]))
     hidden = np.array(Image.fromarray(mask).resize(pixels.shape[1::-1], Image.Resampling.NEAREST))
-    pixels[hidden] = np.median(pixels.reshape(-1, 3), axis=0)
+    pixels[hidden] = np.median(pixels.reshape(-1, 3), axis=0) if fill == "flat" else smoothly(pixels, hidden)
     private, with_it = joined(workspace, episode, Image.fromarray(pixels), episode.query_labels[query], False)
     logs = np.log(private.run(method, with_it).probabilities[-1].astype(float) + 1e-30)
     return logs[label] - np.delete(logs, label).mean()
+
+
+def smoothly(pixels: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """Each hidden pixel's mean over the visible ones, weighted by a kernel that falls off quickly with distance."""
+    visible = np.dstack([pixels, np.ones(hidden.shape)]) * ~hidden[..., None]
+    widths = min(hidden.shape) / 2 ** np.arange(2, 7)
+    sums = sum(gaussian_filter(visible, (width, width, 0)) / width**3 for width in widths)
+    return np.asarray(sums)[hidden, :3] / np.asarray(sums)[hidden, 3:]
 
 
 def tenths(values: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[str, np.ndarray]]:
@@ -119,7 +132,10 @@ def main() -> None:
         whole = score_when_hidden(*arguments_of_run, np.zeros(values.shape, bool))
         row["score"] = whole
         for name, mask in tenths(values, rng):
-            row[f"fall without the {name} tenth"] = whole - score_when_hidden(*arguments_of_run, mask)
+            for fill in ("flat", "smooth"):
+                row[f"fall without the {name} tenth, {fill}"] = whole - score_when_hidden(
+                    *arguments_of_run, mask, fill
+                )
         name = str(PurePosixPath(dataset.images["name"].iat[episode.query[query]]).with_suffix(""))
         if name in masks and masks[name].any():
             truth = fslviz.heat_map(

@@ -57,6 +57,11 @@ class Source:
         return (draw_job(view, rng, **shape) for _ in range(times * self.count))
 
 
+def nearest_classes(table: pd.DataFrame) -> pd.Series:
+    """By file, also for the pictures that are set aside and so have no label."""
+    return table.set_index("file").filter(like="p(").fillna(0).idxmax(axis=1).str[2:-1]
+
+
 def answered(
     job: Job, answers: int, method: Any = "mixture", skips_wrong: bool = False
 ) -> Iterator[fslviz.Classification]:
@@ -66,9 +71,14 @@ def answered(
     for _ in range(answers // BATCH):
         given = job.answers(done.questions(BATCH, skipped))
         if skips_wrong:
-            guesses = done.table().set_index("file")["label"]
+            guesses = nearest_classes(done.table())
             skipped += [name for name in given if guesses[name] != given[name]]
-        yield (done := done.answer({name: label for name, label in given.items() if name not in skipped}))
+        yield (
+            done := done.answer(
+                {name: label for name, label in given.items() if name not in skipped},
+                {*filter(None, given.values())},
+            )
+        )
 
 
 def by_logistic_regression(job: Job, answers: int, rng: np.random.Generator) -> list[float]:
@@ -157,7 +167,7 @@ def _saved_after(source: Source, answers: int) -> pd.Series:
         *_, done = answered(job, answers)
         assert job.later
         table = done.classifier().predict(job.later[0])
-        guessed, right = ~done.by_person & (job.truth >= 0), table["label"] == job.later[1]
+        guessed, right = ~done.by_person & (job.truth >= 0), nearest_classes(table) == job.later[1]
         rows.append(
             {
                 "Right of all the job's pictures, %": 100 - job.error(done),

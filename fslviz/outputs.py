@@ -37,8 +37,13 @@ PAGE = Kind("page", r"<!doctype html><!-- fslviz -->.*")
 MARKDOWN_MARK = "<!-- fslviz -->"
 MARKDOWN = Kind("table", MARKDOWN_MARK)
 EPISODE = Kind("episode", r'\{"format_version": \d+, "data": ".*", "edited": .*')
-LABELS = Kind("table of labels", r"file,label,probability,second_label,second_probability,.*p\(.*\)")
-MANIFEST = Kind("manifest of labels", "path,label,by_person")
+# These two may have been through a spreadsheet, with another separator or letter case.
+LABELS = Kind(
+    "table of labels",
+    r"(?i)file,label,probability,second.label,second.probability,(belongs,by.person,(answer,digest,)?)?p\(.*\)",
+)
+MANIFEST = Kind("manifest of labels", "(?i)path,label,by.person(,digest)?")
+LAPSED = Kind("table of lapsed answers", "file,answer,digest")
 PER_EPISODE = Kind("table of episodes", "episode,method,accuracy")
 PER_QUERY = Kind("table of queries", "episode,method,file,domain,truth,label,probability,correct")
 EPISODES = Kind("table of episodes' files", "episode,role,file,(index,)?domain,label")
@@ -142,5 +147,6 @@ def _holds_nothing_but(path: Path, kind: Kind) -> bool:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             line = file.readline(100_000).rstrip("\n")
         cut = len(line) == 100_000  # the headings of thousands of classes
-        starts = [line, ",".join(next(csv.reader([line]), [])[: -1 if cut else None])]
+        rows = (next(csv.reader([line], delimiter=separator), []) for separator in ",;\t")
+        starts = [line, *(",".join(cells[: -1 if cut else None]) for cells in rows)]
     return any(re.fullmatch(kind.pattern, start, re.DOTALL) for start in starts)

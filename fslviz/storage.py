@@ -4,7 +4,9 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -88,6 +90,27 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             named.unlink()
+
+
+@contextmanager
+def scratch_folder(target: Path) -> Iterator[Path]:
+    """A folder on the same disk as the folder `target`, in which to build what goes there.
+
+    A second process removes it if this one is killed. Its name is visible, in case the power fails too.
+    """
+    folder = (
+        target if target.is_dir() else target.parent
+    ) / f"{target.name}.unfinished-{uuid.uuid4().hex[:8]}"
+    wait_and_remove = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
+    with subprocess.Popen(
+        [sys.executable, "-I", "-c", wait_and_remove, folder], stdin=subprocess.PIPE, start_new_session=True
+    ) as watcher:
+        try:
+            folder.mkdir(parents=True)
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            watcher.kill()
 
 
 @contextmanager

@@ -24,7 +24,8 @@ NOT_PUBLIC = {  # members that have a docstring for the developers' sake
     "Answers": "to",
     "BoundMethod": "device",
     "Workspace": "following",
-    "Dataset": "fingerprint draws_key has_same_images original_of has_groups drawn_classes drawable only thumbnail",
+    "Dataset": "fingerprint draws_key has_same_images original_of has_groups drawn_classes drawable "
+    "picture_keys only thumbnail",
     "Episodes": "splits query_count chunks kept first",
     "Remedies": "search",
 }

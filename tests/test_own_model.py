@@ -323,7 +323,7 @@ def test_classify_takes_lists_and_features(photos):
     features = [by_hand(network(), [(TRANSFORM(image),) for image in images]) for images in opened]
     tensors = [torch.stack([TRANSFORM(image) for image in images]) for images in opened]
     nearest = torch.cdist(features[1], features[0].view(5, 3, -1).mean(1)).argmin(1)
-    assert table["label"].tolist() == [LABELS[way] for way in nearest]
+    assert table.filter(like="p(").idxmax(axis=1).tolist() == [f"p({LABELS[way]})" for way in nearest]
     for done in (
         fslviz.classify(*opened, labels=labels, **options),
         fslviz.classify(*tensors, labels=labels, backbones=network(), **given),

@@ -59,6 +59,7 @@ class Entry:
     request: Request | None  # None for a workspace that the user's own code made
     opened: "Workspace | None" = None
     remembered: bool = False
+    from_earlier_release: bool = False
     preview: "Workspace | None" = None  # of a few pictures, until it is opened
     _opening: threading.Lock = field(default_factory=threading.Lock, compare=False)
     _stage: tuple[str, int, int] = "Opening", 0, 1
@@ -70,9 +71,21 @@ class Entry:
         try:
             if self.request and (self.opened is None or afresh):
                 with listening(lambda *stage: setattr(self, "_stage", stage), also=True):
-                    self.opened, self.preview = _open(self.request), None
+                    self.opened, self.preview = self._opened_as_stored(self.request), None
         finally:
             self._opening.release()
+
+    def _opened_as_stored(self, request: Request) -> "Workspace":
+        """An earlier release went by the folders in some cases where fslviz now asks. That reading is kept."""
+        from fslviz.data.tables.columns import UnclearColumns
+
+        try:
+            return _open(request)
+        except UnclearColumns as error:
+            if not (self.from_earlier_release and error.layout):
+                raise
+            self.request = replace(request, layout=error.layout)
+            return _open(self.request)
 
     @property
     def source(self) -> str | None:
@@ -122,7 +135,9 @@ class DatasetRegistry:
                 _file_of(request).unlink(missing_ok=True)
             else:
                 with suppress(FslvizError):  # It is open all the same, and /data says that it will not last.
-                    write_json(_file_of(request), {"name": entry.name, "request": asdict(request)})
+                    write_json(
+                        _file_of(request), {"name": entry.name, "request": asdict(request), "asks": True}
+                    )
                     entry.remembered = True
             self._entries[entry.name] = entry
         return entry
@@ -147,7 +162,9 @@ class DatasetRegistry:
                 stored = json.loads(path.read_bytes())
                 request = Request(**stored["request"] | {"answers": tuple(stored["request"]["answers"])})
                 if (name := self._name_for(request, stored["name"])) not in self._at_launch:
-                    self._entries[name] = Entry(name, request, remembered=True)
+                    self._entries[name] = Entry(
+                        name, request, remembered=True, from_earlier_release="asks" not in stored
+                    )
 
     def can_close(self, name: str) -> bool:
         return name not in self._at_launch and self.request_of(name) not in (None, DEMO)

@@ -41,9 +41,11 @@ def classify(
     answers: Annotated[
         Path | None,
         Option(
-            metavar="CSV", help="A person's answers: file and label, or an earlier output that was corrected."
+            metavar="CSV",
+            help="A person's answers: file and label, or an earlier output with its column answer filled in.",
         ),
     ] = None,
+    new_classes: Annotated[str, Option(metavar="A,B,...", help="Classes that the answers may add.")] = "",
     manifest: Annotated[
         Path | None, Option(metavar="CSV", help="Also write a manifest that opens as DATA.")
     ] = None,
@@ -80,8 +82,10 @@ def classify(
 ) -> None:
     """Label new pictures from a few examples of each class, from the classes' names, or by a saved classifier."""
     from fslviz import outputs
+    from fslviz.analysis.classification.answers import Said
     from fslviz.analysis.classification.exports import require_new_folder
     from fslviz.analysis.classification.opening import classify as classified
+    from fslviz.analysis.classification.overwriting import keep_lapsed, require_no_answer_lost
     from fslviz.analysis.classification.sentences import of_score
     from fslviz.data.files import Folder
     from fslviz.data.opening import existing
@@ -90,18 +94,19 @@ def classify(
     if queries is None and not names:
         raise FslvizError("Give a folder of examples and one of pictures, or the pictures and --names.")
     examples, pictures = (None, support) if queries is None else (support, queries)
-    written = (out, outputs.LABELS), (manifest, outputs.MANIFEST), (save, outputs.CLASSIFIER)
-    targets = [outputs.require_writable(path, kind) for path, kind in written if path]
-    if len(set(targets)) < len(targets):
-        raise FslvizError("--out, --manifest and --save need a file each.")
     for table in filter(None, (answers, truth)):
         existing(table, "table of labels")
+    said, tables = Said.of(answers or {}), ((out, outputs.LABELS), (manifest, outputs.MANIFEST))
+    given = Originals(Folder(Path(support).expanduser()), Folder(Path(pictures).expanduser()))
+    page = sides_map and sides_map.suffix.lower() not in (".svg", ".pdf", ".png")
+    others = (save, outputs.CLASSIFIER), (sides_map, outputs.PAGE if page else outputs.FIGURE)
+    targets = [require_no_answer_lost(path, kind, said.answers, given) for path, kind in tables if path]
+    targets += [outputs.require_writable(path, kind) for path, kind in others if path]
+    targets += [require_new_folder(copy, given)] if copy else []
+    if len(set(targets)) < len(targets):
+        raise FslvizError("--out, --manifest, --save, --map and --copy each need a name of their own.")
     if examples and _is_classifier(existing(examples, "folder of examples")):
         return _write_labels(_by_classifier(context, examples, pictures), out)
-    if copy:
-        require_new_folder(
-            copy, Originals(Folder(Path(support).expanduser()), Folder(Path(pictures).expanduser()))
-        )
     changes: dict[str, Any] = {} if lam is None else {"lam": lam}
     done = classified(
         examples,
@@ -116,14 +121,16 @@ def classify(
         pooling=pooling,
         **changes,
     )
-    done = done.answer(answers) if answers else done
+    done = done.answer(answers, new_classes) if answers else done
     _tell_about(done, method)
     if truth:
         tell(of_score(done.score(truth)))
-    if manifest:
-        done.save_manifest(manifest)
-    if copy:
+    if answers and done.lapsed and answers.expanduser().resolve() in targets:
+        tell(f"The lapsed answers are kept in {keep_lapsed(list(done.lapsed), answers.expanduser())}.")
+    if copy:  # first, because the others may go into its folder
         done.copy_to(copy)
+    if manifest:
+        outputs.write_table(done.manifest(), manifest, outputs.MANIFEST)
     if save:
         done.save(save)
     if sides_map:
@@ -143,9 +150,11 @@ def _is_classifier(path: Path) -> bool:
 
 
 def _by_classifier(context: Context, file: str, pictures: str) -> "pd.DataFrame":
-    from fslviz.analysis.classification.answer_tables import truth_in
+    from fslviz.analysis.classification.answers import Pictures, Said
     from fslviz.analysis.classification.audit import score_of
     from fslviz.analysis.classification.sentences import of_score
+    from fslviz.data.files import Folder
+    from fslviz.data.unlabelled import Originals
 
     given = context.params
     for option in context.command.params:
@@ -157,7 +166,9 @@ def _by_classifier(context: Context, file: str, pictures: str) -> "pd.DataFrame"
     tell_skipped(table.attrs["skipped"])
     tell(str(table.attrs["drift"]))
     if given["truth"]:
-        tell(of_score(score_of(table, truth_in(given["truth"], set(table["file"]), classifier.classes))))
+        digests = dict(zip(table["file"], table["digest"].str.partition("-")[0], strict=True))
+        known = Pictures(digests, Originals(None, Folder(Path(pictures).expanduser())))
+        tell(of_score(score_of(table, Said.of(given["truth"]).truth(known, classifier.classes))))
     return table
 
 
@@ -179,7 +190,7 @@ def _tell_about(done: "Classification", method: str) -> None:
     counts = ", ".join(
         f"{label} ({count})" for label, count in workspace.dataset.counts().sum(axis=1).items()
     )
-    tell(f"Examples: {counts}. Labels come from {report.layout}.", *report.notes)
+    tell(f"Examples: {counts}. Labels come from {report.layout}.", *report.notes, *report.unused_parts())
     tell_skipped(done.skipped)
     notes = workspace.notes(workspace.method(method).needs_knowledge)
     tell(*(note for note in notes if note not in done.misread_names))  # `classify` has told those.
@@ -189,7 +200,7 @@ def _tell_about(done: "Classification", method: str) -> None:
             "--method protonet labels each alone."
         )
     else:
-        tell("The column belongs uses the pictures together.")
+        tell("The column belongs uses the pictures together, and a picture that it sets aside has no label.")
     tell(done.summary())
     if done.estimated_error is None:
         tell(

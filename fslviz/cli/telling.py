@@ -21,7 +21,9 @@ def tell_skipped(skipped: list[tuple[str, str]], most: int | None = None) -> Non
 def tell_understood(dataset: "Dataset", in_full: bool = False) -> None:
     if dataset.name == "demo" and not dataset.report.notes:
         return
-    tell(dataset.describe_reading(), *dataset.report.notes)
+    used = [f"{part}, as {role}" for part, role in dataset.report.parts.items() if role]
+    tell(dataset.describe_reading(), *([f"Used: {'; '.join(used[:_MOST_LISTED])}."] if used else []))
+    tell(*dataset.report.unused_parts(), *dataset.report.notes)
     tell_skipped(dataset.report.skipped, None if in_full else _MOST_LISTED)
     if repeats := len(dataset.duplicates()):
         tell(

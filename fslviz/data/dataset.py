@@ -1,5 +1,7 @@
 """A data set: one table of images, one of classes, and a way to reach the pictures."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -13,13 +15,14 @@ from scipy.sparse.csgraph import connected_components
 
 from fslviz.data import framing
 from fslviz.data.images import data_uri
+from fslviz.data.scientific import Scales
 from fslviz.data.tables.columns import Columns
 from fslviz.errors import require_choice
 from fslviz.storage import digest, key_of
 
 SPLITS = ("train", "val", "test")
 ONE_DOMAIN = "all"
-THUMBNAIL_PIXELS = 96
+THUMBNAIL_PIXELS, _PARTS_NAMED = 96, 8
 FEWEST_TO_TRAIN = {"train": 8, "val": 2}  # classes
 
 # Equal values in one of these columns of `images` put pictures into one group. A blank links to nothing.
@@ -52,6 +55,15 @@ class Report:
     tables: list[str] = field(default_factory=list)  # that were used
     columns: Columns | None = None  # of the first table that lists the pictures
     groups: str = ""  # what gave the groups, such as a column
+    # By what it is, such as "the column 'age' of labels.csv": its role, or nothing if it is not used.
+    parts: dict[str, str] = field(default_factory=dict)
+    scales: Scales = field(default_factory=dict)  # by which pictures of more than 8 bits are toned
+
+    def unused_parts(self) -> list[str]:
+        """A sentence on the columns, bands and pages that are not used, if there are any."""
+        unused = [part for part, role in self.parts.items() if not role]
+        more = f"; and {len(unused) - _PARTS_NAMED:,} more" if unused[_PARTS_NAMED:] else ""
+        return [f"Not used: {'; '.join(unused[:_PARTS_NAMED])}{more}."] if unused else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +112,18 @@ class Dataset:
 
     def describe_reading(self) -> str:
         return f"{self.describe()}. Labels come from {self.report.layout}."
+
+    def account(self) -> pd.DataFrame:
+        """List everything in the input with its `use`: the files, and each column, band, page and part of an item."""
+        left_out = Counter(re.sub(r" \(.*\)$", "", reason) for _, reason in self.report.skipped)
+        kind = "pictures" if self.picture else "rows"
+        rows = [(f"{len(self) // (1 + len(self.synthetic)):,} {kind}", "the data set's images")]
+        rows += [
+            (f"{count:,} {'file' if count == 1 else 'files'}", f"not used: {why}")
+            for why, count in left_out.items()
+        ]
+        rows += [(part, role or "not used") for part, role in self.report.parts.items()]
+        return pd.DataFrame(rows, columns=["part", "use"])
 
     def domain_title(self, domain: str) -> str:
         if self.find_styles and domain != ONE_DOMAIN:
@@ -281,6 +305,15 @@ class Dataset:
     @cached_property
     def digests(self) -> np.ndarray:
         return self.images["digest"].to_numpy()
+
+    @cached_property
+    def picture_keys(self) -> list[str]:
+        """What a picture's features are cached under: its digest, and any scale by which the data set tones it."""
+        return (
+            [key_of(each, self.report.scales) for each in self.digests]
+            if self.report.scales
+            else self.digests.tolist()
+        )
 
     @cached_property
     def _classes_by_split(self) -> dict[str, np.ndarray]:

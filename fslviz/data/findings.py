@@ -7,7 +7,7 @@ from typing import Any
 
 from fslviz.storage import cache_dir, caching, digest, key_of, replacing
 
-_VERSION = 3  # of how the findings are made
+_VERSION = 4  # of how the findings are made
 
 
 @contextmanager

@@ -32,9 +32,10 @@ def squares(
     """What a network sees of a picture, at `size` pixels. Only `WHOLE` and `TILED` give more than one square."""
     if callable(own := image.info.get("squares")):  # A PNG may have text under any name.
         return [_fitted(square, size) for square in own(steps)]
+    if steps not in (WHOLE, ONE_SQUARE) and callable(alone := image.info.get("toned_alone")):
+        image = alone(steps != CENTRAL_SQUARE)
     if steps == CENTRAL_SQUARE:
-        unstretched = image.info.get("unstretched")  # toned as fslviz 0.1 did, where that differs
-        return [_fitted(unstretched if isinstance(unstretched, Image.Image) else image, size)]
+        return [_fitted(image, size)]
     short, long = sorted(image.size)
     if long <= _LONGEST_IN_ONE_SQUARE * short:
         return [
@@ -64,7 +65,7 @@ def changed_by_square(
 ) -> Image.Image:
     """A changed thumbnail, whose `squares` are those of `image`, each changed at `size` pixels."""
     changed = change(thumbnail(image, size))
-    if image.width != image.height or "unstretched" in image.info:  # Otherwise every framing agrees.
+    if image.width != image.height or "toned_alone" in image.info:  # Otherwise every framing agrees.
         changed.info["squares"] = lambda steps: map(change, squares(image, size, steps))
         changed.info["shape"] = image.size
     return changed

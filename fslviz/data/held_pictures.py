@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import tifffile
 import torch
 from PIL import Image, ImageOps
 from torch import Tensor
@@ -68,9 +69,13 @@ class HeldPictures(Files):
 
     def _encoded(self, held: object) -> bytes:
         """A tensor's own digest follows the picture, which has only 8 bits of it."""
-        exact = ""
+        exact, buffer = "", io.BytesIO()
         if isinstance(held, Tensor | np.ndarray) and is_picture(held):
             values = _channels_last(held)
+            if _has_bands(held):  # A TIFF of them is toned as one from the disk is.
+                bands = (values.float() if values.dtype in (torch.bfloat16, torch.bool) else values).numpy()
+                tifffile.imwrite(buffer, bands, photometric="minisblack", planarconfig="contig")
+                return buffer.getvalue()
             if values.dtype != torch.uint8:
                 exact = tensors_digest({"values": values})
                 values = (
@@ -79,7 +84,6 @@ class HeldPictures(Files):
             held = Image.fromarray(values.byte().squeeze(-1).numpy())
         if not isinstance(held, Image.Image):
             raise FslvizError(f"{kind_of(held)}, and not a path, a PIL image or an array of pixels")
-        buffer = io.BytesIO()
         try:
             image = ImageOps.exif_transpose(held)
             image = image.convert("RGBA") if image.has_transparency_data else image
@@ -117,10 +121,9 @@ class HeldPictures(Files):
 
 
 def is_picture(held: object) -> bool:
-    """A PIL image, or an array of (height, width) with or without up to four channels before or after."""
+    """A PIL image, or an array of (height, width) with or without channels before or after."""
     if isinstance(held, Tensor | np.ndarray):
-        shaped = held.ndim == 2 or (held.ndim == 3 and bool({held.shape[0], held.shape[2]} & {1, 3, 4}))
-        return shaped and not is_vector(held)
+        return held.ndim in (2, 3) and not is_vector(held)
     return isinstance(held, Image.Image)
 
 
@@ -134,9 +137,9 @@ def is_input(held: object) -> bool:
     return isinstance(held, Tensor) or (isinstance(held, np.ndarray) and held.dtype.kind == "f")
 
 
-def spread(things: Sequence[Thing]) -> list[Thing]:
+def spread(things: Sequence[Thing], most: int = _SAMPLE) -> list[Thing]:
     """A few, from the first to the last."""
-    return [things[round(place)] for place in np.linspace(0, len(things) - 1, min(_SAMPLE, len(things)))]
+    return [things[round(place)] for place in np.linspace(0, len(things) - 1, min(most, len(things)))]
 
 
 def _channels_last(held: Tensor | np.ndarray) -> Tensor:
@@ -148,4 +151,14 @@ def _channels_last(held: Tensor | np.ndarray) -> Tensor:
     if values.ndim == 2:
         return values[..., None]
     first, last = (size in (1, 3, 4) for size in (values.shape[0], values.shape[2]))
+    if not (
+        first or last
+    ):  # The bands are on the axis that differs from the middle one, or else on the shorter.
+        first = values.shape[1] == values.shape[2] or (
+            values.shape[0] != values.shape[1] and values.shape[0] <= values.shape[2]
+        )
     return values.permute(1, 2, 0) if first and (not last or isinstance(held, Tensor)) else values
+
+
+def _has_bands(held: Tensor | np.ndarray) -> bool:
+    return _channels_last(held).shape[2] not in (1, 3, 4)

@@ -6,7 +6,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -15,6 +15,7 @@ import pillow_heif
 from PIL import Image, ImageCms, ImageOps
 
 from fslviz.data import scientific
+from fslviz.data.scientific import Bands, Scales
 from fslviz.errors import FslvizError
 
 MAX_PIXELS = 170_000_000
@@ -48,13 +49,16 @@ def pixels_in(content: bytes, size: int | None = None) -> int:
         return 0
 
 
-def decode(content: bytes, size: int) -> Image.Image:
-    """An upright RGB picture on white. JPEGs and huge ones may come back smaller, but never under `size` pixels."""
+def decode(content: bytes, size: int, scales: Scales | None = None) -> Image.Image:
+    """An upright RGB picture on white. JPEGs and huge ones may come back smaller, but never under `size` pixels.
+
+    A deep picture is toned by the data set's `scales`, or without one for its kind, by its own range.
+    """
     if (shared := _shared.get()) is None:
-        return decode_with_side(content, size)[0]
+        return decode_with_side(content, size, scales)[0]
     key = pixels_in(content, size), content
     if all(key != earlier for earlier, _ in shared):
-        shared.append((key, decode_with_side(content, size)[0]))
+        shared.append((key, decode_with_side(content, size, scales)[0]))
     return next(image for earlier, image in shared if key == earlier)
 
 
@@ -72,25 +76,25 @@ def could_be_picture(content: bytes) -> bool:
     return bool(content) and (pixels_in(content) > 0 or content.startswith(scientific.TIFF_SIGNATURES))
 
 
-def decode_with_side(content: bytes, size: int) -> tuple[Image.Image, int]:
+def decode_with_side(content: bytes, size: int, scales: Scales | None = None) -> tuple[Image.Image, int]:
     """Also the shorter side at full size. Raises FslvizError with the reason if there is no picture."""
     if pixels_in(content) > _HUGE or len(content) > _HUGE:
-        return _one_huge_at_a_time.submit(_decoded, content, size).result()
-    return _decoded(content, size)
+        return _one_huge_at_a_time.submit(_decoded, content, size, scales or {}).result()
+    return _decoded(content, size, scales or {})
 
 
-def _decoded(content: bytes, size: int) -> tuple[Image.Image, int]:
+def _decoded(content: bytes, size: int, scales: Scales) -> tuple[Image.Image, int]:
     try:
-        if (values := scientific.read_deep(content, MAX_PIXELS)) is not None:
-            step = _shrinking(values.shape[:2], size)
-            return _toned(values[::step, ::step]), min(values.shape[:2])
+        if bands := scientific.read_deep(content, MAX_PIXELS):
+            shape = bands.values.shape[:2]
+            return _toned(bands.thinned(_shrinking(shape, size)), scales), min(shape)
         image = _opened(content)
         side = min(image.size)
         image.draft(None, (size, size))
         ImageOps.exif_transpose(image, in_place=True)
         step = _shrinking(image.size, size)
         if image.mode.startswith("I") or image.mode == "F":
-            return _toned(np.asarray(image)[::step, ::step]), side
+            return _toned(Bands.of(np.asarray(image)).thinned(step), scales), side
         image = _as_viewed(image)
         return image.reduce(step) if step > 1 else image, side
     except Image.DecompressionBombError as error:
@@ -113,13 +117,27 @@ def _opened(content: bytes) -> Image.Image:
     return image
 
 
-def _toned(values: np.ndarray) -> Image.Image:
-    """Models of format version 1 saw the type's whole range. If that differs, `info["unstretched"]` has it."""
-    levels, unstretched = scientific.to_eight_bits(values)
-    image = _as_viewed(Image.fromarray(levels))
-    if unstretched is not None:
-        image.info["unstretched"] = _as_viewed(Image.fromarray(unstretched))
+def _toned(bands: Bands, scales: Scales) -> Image.Image:
+    """Its `info` has its `depth` for the survey, and `toned_alone` for the models that earlier releases trained."""
+
+    def alone(own: Bands, stretch: bool = True) -> Image.Image:
+        scale = [scientific.scale_for(own.kind, low, high, stretch) for low, high in own.ranges()]
+        return _as_viewed(Image.fromarray(own.toned(scale)))
+
+    image = (
+        _as_viewed(Image.fromarray(bands.toned(scales[bands.kind]))) if bands.kind in scales else alone(bands)
+    )
+    image.info["depth"] = lambda: [bands.kind, bands.ranges()]
+    image.info["toned_alone"] = lambda stretch: alone(bands.first_three(), stretch)
     return image
+
+
+def further_frames(content: bytes) -> bool:
+    """Whether a file that is read as one plain picture holds more, as an animation or a TIFF of colour pages does."""
+    with suppress(Exception):  # as in `decode_with_side`
+        image = Image.open(io.BytesIO(content), formats=("TIFF", "GIF", "PNG", "WEBP"))
+        return bool(getattr(image, "is_animated", False))
+    return False
 
 
 def _as_viewed(image: Image.Image) -> Image.Image:

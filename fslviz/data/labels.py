@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from fslviz.data.dataset import Report
-from fslviz.data.names import means_no_value, name_key, respellings, some, value_key
+from fslviz.data.names import means_no_value, name_key, names_joined_by, respellings, some, value_key
 from fslviz.data.readers.layouts import NO_LABEL
 from fslviz.data.readers.manifests import several_labels
 from fslviz.data.tables.table import line_of
@@ -16,7 +16,7 @@ _PERHAPS_MISSING = ("NA", "None", "none")  # as R and Python write it, though a 
 
 def settle_labels(images: pd.DataFrame, report: Report, one_row_each: bool = True) -> pd.DataFrame:
     """Less the rows without a label or a domain, which are counted. A conflict is refused, with its lines."""
-    images = images.assign(label=_single_labels(images))
+    images = images.assign(label=_single_labels(images, report))
     for role in images.columns.intersection(["label", "domain"]):
         missing = _missing(images, role)
         left_out = images[missing]
@@ -69,6 +69,7 @@ def _missing(images: pd.DataFrame, role: str) -> pd.Series:
     keys = {value_key(value) for value in values - missing}
     if keys == {"1"}:  # two classes, called 1 and −1
         missing = {value for value in missing if value_key(value) != "-1"}
+    missing -= {"-"} if "+" in values else set()  # positive and negative
     others = values - missing - set(_PERHAPS_MISSING)
     for word in values.intersection(_PERHAPS_MISSING):
         names = images["name"][images[role] == word]
@@ -82,25 +83,33 @@ def _missing(images: pd.DataFrame, role: str) -> pd.Series:
     return images[role].isin(missing)
 
 
-def _single_labels(images: pd.DataFrame) -> pd.Series:
+def _single_labels(images: pd.DataFrame, report: Report) -> pd.Series:
     """A list of one label is that label. Several in one cell are refused."""
     labels = images["label"]
     if "table" not in images:
         return labels
-    values, single = set(labels.unique()), {}
+    values, single, joined = set(labels.unique()), {}, []
     for value in sorted(values):
         listed = re.fullmatch(r"\[(.*)\]", value)
         if listed:
             quoted = re.findall(r"""(["'])(.*?)\1""", listed[1])
             parts = [text for _, text in quoted] or listed[1].replace(",", " ").split()
         else:
-            numbers = re.fullmatch(r"\d+( +\d+)+", value)
+            words = names_joined_by(" ", re.sub(r"\s*(\band\b|[/+&\s])\s*", " ", value), values - {value})
+            if len(words) > 1 and values.issuperset(words):
+                joined.append(value)
+            numbers = re.fullmatch(r"\d+( +\d+)+", value) and not re.fullmatch(r"\d{1,3}( 000)+", value)
             parts = value.split() if numbers else [part.strip() for part in re.split("[|;,]", value)]
             if not (numbers or values.issuperset(parts)) or value_key(value).isdecimal():
                 continue
         if len(set(parts)) > 1:
             raise several_labels(where(images[labels == value].iloc[0]), parts)
         single[value] = "".join(parts[:1])
+    if joined:  # They are not refused, since a sea lion is neither a sea nor a lion.
+        report.notes.append(
+            f"{some(joined)} could be several labels in one cell, as in {where(images[labels == joined[0]].iloc[0])}. "
+            "fslviz takes each for a class of its own. If that is wrong, give those pictures one label or none."
+        )
     return labels.map(single).fillna(labels) if single else labels
 
 

@@ -35,8 +35,8 @@ def name_key(name: str) -> str:
 
 
 def value_key(name: str) -> str:
-    """As `name_key`, and equal for a whole number however a spreadsheet wrote it: 7, 007, 7.0."""
-    number = re.fullmatch(r"(-?)0*(\d+)(?:[.,]0+)?", name.strip())
+    """As `name_key`, and equal for a whole number however a spreadsheet wrote it: 7, 007, 7.0, but not 7,000."""
+    number = re.fullmatch(r"(-?)0*(\d+)(?:[.,](?!000$)0+)?", name.strip())
     return number[1] + number[2] if number else name_key(name)
 
 

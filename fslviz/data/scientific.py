@@ -1,7 +1,8 @@
-"""Pictures of more than 8 bits, from microscopes, scanners and satellites, toned as ImageJ would show them."""
+"""Pictures of more than 8 bits or of several bands, from microscopes, scanners and satellites, as 8-bit colour."""
 
 import io
 import logging
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -10,6 +11,7 @@ TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _OVERSHOOT = 0.1  # of a range. Resampling leaves some values outside it.
 _OUTLIERS = 0.35  # percent, as in ImageJ's automatic contrast
+_ODD_PICTURES = 1  # percent at each end, which do not widen a data set's scale
 _MOST_SAMPLED = 250_000  # values
 # For each TIFF orientation: whether rows and columns swap, and then the steps along each.
 _TURNS = {
@@ -22,11 +24,70 @@ _TURNS = {
     8: (1, -1, 1),
 }
 
+Scales = dict[str, list[list[float]]]
+"""By the kind of picture: the values that become black and white, for all colours or for each band."""
+
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # A damaged file is reported once, by us.
 
 
-def read_deep(content: bytes, most_pixels: int) -> np.ndarray | None:
-    """(height, width) or (height, width, channels) of what Pillow would cut to 8 bits or refuse; else None."""
+@dataclass(frozen=True)
+class Bands:
+    values: np.ndarray  # (height, width, bands)
+    opacity: np.ndarray | None = None
+    are_colours: bool = True  # grey or RGB, which share one scale. Other bands each have their own.
+    on_first_page: int = 3  # bands
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Bands":
+        """From grey or RGB values, with or without opacity."""
+        values = values.reshape(*values.shape[:2], -1)
+        return cls(values[..., :-1], values[..., -1:]) if values.shape[2] in (2, 4) else cls(values)
+
+    @property
+    def kind(self) -> str:
+        """Pictures of one kind share a scale."""
+        bands = "" if self.are_colours else f" with {self.values.shape[2]} bands"
+        return f"{self.values.dtype.name} pictures{bands}"
+
+    def thinned(self, step: int) -> "Bands":
+        return replace(
+            self,
+            values=self.values[::step, ::step],
+            opacity=None if self.opacity is None else self.opacity[::step, ::step],
+        )
+
+    def first_three(self) -> "Bands":
+        """What the models of earlier releases saw."""
+        values = self.values[..., : min(3, self.on_first_page)]
+        return Bands(np.pad(values, ((0, 0), (0, 0), (0, values.shape[2] == 2)), "minimum"), self.opacity)
+
+    def ranges(self) -> list[list[float]]:
+        """The least and the greatest value, of all the colours or of each band."""
+        return [
+            _range_of(each)
+            for each in ([self.values] if self.are_colours else np.moveaxis(self.values, 2, 0))
+        ]
+
+    def toned(self, ranges: list[list[float]]) -> np.ndarray:
+        """Eight bits of grey or RGB, with any opacity. Bands are shared out in order among red, green and blue."""
+        black, white = np.array(ranges, np.result_type(self.values.dtype, np.float32)).T
+        with np.errstate(over="ignore", invalid="ignore"):
+            shares = np.nan_to_num((self.values - black) / (white - black), copy=False).clip(0, 1)
+        layers = [shares] if shares.shape[2] in (1, 3) else [as_colours(shares)]
+        if self.opacity is not None:
+            opaque = np.iinfo(self.opacity.dtype).max if self.opacity.dtype.kind in "iu" else 1
+            layers.append(np.nan_to_num(self.opacity / opaque).clip(0, 1))
+        levels = np.dstack([(255 * each).round().astype(np.uint8) for each in layers])
+        return levels[..., 0] if levels.shape[2] == 1 else levels
+
+
+def as_colours(shares: np.ndarray) -> np.ndarray:
+    """The means of the first, middle and last third of the bands. Two bands become red and green."""
+    return np.dstack([each.sum(2) / max(1, each.shape[2]) for each in np.array_split(shares, 3, axis=2)])
+
+
+def read_deep(content: bytes, most_pixels: int) -> Bands | None:
+    """What Pillow would cut to 8 bits, to three bands or to one page, or would refuse. None for any other picture."""
     if content.startswith(TIFF_SIGNATURES):
         return _read_tiff(content, most_pixels)
     # In a PNG's header: width and height, the bit depth, and a colour type that is zero for plain grey.
@@ -35,74 +96,68 @@ def read_deep(content: bytes, most_pixels: int) -> np.ndarray | None:
 
         if int.from_bytes(content[16:20]) * int.from_bytes(content[20:24]) > most_pixels:
             raise Image.DecompressionBombError
-        return imagecodecs.png_decode(content)
+        return Bands.of(imagecodecs.png_decode(content))
     return None
 
 
-def to_eight_bits(values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """Values that fill most of a usual range keep their tones. Others are stretched from least to greatest.
+def scale_for(kind: str, low: float, high: float, stretch: bool = True) -> list[float]:
+    """Black and white for such values. If they fill most of a usual range, it is that range."""
+    tops = {"uint8": (255,), "uint16": (65_535,)}.get(kind.split()[0], (1, 255, 65_535))
+    white = next((top for top in tops if high <= 1.5 * top), high)
+    slack = _OVERSHOOT * white if kind.startswith("float") else 0
+    fills = low >= -slack and high <= white + slack and high - low > white / 2
+    stretched = stretch and high > low and not fills and not kind.startswith("uint8")
+    return [low, high] if stretched else [0, white]
 
-    Also returns, for a stretched picture, the tones that it has in the usual range.
-    """
-    values = values.reshape(*values.shape[:2], -1)
-    opacity, values = (values[..., -1:], values[..., :-1]) if values.shape[2] in (2, 4) else (None, values)
+
+def common_scale(kind: str, ranges: list[list[list[float]]]) -> list[list[float]]:
+    """One scale for pictures with these `Bands.ranges`. It is rounded outwards, so that one more seldom changes it."""
+    lows = np.percentile(np.array(ranges)[..., 0], _ODD_PICTURES, axis=0, method="lower")
+    highs = np.percentile(np.array(ranges)[..., 1], 100 - _ODD_PICTURES, axis=0, method="higher")
+    steps = np.exp2(np.floor(np.log2(np.where(highs > lows, highs - lows, 1) / 16)))
+    ends = zip(
+        (np.floor(lows / steps) * steps).tolist(), (np.ceil(highs / steps) * steps).tolist(), strict=True
+    )
+    return [scale_for(kind, *each) for each in ends]
+
+
+def _range_of(values: np.ndarray) -> list[float]:
+    """A hot pixel, or a map's "no data", does not count, since it would flatten all the rest."""
     sample = values.ravel()[:: 6 * (values.size // (6 * _MOST_SAMPLED)) + 1].astype(float)
     sample = sample[np.isfinite(sample)] if np.isfinite(sample).any() else np.zeros(1)
-    low, high = sample.min(), sample.max()
-    tops = (65_535,) if values.dtype.str.endswith("u2") else (1, 255, 65_535)
-    white = next((top for top in tops if high <= 1.5 * top), high)
-    if high > low:
-        # A hot pixel, or a map's "no data", must not flatten all the rest.
-        kept = sample[sample > low] if low <= -9_999 and (sample > low / 2).any() else sample
-        inner = np.percentile(kept, [_OUTLIERS / 2, 100 - _OUTLIERS / 2])
-        low, high = inner if 0 < np.ptp(inner) < np.ptp(kept) / 2 else (kept.min(), kept.max())
-
-    def toned(black: float, white: float) -> np.ndarray:
-        with np.errstate(over="ignore", invalid="ignore"):
-            shares = np.subtract(values, black, dtype=np.result_type(values.dtype, np.float32)) / (
-                white - black
-            )
-        levels = (255 * np.nan_to_num(shares, copy=False).clip(0, 1)).round().astype(np.uint8)
-        if opacity is not None:
-            opaque = np.iinfo(opacity.dtype).max if opacity.dtype.kind in "iu" else 1
-            levels = np.dstack(
-                [levels, (255 * np.nan_to_num(opacity / opaque).clip(0, 1)).round().astype(np.uint8)]
-            )
-        return levels[..., 0] if levels.shape[2] == 1 else levels
-
-    slack = _OVERSHOOT * white if values.dtype.kind == "f" else 0
-    fits = low >= -slack and high <= white + slack
-    if high == low or (fits and high - low > white / 2):
-        return toned(0, white), None
-    return toned(low, high), toned(0, white)
+    low = sample.min()
+    kept = sample[sample > low] if low <= -9_999 and (sample > low / 2).any() else sample
+    inner = np.percentile(kept, [_OUTLIERS / 2, 100 - _OUTLIERS / 2])
+    return inner.tolist() if 0 < np.ptp(inner) < np.ptp(kept) / 2 else [float(kept.min()), float(kept.max())]
 
 
-def _read_tiff(content: bytes, most_pixels: int) -> np.ndarray | None:
-    """The first page. Of more than three bands, the first three."""
+def _read_tiff(content: bytes, most_pixels: int) -> Bands | None:
+    """Grey pages of the first one's size are further bands."""
     import tifffile
 
     with tifffile.TiffFile(io.BytesIO(content)) as file:
         page = file.pages.first
         grey, inverted, colour = (tifffile.PHOTOMETRIC[name] for name in ("MINISBLACK", "MINISWHITE", "RGB"))
-        if (
-            page.dtype is None
-            or page.dtype.str[1:] in ("u1", "b1")
-            or page.photometric not in (grey, inverted, colour)
-        ):
+        if page.dtype is None or page.dtype.kind == "b" or page.photometric not in (grey, inverted, colour):
             return None
-        if page.imagewidth * page.imagelength > most_pixels or page.size > 4 * most_pixels:
+        pages = (
+            [each for each in file.pages if (each.shape, each.dtype) == (page.shape, page.dtype)]
+            if page.ndim == 2
+            else [page]
+        )
+        has_alpha = page.extrasamples[:1] in ((1,), (2,)) and page.samplesperpixel in (2, 4)
+        plain = len(pages) == 1 and page.samplesperpixel - has_alpha == (
+            3 if page.photometric == colour else 1
+        )
+        if plain and page.dtype == np.uint8:
+            return None
+        if page.imagewidth * page.imagelength > most_pixels or len(pages) * page.size > 4 * most_pixels:
             raise Image.DecompressionBombError
-        # (planes, depth, height, width, samples), in which either planes or samples is 1
-        stored = page.asarray().reshape(page.shaped)[:, 0]
+        # Each is (planes, depth, height, width, samples), in which either planes or samples is 1.
+        stored = np.concatenate([each.asarray().reshape(page.shaped)[:, 0] for each in pages])
         values = np.moveaxis(stored, 0, -1).reshape(*stored.shape[1:3], -1)
-        has_alpha = page.extrasamples[:1] in ((1,), (2,)) and values.shape[2] in (2, 4)
-        if not has_alpha:
-            values = (
-                values[..., :3]
-                if values.shape[2] != 2
-                else np.pad(values, ((0, 0), (0, 0), (0, 1)), "minimum")
-            )
         if page.photometric == inverted:
             values = values.max() - values + values.min()
         swapped, down, across = _TURNS.get(page.tags.valueof("Orientation", 1), (0, 1, 1))
-    return (values.swapaxes(0, 1) if swapped else values)[::down, ::across]
+    values = (values.swapaxes(0, 1) if swapped else values)[::down, ::across]
+    return Bands.of(values) if plain else Bands(values, None, False, page.samplesperpixel)

@@ -1,6 +1,7 @@
 """Read every listed image once: its digest, its size, its look, and whether it is whole."""
 
 from base64 import b64decode, b64encode
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,23 +13,32 @@ from fslviz.data.copies import APPEARANCE_PIXELS, appearance
 from fslviz.data.dataset import PictureReader, Report
 from fslviz.data.files import Files
 from fslviz.data.findings import cached_rows
-from fslviz.data.images import decode, decode_with_side
+from fslviz.data.images import decode, decode_with_side, further_frames
+from fslviz.data.scientific import Scales, common_scale
 from fslviz.errors import FslvizError
 from fslviz.progress import progress
 from fslviz.storage import digest
 
-_CHUNK = 64
+_CHUNK, _FRAMES = 64, "frames"
 
 
 def survey(files: Files, images: pd.DataFrame, report: Report) -> pd.DataFrame:
-    """`images` with `digest`, `side` and `appearance`, less the broken ones. Unchanged files are not read again."""
+    """`images` with `digest`, `side`, `appearance` and `depth`, less the broken ones. Unchanged files are not read
+    again.
+    """
     stamps = {name: files.stamp(name) for name in images["name"]}
 
     def look(name: str) -> list[Any] | str:
         try:
             content = files.read(name)
             image, side = decode_with_side(content, APPEARANCE_PIXELS)
-            return [stamps[name], digest(content), side, b64encode(appearance(image)).decode()]
+            return [
+                stamps[name],
+                digest(content),
+                side,
+                b64encode(appearance(image)).decode(),
+                _depth_of(image, content),
+            ]
         except FslvizError as error:
             return str(error)
 
@@ -51,7 +61,34 @@ def survey(files: Files, images: pd.DataFrame, report: Report) -> pd.DataFrame:
         digest=[each[1] for each in found],
         side=[each[2] for each in found],
         appearance=[b64decode(each[3]) for each in found],
+        depth=pd.Series([each[4] for each in found], whole.index, object),
     )
+
+
+def _depth_of(image: Image.Image, content: bytes) -> list[Any] | None:
+    """The kind and the ranges of a deep picture, or of a plain one whether it has further frames."""
+    if callable(depth := image.info.get("depth")):
+        return depth()
+    return [_FRAMES] if further_frames(content) else None
+
+
+def settle_scales(images: pd.DataFrame, report: Report) -> None:
+    """Give each kind of deep picture one scale, unless it has one, and enter its bands in the account."""
+    by_kind = defaultdict(list)
+    for kind, *ranges in images["depth"].dropna():
+        by_kind[kind].append(ranges)
+    if count := len(by_kind.pop(_FRAMES, ())):
+        report.parts[f"all pages or frames but the first, in {count:,} of the files"] = ""
+    for kind, found in by_kind.items():
+        (black, white), *others = report.scales.setdefault(
+            kind, common_scale(kind, [each[0] for each in found])
+        )
+        use = (
+            "red, green and blue, in the order of the bands"
+            if others
+            else f"tones on one scale from {black:g} to {white:g}"
+        )
+        report.parts[f"the values of {len(found):,} {kind}"] = use
 
 
 def count_unchecked(files: Files, names: Sequence[str]) -> int:
@@ -60,7 +97,9 @@ def count_unchecked(files: Files, names: Sequence[str]) -> int:
         return sum(name not in known for name in names)
 
 
-def picture_reader(files: Files, names: Sequence[str], digests: Sequence[str] | None) -> PictureReader:
+def picture_reader(
+    files: Files, names: Sequence[str], digests: Sequence[str] | None, scales: Scales | None = None
+) -> PictureReader:
     """With `digests`, refuses a file that has changed: its features would be stored under the wrong key."""
 
     def picture(row: int, size: int) -> Image.Image:
@@ -68,7 +107,7 @@ def picture_reader(files: Files, names: Sequence[str], digests: Sequence[str] | 
             content = files.read(names[row])
             if digests and digest(content) != digests[row]:
                 raise FslvizError("not what it was")
-            return decode(content, size)
+            return decode(content, size, scales)
         except FslvizError as error:
             raise FslvizError(f"{names[row]} is now {error}. Open {files.title} again.") from error
 

@@ -23,9 +23,12 @@ from fslviz.data.opening import PathLike, existing, is_path
 from fslviz.data.readers.arrays import checked_features, texts_of
 from fslviz.data.readers.folders import image_names
 from fslviz.data.readers.in_memory import as_array
+from fslviz.data.scientific import Scales
+from fslviz.data.tables import SUFFIXES, WORKBOOKS
 from fslviz.data.unlabelled import (
     NO_EXAMPLES,
     Originals,
+    TableOfExamples,
     ToClassify,
     as_one_episode,
     class_labels,
@@ -64,9 +67,9 @@ def load_to_classify(
     return _with_own_inputs(given, [files, asked])
 
 
-def load_new(queries: Any, classes: list[str], side: int, as_features: bool) -> Dataset:
+def load_new(queries: Any, classes: list[str], side: int, as_features: bool, scales: Scales) -> Dataset:
     """Pictures or features with no examples, for a classifier that has learnt already."""
-    report = Report()
+    report = Report(scales=dict(scales))
     if as_features:
         rows = [] if is_path(queries) else _each_of(queries)
         if not rows or _are_pictures(rows):
@@ -75,7 +78,9 @@ def load_new(queries: Any, classes: list[str], side: int, as_features: bool) -> 
             )
         vectors = checked_features(as_array(rows, "the queries"), "features", len(rows), "the queries")
         names = [f"query {place}" for place in range(len(rows))]
-        images = pd.DataFrame({"name": names, "label": "", "digest": names})
+        images = pd.DataFrame(
+            {"name": names, "label": "", "digest": [digest(row.tobytes()) for row in vectors]}
+        )
         return as_one_episode(images, classes, report, None, 0, features=vectors).dataset
     files, names = _query_files(queries, report)
     given = pictures_to_classify(Originals(None, files), NO_EXAMPLES, names, report, classes)
@@ -94,6 +99,8 @@ def _with_own_inputs(given: ToClassify, sides: Sequence[Files | None]) -> ToClas
 def example_files(support: PathLike, queries: object) -> Files:
     """Pictures to sort are often kept beside the class folders, and are not a class."""
     folder = existing(support, "folder of examples")
+    if folder.is_file() and folder.name.lower().endswith((*SUFFIXES, *WORKBOOKS)):
+        return TableOfExamples(folder)
     return folder_or_zip(folder, existing(queries, "folder of queries") if is_path(queries) else None)
 
 

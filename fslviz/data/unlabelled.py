@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,15 @@ from PIL import Image
 
 from fslviz.data.dataset import ONE_DOMAIN, Dataset, PictureReader, Report
 from fslviz.data.episodes.episode import Episode
-from fslviz.data.files import Files, Uploads
+from fslviz.data.files import Files, Folder, Uploads
 from fslviz.data.labels import settle_labels
 from fslviz.data.names import OWN_PICTURES, means_no_value, some, value_key
 from fslviz.data.readers.folders import image_names, labelled_images
 from fslviz.data.readers.layouts import NO_LABEL, Tree, folders_of, in_unlabelled_folder
-from fslviz.data.survey import picture_reader, survey
+from fslviz.data.readers.named_tables import pictures_listed
+from fslviz.data.survey import picture_reader, settle_scales, survey
+from fslviz.data.tables import read_table
+from fslviz.data.tables.columns import find_heading, ticks_in
 from fslviz.errors import FslvizError
 
 NO_EXAMPLES = pd.DataFrame({"name": [], "label": []}, dtype=str)
@@ -33,19 +37,53 @@ class ToClassify:
     originals: Originals | None = None  # None for features
 
 
-def load_unlabelled(originals: Originals, classes: Sequence[str] = ()) -> ToClassify:
+class TableOfExamples(Files):
+    """The pictures that a table lists or holds. `examples_in` finds out which of the two it does."""
+
+    def __init__(self, path: Path) -> None:
+        self.folder = Folder(path.parent)
+        self.title, self.location = path.name, str(path.resolve())
+        self.inner: Files = self.folder
+
+    @property
+    def names(self) -> list[str]:
+        return []
+
+    def read(self, name: str) -> bytes:
+        return self.inner.read(name)
+
+    def stamp(self, name: str) -> str:
+        return self.inner.stamp(name)
+
+    def path_of(self, name: str) -> Path | None:
+        return self.inner.path_of(name)
+
+
+def load_unlabelled(
+    originals: Originals, classes: Sequence[str] = (), layout: str | None = None
+) -> ToClassify:
     report, support = Report(), originals.examples
-    listed = examples_in(support, report, None, {}, classes) if support else NO_EXAMPLES
+    listed = examples_in(support, report, layout, {}, classes) if support else NO_EXAMPLES
     return pictures_to_classify(originals, listed, image_names(originals.pictures, report), report, classes)
 
 
 def examples_in(
     support: Files, report: Report, layout: str | None, columns: Mapping[str, str], classes: Sequence[str]
 ) -> pd.DataFrame:
-    """By its class folders, or by a table in it."""
-    return labelled_images(
-        support, report, layout, columns, lambda names: _by_top_folder(support, names, classes)
+    """By its class folders, or by a table in it or of it. Of a table that fslviz wrote, only what a person labelled."""
+    if not isinstance(support, TableOfExamples):
+        return labelled_images(
+            support, report, layout, columns, lambda names: _by_top_folder(support, names, classes)
+        )
+    table = read_table(support.folder, support.title, columns.values())
+    support.inner, listed = pictures_listed(support.folder, [table], columns, report)
+    if not (heading := find_heading(table, "by_person")):
+        return listed
+    trusted = listed["line"].map(ticks_in(table, heading))
+    report.notes.append(
+        f"{(~trusted).sum():,} rows of {table.name} are guesses, and are not used as examples."
     )
+    return listed[trusted]
 
 
 def pictures_to_classify(
@@ -60,9 +98,10 @@ def pictures_to_classify(
     if unknown.empty:
         raise FslvizError(f"No picture in {queries.title} can be read: {' is '.join(report.skipped[-1])}.")
     images = pd.concat([examples, unknown] if len(examples) else [unknown], ignore_index=True)
+    settle_scales(images, report)
     readers = (
-        picture_reader(support, examples["name"].tolist(), examples["digest"].tolist()),
-        picture_reader(queries, unknown["name"].tolist(), unknown["digest"].tolist()),
+        picture_reader(support, examples["name"].tolist(), examples["digest"].tolist(), report.scales),
+        picture_reader(queries, unknown["name"].tolist(), unknown["digest"].tolist(), report.scales),
     )
 
     def picture(row: int, size: int) -> Image.Image:

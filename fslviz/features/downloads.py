@@ -67,7 +67,7 @@ def pictures_to_embed(source: AnyEmbedder, dataset: Dataset) -> int:
         return 0
     if _sizes([_network_of(source)]):
         return len(dataset)
-    return len(missing_from_cache(source, dataset.digests))
+    return len(missing_from_cache(source, dataset.picture_keys))
 
 
 def work_before(source: AnyEmbedder, dataset: Dataset) -> str | None:

@@ -57,7 +57,7 @@ def cache_of(key: str) -> VectorCache:
 
 def embed(dataset: Dataset, backbone: Embedder, inputs: Inputs) -> Tensor:
     """Features (images, dimensions). Only pictures that the cache has not seen go through the network."""
-    digests: list[str] = dataset.images["digest"].tolist()
+    digests = dataset.picture_keys
     parts = vectors_in_parts(dataset, backbone, inputs, backbone.key, digests)
     known = {key: vector for part in parts for key, vector in zip(*part, strict=True)}
     return torch.stack([known[key] for key in digests])
@@ -74,7 +74,7 @@ def vectors_in_parts(
     for part in cache_of(key).in_parts(lacking):
         lacking.difference_update(part[0])
         yield part
-    for names, vectors in _embed_into_caches([(backbone, inputs)], dataset.digests.tolist(), lacking):
+    for names, vectors in _embed_into_caches([(backbone, inputs)], dataset.picture_keys, lacking):
         yield names, vectors[key]
 
 
@@ -87,7 +87,7 @@ def missing_from_cache(backbone: Embedder, digests: Iterable[str]) -> set[str]:
 
 def fill_caches(dataset: Dataset, backbones: Embedders, rows: slice = slice(None)) -> None:
     """Embed with all of them in one pass, so that a picture which several lack is decoded once."""
-    digests: list[str] = dataset.images["digest"].tolist()
+    digests = dataset.picture_keys
     lacking = [missing_from_cache(backbone, digests[rows]) for backbone, _ in backbones]
     while can_cache() and (wanted := [place for place, missing in enumerate(lacking) if missing]):
         one = min(lacking[wanted[0]])

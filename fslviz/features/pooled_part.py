@@ -53,7 +53,7 @@ class PooledPart:
         return self._pooling.compare_with is not None
 
     def reference_summaries(self) -> Tensor:
-        return self._stacked_summaries(self._whole.dataset.digests[self._references].tolist())
+        return self._stacked_summaries([self._whole.dataset.picture_keys[row] for row in self._references])
 
     def of_new_pictures(self, summaries: Tensor, row: int | None = None) -> Tensor:
         """Their untouched vectors. With `row`, they are versions of that picture, and are not compared with its
@@ -68,7 +68,7 @@ class PooledPart:
     def _vectors(self) -> Tensor:
         """Summaries are read a part at a time. What a comparison makes of them is cached for this very data set."""
         dataset, key = self._whole.dataset, self._pooled.keys[self.name]
-        digests = dataset.digests.tolist()
+        digests = dataset.picture_keys
         if not self._pooling.compare_with:
             return self._stacked_summaries(digests)
         cache = cache_of(key_of(key, digests, digest(dataset.group_of.tobytes())))

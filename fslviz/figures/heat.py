@@ -31,7 +31,7 @@ _WHAT = {
     "gpn": "The map shows what each part of the picture adds to {title}'s score at this λ.",
     "centroids": "The map shows what each part of the picture adds to the centroid factors at step {step}, "
     "when {title} labels it.",
-    "stand-in": "{title}'s scores are not linear in the picture's vector. The map explains a linear classifier "
+    "stand-in": "fslviz cannot split {title}'s own scores over a picture. The map explains a linear classifier "
     "that was fitted to the support and to {title}'s own answers in this episode.",
 }
 
@@ -136,7 +136,7 @@ def _about(title: str, heat: Heat) -> str:
     if occluded:
         sentences.append(
             f"The whole-picture vector of {occluded} is mapped by occlusion: each region is hidden in turn, "
-            "and gets the fall in the score."
+            "and the falls in the score are scaled to add up to that vector's term."
         )
     elif heat.unsplit.any():
         sentences.append("The whole-picture vectors have too little weight here to be mapped.")
@@ -226,6 +226,7 @@ def heat_map(
         "heat": {str(row): [decision.carried(place, heat, [way] if other is None else [way, other])]},
         "label": way,
         "against": other,
+        "score": round(score, 2),
     }
     return HeatMap("heat", data, 560, values=chosen(heat.maps), score=score, terms=terms)
 

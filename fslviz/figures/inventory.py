@@ -4,13 +4,16 @@ import numpy as np
 import pandas as pd
 
 from fslviz.data.dataset import Dataset
+from fslviz.data.held_pictures import spread
 from fslviz.features.twins import Twins
 from fslviz.figures.failures import picture_strip
+from fslviz.figures.style import count_of, image_payload
 from fslviz.figures.widget import Widget
 from fslviz.knowledge.senses import NOTHING, wordings_of
 from fslviz.knowledge.wordnet import wordnet
 
 SAMPLES, _PAIRS_SHOWN = 3, 6
+_CLASSES_SAMPLED, _OF_A_CLASS = 24, 6
 MOST_PICTURED = 250  # classes
 
 
@@ -47,6 +50,20 @@ def class_inventory(dataset: Dataset) -> tuple[pd.DataFrame, dict[str, str]]:
     return pd.DataFrame({key: values for key, (_, values) in columns.items()}), {
         k: h for k, (h, _) in columns.items()
     }
+
+
+def class_samples(dataset: Dataset) -> Widget:
+    """Show a few pictures of each class, as fslviz decoded them."""
+    rows, groups = list[int](), []
+    for class_id, title in enumerate(dataset.titles[:_CLASSES_SAMPLED]):
+        own = spread(pool := dataset.pool(class_id).tolist(), _OF_A_CLASS)
+        groups.append(
+            {"name": title, "about": count_of(len(pool), "picture"), "first": len(rows), "count": len(own)}
+        )
+        rows += own
+    which = "each class" if len(groups) == len(dataset.labels) else f"the first {len(groups)} classes"
+    lead = f"These are some pictures of {which}, as fslviz reads them. Click one to see what the backbones are given."
+    return Widget("styles", image_payload(dataset, [], rows) | {"lead": lead, "groups": groups})
 
 
 def twin_strip(dataset: Dataset, twins: Twins) -> Widget:

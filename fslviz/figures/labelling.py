@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fslviz.analysis.classification import Classification
-from fslviz.analysis.classification.answer_tables import NONE_OF_THESE
+from fslviz.analysis.classification.label_tables import NONE_OF_THESE
 from fslviz.analysis.classification.sitting import Sitting
 from fslviz.data.dataset import Dataset
 from fslviz.figures.closer import Closer
@@ -101,10 +101,21 @@ def labelling_view(
             "id": sitting.job.id,
             "stored": sitting.job.folder is not None,
             "known": [*(event["id"] for event in sitting.job.events()), *sitting.refused],
-            "steps": len(sitting.progress.steps),
+            "steps": [[step["id"], _in_words(step)] for step in sitting.progress.steps],
         },
     }
     return Widget("labelling", data, closer=Closer(done.workspace))
+
+
+def _in_words(step: dict[str, Any]) -> str:
+    if "skip" in step:
+        return f"skipping {step['skip']}"
+    first, *others = step["answers"] or [{"file": "no picture", "label": None}]
+    return (
+        count_of(1 + len(others), "answer")
+        if others
+        else f"“{first['label'] or NONE_OF_THESE}” for {first['file']}"
+    )
 
 
 def _sample(done: Classification, way: int) -> int | None:

@@ -103,7 +103,8 @@ def build(demo: Workspace) -> Lesson:
             "series": [series("accuracy", accuracy), series("probability given", sureness)],
         },
         "A heat map shows what each part of a query adds to the difference between the two classes' scores. "
-        "The vectors come from ResNet-18, a network that was trained on photographs. Click a query to enlarge its map.",
+        "The vectors come from ResNet-18, a network that was trained on photographs. Once the maps show, "
+        "a click enlarges one.",
         start=list(FRAMES).index(swapped),
         heat=heat,
     )

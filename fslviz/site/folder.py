@@ -1,14 +1,12 @@
 """The folder of a site. Writing it again replaces the earlier site's files, and no others."""
 
 import json
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fslviz.errors import FslvizError
-from fslviz.storage import write_json
+from fslviz.storage import scratch_folder, write_json
 
 LISTING = ".fslviz-site.json"
 
@@ -27,8 +25,7 @@ class SiteFolder:
         """If the work fails or is stopped, the earlier site is as it was."""
         try:
             earlier = self._earlier_files()
-            with tempfile.TemporaryDirectory() as draft:
-                self.draft = Path(draft)
+            with scratch_folder(self._path.resolve()) as self.draft:
                 yield
                 self._replace(earlier)
         except OSError as error:
@@ -50,7 +47,8 @@ class SiteFolder:
         write_json(self._path / LISTING, {"files": sorted(names | earlier)})
         for name in names:
             (self._path / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(self.draft / name, self._path / name)
+        for name in names:  # Renaming takes no room, so a full disk cannot stop it halfway.
+            (self.draft / name).replace(self._path / name)
         for name in earlier - names:
             (self._path / name).unlink()
         write_json(self._path / LISTING, {"files": sorted(names)})

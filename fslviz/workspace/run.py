@@ -7,6 +7,7 @@ from typing import Any
 
 from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.data.opening import absolute
+from fslviz.data.tables.columns import format_columns
 from fslviz.methods import title_of
 from fslviz.progress import command_line
 from fslviz.storage import result_key
@@ -72,7 +73,7 @@ class Run:
 
         def as_text(value: Any) -> Any:
             if isinstance(value, Mapping):
-                return ",".join(map("=".join, value.items()))
+                return format_columns(value)
             return os.fspath(value) if isinstance(value, os.PathLike) else value
 
         path = os.fspath(data) if isinstance(data, str | os.PathLike) else None

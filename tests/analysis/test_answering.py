@@ -106,7 +106,8 @@ def test_a_saved_table_gives_its_answers_back_as_a_spreadsheet_saves_it(tmp_path
     for bad, reason in (
         ({"nothing.jpg": "ant"}, "have no 'nothing.jpg'"),
         ({"query 0": ["ant"]}, "a class's name"),
-        ({"query 0": "?"}, "cannot be called"),
+        ({"query 0": "?"}, "no such class"),
+        ({"query 0": "n/a"}, "cannot be called"),
         (pd.DataFrame({"file": ["query 0"] * 2, "label": ["ant", "çat"]}), "two labels"),
         (["ant"], "a dict from file"),
     ):
@@ -225,17 +226,17 @@ def test_a_job_outlasts_a_torn_line_a_second_tab_and_renamed_files(folders):
     with (job.folder / LOG).open("ab") as log:
         log.write(b'{"id": "3", "answers": [{"fi')
     other, there = sit(Job.stored(job.id))
-    other.record({"id": "4", "answers": {asked[2]: None, asked[3]: "owl"}})
-    other.record({"id": "5", "answers": {asked[2]: "#N/A"}})
+    other.record({"id": "4", "answers": {asked[2]: None, asked[3]: "owl"}, "new": ["owl"]})
+    other.record({"id": "5", "answers": {asked[2]: "#N/A"}, "new": ["#N/A"]})
     assert "cannot be called" in other.refusals_to_tell()[0]
     assert now().answers == there().answers == {asked[0]: "cat", asked[2]: None, asked[3]: "owl"}
-    for number in (6, 7):
-        sitting.record({"id": number, "undo": True})
+    for number, step in ((6, "4"), (7, "2")):
+        sitting.record({"id": number, "undo": step})
     assert "owl" not in now().workspace.dataset.labels
-    assert sitting.asked[0] == asked[1]
+    assert sitting.asked[0] == asked[1] and now().answers == {asked[0]: "cat"}
 
     (pictures / asked[0]).rename(pictures / "renamed.png")
-    assert Job.of(originals, [], "again", stored=True).id == job.id == stored_jobs()[0].id
+    assert Job.of(originals, [], "again", stored=True).id == job.id == stored_jobs()[0][0].id
     assert sit(Job.stored(job.id))[1]().answers == {"renamed.png": "cat"}
     (pictures / "renamed.png").write_bytes((root / "cat" / "a.png").read_bytes())
     later, then = sit(Job.stored(job.id))

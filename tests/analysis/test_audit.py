@@ -21,7 +21,9 @@ def job(seed=0, noise=3.0, offset=0.0, pictures=300):
 
 
 def wrong_of(done, truth):
-    return done.table().set_index("file")["label"] != truth
+    return (
+        pd.Series(np.array(done.workspace.dataset.labels)[done.result.labels], done.verdicts.index) != truth
+    )
 
 
 def test_the_bound_is_never_under_the_exact_one_for_a_single_look():

@@ -32,8 +32,9 @@ def test_the_sample_files_are_the_apps_samples():
 def test_the_samples_are_mostly_right(table):
     assert (table["label"] == TRUTH["queries/" + table.index].to_numpy()).mean() >= 0.8
     np.testing.assert_allclose(table.filter(like="p(").sum(axis=1), 1, atol=1e-3)
+    inside = table[table["belongs"] >= 0.5]
     np.testing.assert_allclose(
-        np.sort(table.filter(like="p("))[:, -2:], table[["second_probability", "probability"]]
+        np.sort(inside.filter(like="p("))[:, -2:], inside[["second_probability", "probability"]]
     )
 
 
@@ -47,7 +48,7 @@ def test_one_query_and_queries_of_one_class_are_labelled_soundly(table, tmp_path
 def test_protonet_labels_a_query_the_same_alone_or_among_its_own_class(hub, tmp_path):
     def labelled(queries):
         table = fslviz.classify(SAMPLES / "support", queries, "protonet").table()
-        return table.set_index("file").drop(columns="belongs")
+        return table.set_index("file").filter(like="p(")
 
     table = labelled(SAMPLES / "queries")
     cats = [name for name in table.index if TRUTH[f"queries/{name}"] == "cat"]

@@ -134,7 +134,9 @@ def test_the_command_saves_a_classifier_that_needs_no_text_and_holds_no_path(hub
         main(list(map(str, ["classify", file, queries, "--out", second, "--truth", tmp_path / "truth.csv"])))
         == 0
     )
-    differ = (pd.read_csv(second)["label"] != labels["label"]).mean()
+    differ = (pd.read_csv(second).filter(like="p(").idxmax(axis=1).str[2:-1] != labels["label"])[
+        labels["label"].notna()
+    ].mean()
     assert differ < 0.15 and f"{100 * differ:.1f}% have the wrong label" in capsys.readouterr().err
     assert main(list(map(str, ["classify", file, queries, "--answers", first]))) != 0
     assert "Leave out --answers" in capsys.readouterr().err

@@ -139,14 +139,25 @@ def test_occlusion_gives_each_region_the_fall_of_a_real_run_without_it(tmp_path)
     )
     figure, row = fslviz.heat_map(workspace, episode, 0, "protonet", 0, 1), int(episode.query[0])
     assert "occlusion" in figure.data["heat"][str(row)][0]["about"] and not figure.terms["patches"]
-    falls = []
+    falls, terms, before = [], [], workspace.vectors([row])[0]
     for region in seen_by(workspace.in_use[0], row).hidden[0][0].bool().numpy():
         pixels = np.array(workspace.dataset.picture(row, 64))
         pixels[region.repeat(4, 0).repeat(4, 1)] = np.quantile(pixels.reshape(-1, 3), 0.5, 0, method="lower")
         private, with_it = joined(workspace, episode, Image.fromarray(pixels), 0, as_support=False)
-        falls.append(figure.score - log_odds(private.run("protonet", with_it), -1, 0, 1))
-        assert figure.values[region.repeat(2, 0).repeat(2, 1)].sum() == pytest.approx(falls[-1], abs=0.01)
+        fall = figure.score - log_odds(private.run("protonet", with_it), -1, 0, 1)
+        falls.append((fall, (before - private.vectors(with_it.query[-1:])[0]).numpy()))
+        terms.append(figure.values[region.repeat(2, 0).repeat(2, 1)].sum())
+    falls, moves = map(np.array, zip(*falls, strict=True))
+    falls, sizes = falls / max(1, np.linalg.norm(moves.sum(0))), np.square(moves).sum(1)
+    wanted = falls + (figure.terms["whole_picture"] - falls.sum()) * sizes / sizes.sum()
+    np.testing.assert_allclose(terms, wanted, atol=0.01)
     assert np.abs(falls).max() > 1
+
+
+def test_a_map_with_a_class_token_adds_up_to_the_score_of_one_shot(demo, hub):
+    for query in (0, 28, 44):
+        figure = fslviz.heat_map(demo, demo.episode(), query)
+        assert figure.terms["whole_picture"] and figure.values.sum() == pytest.approx(figure.score, abs=1e-3)
 
 
 @pytest.mark.parametrize("space", ["adapted", "raw", "aligned", "by-domain"])
@@ -232,9 +243,7 @@ def test_classes_are_chosen_by_name_and_the_default_is_against_the_mean(tmp_path
     np.testing.assert_allclose(figure.values, np.mean(pairs, axis=0), atol=1e-5)
     for suffix in ("svg", "pdf", "png", "html"):
         figure.save(tmp_path / f"map.{suffix}")
-    assert f"Evidence for {given_class} against the others" in (tmp_path / "map.svg").read_text(
-        encoding="utf-8"
-    )
+    assert f"Evidence for {given_class}" in (tmp_path / "map.svg").read_text(encoding="utf-8")
     for options, message in (
         ({"query": 9}, "position"),
         ({"query": 0, "label": "pink"}, "no class 'pink'"),

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 import fslviz
 from served import ROOT, fslviz_app, serving
-from tests.browser import choose, download, query_of, settle, visit
+from tests.browser import choose, download, query_of, settle, visit, watched_page
 
 SAMPLES = ROOT / "assets" / "classify"
 QUERIES = sorted((SAMPLES / "queries").iterdir())
@@ -81,7 +81,7 @@ def test_from_a_form_that_outlasts_another_page_to_the_player(page, app, browser
     )
     assert (len(shares), shares) == (8, sorted(shares))
     table = downloaded(page)
-    assert set(table["label"]) == {"'=cats∕kittens", "bus"}
+    assert set(table["label"].dropna()) == {"'=cats∕kittens", "bus"}
 
     choose(page, "Classifier", "GPN")
     assert query_of(page)["classifier_lam"] == "auto"
@@ -118,6 +118,8 @@ def test_keys_taps_undo_and_many_at_once(page, app):
     assert asked(page) == files[3]
     page.keyboard.press("n")
     page.keyboard.type("<b>guitar 2\n")
+    expect(page.locator(".fv-new")).to_contain_text("There is no class “<b>guitar 2” yet")
+    page.get_by_role("button", name="Add it as a new class").click()
     after(page, 4)
     expect(page.locator(".fv-changes")).to_contain_text(re.compile("“<b>guitar 2” changed (no|\\d+) other"))
     table = downloaded(page)
@@ -226,3 +228,28 @@ def test_random_answers_measure_the_error_and_the_classifier_can_be_taken_away(p
     page.get_by_role("button", name="Export").click()
     saved = download(page, "Classifier", tmp_path / "classifier")
     assert len(fslviz.load_classifier(saved).classes) > 1
+
+
+def test_a_double_click_answers_once_and_each_tab_undoes_its_own_step(page, app, browser):
+    page.goto(f"{app}/classify")
+    fill_in(page, {"apple": "apple", "guitar": "guitar"}, QUERIES[:9])
+    classify(page)
+    first = asked(page)
+    page.locator(".fv-choice").first.dblclick()
+    after(page, 1)
+    with watched_page(browser) as other:
+        other.goto(page.url)
+        expect(other.locator(".fv-ask")).to_be_visible(timeout=60_000)
+        second = asked(other)
+        other.keyboard.press("2")
+        after(other, 2)
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator(".fv-changes")).to_contain_text("Your last 2 steps")
+    table = downloaded(page)
+    assert first != second and table.index[table["by_person"]].tolist() == [second]
+
+    page.get_by_role("button", name="Other pictures").click()
+    settle(page)
+    fill_in(page, {}, QUERIES[9:14])
+    classify(page)
+    assert downloaded(page).index.tolist() == [each.name for each in QUERIES[9:14]]

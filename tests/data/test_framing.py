@@ -44,7 +44,7 @@ def test_no_part_of_a_long_picture_is_lost(short, ratio, place, tall, steps):
 
 def test_only_the_first_release_s_framing_takes_the_first_release_s_tones():
     picture = Image.new("RGB", (8, 8), "white")
-    picture.info["unstretched"] = Image.new("RGB", (8, 8), "black")
+    picture.info["toned_alone"] = lambda stretch: Image.new("RGB", (8, 8), "white" if stretch else "black")
     assert [np.max(squares(picture, 8, steps)[0]) for steps in (TILED, CENTRAL_SQUARE)] == [255, 0]
 
 

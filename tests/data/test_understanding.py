@@ -293,7 +293,9 @@ def test_a_features_file_in_the_singular(tmp_path):
     }
     np.savez(tmp_path / "f.npz", **arrays)
     dataset = load_dataset(tmp_path / "f.npz")
-    assert dataset.domains == ["a", "b"] and "does not use: 'camera'" in " ".join(dataset.report.notes)
+    assert dataset.domains == ["a", "b"] and dataset.report.unused_parts() == [
+        "Not used: the array 'camera'."
+    ]
     assert len(load_dataset(tmp_path / "f.npz", columns="domain=camera").domains) == 12
 
 

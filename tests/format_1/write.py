@@ -1,6 +1,8 @@
 """How the files beside this one were made: by fslviz 0.1, which stored format version 1.
 
 git worktree add ../first a36c598 && cd ../first && PYTHONPATH=. python ../main/tests/format_1/write.py
+
+`labels.csv` and `jobs/` were written by `aca8548`, for the job that tests/analysis/test_keeping_answers.py describes.
 """
 
 import json

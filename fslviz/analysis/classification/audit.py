@@ -137,7 +137,14 @@ def random_order(digests: np.ndarray, key: str) -> list[int]:
 
 def score_of(table: pd.DataFrame, truth: Mapping[str, str | None]) -> pd.Series:
     """Compare a table of labels with the known ones, by file. One that is none of the classes marks an outsider."""
-    known = table[["file", "label", "probability", "belongs"]].set_index("file").loc[list(truth)]
+    rows = table.set_index("file").loc[list(truth)]
+    shares = rows.filter(regex=r"^p\(").fillna(0)
+    # A picture that is set aside has no label, and is scored by its nearest class.
+    nearest = shares.idxmax(axis=1).str[2:-1].where(shares.any(axis=1), "")
+    known = rows[["belongs"]].assign(
+        label=rows["label"].where(rows["label"] != "", nearest),
+        probability=rows["probability"].fillna(shares.max(axis=1)),
+    )
     known = known.assign(truth=list(truth.values()), aside=known["belongs"] < BELONGS_ABOVE)
     of_a_class = np.array(
         [label is not None and f"p({label})" in table for label in truth.values()], dtype=bool

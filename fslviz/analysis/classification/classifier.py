@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from fslviz import outputs
-from fslviz.analysis.classification.exports import table_of
+from fslviz.analysis.classification.label_tables import table_of
 from fslviz.data.dataset import Dataset
 from fslviz.data.opening import PathLike, existing
+from fslviz.data.scientific import Scales
 from fslviz.data.to_classify import Examples, load_new
 from fslviz.errors import FslvizError
 from fslviz.features.downloads import download_notice
@@ -86,6 +87,7 @@ class Classifier:
     _features: list[Feature]
     _tensors: dict[str, Tensor]
     _own: Callable[[Dataset], list[Source]]  # gives the user's own backbones
+    _scales: Scales  # by which the job's deep pictures were toned
     _loaded: list[tuple[Source | Pooled, nn.Module]] = field(default_factory=list)
 
     def predict(self, pictures: Examples) -> pd.DataFrame:
@@ -93,7 +95,9 @@ class Classifier:
 
         Its `attrs` hold the batch's `drift`, and the files that were `skipped`, each with the reason.
         """
-        dataset = load_new(pictures, self.classes, self._side, self._features[0].kind == "array")
+        dataset = load_new(
+            pictures, self.classes, self._side, self._features[0].kind == "array", self._scales
+        )
         logits, untouched = (
             torch.cat(each) for each in zip(*map(self._scored, self._embedded(dataset)), strict=True)
         )
@@ -101,10 +105,9 @@ class Classifier:
         probabilities = logits.softmax(-1).mul_(1 - guesswork).add_(guesswork / len(self.classes)).numpy()
         far = remoteness(untouched, self._references)[None]
         belongs = belonging(far, members, torch.ones_like(members))[0].numpy()
-        files = dataset.images["name"].tolist()
-        table = table_of(files, self.classes, logits.argmax(1).numpy(), probabilities, belongs)
+        table = table_of(dataset.images, self.classes, logits.argmax(1).numpy(), probabilities, belongs)
         found = difference(self._references[None], self._tensors["reference_labels"][None], untouched[None])
-        drift = Drift(bool(found.shifted), float(found.p_value), float(found.gap), len(files))
+        drift = Drift(bool(found.shifted), float(found.p_value), float(found.gap), len(dataset))
         table.attrs = {"drift": drift, "skipped": dataset.report.skipped}
         return table
 
@@ -124,6 +127,7 @@ class Classifier:
             a_file_of=outputs.CLASSIFIER.pattern,
             classes=self.classes,
             side=self._side,
+            scales=self._scales,
             features=features,
         )
 
@@ -236,4 +240,4 @@ def load_classifier(
             each.source for each in workspace_of(dataset, backbones, model=model, transform=transform).in_use
         ]
 
-    return Classifier(about["classes"], about["side"], features, tensors, own)
+    return Classifier(about["classes"], about["side"], features, tensors, own, about.get("scales", {}))

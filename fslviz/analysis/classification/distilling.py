@@ -106,7 +106,14 @@ def distilled(
         for place in used
     ]
     sources = [workspace.in_use[place].source for place in used]
-    return Classifier(workspace.dataset.labels, workspace.dataset.side, described, tensors, lambda _: sources)
+    return Classifier(
+        workspace.dataset.labels,
+        workspace.dataset.side,
+        described,
+        tensors,
+        lambda _: sources,
+        workspace.dataset.report.scales,
+    )
 
 
 def _ridge(features: Tensor, labels: Tensor, ways: int) -> tuple[Tensor, Tensor]:

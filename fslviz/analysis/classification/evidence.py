@@ -8,6 +8,7 @@ import torch
 from cachetools import LRUCache
 from torch import Tensor
 
+from fslviz.analysis.classification.answers import Pictures
 from fslviz.analysis.classification.audit import random_order
 from fslviz.data.episodes.episode import Episode
 from fslviz.data.unlabelled import Originals
@@ -55,6 +56,7 @@ class Evidence:
         self.method, self.episode, self.originals = method, episode, originals
         self.files: list[str] = method.workspace.dataset.images["name"].iloc[episode.query].tolist()
         self.places = {name: place for place, name in enumerate(self.files)}
+        self.pictures = Pictures.of(method.workspace.dataset.images.iloc[episode.query], originals)
         self._readings: LRUCache[Providers, Reading | None] = LRUCache(2)
         self._vectors: LRUCache[object, Tensor] = LRUCache(1)
 

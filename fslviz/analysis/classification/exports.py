@@ -4,60 +4,34 @@ import io
 import os
 import re
 import shutil
-import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-import numpy as np
 import pandas as pd
 
 from fslviz import outputs
+from fslviz.analysis.classification.answers import Said
+from fslviz.analysis.classification.label_tables import sealed
+from fslviz.analysis.classification.overwriting import require_no_answer_lost
 from fslviz.data.files import Files, Folder
 from fslviz.data.images import is_image
 from fslviz.data.opening import PathLike
 from fslviz.data.unlabelled import Originals
 from fslviz.errors import FslvizError, require_kind
 from fslviz.progress import progress
+from fslviz.storage import scratch_folder
 
 OUTSIDERS_FOLDER = "_unlabeled"
 _LONGEST_NAME = 200  # bytes, of the 255 that file systems allow
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # by Windows
 
 
-def table_of(
-    files: Sequence[str],
-    classes: Sequence[str],
-    labels: np.ndarray,
-    probabilities: np.ndarray,
-    belongs: np.ndarray,
-    by_person: np.ndarray | bool = False,
-) -> pd.DataFrame:
-    """The table of labels. It may hold many millions of probabilities, so those are copied only once."""
-    rows, names, values = np.arange(len(files)), np.array(classes, dtype=object), probabilities.astype(float)
-    values[rows, labels] = -1
-    second = values.argmax(1)
-    values[rows, labels] = probabilities[rows, labels]
-    table = pd.DataFrame(values.round(4, out=values), columns=[f"p({name})" for name in names], copy=False)
-    leading = {
-        "file": files,
-        "label": names[labels],
-        "probability": values[rows, labels],
-        "second_label": names[second],
-        "second_probability": values[rows, second],
-        "belongs": belongs.astype(float).round(4),
-        "by_person": by_person,
-    }
-    for place, (heading, column) in enumerate(leading.items()):
-        table.insert(place, heading, column)
-    return table
-
-
 @dataclass(frozen=True)
 class Sorted:
     originals: Originals | None
-    examples: pd.DataFrame  # name, label, by_person
+    examples: pd.DataFrame  # name, label, by_person, digest, and the label's `origin`
     pictures: pd.DataFrame  # likewise. One of no class has no label.
 
     def sides(self) -> list[tuple[Files, pd.DataFrame]]:
@@ -80,11 +54,15 @@ def manifest(done: Sorted) -> pd.DataFrame:
                     path=[str(path or name) for path, name in zip(paths, table["name"], strict=True)]
                 )
             )
-    return pd.concat(parts)[["path", "label", "by_person"]].drop_duplicates("path", ignore_index=True)
+    table = pd.concat(parts).drop_duplicates("path", ignore_index=True)
+    digests = sealed(*(table[each].tolist() for each in ("digest", "label", "origin")))
+    return table[["path", "label", "by_person"]].assign(digest=digests)
 
 
 def save_manifest(done: Sorted, path: PathLike) -> None:
-    outputs.write_table(manifest(done), path, outputs.MANIFEST)
+    table = manifest(done)
+    require_no_answer_lost(path, outputs.MANIFEST, Said.of(table).answers, done.originals)
+    outputs.write_table(table, path, outputs.MANIFEST)
 
 
 def require_new_folder(folder: PathLike, originals: Originals | None) -> Path:
@@ -92,7 +70,7 @@ def require_new_folder(folder: PathLike, originals: Originals | None) -> Path:
     require_kind(folder, str | os.PathLike, "the path of a new folder")
     target = Path(os.path.realpath(Path(folder).expanduser()))
     for files in (originals.examples, originals.pictures) if originals else ():
-        if isinstance(files, Folder) and target.is_relative_to(files.root):
+        if type(files) is Folder and target.is_relative_to(files.root):
             raise FslvizError(
                 f"{folder} is inside {files.title}, whose pictures would then be there twice. Choose another place."
             )
@@ -108,9 +86,8 @@ def copy_to(done: Sorted, folder: PathLike) -> None:
     """The folder appears only once it is whole."""
     target = require_new_folder(folder, done.originals)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(".part", ".fslviz-", target.parent) as scratch:
-            copy = Path(scratch) / "copy"
+        with scratch_folder(target) as scratch:
+            copy = scratch / "copy"
             for name, content in _in_class_folders(done):
                 (copy / name).parent.mkdir(parents=True, exist_ok=True)
                 (copy / name).write_bytes(content)

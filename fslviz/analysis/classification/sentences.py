@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fslviz.analysis.classification.audit import FEWEST_CHECKS, Audit
+from fslviz.data.names import some
 from fslviz.workspace import Result
 
 _NEARLY_ALL, _FEWEST_TO_TELL = 0.9, 20
@@ -84,3 +85,14 @@ def of_score(score: pd.Series) -> str:
         f" Of the {score['outsiders']:,.0f} of no class, {score['outsiders_set_aside']:.0f}% are set aside."
     )
     return sentence + others if score["outsiders"] else sentence
+
+
+def of_lapsed(files: list[str]) -> list[str]:
+    if not files:
+        return []
+    subject = (
+        "1 answer has lapsed, because its picture is"
+        if len(files) == 1
+        else f"{len(files):,} answers have lapsed, because their pictures are"
+    )
+    return [f"{subject} gone or changed: {some(files)}."]

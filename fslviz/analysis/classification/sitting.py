@@ -1,15 +1,16 @@
 """A job while someone works on it: its classification, the questions on screen, and what the last step changed."""
 
 import uuid
-from collections.abc import Mapping
-from dataclasses import asdict, fields
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import pandas as pd
 
-from fslviz.analysis.classification.answer_tables import Verdicts, verdicts_in
+from fslviz.analysis.classification.answers import Pictures, Said, UnknownClasses, Verdicts
 from fslviz.analysis.classification.audit import Check
 from fslviz.analysis.classification.jobs import Event, Job, Progress
+from fslviz.analysis.classification.label_tables import Answer
 from fslviz.analysis.classification.questions import Inquiry
 from fslviz.analysis.classification.state import Classification
 from fslviz.data.unlabelled import ToClassify
@@ -21,9 +22,8 @@ QUESTIONS = 4
 class Sitting:
     def __init__(self, job: Job, given: ToClassify) -> None:
         self.job, self.given = job, given
-        pictures = given.dataset.images.iloc[given.episode.query]
-        self._digests = dict(zip(pictures["name"], pictures["digest"], strict=True))
-        self._by_digest = {content: name for name, content in self._digests.items()}
+        self._pictures = Pictures.of(given.dataset.images.iloc[given.episode.query], given.originals)
+        self._digests = self._pictures.digests
         self.progress, self.asked, self.changes = (
             Progress(),
             list[str](),
@@ -38,13 +38,24 @@ class Sitting:
         )
 
     def record(self, event: Mapping[str, Any]) -> None:
-        """One from the page, with an `id`: `answers` by file, a file to `skip`, or `undo`."""
+        """One from the page, with an `id`: `answers` by file and any `new` classes, a file to `skip`, or a step to
+        `undo`.
+        """
         logged: dict[str, Any] = {"id": str(event["id"])[:40]}
+        if any(each["id"] == logged["id"] for each in self.job.events()):
+            return
         try:
             if "answers" in event:
-                logged["answers"] = self._entries(event["answers"])
+                if not isinstance(event["answers"], Mapping):  # Text would be taken for a path.
+                    raise FslvizError("Answers go by file.")
+                said = replace(
+                    Said.of(event["answers"]), in_table=True
+                )  # so that every new class must be named
+                logged["answers"] = self._entries(said, [*map(str, event.get("new", ()))])[0]
             else:
-                logged |= {"skip": str(event["skip"])} if "skip" in event else {"undo": True}
+                logged |= (
+                    {"skip": str(event["skip"])} if "skip" in event else {"undo": str(event["undo"])[:40]}
+                )
         except FslvizError as error:
             self.refused.setdefault(logged["id"], str(error))
             return
@@ -70,8 +81,21 @@ class Sitting:
         self.refused = dict.fromkeys(self.refused, "")
         return reasons
 
-    def record_answers(self, answers: Verdicts) -> None:
-        self.job.add({"id": uuid.uuid4().hex[:12], "answers": self._entries(answers)})
+    def unknown_classes(self, said: Said) -> list[str]:
+        try:
+            self._entries(said, ())
+        except UnknownClasses as error:
+            return error.names
+        return []
+
+    def record_table(self, said: Said, new_classes: Collection[str] = ()) -> tuple[int, int]:
+        """Return how many answers were taken, and how many have lapsed. Those are logged too, if they have a digest."""
+        entries, lapsed = self._entries(said, new_classes)
+        waiting = [
+            {"file": each.file, "digest": each.digest, "label": each.label} for each in lapsed if each.digest
+        ]
+        self.job.add({"id": uuid.uuid4().hex[:12], "answers": [*entries, *waiting]})
+        return len(entries), len(lapsed)
 
     def record_meaning(self, kind: str, label: str, text: str | None) -> None:
         """`kind` is `senses` or `wordings`. None undoes the change."""
@@ -83,14 +107,16 @@ class Sitting:
         if self._shown and self._shown[0] is start and self._shown[1] == len(events):
             return self._shown[2]
         progress = Progress.of(events)
-        done = start.answer(self._answers(progress))
+        answers = self._answers(progress)
+        done = start.answer(answers, set(filter(None, answers.values())))
         labels = done.workspace.dataset.labels
         senses, wordings = (
             {label: text for label, text in each.items() if label in labels}
             for each in (progress.senses, progress.wordings)
         )
         skipped = [step["skip"] for step in progress.steps if "skip" in step]
-        undone = self.progress.steps[len(progress.steps) :][:1]
+        standing = {step["id"] for step in progress.steps}
+        undone = [step for step in self.progress.steps if step["id"] not in standing][:1]
         again = {
             name: "checks" in step
             for step in undone
@@ -120,26 +146,24 @@ class Sitting:
         return tuple(
             Check(name, *(each[field.name] for field in fields(Check)[1:]))
             for each in logged
-            if (name := self._name_of(each["file"], each["digest"]))
+            if (name := self._pictures.find(each["file"], each["digest"]))
         )
 
-    def _name_of(self, file: str, digest: str) -> str | None:
-        return file if self._digests.get(file) == digest else self._by_digest.get(digest)
-
-    def _entries(self, answers: Any) -> list[dict[str, str | None]]:
-        labels = (self._shown[2].workspace.dataset if self._shown else self.given.dataset).labels
-        if not isinstance(answers, Mapping):  # Text would be taken for a path.
-            raise FslvizError("Answers go by file.")
-        verdicts = verdicts_in(answers, self._digests, labels)
+    def _entries(self, said: Said, new_classes: Collection[str]) -> tuple[list[Event], list[Answer]]:
+        logged = (
+            each["label"] for step in Progress.of(self.job.events()).steps for each in step.get("answers", ())
+        )
+        labels = list(dict.fromkeys([*self.given.dataset.labels, *filter(None, logged)]))
+        verdicts, lapsed = said.verdicts(self._pictures, labels, new_classes)
         return [
             {"file": name, "digest": self._digests[name], "label": label} for name, label in verdicts.items()
-        ]
+        ], lapsed
 
     def _answers(self, progress: Progress) -> Verdicts:
         """An answer follows its picture to another name, and lapses if the picture has changed."""
         answers, lapsed = dict[str, str | None](), set[str]()
         for each in (each for step in progress.steps for each in step.get("answers", ())):
-            if name := self._name_of(each["file"], each["digest"]):
+            if name := self._pictures.find(each["file"], each["digest"]):
                 answers[name] = each["label"]
             else:
                 lapsed.add(each["digest"])

@@ -12,16 +12,17 @@ import torch
 from torch import Tensor
 
 from fslviz.analysis.classification import exports, sentences
-from fslviz.analysis.classification.answer_tables import Verdicts, truth_in, verdicts_in
+from fslviz.analysis.classification.answers import Said, Verdicts
 from fslviz.analysis.classification.audit import Audit, Check, score_of
 from fslviz.analysis.classification.classifier import Classifier
 from fslviz.analysis.classification.distilling import distilled
 from fslviz.analysis.classification.evidence import Evidence
-from fslviz.analysis.classification.exports import table_of
+from fslviz.analysis.classification.label_tables import EXAMPLE, GUESS, LEADING, PERSON, Answer, table_of
 from fslviz.analysis.classification.questions import Inquiry, Lessons
 from fslviz.analysis.shift import sample_rows
 from fslviz.data.episodes.episode import Episode
 from fslviz.data.opening import PathLike
+from fslviz.data.to_classify import names_in
 from fslviz.errors import require_count, require_kind, require_range
 from fslviz.features.sources.clip import Clip
 from fslviz.methods import entry_of
@@ -45,6 +46,7 @@ class Classification:
 
     Attributes:
         answers: What a person said, by file: a class, or None for none of them.
+        lapsed: The answers from a table whose pictures are gone or have changed, each with its `file` and `label`.
 
     Example:
         >>> done = fslviz.classify({"near": [[1.0, 0.1]], "far": [[0.0, 1.0]]}, [[0.1, 0.8], [0.6, 0.6], [1.0, 0.2]])
@@ -59,6 +61,7 @@ class Classification:
     _senses: dict[str, str] = field(default_factory=dict)
     _wordings: dict[str, str] = field(default_factory=dict)
     _inquiry: Inquiry = field(default_factory=Inquiry)
+    lapsed: tuple[Answer, ...] = ()
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -141,7 +144,9 @@ class Classification:
         """The next `n` files of a random sample, whose answers measure the error. `besides` is as for `questions`."""
         return self._inquiry.ask(dict.fromkeys(self._unasked(n, besides)[:n], True))
 
-    def answer(self, answers: Mapping[Any, Any] | pd.DataFrame | PathLike) -> "Classification":
+    def answer(
+        self, answers: Mapping[Any, Any] | pd.DataFrame | PathLike, new_classes: str | Collection[str] = ()
+    ) -> "Classification":
         """Label everything again, with what a person said. To undo that, keep this classification.
 
         Answers to the random ones of `questions` and to `audit` also measure the error, unless they come in a table.
@@ -149,11 +154,14 @@ class Classification:
 
         Args:
             answers: By file: a class, a new class, or None for none of them. Or a table with `file` and `label`.
-                Of a saved `table()`, the rows count that have `by_person`, or whose label was typed over.
+                Of a saved `table()`, only the column `answer` counts, and any label that was typed over.
+            new_classes: Classes that the answers may add. A table adds no others, and a dict adds none that looks
+                like a slip, such as a misspelt class.
         """
-        new = verdicts_in(answers, self._evidence.places, self.workspace.dataset.labels)
-        checks = self.checks_by(new) if isinstance(answers, Mapping | pd.Series) else []
-        return replace(self, answers=self.answers | new, _inquiry=self._inquiry.after(new, checks))
+        said, added = Said.of(answers), names_in(new_classes) if isinstance(new_classes, str) else new_classes
+        new, lapsed = said.verdicts(self._evidence.pictures, self.workspace.dataset.labels, added)
+        inquiry = self._inquiry.after(new, [] if said.in_table else self.checks_by(new))
+        return replace(self, answers=self.answers | new, _inquiry=inquiry, lapsed=(*self.lapsed, *lapsed))
 
     def checks_by(self, answered: Collection[str]) -> list[Check]:
         # The sample is a beginning of the random order, up to the last random question that is answered now. Every
@@ -223,6 +231,7 @@ class Classification:
     def warnings(self) -> list[str]:
         return [
             *(sentences.of_shift(self._confirmed, self._is_disowned) if self.shifted else []),
+            *sentences.of_lapsed([each.file for each in self.lapsed]),
             *sentences.of_one_class(self.result, self.by_person, self.workspace.dataset.labels),
         ]
 
@@ -233,7 +242,9 @@ class Classification:
             `pictures` that have a known class, and in percent of those: `error`, `mean_probability`, and `set_aside`.
             Then the `outsiders` that are known to be of no class, and in percent, `outsiders_set_aside`.
         """
-        return score_of(self.table(), truth_in(truth, self._evidence.places, self.workspace.dataset.labels))
+        return score_of(
+            self.table(), Said.of(truth).truth(self._evidence.pictures, self.workspace.dataset.labels)
+        )
 
     def classifier(self) -> Classifier:
         """A classifier that has learnt from this job, and labels each new picture alone."""
@@ -272,12 +283,13 @@ class Classification:
     def table(self) -> pd.DataFrame:
         """A row for each picture: `file, label, probability, second_label, second_probability, belongs, by_person`.
 
-        Then `p(CLASS)` for each class. Probabilities hold if the picture is of any class, and a picture
-        whose `belongs` is under 0.5 is set aside.
+        Then come `answer`, which is for a person to fill in, the picture's `digest`, and `p(CLASS)` for each class.
+        Probabilities hold if the picture is of any class. One whose `belongs` is under 0.5 is set aside, and has no
+        label.
         """
         result, labels = self.result, self.workspace.dataset.labels
         return table_of(
-            self._evidence.files,
+            self.workspace.dataset.images.iloc[self.episode.query],
             labels,
             result.labels,
             result.probabilities,
@@ -290,7 +302,7 @@ class Classification:
         return to_csv(self.table())
 
     def manifest(self) -> pd.DataFrame:
-        """`path, label, by_person` for the examples and the pictures. Those of no class have a blank label."""
+        """`path, label, by_person, digest` for the examples and the pictures. Those of no class have a blank label."""
         return exports.manifest(self._sorted())
 
     def save_manifest(self, path: PathLike) -> None:
@@ -321,10 +333,10 @@ class Classification:
         return view, replace(episode, dataset=view.dataset)
 
     def __repr__(self) -> str:
-        return repr(self.table().iloc[:, :7])
+        return repr(self.table().iloc[:, : LEADING.index("answer")])
 
     def _repr_html_(self) -> str:
-        return self.table().iloc[:, :7]._repr_html_()
+        return self.table().iloc[:, : LEADING.index("answer")]._repr_html_()
 
     @cached_property
     def _given(self) -> Tensor:
@@ -401,10 +413,13 @@ class Classification:
         )
 
     def _sorted(self) -> exports.Sorted:
-        examples = self.workspace.dataset.images.iloc[self.episode.support]
-        pictures = pd.DataFrame(
-            {"name": self._evidence.files, "label": self.verdicts.to_numpy(), "by_person": self.by_person}
+        examples, pictures = (
+            self.workspace.dataset.images[["name", "label", "digest"]].iloc[rows]
+            for rows in (self.episode.support, self.episode.query)
         )
+        origins = np.where(self.by_person, PERSON, GUESS)
         return exports.Sorted(
-            self._evidence.originals, examples[["name", "label"]].assign(by_person=True), pictures
+            self._evidence.originals,
+            examples.assign(by_person=True, origin=EXAMPLE),
+            pictures.assign(label=self.verdicts.to_numpy(), by_person=self.by_person, origin=origins),
         )

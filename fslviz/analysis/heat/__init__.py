@@ -29,8 +29,12 @@ class Heat:
 
     evidence: Evidence
     exact: np.ndarray  # (rows, height, width): the terms of the vectors that are sums of patches
-    occluded: np.ndarray  # the same shape: how far the others' terms fall when a region is hidden
-    unsplit: np.ndarray  # (rows,): those others' whole terms, which `occluded` need not add up to
+    occluded: (
+        np.ndarray
+    )  # the same shape: the other vectors' terms, shared out by hiding one region at a time
+    unsplit: (
+        np.ndarray
+    )  # (rows,): those others' whole terms, also of those with too little weight to be mapped
     sources: dict[str, list[str]]  # for `exact` and `occluded`, the titles of the backbones behind it
 
     @property
@@ -66,7 +70,7 @@ def heat_of(method: BoundMethod, episode: Episode, query: int, trace: BoundTrace
                 continue
             unsplit += terms[name]
             if _spread(direction) >= _WORTH_HIDING * whole:
-                maps["occluded"] += by_occlusion(seen, provider, row, workspace.space, direction)
+                maps["occluded"] += by_occlusion(seen, provider, row, workspace.space, direction, terms[name])
                 sources["occluded"][provider.title] = None
     titles = {kind: list(each) for kind, each in sources.items()}
     return Heat(evidence, maps["exact"].numpy(), maps["occluded"].numpy(), unsplit.numpy(), titles)

@@ -54,12 +54,23 @@ def by_patches(
     return terms + shares * (totals - terms.sum((1, 2))).view(-1, 1, 1)
 
 
-def by_occlusion(seen: Seen, provider: Provider, row: int, space: str, directions: Tensor) -> Tensor:
-    """How far each score falls when a region is hidden, spread evenly over that region."""
+def by_occlusion(
+    seen: Seen, provider: Provider, row: int, space: str, directions: Tensor, totals: Tensor
+) -> Tensor:
+    """How far each score falls when a region is hidden, corrected so that the regions add up to `totals`.
+
+    Several regions may each upset the whole vector, so the falls are first scaled down to account for it once. What
+    is then still missing goes to the regions in proportion to how far hiding them moves the vector.
+    """
     regions, features = seen.hidden
     whole = seen.features.mean(0, keepdim=True)
     changed = whole + (features - seen.features[:, None]).flatten(0, 1) / len(features)
     placed = in_space(provider, space, torch.cat([whole, changed]), row)[1]
-    falls = (directions @ (placed[:1] - placed[1:]).T).unflatten(1, regions.shape[:2])
+    moves = placed[:1] - placed[1:]
+    times_over = (moves.sum(0).norm() / placed[0].norm().clamp(min=1e-30)).clamp(min=1)
+    falls, areas = directions @ moves.T / times_over, regions.sum((2, 3)).flatten()
+    sizes = moves.square().sum(1)
+    shares = normalize((sizes if sizes.any() else areas) * (areas > 0), p=1, dim=0, eps=1e-30)
+    terms = (falls + (totals - falls.sum(1))[:, None] * shares).unflatten(1, regions.shape[:2])
     evenly = normalize(regions.flatten(2), p=1, dim=-1).view_as(regions)
-    return seen.framing.onto_picture(torch.einsum("kvr,vrij->kvij", falls, evenly))
+    return seen.framing.onto_picture(torch.einsum("kvr,vrij->kvij", terms, evenly))

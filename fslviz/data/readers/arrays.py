@@ -91,8 +91,8 @@ def read_arrays(
         rows["split"] = rows["split"].map(split_named)
     report = Report(f"the array {roles['label']!r}")
     report.groups = f"the array {roles['group']!r}" if "group" in roles else ""
-    if unused := [key for key in keys if key not in (*roles.values(), *named.values())]:
-        report.notes.append(f"Arrays that fslviz does not know, and does not use: {some(unused, 8)}.")
+    uses = {key: f"{role}s" for role, key in roles.items()} | dict.fromkeys(named.values(), "features")
+    report.parts = {f"the array {key!r}": uses.get(key, "") for key in keys}
     # In the file's order, on which the rows' digests depend.
     features = {name: load(key) for name, key in sorted(named.items(), key=lambda each: keys.index(each[1]))}
     return features_listing(rows.rename(columns={"path": "name"}), features, report, files, title)

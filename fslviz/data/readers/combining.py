@@ -28,6 +28,7 @@ def listed_images(manifests: Sequence[Manifest], report: Report, tree: Tree | No
             (path, f"no such file ({line_of(manifest.name, line)})") for line, path in absent["path"].items()
         ]
         rows = _with_folder_names(manifest.found, report)
+        report.parts |= manifest.parts()
         parts.append(
             rows.assign(split=manifest.split or "") if several_splits and "split" not in rows else rows
         )
@@ -92,6 +93,7 @@ def rows_at_odds(manifests: Sequence[Manifest], tree: Tree) -> tuple[pd.DataFram
 
 def add_side_tables(images: pd.DataFrame, manifests: Sequence[Manifest], report: Report) -> pd.DataFrame:
     """Domains, groups, splits and senses from tables that did not give the labels."""
+    taken = {each.name: {"label"} if each.name in report.tables else set() for each in manifests}
     for role in ("domain", "group", "split", "synset"):
         having = [each for each in manifests if role in each.rows and len(each.found)]
         from_a_table = role in images and "table" in images
@@ -107,7 +109,11 @@ def add_side_tables(images: pd.DataFrame, manifests: Sequence[Manifest], report:
             images.drop(columns=role, errors="ignore").merge(said, how="left", on="name").fillna({role: ""})
         )
         _credit(report, role, having)
+        taken |= {each.name: taken[each.name] | {role} for each in having}
         report.groups = having[0].describe_groups() if role == "group" else report.groups
+    for manifest in (each for each in manifests if len(each.found)):
+        report.parts |= manifest.parts(taken[manifest.name] and {"path", *taken[manifest.name]})
+        report.columns = report.columns or manifest.columns
     by_name = [each for each in manifests if each.split]
     return images if "split" in images or not by_name else _with_split_lists(images, by_name, report)
 

@@ -3,9 +3,9 @@
 Where two readings stay plausible, it refuses, and names both.
 """
 
-import posixpath
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 
@@ -23,15 +23,15 @@ from fslviz.data.readers.evidence import Evidence, is_called_manifest
 from fslviz.data.readers.layouts import Tree, folders_of
 from fslviz.data.readers.manifests import Manifest
 from fslviz.data.tables import TEXT_SUFFIXES, WORKBOOKS
-from fslviz.data.tables.columns import WHOLE_LABEL, UnclearColumns, is_id
+from fslviz.data.tables.columns import WHOLE_LABEL, UnclearColumns, format_columns, is_id
 from fslviz.data.tables.table import line_of
 from fslviz.errors import FslvizError
 
 # Words in a heading, or in the name of a table that has none, that tell what a column is about.
 _NOT_LABELS = re.compile(
-    "licen[cs]|credit|author|artist|photographer|owner|user|source|origin|copyright|attribution|url|link|caption|text|"
-    "descr|title|note|comment|date|time|year|width|height|size|byte|format|camera|exif|hash|md$|sha$|checksum|"
-    "fold|split|box|score|quality|is$|has$|[xywh]$|[xy]m(in|ax)"
+    "(licen[cs]e|credit|author|artist|photographer|owner|user|source|copyright|attribution|url|link|caption|text|"
+    "description|title|note|comment|date|time|timestamp|year|width|height|size|byte|format|camera|exif|hash|md|sha|"
+    "checksum|fold|split|b?box|score|quality|is|has|[xywh]|[xy]min|[xy]max)(e?s)?$"
 )
 _PERHAPS_LABELS = re.compile(
     "label|[ck]las|choice|categor|species|breed|genus|taxon|variety|type|kind|diagnos|dx$|disease|defect|grade|level|tag"
@@ -44,6 +44,8 @@ def decide(evidence: Evidence, report: Report, layout: str | None, given: Mappin
     tree = evidence.tree if isinstance(evidence.tree, Tree) else None
     manifests = _that_matter(evidence, tree, report, layout, given)
     labelling = [] if layout and "label" not in given else [each for each in manifests if _gives_labels(each)]
+    if isinstance(evidence.tree, UnclearColumns) and not labelling:
+        raise evidence.tree
     if labelling and (tree is None or "label" in given or _tables_win(evidence, tree, labelling)):
         images = listed_images(labelling, report, tree)
         listed = {name for each in labelling for name in each.found["name"]}
@@ -52,7 +54,7 @@ def decide(evidence: Evidence, report: Report, layout: str | None, given: Mappin
         ]
         return add_side_tables(images, [each for each in manifests if each not in labelling], report)
     for manifest in manifests if not layout else ():
-        _require_no_doubt(evidence, tree, manifest, report)
+        _require_no_doubt(evidence, tree, manifest, bool(given))
     if tree is None:
         answers = [each.name for each in evidence.manifests if each.holds_answers]
         more = (
@@ -71,7 +73,10 @@ def decide(evidence: Evidence, report: Report, layout: str | None, given: Mappin
 def _that_matter(
     evidence: Evidence, tree: Tree | None, report: Report, layout: str | None, given: Mapping[str, str]
 ) -> list[Manifest]:
-    """Less predictions, and tables of other things. One that looks like a manifest and is damaged is an error."""
+    """Return the tables that could label the pictures. Predictions and unrelated tables are left out.
+
+    A damaged table is an error if it looks like a manifest.
+    """
     manifests = []
     for manifest in evidence.manifests:
         if manifest.holds_answers:
@@ -102,7 +107,7 @@ def _that_matter(
                 assert manifest.fault
                 if workbook and tree:
                     raise FslvizError(
-                        f"{manifest.fault} Or give --layout {_layout_of(tree)} to go by the folders."
+                        f"{manifest.fault} Or give --layout {tree.layout} to go by the folders."
                     )
                 raise manifest.fault
             report.notes.append(f"Not used: {manifest.fault}")
@@ -125,7 +130,7 @@ def _gives_labels(manifest: Manifest) -> bool:
 
 
 def _tables_win(evidence: Evidence, tree: Tree, labelling: list[Manifest]) -> bool:
-    """Over class folders."""
+    """Decide whether the tables' labels should replace the class folders."""
     rows = pd.concat([each.found for each in labelling], ignore_index=True)
     odd, renamed = rows_at_odds(labelling, tree)
     covers_most = 2 * rows["name"].nunique() > len(tree.images)
@@ -151,15 +156,15 @@ def _tables_win(evidence: Evidence, tree: Tree, labelling: list[Manifest]) -> bo
     manifest = next(each for each in labelling if each.name == row["table"])
     raise UnclearColumns(
         f"{line_of(row['table'], row['line'])} labels {some([row['path']])} as {some([row['label']])}, but its "
-        f"folder is {some([row['folder']])}.{more} Give --layout {_layout_of(tree)} to go by the folders, or "
+        f"folder is {some([row['folder']])}.{more} Give --layout {tree.layout} to go by the folders, or "
         f"{_option_for(manifest)} to go by the table.",
         manifest.columns,
-        _layout_of(tree),
+        tree.layout,
     )
 
 
-def _require_no_doubt(evidence: Evidence, tree: Tree | None, manifest: Manifest, report: Report) -> None:
-    """About a table that gives no labels as it stands, where the folders are about to."""
+def _require_no_doubt(evidence: Evidence, tree: Tree | None, manifest: Manifest, told: bool) -> None:
+    """Ask, if a table without plain labels competes with the folders. `told` means that the user named its columns."""
     table, roles = manifest.table, manifest.columns.roles
     doubtful, called_so = tree is None or tree.numbered, is_called_manifest(manifest.name)
     if manifest.found.empty:
@@ -170,7 +175,7 @@ def _require_no_doubt(evidence: Evidence, tree: Tree | None, manifest: Manifest,
         of_these_classes = tree and labels.isin(tree.classes).any()
         long = 2 * len(manifest.rows) > len(evidence.names) and len(table.headings) > 1
         if "path" in roles and ("label" in roles or tree is None) and long and not of_these_classes:
-            way_out = f" Or give --layout {_layout_of(tree)} to go by the folders." if tree else ""
+            way_out = f" Or give --layout {tree.layout} to go by the folders." if tree else ""
             raise FslvizError(f"{none_there(manifest)}{way_out}")
         if doubtful and called_so and long and not of_these_classes and table.has_header:
             raise manifest.unclear(f"No column of {manifest.name} names the pictures.")
@@ -182,26 +187,32 @@ def _require_no_doubt(evidence: Evidence, tree: Tree | None, manifest: Manifest,
         raise manifest.unclear(
             f"No column of {manifest.name} is plainly labels, and there are no class folders."
         )
-    for heading in free if tree else ():
-        assert tree
-        words, values = words_in(heading), table.text(heading)[manifest.found.index]
-        if any(map(_NOT_LABELS.match, words)) or not 2 <= values.nunique() <= len(values) / 2:
-            continue
-        as_labels = Manifest(table, manifest.columns, manifest.found.assign(label=values))
-        if rows_at_odds([as_labels], tree)[0].empty:
-            continue
-        if doubtful or any(map(_PERHAPS_LABELS.match, words)) or "label" in table.stem.lower():
-            path = f"path={roles['path']}," * (not roles["path"].lower().startswith(("path", "file")))
+    if tree is None:
+        return
+    dividing = {heading: table.text(heading)[manifest.found.index] for heading in free}
+    dividing = {
+        heading: values for heading, values in dividing.items() if 2 <= values.nunique() <= len(values) / 2
+    }
+    for heading, values in dividing.items():
+        words = words_in(heading)
+        # A table that says nothing else of the pictures was made for the sake of this column.
+        hinted = (
+            (len(table.headings) == 2 and not told)
+            or any(map(_PERHAPS_LABELS.match, words))
+            or "label" in table.stem.lower()
+        )
+        competes = doubtful or (hinted and not any(map(_NOT_LABELS.match, words)))
+        if competes and len(
+            rows_at_odds([replace(manifest, rows=manifest.found.assign(label=values))], tree)[0]
+        ):
+            path = {} if roles["path"].lower().startswith(("path", "file")) else {"path": roles["path"]}
             raise UnclearColumns(
                 f"The classes could be the folders {some(tree.classes, 2)} or a column of {manifest.name}: "
-                f"{some(table.headings, 8)}. Give --layout {_layout_of(tree)}, or --columns {path}label={heading}.",
+                f"{some(table.headings, 8)}. Give --layout {tree.layout}, or --columns "
+                f"{format_columns(path | {'label': heading})}.",
                 manifest.columns,
-                _layout_of(tree),
+                tree.layout,
             )
-        report.notes.append(
-            f"The column {some([heading])} of {posixpath.basename(manifest.name)} is not used."
-        )
-        report.columns = manifest.columns
 
 
 def none_there(manifest: Manifest) -> FslvizError:
@@ -209,10 +220,6 @@ def none_there(manifest: Manifest) -> FslvizError:
         f"None of the files in {manifest.name} is there, {some([manifest.rows['path'].iloc[0]])} for one. "
         "Paths must be absolute, or lead to pictures in or below the table's folder."
     )
-
-
-def _layout_of(tree: Tree) -> str:
-    return re.sub("[<>]", "", tree.levels).rstrip("/")
 
 
 def _option_for(manifest: Manifest) -> str:

@@ -44,7 +44,7 @@ def gather(
         tree: Tree | FslvizError = read_tree()
     except FslvizError as error:
         tree = error
-    locator, manifests = Locator(files), []
+    locator, manifests = Locator(files, names), []
     for name in _tables_among(files.names, names):
         glanced = read_manifest(read_table(files, name, given.values(), _GLANCE), locator, {})
         roles = glanced.columns.roles

@@ -15,18 +15,41 @@ from fslviz.data.names import some
 from fslviz.data.readers import Listing
 from fslviz.data.readers.decision import decide
 from fslviz.data.readers.evidence import gather
-from fslviz.data.readers.layouts import Tree, parse_layout, read_layout
-from fslviz.data.survey import picture_reader, survey
+from fslviz.data.readers.layouts import Tree, either_level, parse_layout, read_layout
+from fslviz.data.readers.masks import masks_among
+from fslviz.data.survey import picture_reader, settle_scales, survey
 from fslviz.data.tables import SUFFIXES
 from fslviz.errors import FslvizError
 
 NOT_AN_IMAGE = "not an image file"
-_MASK_FOLDER = re.compile(r"(?:^|/)(masks?|segmentations?)/", re.IGNORECASE)
+_COMPARED, _VERSIONS = (
+    40,
+    0.4,
+)  # pictures of each of two folders, and the share that may be versions of each other
 
 
 def read_files(files: Files, layout: str | None, columns: Mapping[str, str]) -> Listing:
     report = Report()
-    return surveyed(files, labelled_images(files, report, layout, columns), report)
+    images = labelled_images(files, report, layout, columns)
+    if not layout and (guessed := re.match(r"the folders (\S*<domain>\S*)/", report.layout)):
+        _require_different_pictures(files, images, re.sub("[<>]", "", guessed[1]))
+    return surveyed(files, images, report)
+
+
+def _require_different_pictures(files: Files, images: pd.DataFrame, layout: str) -> None:
+    """Inner folders that hold versions of the same pictures are no classes. One outer folder is looked at."""
+    first = images[images["domain"] == images["domain"].iat[0]]
+    stems = images["name"].map(lambda name: posixpath.splitext(posixpath.basename(name))[0])
+    across = images.groupby(stems)[["domain", "label"]].transform("nunique")
+    repeated = ((across["label"] > 1) & (across["domain"] == 1)).mean() > _VERSIONS
+    few = first[first["label"].isin(first["label"].unique()[:2])].groupby("label").head(_COMPARED)
+    few = with_copies_marked(files, survey(files, few, Report()).assign(label="", own=few["label"]))
+    shared = [
+        few.groupby(each)["own"].transform("nunique").gt(1) & few[each].ne("")
+        for each in ("original", "turned")
+    ]
+    if repeated or (shared[0] | shared[1]).mean() > _VERSIONS:
+        raise either_level(files.title, sorted(set(images["domain"])), sorted(set(images["label"])), layout)
 
 
 def labelled_images(
@@ -37,10 +60,7 @@ def labelled_images(
     read_tree: Callable[[list[str]], Tree] | None = None,
 ) -> pd.DataFrame:
     """`read_tree` replaces the usual reading of folders, unless there is a `layout`."""
-    if layout:
-        parse_layout(layout)
-    names = image_names(files, report)
-    names = names if layout else _without_masks(names, report)
+    names = image_names(files, report, keep_folders="domain" in parse_layout(layout or "class"))
     read = read_tree if read_tree and not layout else lambda names: read_layout(names, files.title, layout)
     images = decide(gather(files, names, lambda: read(names), columns), report, layout, columns)
     used = set(report.tables)
@@ -48,20 +68,8 @@ def labelled_images(
     return images
 
 
-def _without_masks(names: list[str], report: Report) -> list[str]:
-    """A folder such as CUB's `segmentations`, which repeats the files of the folder `images` beside it."""
-    stems, masks = {posixpath.splitext(name)[0] for name in names}, set()
-    for name in names:
-        if (found := _MASK_FOLDER.search(stem := posixpath.splitext(name)[0])) and (
-            f"{stem[: found.start(1)]}images{stem[found.end(1) :]}" in stems
-        ):
-            masks.add(name)
-    report.skipped += [(name, "the mask of another image") for name in sorted(masks)]
-    return [name for name in names if name not in masks]
-
-
-def image_names(files: Files, report: Report) -> list[str]:
-    """All other files go into the report. Refuses if there is no image."""
+def image_names(files: Files, report: Report, keep_folders: bool = False) -> list[str]:
+    """Masks and all other files go into the report. Refuses if there is no image."""
     names = []
     for name in files.names:
         printable = name.encode(errors="replace").decode()
@@ -81,13 +89,16 @@ def image_names(files: Files, report: Report) -> list[str]:
             else "Name a folder of JPEG, PNG or other pictures."
         )
         raise FslvizError(f"{files.title} {holds}. {way_out}")
-    return names
+    masks = masks_among(files, names, keep_folders)
+    report.skipped += [(name, "the mask of another image") for name in sorted(masks)]
+    return [name for name in names if name not in masks]
 
 
 def surveyed(files: Files, images: pd.DataFrame, report: Report) -> Listing:
     whole = survey(files, settle_labels(images, report), report)
+    settle_scales(whole, report)
     return Listing(
-        with_copies_marked(files, whole),
+        with_copies_marked(files, whole.drop(columns="depth")),
         report,
-        lambda kept: picture_reader(files, kept["name"].tolist(), kept["digest"].tolist()),
+        lambda kept: picture_reader(files, kept["name"].tolist(), kept["digest"].tolist(), report.scales),
     )

@@ -2,10 +2,11 @@
 
 import copy
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import dropwhile
+from itertools import chain, count, dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ _MOST_DOMAINS_SHARE = 0.5  # A third value that differs for most items is an ind
 @dataclass(frozen=True)
 class _Item:
     cells: dict[str, Any]  # all but the picture
-    names: dict[str, list[Any]]  # of the classes, by cell
+    names: dict[str, dict[int, Any]]  # of the classes, by cell and number
     picture: Callable[[], Any] | None  # before any transform
     final: Callable[[], Any]  # what the user's data set gives in the picture's place
     transform: Any
@@ -73,9 +74,7 @@ def read_items(parts: Mapping[str, Any], role: str | None, columns: Mapping[str,
         return replace(listing, images=listing.images.assign(name=rows["name"]))
     if lacking := next((item for item in items if not item.picture), None):
         held = ", ".join(f"{key} ({kind_of(value)})" for key, value in list(lacking.cells.items())[:8])
-        raise FslvizError(
-            f"The Dataset's items hold neither a picture of 1, 3 or 4 channels nor a vector, only {held}."
-        )
+        raise FslvizError(f"The Dataset's items hold neither a picture nor a vector, only {held}.")
     return _pictures_listing(items, rows if len(parts) > 1 else rows.assign(index=indices), report, role)
 
 
@@ -117,7 +116,7 @@ def _labelled(
 ) -> tuple[pd.DataFrame, dict[str, np.ndarray], Report]:
     cells = pd.DataFrame(_with_class_names(items), dtype=object)
     if "domain" in cells and cells["domain"].astype(str).nunique() > _MOST_DOMAINS_SHARE * len(cells):
-        cells = cells.drop(columns="domain")
+        cells = cells.rename(columns={"domain": "value 3"})
     table = table_of(cells, _TITLE)
     manifest = read_manifest(table, None, {**columns, "path": ""})
     if manifest.fault:
@@ -128,24 +127,23 @@ def _labelled(
             f"Name it as in columns='label=KEY'. They have {some(table.headings, 8) or 'only a picture'}."
         )
     wanted = columns.get("features")
-    features = vectors_in(table, manifest.columns, wanted) if wanted or not items[0].picture else {}
-    rows = manifest.rows.drop(columns=["path", "name"]).reset_index(drop=True)
-    return (
-        rows,
-        features,
-        Report(f"{manifest.describe_labels()} of {_TITLE}", groups=manifest.describe_groups()),
+    features, used = (
+        vectors_in(table, manifest.columns, wanted) if wanted or not items[0].picture else ({}, [])
     )
+    rows = manifest.rows.drop(columns=["path", "name"]).reset_index(drop=True)
+    layout, parts = f"{manifest.describe_labels()} of {_TITLE}", manifest.parts(vectors=used)
+    return rows, features, Report(layout, groups=manifest.describe_groups(), parts=parts)
 
 
 def _with_class_names(items: list[_Item]) -> list[dict[str, Any]]:
     """Names that some number goes beyond are not used: it counts from one, or among other classes."""
 
-    def numbered(item: _Item) -> Iterator[tuple[str, int, list[Any]]]:
+    def numbered(item: _Item) -> Iterator[tuple[str, int, dict[int, Any]]]:
         for key, names in item.names.items():
             if isinstance(number := item.cells.get(key), int) and number >= 0:
                 yield key, number, names
 
-    unfit = {id(names) for item in items for _, number, names in numbered(item) if number >= len(names)}
+    unfit = {id(names) for item in items for _, number, names in numbered(item) if number not in names}
     return [
         item.cells | {key: str(names[n]) for key, n, names in numbered(item) if id(names) not in unfit}
         for item in items
@@ -166,8 +164,8 @@ def _items(data: Any, indices: Any, columns: Mapping[str, str]) -> Iterator[_Ite
     if callable(transform) and "transform" in getattr(data, "__dict__", {}):
         bare = copy.copy(data)
         bare.transform = None
-    names = _class_names(data)
     lists_files = type(data).__getitem__.__qualname__ == "DatasetFolder.__getitem__"  # torchvision's
+    names = _class_names(data, lists_files)
     # Then no picture need be opened to learn a label.
     on_disk = (
         lists_files and not data.target_transform and getattr(data.loader, "__name__", "") in _PLAIN_LOADERS
@@ -190,11 +188,20 @@ def _items(data: Any, indices: Any, columns: Mapping[str, str]) -> Iterator[_Ite
         if key is None and "image" in fields:  # a vector in the picture's place
             fields["features"] = _fields(data[index])["image"] if bare is not data else fields["image"]
             del fields["image"]
-        cells = {name: _cell(value) for name, value in fields.items() if name not in (*holding, key)}
+        cells: dict[str, Any] = {
+            name: "a picture" if name in holding else _cell(value)
+            for name, value in fields.items()
+            if name != key
+        }
         if isinstance(label := cells.get("label"), np.ndarray) and label.sum() == label.max() == 1:
             cells["label"] = int(label.argmax())  # one-hot
-        if isinstance(cells.get("domain"), np.ndarray):  # a box, say
-            del cells["domain"]
+        headings, third = getattr(data, "metadata_fields", None), cells.get("domain", "")
+        if headings and np.size(third) == len(headings):  # as WILDS has them
+            cells = dict(zip(headings, np.ravel(cells.pop("domain")).tolist(), strict=True)) | cells
+        elif isinstance(third, Mapping):
+            cells = {str(name): _cell(value) for name, value in cells.pop("domain").items()} | cells
+        elif isinstance(third, np.ndarray | list | tuple) or "domain" in holding:  # a box or a mask, say
+            cells["value 3"] = cells.pop("domain")
         picture = None if key is None else partial(_field, bare, index, key)
         # Hugging Face's `set_transform` usually puts the tensor beside the picture.
         final = partial(_field, data, index, "pixel_values" if "pixel_values" in holding else key or "")
@@ -205,7 +212,8 @@ def _fields(item: object) -> dict[str, Any]:
     if isinstance(item, Mapping):
         return {str(key): value for key, value in item.items()}
     if isinstance(item, tuple | list):  # It may start with its index.
-        return dict(zip(_PLACES, dropwhile(lambda value: isinstance(value, int), item), strict=False))
+        places = chain(_PLACES, (f"value {place}" for place in count(len(_PLACES) + 1)))
+        return dict(zip(places, dropwhile(lambda value: isinstance(value, int), item), strict=False))
     raise FslvizError(
         f"The Dataset's items must be (image, label), (image, label, domain) or dicts, not {kind_of(item)}."
     )
@@ -223,15 +231,31 @@ def _holds_picture(value: object) -> bool:
     return is_picture(value) or undecoded or is_path or (isinstance(value, bytes) and could_be_picture(value))
 
 
-def _class_names(data: Any) -> dict[str, list[Any]]:
-    """By field: Hugging Face's `ClassLabel`s, or torchvision's `classes` unless the targets are transformed."""
+def _class_names(data: Any, lists_files: bool) -> dict[str, dict[int, Any]]:
+    """By field: Hugging Face's `ClassLabel`s, WILDS' `metadata_map`, and torchvision's classes if the targets are
+    as given.
+    """
     features = getattr(data, "features", None)
     if isinstance(features, Mapping):
-        names = {key: list(feature.names) for key, feature in features.items() if hasattr(feature, "names")}
+        names = {key: dict(enumerate(each.names)) for key, each in features.items() if hasattr(each, "names")}
         return {"labels": names["label"]} | names if "label" in names else names  # as transformers call it
+    names = {key: dict(enumerate(each)) for key, each in (getattr(data, "metadata_map", None) or {}).items()}
+    names |= {"label": names["y"]} if "y" in names else {}
     classes: Any = getattr(data, "classes", None)
-    named = isinstance(classes, list | tuple | np.ndarray) and not getattr(data, "target_transform", None)
-    return {"label": list(classes)} if named else {}
+    if not isinstance(classes, list | tuple | np.ndarray) or getattr(data, "target_transform", None):
+        return names
+    numbers = getattr(data, "class_to_idx", None) or {}
+    pairs = set(numbers.items() if set(numbers) == set(classes) else zip(classes, count()))
+    if lists_files:  # The samples themselves show which folder got which number.
+        own = {
+            (Path(os.path.relpath(path, data.root)).parts[0], int(number)) for path, number in data.samples
+        }
+        folders = {folder for folder, _ in own}
+        pairs = own if len(own) == len(folders) and folders <= set(classes) else pairs
+    by_number = defaultdict(list)
+    for name, number in sorted(pairs, key=str):
+        by_number[number].append(str(name))
+    return names | {"label": {number: " or ".join(own) for number, own in by_number.items()}}
 
 
 def _cell(value: Any) -> Any:

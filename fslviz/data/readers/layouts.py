@@ -16,6 +16,7 @@ from fslviz.data.names import (
     value_key,
     words_in,
 )
+from fslviz.data.tables.columns import Columns, UnclearColumns
 from fslviz.errors import FslvizError
 
 ROLES = {"class": "label", "domain": "domain", "split": "split", "*": None}
@@ -25,6 +26,7 @@ _CONTAINERS = {"images", "imgs", "jpegimages"}  # folders that say nothing about
 _PARTS = {"batch", "part", "chunk", "shard", "folder", "dir", "set", "images", "video", "session", "upload"}
 _CHARACTERS = {"character", "char", "letter", "glyph", "symbol"}
 _STYLES = {"photo", "sketch", "clipart", "cartoon", "painting", "icon", "drawing", "real", "synthetic", "art"}
+_VERSIONS = {"orig", "original", "originals", "augmented", "rotated", "flipped"}
 _MOST_STRAYS = 0.1
 _WAY_OUT = (
     "Say what the levels mean with --layout (such as domain/class, class/* or */class), or use a manifest."
@@ -51,6 +53,11 @@ class Tree:
     def label_of(self) -> dict[str, str]:
         """By a picture's name. There may be a table in every folder to compare with it."""
         return dict(zip(self.images["name"], self.images["label"], strict=True))
+
+    @property
+    def layout(self) -> str:
+        """What to give as `--layout` for this reading."""
+        return re.sub("[<>]", "", self.levels).rstrip("/")
 
     @cached_property
     def numbered(self) -> bool:
@@ -184,12 +191,14 @@ def _guess(folders: list[tuple[str, ...]], title: str) -> list[str]:
     if len(rest) > 2:
         raise FslvizError(f"In {title}, {example!r} has more levels than domain, split and class. {_WAY_OUT}")
     if len(rest) == 2:
-        roles[rest[0]] = _outer_role({(parts[rest[0]], parts[rest[1]]) for parts in folders}, title)
+        roles[rest[0]], roles[rest[1]] = "domain", "class"
+        layout = "/".join(roles[min(varied) :])
+        roles[rest[0]] = _outer_role({(parts[rest[0]], parts[rest[1]]) for parts in folders}, title, layout)
     roles[rest[-1] if rest else -1] = "class"
     return roles
 
 
-def _outer_role(pairs: set[tuple[str, str]], title: str) -> str:
+def _outer_role(pairs: set[tuple[str, str]], title: str, layout: str) -> str:
     """Decide what the outer of two folder levels is: a domain, if the same classes recur inside it."""
     inner = defaultdict(set)
     for outer, name in pairs:
@@ -210,12 +219,29 @@ def _outer_role(pairs: set[tuple[str, str]], title: str) -> str:
             f"In {title}, {some(in_order, 1)} may or may not be the same class in {outers}. "
             "Give --layout domain/class if it is, and otherwise class/class or class/*."
         )
-    if all(name.removesuffix("es").removesuffix("s") in _STYLES for name in names):
-        raise FslvizError(
-            f"In {title}, either {outers} or {some(in_order)} could be the classes. "
-            "Give --layout class/domain or --layout domain/class."
-        )
+    outer_kinds = {name_key(name).removesuffix("es").removesuffix("s") for name in inner}
+    are_styles = all(name.removesuffix("es").removesuffix("s") in _STYLES for name in names)
+    # Data sets have more classes than domains, unless the domains are numbered sites or plainly styles.
+    too_few = 2 * len(names) <= len(inner) and not (_stem(set(inner)) or outer_kinds & _STYLES)
+    if are_styles or too_few or any(_VERSIONS.intersection(name.split()) for name in names):
+        raise either_level(title, sorted(inner), in_order, layout)
     return "domain"
+
+
+def either_level(title: str, outer: list[str], inner: list[str], layout: str) -> UnclearColumns:
+    """`layout` is the reading in which the inner folders are the classes."""
+    swapped = with_levels_swapped(layout)
+    return UnclearColumns(
+        f"In {title}, either {some(outer)} or {some(inner)} could be the classes. For the first, give "
+        f"--layout {swapped}, or {swapped.replace('domain', '*')} to pool their subfolders. For the "
+        f"second, give --layout {layout}.",
+        Columns([], {}),
+        layout,
+    )
+
+
+def with_levels_swapped(layout: str) -> str:
+    return "/".join({"domain": "class", "class": "domain"}.get(role, role) for role in layout.split("/"))
 
 
 def _stem(names: set[str]) -> str | None:

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from fslviz.data.files import Files
 from fslviz.data.images import is_image
 from fslviz.data.names import name_key, split_mentioned, split_named, value_key
+from fslviz.data.readers.masks import masks_among
 
 _SAMPLE = 200  # rows, by which the way to find them all is chosen
 _NEARLY_ALL = 0.9
@@ -19,8 +20,9 @@ Matches = tuple[str, ...]  # the files that one path could mean
 
 
 class Locator:
-    def __init__(self, files: Files) -> None:
-        self._files = files
+    def __init__(self, files: Files, pictures: list[str] | None = None) -> None:
+        """Only `pictures` are searched by name. By default they are all but the masks."""
+        self._files, self._given = files, pictures
         self._namesakes: dict[tuple[int, str], dict[str, None]] = {}
 
     def locate(self, paths: Sequence[str], table: str, hints: Sequence[Sequence[str]] = ()) -> list[Matches]:
@@ -83,10 +85,15 @@ class Locator:
         return tuple(islice(left, 2))
 
     @cached_property
+    def _pictures(self) -> list[str]:
+        names = self._given or list(filter(is_image, self._files.names))
+        return self._given or sorted(set(names) - masks_among(self._files, names))
+
+    @cached_property
     def _by_trait(self) -> dict[tuple[str, str | None], set[str]]:
         """The pictures by each folder above them: its path, its name, and the split that it names."""
         by_folder, by_trait = defaultdict(list), defaultdict(set)
-        for name in filter(is_image, self._files.names):
+        for name in self._pictures:
             by_folder[posixpath.dirname(name)].append(name)
         for folder, names in by_folder.items():
             parts = folder.split("/") if folder else []
@@ -103,7 +110,7 @@ class Locator:
     def _index(self) -> tuple[dict[tuple[str, ...], list[str]], dict[tuple[str, ...], list[str]]]:
         """The pictures by each ending of their paths, and by the whole."""
         by_ending, by_whole = defaultdict(list), defaultdict(list)
-        for name in filter(is_image, self._files.names):
+        for name in self._pictures:
             parts = _parts(name)[0]
             by_whole[parts].append(name)
             for start in range(len(parts)):

@@ -1,7 +1,8 @@
 """A table about pictures: which files its rows mean, and what it says of them."""
 
 import posixpath
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from fslviz.data.names import means_no_value, some, split_mentioned, split_named, words_in
 from fslviz.data.readers.locating import Locator
 from fslviz.data.tables.columns import (
+    ROLES,
     WHOLE_LABEL,
     Columns,
     UnclearColumns,
@@ -25,6 +27,8 @@ from fslviz.outputs import unguarded
 # Beside `file` and `label`, each of these marks a table that fslviz wrote.
 _OUR_HEADINGS = (
     {"probability", "secondlabel"},
+    {"byperson"},
+    {"answer", "digest"},
     {"probability", "correct", "truth"},
     {"margin", "cause", "truth"},
     {"extraerrors", "uses"},
@@ -32,6 +36,14 @@ _OUR_HEADINGS = (
     {"sameas", "itslabel"},
 )
 _ANSWER_WORDS = {"submission", "prediction", "predictions", "predicted", "preds", "pred"}
+_USES = {
+    "path": "pictures",
+    "label": "labels",
+    "domain": "domains",
+    "group": "groups",
+    "split": "splits",
+    "synset": "senses",
+}
 _SAMPLE = 200  # rows
 
 
@@ -77,6 +89,19 @@ class Manifest:
             f"the column {some([self.columns.roles['group']])} of {self.name}" if "group" in self.rows else ""
         )
 
+    def parts(self, roles: Collection[str] = ROLES, vectors: Collection[str] = ()) -> dict[str, str]:
+        """Each column with its use, for the account. Only `roles` were taken from this table."""
+        uses = {heading: _USES[role] for role, heading in self.columns.roles.items() if role in roles}
+        uses |= dict.fromkeys(self.columns.one_hot, _USES["label"]) if "label" in roles else {}
+        uses |= dict.fromkeys(vectors, "features")
+        by_use = defaultdict(list)
+        for heading in (each for each in self.table.headings if each != WHOLE_LABEL or each in uses):
+            by_use[uses.get(heading, "")].append(heading)
+        return {
+            f"the column{'s' if len(own) > 1 else ''} {some(own, 3 if use else 12)} of {self.name}": use
+            for use, own in by_use.items()
+        }
+
     def unclear(self, cause: str) -> UnclearColumns:
         return UnclearColumns(f"{cause} {advice(self.table, self.columns)}", self.columns)
 
@@ -100,7 +125,7 @@ def read_manifest(table: Table, locator: Locator | None, given: Mapping[str, str
         if heading in table.cells and (text := table.text(heading)).ne("").any() | (
             role in ("path", "label")
         ):
-            rows[role] = text.map(unguarded) if _is_ours(table) or "by_person" in table.headings else text
+            rows[role] = text.map(unguarded) if _is_ours(table) else text
     try:
         if columns.one_hot:
             rows["label"] = _ticked(table, columns.one_hot)
@@ -116,7 +141,7 @@ def read_manifest(table: Table, locator: Locator | None, given: Mapping[str, str
         for line, (first, second) in matches[matches.map(len) > 1][:1].items():
             fault = fault or FslvizError(
                 f"{line_of(table.name, line)}: {some([rows['path'][line]])} could be {first} or {second}. "
-                "Put the folder in the path."
+                "Put its folder or its extension in the path."
             )
     return Manifest(table, columns, rows, fault)
 

@@ -1,13 +1,16 @@
 """Tables that the user names as the data: of pictures' paths, of the pictures themselves, or of vectors."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from fslviz.data.dataset import Report
 from fslviz.data.files import Files
+from fslviz.data.names import split_mentioned
 from fslviz.data.readers import Listing
 from fslviz.data.readers.arrays import features_listing
 from fslviz.data.readers.combining import listed_images
@@ -26,24 +29,40 @@ from fslviz.errors import FslvizError
 
 def read_named_table(files: Files, table: Table, columns: Mapping[str, str]) -> Listing:
     """Paths start from where the table is among `files`."""
-    if table.pictures:
-        return _read_pictures_inside(files, [table], columns)
     report = Report()
-    features = {} if table.fault else vectors_in(table, recognise(table, columns), columns.get("features"))
-    manifest = _labelled(read_manifest(table, None if features else Locator(files), columns))
-    if features:
-        rows = manifest.rows.assign(name=manifest.rows["path"]).drop(columns="path").reset_index(drop=True)
-        report.layout, report.columns = f"{manifest.describe_labels()} of {table.name}", manifest.columns
-        report.groups = manifest.describe_groups()
-        return features_listing(rows, features, report, files, table.name)
+    headings, features = list[str](), dict[str, np.ndarray]()
+    if not (table.fault or table.pictures):
+        features, headings = vectors_in(table, recognise(table, columns), columns.get("features"))
+    if not features:
+        return surveyed(*pictures_listed(files, [table], columns, report), report)
+    manifest = _labelled(read_manifest(table, None, columns))
+    rows = manifest.rows.assign(name=manifest.rows["path"]).drop(columns="path").reset_index(drop=True)
+    report.layout, report.columns = f"{manifest.describe_labels()} of {table.name}", manifest.columns
+    report.groups, report.parts = manifest.describe_groups(), manifest.parts(vectors=headings)
+    return features_listing(rows, features, report, files, table.name)
+
+
+def pictures_listed(
+    files: Files, tables: Sequence[Table], columns: Mapping[str, str], report: Report
+) -> tuple[Files, pd.DataFrame]:
+    """The rows of one table of paths, or of several that hold pictures, and the files that the rows' names are in."""
+    if any(table.pictures for table in tables):
+        manifests = [_labelled(read_manifest(table, None, columns)) for table in tables]
+        for manifest in (
+            each for each in manifests if each.columns.roles.get("path") not in each.table.pictures
+        ):
+            raise manifest.unclear(f"The pictures of {manifest.name} are in another column.")
+        inside = ParquetPictures(files, {each.name: each.columns.roles["path"] for each in manifests})
+        images = listed_images([replace(each, rows=_named(each, inside)) for each in manifests], report, None)
+        return inside, images if "domain" in {*images, *columns} else _with_shards_as_domains(images, report)
+    manifest, tree = _labelled(read_manifest(tables[0], Locator(files), columns)), None
     if "path" not in manifest.columns.roles:
-        raise manifest.unclear(f"No column of {table.name} names pictures or holds vectors.")
+        raise manifest.unclear(f"No column of {manifest.name} names pictures or holds vectors.")
     if manifest.found.empty:
         raise none_there(manifest)
-    tree = None
     with suppress(FslvizError):  # The labels are settled, and unclear folders only add nothing to them.
         tree = read_layout(manifest.found["name"].unique().tolist(), "")
-    return surveyed(files, listed_images([manifest], report, tree), report)
+    return files, listed_images([manifest], report, tree)
 
 
 def read_shards(files: Files, columns: Mapping[str, str]) -> Listing | None:
@@ -51,18 +70,30 @@ def read_shards(files: Files, columns: Mapping[str, str]) -> Listing | None:
     tables = [read_table(files, name) for name in files.names if name.lower().endswith(".parquet")]
     if not any(table.pictures for table in tables):
         return None
-    return _read_pictures_inside(files, [table for table in tables if table.pictures or table.fault], columns)
+    report, shards = Report(), [table for table in tables if table.pictures or table.fault]
+    report.skipped = [
+        (name, "not a shard of the data set")
+        for name in sorted({*files.names} - {each.name for each in shards})
+    ]
+    return surveyed(*pictures_listed(files, shards, columns, report), report)
 
 
-def _read_pictures_inside(files: Files, tables: Sequence[Table], columns: Mapping[str, str]) -> Listing:
-    manifests = [_labelled(read_manifest(table, None, columns)) for table in tables]
-    for manifest in manifests:
-        if manifest.columns.roles.get("path") not in manifest.table.pictures:
-            raise manifest.unclear(f"The pictures of {manifest.name} are in another column.")
-    inside = ParquetPictures(files, {each.name: each.columns.roles["path"] for each in manifests})
-    manifests = [replace(each, rows=_named(each, inside)) for each in manifests]
-    report = Report()
-    return surveyed(inside, listed_images(manifests, report, None), report)
+def _with_shards_as_domains(images: pd.DataFrame, report: Report) -> pd.DataFrame:
+    """Hugging Face names a shard's folder and file after its config and its split, which may be `photo` or `sketch`."""
+    parts = {
+        name: re.sub(r"[-_.]?(\d{5}-of-.*|\d*)\.parquet$", "", name).split("/")
+        for name in images["table"].unique()
+    }
+    common = set.intersection(*map(set, parts.values()))
+    names = {
+        name: "/".join(each for each in own if each and each not in common and not split_mentioned(each))
+        for name, own in parts.items()
+    }
+    domains = images["table"].map(names)
+    if "" in names.values() or domains.groupby(images["label"]).nunique().max() < 2:
+        return images
+    report.layout += ", and domains from the shards' names"
+    return images.assign(domain=domains)
 
 
 def _named(manifest: Manifest, inside: ParquetPictures) -> pd.DataFrame:

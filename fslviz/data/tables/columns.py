@@ -9,7 +9,7 @@ import pandas as pd
 
 from fslviz.data.images import is_image
 from fslviz.data.names import means_no_value, name_key, some, split_named, value_key, words_in
-from fslviz.data.tables.table import Table
+from fslviz.data.tables.table import Table, line_of
 from fslviz.errors import FslvizError, require_kind
 
 ROLES = ("path", "label", "domain", "group", "split", "synset", "features")
@@ -29,7 +29,12 @@ _KNOWN = {role: headings.split() for role, headings in _HEADINGS.items()}
 GROUP_HEADINGS = _KNOWN["group"]
 _IDS = ("imageid", "imgid", "fileid", "photoid", "pictureid", "idcode", "id", "name", "uid", "uuid")
 _SPLIT_IF_IT_HOLDS_ONE = ("set", "subset", "dataset", "partition", "phase", "usage", "fold", "stage", "mode")
-_FLAGS = {"0": 0, "": 0, "false": 0, "1": 1, "true": 1}
+# As people type them, and as spreadsheets write TRUE and FALSE in their languages.
+_YES = "1 true yes y x wahr vrai verdadero verdadeiro vero waar sant sand sann tosi prawda pravda igaz doğru истина"
+_NO = "0 false no n falsch faux falso onwaar falskt falsk usann epätosi fałsz nepravda hamis yanliş ложь"
+_FLAGS = dict.fromkeys(_YES.split(), 1) | dict.fromkeys(["", *_NO.split()], 0)
+# One role=heading. A comma ends it if another role follows, outside any quotes or brackets.
+_ENTRY = re.compile(r"""((?:(?<==)"(?:[^"]|"")*"|\([^()]*\)|[^,]|,(?!\s*[A-Za-z]+\s*=))+)""")
 _SAMPLE = 200  # rows
 
 
@@ -52,16 +57,33 @@ def parse_columns(given: str | Mapping[str, str] | None) -> dict[str, str]:
     """`path=ID,label=SPECIES` to a heading for each role. A blank heading leaves that role out."""
     require_kind(given, str | Mapping | None, "columns as in 'path=ID,label=SPECIES', or a dict")
     if isinstance(given, str):
-        entries = [each.partition("=") for each in re.split(r",(?=\s*\w+\s*=)", given) if each.strip()]
-        pairs = [(role.strip().lower() * bool(sign), heading) for role, sign, heading in entries]
+        entries = [each.partition("=") for each in _ENTRY.findall(given) if each.strip()]
+        pairs = [
+            (role.strip().lower() if sign else "", _unquoted(heading.strip()))
+            for role, sign, heading in entries
+        ]
     else:
         pairs = list((given or {}).items())
-    roles = {{"class": "label", "file": "path"}.get(role, role): str(h).strip(" \"'") for role, h in pairs}
+    roles = {{"class": "label", "file": "path"}.get(role, role): str(heading) for role, heading in pairs}
     if not roles.keys() <= set(ROLES) or len(roles) < len(pairs):
         raise FslvizError(
             f"--columns must be like path=ID,label=SPECIES, naming each of {', '.join(ROLES)} at most once."
         )
     return roles
+
+
+def format_columns(roles: Mapping[str, str]) -> str:
+    """The text that `parse_columns` reads back, whatever the headings hold."""
+    quoted = {
+        role: '"' + each.replace('"', '""') + '"' if re.search("[,\"'(]", each) else each
+        for role, each in roles.items()
+    }
+    return ",".join(f"{role}={heading}" for role, heading in quoted.items())
+
+
+def _unquoted(heading: str) -> str:
+    found = re.fullmatch(r"""(["'])(.*)\1""", heading, re.DOTALL)
+    return found[2].replace('""', '"') if found else heading
 
 
 def heading_key(heading: str) -> str:
@@ -125,6 +147,15 @@ def flags(table: Table, headings: list[str]) -> pd.DataFrame:
         return column.map({value: _FLAGS.get(value_key(value)) for value in column.unique()}).astype(float)
 
     return pd.DataFrame({heading: flag(heading) for heading in headings})
+
+
+def ticks_in(table: Table, heading: str, strict: bool = True) -> pd.Series:
+    """Whether each cell says yes. If `strict`, a cell that says neither yes nor no is refused."""
+    ticks = flags(table, [heading])[heading]
+    for line in ticks.index[ticks.isna() & strict][:1]:
+        cell = some([table.text(heading)[line]])
+        raise FslvizError(f"{line_of(table.name, line)}: {heading} is {cell}. Write true or false there.")
+    return ticks == 1
 
 
 def advice(table: Table, columns: Columns) -> str:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 
+import clevercsv
 import pandas as pd
 
 from fslviz.data.images import is_image
@@ -15,8 +16,8 @@ from fslviz.data.tables.columns import known_heading
 from fslviz.data.tables.image_lists import read_image_list
 from fslviz.data.tables.table import Table, distinct, line_of
 
-SEPARATORS = ",;\t|"
-_HEADER_WITHIN, _ROWS_TO_JUDGE = 20, 200
+SEPARATORS = [",", ";", "\t", "|"]
+_HEADER_WITHIN, _ROWS_TO_JUDGE, _CHARACTERS_TO_JUDGE = 20, 200, 100_000
 _CELLS_AT_ONCE = 1_000_000  # held as Python strings, which take ten times the room
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
 
@@ -29,22 +30,13 @@ def read_delimited(text: str, name: str, headings: Collection[str] = ()) -> Tabl
     def known(row: Row) -> int:
         return sum(known_heading(cell) or name_key(cell) in named for cell in row[1])
 
-    def merit(rows: list[Row]) -> tuple[bool, int, int, int]:
-        """How well a separator fits: it sets paths apart, then reveals a header, then gives even rows."""
-        header = max((known(row) for row in rows[:_HEADER_WITHIN] if len(row[1]) > 1), default=0)
-        width, count = _usual_width(rows)
-        paths = sum(len(cells) > 1 and any(map(_is_path, cells)) for _, cells in rows)
-        return (
-            header > 1 or 2 * paths > len(rows),
-            header,
-            count * (2 * count > len(rows) and width > 1),
-            width,
-        )
-
-    starts = {each: list(islice(_rows(text, each), _ROWS_TO_JUDGE)) for each in SEPARATORS}
-    separator = max(SEPARATORS, key=lambda each: merit(starts[each]))
-    rows = starts[separator]
-    if not merit(rows)[0] and (listed := read_image_list(text, name)):
+    separator = _separator(text)
+    rows = list(islice(_rows(text, separator), _ROWS_TO_JUDGE))
+    paths_apart = 2 * sum(len(cells) > 1 and any(map(_is_path, cells)) for _, cells in rows) >= max(
+        1, len(rows)
+    )
+    has_header = any(known(row) > 1 for row in rows[:_HEADER_WITHIN])
+    if not (paths_apart or has_header) and (listed := read_image_list(text, name)):
         return listed
     if not rows:
         return Table(name)
@@ -52,12 +44,20 @@ def read_delimited(text: str, name: str, headings: Collection[str] = ()) -> Tabl
     header, first = (
         (best, best[0] + 1) if known(best) > 1 else _header_and_first_line(rows, known(best) and best)
     )
-    return _table(text, name, separator, header and header[1], first, _usual_width(rows)[0])
+    return _table(text, name, separator, header and header[1], first, _usual_width(rows))
+
+
+def _separator(text: str) -> str:
+    """CleverCSV chooses the one that gives the most regular rows and the most plausible cells."""
+    lines = islice(filter(str.strip, io.StringIO(text)), _ROWS_TO_JUDGE)
+    sample = "".join(lines)[:_CHARACTERS_TO_JUDGE]
+    dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS, method="consistency")
+    return (dialect and dialect.delimiter) or ","
 
 
 def _header_and_first_line(rows: list[Row], hinted: Row | int) -> tuple[Row | None, int]:
     """For unfamiliar headings. `hinted` is a row with one familiar heading, if there is one."""
-    width = _usual_width(rows)[0]
+    width = _usual_width(rows)
     full = [row for row in rows if _filled(row[1]) >= width and not row[1][0].startswith(("#", "sep="))]
     if isinstance(hinted, tuple) and _filled(hinted[1]) >= width and not any(map(_is_path, hinted[1])):
         return hinted, hinted[0] + 1
@@ -118,10 +118,9 @@ def _filled(cells: list[str]) -> int:
     return next((len(cells) - blank for blank, cell in enumerate(reversed(cells)) if cell.strip()), 0)
 
 
-def _usual_width(rows: list[Row]) -> tuple[int, int]:
-    """And how many rows have it."""
+def _usual_width(rows: list[Row]) -> int:
     widths = Counter(_filled(cells) for _, cells in rows)
-    return max(widths.items(), key=lambda found: found[::-1], default=(0, 0))
+    return max(widths, key=lambda width: (widths[width], width))
 
 
 def _is_path(cell: str) -> bool:

@@ -1,6 +1,7 @@
 """Tables whose cells have types: Parquet, JSON lines, and JSON."""
 
 import json
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, BinaryIO
@@ -63,11 +64,14 @@ def read_json(text: str, name: str) -> Table:
 
 def _rows_in(content: dict[str, Any]) -> list[Any]:
     if {"images", "annotations", "categories"} <= content.keys():
-        paths = {image["id"]: image["file_name"] for image in content["images"]}
-        labels = {category["id"]: category["name"] for category in content["categories"]}
+        labels, of_image = {each["id"]: each["name"] for each in content["categories"]}, defaultdict(list)
+        for each in content["annotations"]:
+            of_image[each["image_id"]].append(labels[each["category_id"]])
         return [
-            {"path": paths[each["image_id"]], "label": labels[each["category_id"]]}
-            for each in content["annotations"]
+            {"path": image["file_name"], "label": label}
+            | {key: value for key, value in image.items() if key not in ("id", "file_name", "path", "label")}
+            for image in content["images"]
+            for label in of_image.get(image["id"], [""])
         ]
     if {"columns", "data"} <= content.keys():
         return [dict(zip(content["columns"], row, strict=True)) for row in content["data"]]

@@ -15,10 +15,13 @@ _VECTOR_WORDS = re.compile("feat|emb|vec|repr|latent|clip|dino")
 _FEWEST_BESIDE_PATHS = 8  # Fewer numbers beside a picture's path are a box or a size.
 
 
-def vectors_in(table: Table, columns: Columns, wanted: str | None) -> dict[str, np.ndarray]:
-    """By name, (rows, dimensions). `wanted` is a column, or what numbered columns begin with; blank is none."""
+def vectors_in(table: Table, columns: Columns, wanted: str | None) -> tuple[dict[str, np.ndarray], list[str]]:
+    """By name, (rows, dimensions), and the columns that they fill.
+
+    `wanted` is a column, or what numbered columns begin with; blank is none.
+    """
     if wanted == "" or table.cells.empty:
-        return {}
+        return {}, []
     free = [heading for heading in table.cells if heading not in (*columns.roles.values(), *columns.one_hot)]
     lists = [heading for heading in free if _numbers_in(table.cells[heading].iloc[0]) is not None]
     series = defaultdict(list)
@@ -55,7 +58,8 @@ def vectors_in(table: Table, columns: Columns, wanted: str | None) -> dict[str, 
             groups = {"": measured} if len(measured) > 1 else {}
     found = {heading: _from_lists(table, heading) for heading in lists}
     found |= {stem or "features": _from_columns(table, headings) for stem, headings in groups.items()}
-    return {name.removeprefix("features_"): vectors for name, vectors in found.items()}
+    used = [*lists, *(heading for headings in groups.values() for heading in headings)]
+    return {name.removeprefix("features_"): vectors for name, vectors in found.items()}, used
 
 
 def _numbers_in(cell: object) -> np.ndarray | None:

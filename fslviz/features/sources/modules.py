@@ -1,10 +1,12 @@
 """A user's own `nn.Module` as a backbone."""
 
 import copy
+import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -189,8 +191,18 @@ class _Outputs(nn.Module):
                 f"{self._name} must return (batch, dimensions) or (batch, channels, height, width), "
                 f"not {kind_of(output)}. Wrap it in a module that picks or pools the features."
             )
+        if output.ndim == 4 and self._has_channels_last(inputs, output):
+            output = output.permute(0, 3, 1, 2)
         outputs = (output.float(),) if output.ndim == 2 else (output.float().mean((2, 3)), output.float())
         return outputs if self._with_maps else outputs[0]
+
+    def _has_channels_last(self, inputs: Tensor, output: Tensor) -> bool:
+        """A map has the shape of the input. Where both readings fit, timm's models say which they give."""
+        aspect = math.log(inputs.shape[-2] / inputs.shape[-1]) if inputs.ndim == 4 else 0
+        last, first = (abs(math.log(a / b) - aspect) for a, b in pairwise(output.shape[1:]))
+        if output.shape[2:] == (1, 1) or last == first:
+            return output.shape[2:] != (1, 1) and "NHWC" in str(getattr(self.module, "output_fmt", ""))
+        return last < first and output.shape[2] != output.shape[3]
 
 
 def frozen_copy(module: nn.Module, name: str) -> nn.Module:

@@ -1,6 +1,7 @@
 """Figures for a paper, drawn with matplotlib from the very data that the interactive ones replay."""
 
 import io
+import re
 import textwrap
 from collections.abc import Callable
 from typing import Any, BinaryIO
@@ -31,15 +32,25 @@ _DRAWERS: dict[str, Callable[[dict[str, Any]], Figure]] = {
     "paths": lists.paths,
 }
 _PREVIEW_DPI, _PREVIEW_COLOURS = 115, 128
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
 def draw(kind: str, data: dict[str, Any]) -> Figure:
     with styled():
-        figure = _DRAWERS[kind](data)
+        figure = _DRAWERS[kind](_printable(data))
         if data.get("edited"):
             figure.text(0, 1, "Edited episode: a what-if, not a measurement.", va="bottom", style="italic")
         return figure
+
+
+def _printable(data: Any) -> Any:
+    """XML, and so SVG, cannot hold a control character, and no font draws one."""
+    if isinstance(data, dict):
+        return {_printable(key): _printable(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return type(data)(map(_printable, data))
+    return _CONTROL.sub("\ufffd", data) if isinstance(data, str) else data
 
 
 def write(figure: Figure, file: BinaryIO, kind: str) -> None:

@@ -78,6 +78,7 @@ export function draw(root, /** @type {Board} */ data) {
         const framed = outsiders.includes(query)
           ? tile(data, supports + query, classes[way].colour, outsiderMark())
           : judgedTile(data, supports + query, way);
+        Object.assign(framed, { opens: { decision: place } });
         return fill(framed, { "data-aside": rows[place].belongs?.[query] < 0.5 });
       };
       const wrong = members

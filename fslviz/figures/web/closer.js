@@ -18,15 +18,18 @@ export function closerLook(root, data, /** @type {Host} */ host) {
   );
   const pictureAt = (target) => (target.closest("dialog") ? null : target.closest(PICTURES));
 
-  function offer({ target }) {
-    if (loupe.contains(target)) return;
-    pointed = pictureAt(target);
+  function offer(picture, own = picture?.getBoundingClientRect()) {
+    pointed = picture;
     loupe.hidden = !pointed;
     if (!pointed) return;
-    const [own, frame] = [pointed.getBoundingClientRect(), root.parentElement.getBoundingClientRect()];
+    const frame = root.parentElement.getBoundingClientRect();
     const outside = own.width < 3 * LOUPE ? LOUPE / 2 : -2; // It must not cover the middle of a small picture.
-    fill(loupe, { style: { left: `${own.left - frame.left - outside}px`, top: `${own.top - frame.top - outside}px` } });
+    fill(loupe, {
+      style: { left: `${own.left - frame.left - outside}px`, top: `${own.top - frame.top - outside}px` },
+    });
   }
+  const follow = ({ target }) => loupe.contains(target) || target.closest("[data-offers]") || offer(pictureAt(target));
+  host.offerLook = offer;
 
   function open(picture) {
     const pictures = picture.pictures ?? data;
@@ -51,7 +54,15 @@ export function closerLook(root, data, /** @type {Host} */ host) {
         el(
           ".fv-closer-title",
           {},
-          el("b", {}, kind ? className(kind) : "A closer look"),
+          el(
+            "b",
+            {},
+            kind
+              ? className(kind)
+              : pictures.labelled && pictures.classes.length
+                ? "Of another class"
+                : "A closer look",
+          ),
           el("span.fv-faint", {}, "truth" in image && image.name), // A lesson's file names would give its answer away.
           el("button.fv-button", { "aria-label": "Close", onclick: () => dialog.close() }, "✕"),
         ),
@@ -65,20 +76,20 @@ export function closerLook(root, data, /** @type {Host} */ host) {
   }
 
   fill(root, {
-    onpointerover: (event) => event.pointerType === "touch" || offer(event),
+    onpointerover: (event) => event.pointerType === "touch" || follow(event),
     onpointerleave: ({ pointerType }) => pointerType === "touch" || fill(loupe, { hidden: "" }),
-    onfocusin: (event) => event.target.matches(":focus-visible") && offer(event),
+    onfocusin: (event) => event.target.matches(":focus-visible") && follow(event),
     onclick(event) {
       const picture = pictureAt(event.target);
       // A finger's first tap shows the picture's tooltip and its magnifier.
       const waits = byTouch() && picture !== pointed && !picture?.dataset.look;
       if (picture && !waits && (picture.opens || !picture.closest(ACTING))) open(picture);
-      else if (byTouch()) offer(event);
+      else if (byTouch() && !event.target.closest("[data-offers]")) follow(event);
     },
     onkeydown(event) {
       const { key, target } = event;
       const inButton = target.matches("button") && target.querySelector(PICTURES);
-      const picture = key === "z" ? inButton || pictureAt(target) : key === "Enter" && pictureAt(target);
+      const picture = key.toLowerCase() === "z" ? inButton || pictureAt(target) : key === "Enter" && pictureAt(target);
       if (!picture || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
       open(picture);

@@ -1,6 +1,6 @@
 // What stands beside a large heat map: the choice of classes, how the score adds up, and the support's pictures.
 
-import { className, el, fill, setChildren, signed, term } from "./common.js";
+import { el, fill, setChildren, signed, term } from "./common.js";
 import { mapOf, paintHeat, paintMatches, termsOf, usualChoice } from "./heat-maps.js";
 import { overlaid, swatch } from "./heat-small.js";
 
@@ -8,19 +8,22 @@ const TERMS = {
   patches: ["Sum over the patches", "The exact part of the map. Its cells add up to this."],
   whole: [
     "Whole-picture vectors",
-    "A class token, or your own module's output. Its part of the map comes from hiding regions, and need not add up to this.",
+    "A class token, or your own module's output. Its part of the map is an estimate from hiding regions, which is scaled to add up to this.",
   ],
   rest: ["The rest", "Terms that no place in this picture has, such as the lengths of the prototypes."],
 };
+const ABOUT_NEIGHBOUR =
+  "The map shows what each part of the picture adds to its likeness to the neighbour, and so to that neighbour's vote.";
 
 /**
  * @param {HTMLElement} canvas The map is painted on it.
- * @param {{row: number, truth: number | null, decision: number, choice?: HeatChoice, onLam?: (at: number) => void}} start
+ * @param {{row: number, truth: number | null, decision: number, choice?: Partial<HeatChoice>, onLam?: (at: number) => void}} start
  */
 export function heatControls(/** @type {Heat} */ heat, canvas, /** @type {HeatSource} */ source, start) {
   const choice = { ...usualChoice(heat, start.truth), ...start.choice };
   const [keys, sums, examples, lam] = [el(".fv-legend"), el("table.fv-look-sums"), el(".fv-look-examples"), el("b")];
-  let [matches, shown, asked] = [null, [], ""];
+  const [verdict, about] = [el(""), el(".fv-faint")];
+  let [matches, shown, asked] = [null, [], null];
 
   const option = (text, value) => el("option", { value }, text);
   const ways = () => heat.classes.map(({ name }, way) => option(way === start.truth ? `${name} (true)` : name, way));
@@ -79,6 +82,8 @@ export function heatControls(/** @type {Heat} */ heat, canvas, /** @type {HeatSo
       Object.entries(TERMS).map(([name, words]) => terms[name] !== null && line(term(words[0], words[1]), terms[name])),
       line(choice.neighbour ? "The neighbour's vote" : `${what} of ${names[0]}, less ${names[1]}`, terms.score),
     );
+    about.textContent = choice.neighbour ? ABOUT_NEIGHBOUR : heat.about;
+    verdict.textContent = `${heat.title} gives this picture the class “${heat.classes[heat.labels[choice.setting]].name}”.`;
     showExamples();
   }
 
@@ -99,7 +104,8 @@ export function heatControls(/** @type {Heat} */ heat, canvas, /** @type {HeatSo
       .map((example) => ({ example, ...overlaid(example.src, example.shape) }));
     const group = (way) => {
       const own = shown.filter(({ example }) => example.way === way).map(({ node }) => node);
-      const title = way === null ? "The neighbour" : className(heat.classes[way]);
+      const title =
+        way === null ? "The neighbour" : swatch(way === choice.label ? "for" : "against", heat.classes[way].name);
       return el("", {}, el("", {}, title), el("", {}, own.length ? own : "This page carries none of its pictures."));
     };
     const by = found.by ? `to ${found.by}` : "in colour";
@@ -115,13 +121,14 @@ export function heatControls(/** @type {Heat} */ heat, canvas, /** @type {HeatSo
   }
 
   const node = fill(el(".fv-look-controls"), {}, [
+    verdict,
     el("label", {}, "Evidence for", label),
     againstRow,
     heat.kind === "gpn" && el("label", {}, lam, el("span.fv-look-lam.fv-faint", {}, "knowledge", slider, "support")),
     keys,
     examples,
     sums,
-    el(".fv-faint", {}, heat.about),
+    about,
   ]);
   show();
   return { node, pointAt, choice };

@@ -63,6 +63,7 @@ function paint(canvas, /** @type {number[]} */ [height, width], colourOf) {
 
 /** Weak evidence is transparent, so that the picture shows through. */
 export function paintHeat(canvas, shape, values) {
+  canvas.classList.add("fv-heat");
   const top = values.reduce((most, value) => Math.max(most, Math.abs(value)), 1e-12);
   paint(canvas, shape, (cell) => [
     ...(values[cell] > 0 ? FOR : AGAINST),

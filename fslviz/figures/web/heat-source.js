@@ -10,6 +10,7 @@ export function heatSource(/** @type {Partial<Pictures>} */ data, /** @type {Hos
   const known = new Map();
   const carried = (row) => data.heat?.[row];
   return {
+    whyNone: data.noHeat ?? OFFLINE,
     offered: (row) => Boolean(host.look || carried(row)),
     async about(row) {
       if (host.look) return host.look("about", { row });

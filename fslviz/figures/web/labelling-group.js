@@ -2,6 +2,7 @@
 
 import { answerCard, NO_CLASS } from "./cards.js";
 import { arrowKeysAmong, className, el, range, setChildren } from "./common.js";
+import { once } from "./labelling-outbox.js";
 
 export function groupPanel(/** @type {Labelling} */ data, outbox, draft, onAnswer) {
   const { name, page, pages, shown, open } = data.group;
@@ -79,7 +80,8 @@ export function groupPanel(/** @type {Labelling} */ data, outbox, draft, onAnswe
       button(
         picked.length ? `Accept ${picked.length}` : `Accept all ${accepted.length} shown`,
         accepted.length > 0,
-        () => answer(accepted, own),
+        null,
+        { onclick: once(() => accepted.length > 0 && answer(accepted, own)) },
       ),
       move,
       el(

@@ -3,7 +3,7 @@
 
 const memory = {};
 
-export function outboxOf(job, /** @type {Host} */ host) {
+export function outboxOf(job, /** @type {Set<string>} */ own, /** @type {Host} */ host) {
   const [key, known] = [`fslviz job ${job.id}`, new Set(job.known)];
   let events = (memory[key] ?? JSON.parse(sessionStorage.getItem(key) ?? "[]")).filter(
     (event) => !(job.stored && known.has(event.id)),
@@ -25,10 +25,21 @@ export function outboxOf(job, /** @type {Host} */ host) {
     waiting,
     send,
     add(event) {
-      events = [...events, { id: crypto.getRandomValues(new BigUint64Array(1))[0].toString(36), ...event }];
+      const id = crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+      events = [...events, { id, ...event }];
+      own.add(id);
       keep();
       send();
     },
     close: () => clearInterval(retry),
   };
 }
+
+let lastTap = 0;
+
+/** A handler that ignores the second half of a double click or tap, which would answer for pictures not yet seen. */
+export const once = (action) => (event) => {
+  const tappedAgain = event.pointerType === "touch" && event.timeStamp - lastTap < 300;
+  lastTap = event.timeStamp;
+  if (event.detail < 2 && !tappedAgain) action();
+};

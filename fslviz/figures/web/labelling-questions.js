@@ -2,6 +2,7 @@
 
 import { NO_CLASS, verdictOf } from "./cards.js";
 import { el, fill, percent, setChildren, term, tile } from "./common.js";
+import { once } from "./labelling-outbox.js";
 
 const WHY_CHOSEN = "It is in doubt, and so are pictures like it. Your answer labels them all again.";
 const WHY_RANDOM =
@@ -12,23 +13,23 @@ export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
   const fileOf = (question) => data.images[question.card].name;
   let keys = {};
 
-  /** Those that no waiting step has dealt with, and how many steps there are to undo. */
+  /** The questions that no waiting step has dealt with, and the step to undo: this tab's last, or else the job's. */
   function outlook() {
-    const steps = [];
-    let undone = 0;
-    for (const event of outbox.waiting())
-      if (!event.undo) steps.push(event);
-      else if (!steps.pop()) undone += 1;
-    const done = new Set(steps.flatMap((step) => step.skip ?? Object.keys(step.answers)));
+    const waiting = outbox.waiting();
+    const undone = new Set(waiting.map((event) => event.undo));
+    const fresh = waiting.filter((event) => !event.undo && !undone.has(event.id));
+    const stored = data.job.steps.filter(([id]) => !undone.has(id));
+    const done = new Set(fresh.flatMap((step) => step.skip ?? Object.keys(step.answers)));
+    const steps = [...stored, ...fresh.map(({ id }) => [id, "your last step"])];
     // After an undo the server picks the question, and a key pressed before then would answer another.
     return {
-      open: undone ? [] : data.questions.filter((question) => !done.has(fileOf(question))),
-      steps: data.job.steps + steps.length - undone,
+      open: stored.length < data.job.steps.length ? [] : data.questions.filter((each) => !done.has(fileOf(each))),
+      last: steps.findLast(([id]) => draft.own.has(id)) ?? steps.at(-1),
     };
   }
 
   function act(event) {
-    draft.inGroup = false;
+    Object.assign(draft, { inGroup: false, unknown: "" });
     outbox.add(event);
     render();
   }
@@ -36,15 +37,20 @@ export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
   function render() {
     const {
       open: [question, ...next],
-      steps,
+      last,
     } = outlook();
     keys = {};
     function button(key, action, selector, ...content) {
       keys[key.toLowerCase()] = action;
-      const attributes = { onclick: () => action?.(), "aria-disabled": String(!action), "aria-keyshortcuts": key };
+      const attributes = {
+        onclick: once(() => action?.()),
+        "aria-disabled": String(!action),
+        "aria-keyshortcuts": key,
+      };
       return el(`button.fv-button${selector}`, attributes, content, el("kbd", { "aria-hidden": "true" }, key));
     }
-    const undo = button("U", steps > 0 ? () => act({ undo: true }) : null, "", "Undo");
+    const undo = button("U", last ? () => act({ undo: last[0] }) : null, "", "Undo");
+    if (last) undo.title = `Undo ${last[1]}`;
     if (!question) {
       const words = outbox.waiting().length ? "Labelling again…" : "Nothing is left to ask.";
       return setChildren(
@@ -90,8 +96,27 @@ export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
     function onsubmit(event) {
       event.preventDefault();
       const name = field.value.trim();
-      Object.assign(draft, { text: "", typing: false });
-      if (name) answer(name)();
+      const key = (text) => text.toLowerCase().replace(/[\s_]+/g, " ");
+      const isKnown = [...data.labels, NO_CLASS.name].some((label) => key(label) === key(name));
+      Object.assign(draft, { text: "", typing: false, unknown: isKnown ? "" : name });
+      if (isKnown) return answer(name)();
+      render();
+      /** @type {HTMLElement} */ (panel.querySelector(".fv-new button"))?.focus();
+    }
+    function newClass(name) {
+      const make = () => act({ answers: { [fileOf(question)]: name }, new: [name] });
+      const retype = () => {
+        Object.assign(draft, { text: name, unknown: "" });
+        render();
+        panel.querySelector("input").focus();
+      };
+      return el(
+        ".fv-actions.fv-new",
+        { role: "alert" },
+        `There is no class “${name}” yet.`,
+        el("button.fv-button", { onclick: retype }, "Correct the name"),
+        el("button.fv-button", { onclick: make }, "Add it as a new class"),
+      );
     }
     const known = el(
       "datalist",
@@ -132,6 +157,7 @@ export function questionPanel(/** @type {Labelling} */ data, outbox, draft) {
           button("S", () => act({ skip: fileOf(question) }), "", "Skip"),
           undo,
         ),
+        draft.unknown !== "" && newClass(draft.unknown),
       ),
       el(
         ".fv-next",

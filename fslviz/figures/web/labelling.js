@@ -10,11 +10,11 @@ import { changeStrip, questionPanel } from "./labelling-questions.js";
 const drafts = {};
 
 export function draw(root, /** @type {Labelling} */ data, /** @type {Host} */ host) {
-  drafts[data.job.id] ??= { text: "", typing: false, picked: new Set() };
+  drafts[data.job.id] ??= { text: "", typing: false, unknown: "", own: new Set(), picked: new Set() };
   const draft = drafts[data.job.id];
-  const outbox = outboxOf(data.job, host);
+  const outbox = outboxOf(data.job, draft.own, host);
   const questions = questionPanel(data, outbox, draft);
-  fill(root, { "data-steps": data.job.steps }, [
+  fill(root, { "data-steps": data.job.steps.length }, [
     el(".fv-standing", {}, el(".fv-lead", {}, data.lead), goalMenu(data, outbox)),
     data.warning !== "" &&
       el(".fv-warning", { role: "note" }, el("", {}, data.warning), data.sides && sidesMap(data.sides)),

@@ -93,6 +93,8 @@ export function draw(root, /** @type {Lam} */ data, /** @type {Host} */ host) {
       : el("", {}, brokenCount, term("changed", "Given another class than under ProtoNet.")),
     brokenTray,
   );
+  for (const node of map.node.querySelectorAll("[data-image]"))
+    node.toggleAttribute("data-mapped", Boolean(data.heat?.[images[node.getAttribute("data-image")].row]));
   const heatPanel = el(".fv-lam-heat.fv-panel", { hidden: "" });
   const mappable = queries.filter((query) => host.heat.offered(images[supports + query].row));
   const firstToMap = mappable.find((query) => !isRight(last, query)) ?? mappable[0];

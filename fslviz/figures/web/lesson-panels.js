@@ -158,9 +158,10 @@ export const PANELS = {
 
   heat(stage, /** @type {LessonPanel} */ panel, view) {
     const { data, revealed } = view;
+    // The second class's colour is amber and the first one's is blue, as the map's two colours are.
     function query(place) {
       const [row, label, decision] = [panel.queries[place], panel.labels[place], panel.decisions[place]];
-      const [heat, choice] = [data.heat[row][decision], { label: 0, against: 1, setting: 0 }];
+      const [heat, choice] = [data.heat[row][decision], { label: 1, against: 0, setting: 0 }];
       const { node, canvas } = overlaid(heat.src, heat.shape);
       if (!revealed) return el("", {}, node, el(".fv-faint", {}, "query"));
       paintHeat(canvas, heat.shape, mapOf(heat, choice));
@@ -179,7 +180,7 @@ export const PANELS = {
           .filter((place) => wayOf(panel, data, panel.queries[place]) === way)
           .map(query),
       );
-    const keys = ["for", "against"].map((key, way) => swatch(key, `speaks for ${panel.styles[way].name}`));
+    const keys = ["against", "for"].map((key, way) => swatch(key, `speaks for ${panel.styles[way].name}`));
     const sides = el(".fv-heat-sides", {}, side(0), side(1), revealed && el(".fv-legend", {}, keys));
     setChildren(stage, sides);
     shrinkToFit(sides, isNarrow(stage) ? 64 : Math.round(stage.clientWidth / 7.2));

@@ -4,6 +4,9 @@ import { el, setChildren, tooltip } from "./common.js";
 import { heatControls } from "./heat-controls.js";
 import { zoomStage } from "./zoom.js";
 
+const NO_DECISION =
+  "A query has a heat map where a method labels it in one episode, as on the Episode, GPN and GML pages.";
+
 /**
  * @param {Picture} image
  * @param {{decision?: number, choice?: HeatChoice}} start
@@ -23,7 +26,7 @@ export function look(image, /** @type {Host} */ host, start = {}) {
     type: "range",
     value: 100,
     "aria-label": "Strength of the heat map",
-    oninput: () => canvas.style.setProperty("opacity", `${strength.value}%`),
+    oninput: () => stage.layer.style.setProperty("--heat-strength", String(strength.valueAsNumber / 100)),
   });
   const fader = el("label.fv-look-fader.fv-faint", { hidden: "" }, "Heat", strength);
   stage.layer.append(canvas);
@@ -64,9 +67,9 @@ export function look(image, /** @type {Host} */ host, start = {}) {
 
   async function showDecision(decision) {
     const status = el(".fv-heat-status.fv-faint", { role: "status" }, "Making the heat map…");
-    // The same two classes stay, so that two decisions can be compared.
-    const { setting, neighbour, ...classes } = controls?.choice ?? {};
-    const choice = controls ? classes : decision === (start.decision ?? 0) ? start.choice : undefined;
+    // Classes that the figure chose stay, so that two decisions can be compared.
+    const { setting, neighbour, ...classes } = start.choice ?? {};
+    const choice = decision === (start.decision ?? 0) ? start.choice : classes;
     ticket = status;
     setChildren(body, status);
     canvas.hidden = true;
@@ -88,6 +91,8 @@ export function look(image, /** @type {Host} */ host, start = {}) {
     const titles = ["Original", ...about.inputs.map(({ title }) => `As ${title} gets it`)];
     choices(views, titles, (place) => showGiven(about.inputs[place - 1]));
     side.hidden = !about.decisions.length;
+    if (side.hidden && "truth" in image)
+      tools.append(el("span.fv-faint", {}, host.look ? NO_DECISION : host.heat.whyNone));
     if (about.decisions.length) choices(decisions, about.decisions, showDecision, start.decision ?? 0);
   }
 

@@ -14,7 +14,7 @@ function isInside([x, y], loop) {
 export function mapPanel(
   /** @type {Maps} */ data,
   /** @type {Maps["panels"][0]} */ panel,
-  { colourOf, hover, choose },
+  { colourOf, hover, choose, offer },
 ) {
   const { images, domains, pictureSize, canvas } = data;
   const { space, points } = panel;
@@ -29,7 +29,7 @@ export function mapPanel(
   const [ring, lasso] = [el(".fv-ring", { hidden: "" }), svg("polygon.fv-lasso")];
   const stage = el(
     ".fv-stage",
-    { "data-space": space, "data-ready": "true" },
+    { "data-space": space, "data-ready": "true", "data-offers": true },
     el(".fv-overlay", {}, pictureSize && items, ring),
     svg("svg", {}, !pictureSize && items, star, lasso),
   );
@@ -72,6 +72,7 @@ export function mapPanel(
     lasso.setAttribute("points", loop?.join(" ") ?? "");
     const gaps = images.map((_, index) => Math.hypot(places[index][0] - at[0], places[index][1] - at[1]));
     const least = Math.min(...gaps);
+    if (least < REACH && !(loop?.length > 2)) offer(gaps.indexOf(least), items[gaps.indexOf(least)]);
     hover(least < REACH && !(loop?.length > 2) ? gaps.indexOf(least) : null, {
       left: event.clientX,
       top: event.clientY,

@@ -42,7 +42,12 @@ export function draw(root, /** @type {Maps} */ data, /** @type {Host} */ host) {
     for (const panel of panels) panel.mark(index);
   }
   const panels = data.panels.map((panel) =>
-    mapPanel(data, panel, { colourOf: (image) => groupOf(image).colour, hover, choose }),
+    mapPanel(data, panel, {
+      colourOf: (image) => groupOf(image).colour,
+      hover,
+      choose,
+      offer: (index, item) => host.offerLook(tile(data, index), item.getBoundingClientRect()),
+    }),
   );
 
   const present = (kinds, key) => kinds.filter((_, place) => images.some((image) => image[key] === place));

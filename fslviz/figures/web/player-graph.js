@@ -9,7 +9,7 @@ export function factorGraph(root, /** @type {Player} */ data, { hover, click }) 
   const { size, nodes: places } = graph;
   const [text, muted, panel, bad] = ["text", "muted", "panel", "bad"].map((name) => themeColour(root, name));
   const font = (pixels) => `600 ${pixels}px ${getComputedStyle(root).fontFamily}`;
-  const stage = el(".fv-vis", { role: "img", "aria-label": "The factor graph" });
+  const stage = el(".fv-vis", { role: "img", "aria-label": "The factor graph", "data-offers": true });
   const key = (glyph, ...words) => el("span", {}, el("b", {}, glyph), words);
   const node = el(
     ".fv-graph.fv-panel",

@@ -11,6 +11,7 @@ import {
   range,
   setChildren,
   svg,
+  tile,
   tooltip,
   within,
 } from "./common.js";
@@ -88,7 +89,11 @@ function mountPlayer(root, /** @type {Player} */ data, state, /** @type {Host} *
     seek(positionOf.get(index));
   }
   const graph = factorGraph(root, data, {
-    hover: (index, at) => (index === null ? tip.hide() : tip.show(describe(index), at)),
+    hover(index, at) {
+      if (index === null) return tip.hide();
+      tip.show(describe(index), at);
+      host.offerLook(tile(data, index), { left: at.left - 16, top: at.top - 16, width: 0 });
+    },
     click: goTo,
   });
   const scrubber = el("input", {

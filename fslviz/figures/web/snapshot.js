@@ -66,7 +66,7 @@ async function snapshot(root) {
     svg("foreignObject", { x: margin, y: margin, width: whole, height: tall }, el("style", {}, rules), copy),
   );
   const image = el("img", {
-    src: `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(frame))}`,
+    src: `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(frame).replace(/(?![\t\n\r])\p{Cc}/gu, "\ufffd"))}`,
   });
   await image.decode();
   await new Promise((resolve) => setTimeout(resolve, 200)); // Its fonts load after it does, and no event says when.

@@ -28,6 +28,8 @@ interface Host {
   heat?: HeatSource;
   /** A figure with a slider for λ sets it, so that the closer look moves that slider too. */
   setLam?(hundredths: number): void;
+  /** Show the magnifier for a picture that the pointer cannot reach itself, at its own place or at `box`. */
+  offerLook?(picture: Element | null, box?: { left: number; top: number; width: number }): void;
 }
 
 type ClassStyle = { name: string; colour: string };
@@ -72,10 +74,11 @@ interface Heat {
 type HeatChoice = { label: number; against: number | null; setting: number; neighbour?: boolean };
 type Places = { shape: [height: number, width: number, depth: number]; vectors: string };
 type Matches = { by: string; query: Places; examples: (Places & { row: number; way: number | null; src: string })[] };
-type HeatFigure = Pictures & { lead: string; label: number; against: number | null };
+type HeatFigure = Pictures & { lead: string; label: number; against: number | null; score: number };
 type Pair = Pictures & { lead: string; labels: number[] };
 
 interface HeatSource {
+  whyNone: string;
   offered(row: number): boolean;
   about(row: number): Promise<{ inputs: { title: string; views: string[]; size: Point }[]; decisions: string[] }>;
   /** What it waits for is written into `status`. */
@@ -278,7 +281,7 @@ interface Labelling extends Gallery {
   samples: Record<number, number>;
   changes: { card: number; before: number | null; gone: string | null }[];
   changed: string;
-  job: { id: string; stored: boolean; known: string[]; steps: number };
+  job: { id: string; stored: boolean; known: string[]; steps: [id: string, words: string][] };
 }
 
 /** Its images are keys of the lesson's `images`. */

@@ -14,9 +14,11 @@ from fslviz.app.open_job import OpenJob
 from fslviz.app.parts.text import plain
 from fslviz.app.views.classify.answering import answering, as_episode
 from fslviz.app.views.classify.form import job_form
+from fslviz.app.views.classify.uploads import forget_pictures
 from fslviz.app.visit import visit
 from fslviz.data.demo import sample_files
 from fslviz.data.names import OWN_PICTURES
+from fslviz.data.tables.columns import UnclearColumns
 from fslviz.data.unlabelled import Originals, ToClassify, load_unlabelled
 from fslviz.errors import FslvizError
 from fslviz.features.downloads import default_backbones, download_notice
@@ -65,6 +67,7 @@ def _open_what_is_wanted(link: Link) -> None:
         opened = _started(job)  # What cannot be labelled is not kept.
         job.keep()
         _drop_job(link)
+        forget_pictures()
         visit().open_job = opened
         link.want("job", job.id)
 
@@ -72,7 +75,9 @@ def _open_what_is_wanted(link: Link) -> None:
 def _started(job: Job) -> OpenJob:
     is_samples = job.originals() is _sample_files()
     given, workspace = (
-        _samples() if is_samples else _opened(job.originals(), job.card["names"], job.card["examples"])
+        _samples()
+        if is_samples
+        else _opened(job.originals(), job.card["names"], job.card["examples"], bool(job.events()))
     )
     opened = OpenJob(job, given, workspace)
     opened.start(workspace, None, None)
@@ -89,8 +94,17 @@ def restore_own_pictures(link: Link) -> None:
         visit().own_pictures = as_episode(done)
 
 
-def _opened(originals: Originals, names: list[str], examples: str | None) -> tuple[ToClassify, Workspace]:
-    given = load_unlabelled(originals, names)
+def _opened(
+    originals: Originals, names: list[str], examples: str | None, has_answers: bool = False
+) -> tuple[ToClassify, Workspace]:
+    try:
+        given = load_unlabelled(originals, names)
+    except (
+        UnclearColumns
+    ) as error:  # A job that began before this was asked goes on with its folders as classes.
+        if not (has_answers and error.layout):
+            raise
+        given = load_unlabelled(originals, names, error.layout)
     return given, workspace_for(
         given, examples if originals.examples and originals.examples.location == examples else None
     )
@@ -120,10 +134,13 @@ def _close(link: Link) -> None:
 
 
 def _earlier_jobs(link: Link) -> None:
-    jobs = stored_jobs()[:_JOBS_LISTED]
-    if jobs:
+    jobs, faults = stored_jobs()
+    if jobs or faults:
         st.write("**Earlier jobs**")
-    for job in jobs:
+    for fault in faults:
+        st.warning(plain(fault))
+    shown = jobs if jobs[_JOBS_LISTED:] and st.toggle(f"Show all {len(jobs):,}") else jobs[:_JOBS_LISTED]
+    for job in shown:
         answered = {
             each["digest"] for step in Progress.of(job.events()).steps for each in step.get("answers", ())
         }

@@ -35,6 +35,9 @@ from fslviz.methods.gml import GML
 from fslviz.methods.gpn import AUTO
 from fslviz.workspace import Workspace
 
+_DELETED = (
+    "This job was deleted in another tab. Its answers are still here, and your next one stores them again."
+)
 _LAMS = (AUTO, *(f"{tenths / 10:g}" for tenths in range(11)))
 
 
@@ -48,7 +51,9 @@ def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Calla
         lam = menu(heading, link, "classifier_lam", {each: f"λ: {each}" for each in _LAMS}, 110, label="λ")
     tools = heading.container(horizontal=True, vertical_alignment="center", width="content")
     heading.button("Other pictures", icon=":material/restart_alt:", on_click=close)
-    for reason in filter(None, [opened.fault, *sitting.refusals_to_tell()]):
+    for reason in filter(
+        None, [opened.fault, _DELETED if sitting.job.deleted else "", *sitting.refusals_to_tell()]
+    ):
         st.warning(plain(reason))
     try:
         start = opened.start(

@@ -3,12 +3,13 @@
 import streamlit as st
 
 from fslviz.analysis.classification import Classification
-from fslviz.analysis.classification.answer_tables import answers_in
+from fslviz.analysis.classification.answers import Said
 from fslviz.analysis.classification.sitting import Sitting
 from fslviz.app.access import on_this_machine
 from fslviz.app.parts.controls import csv_button
 from fslviz.app.parts.text import plain
 from fslviz.data.files import Folder, Uploads
+from fslviz.data.names import some
 from fslviz.errors import FslvizError
 from fslviz.figures.style import count_of
 
@@ -48,12 +49,26 @@ def exports(sitting: Sitting, done: Classification) -> None:
                         st.success(plain(f"Copied to {folder}. The originals are as they were."))
             about = "A Labels CSV from before, or any table with the columns file and label."
             upload = st.file_uploader("Answers from a table", help=about, key=f"answers {sitting.job.id}")
-            if upload and st.button("Take its answers"):
-                answers = answers_in(Uploads({upload.name: upload.getvalue()}, "the table"), upload.name)
-                if not answers:
-                    raise FslvizError(f"{upload.name} holds no answer of a person's.")
-                sitting.record_answers(answers)
-                st.toast(f"Took {count_of(len(answers), 'answer')}.")
-                st.rerun()
+            if upload:
+                _import(
+                    sitting, Said.in_file(Uploads({upload.name: upload.getvalue()}, "the table"), upload.name)
+                )
         except FslvizError as error:
             st.warning(plain(str(error)))
+
+
+def _import(sitting: Sitting, said: Said) -> None:
+    if not said.answers:
+        raise FslvizError("This table holds no answer of a person's. Write yours into its column answer.")
+    new = sitting.unknown_classes(said)
+    if new:
+        st.warning(
+            plain(
+                f"The table names {some(new, 6)}, and the job has no such class. Correct the table, or add them."
+            )
+        )
+    if st.button("Add these classes, and take its answers" if new else "Take its answers"):
+        taken, lapsed = sitting.record_table(said, new)
+        gone = f" {lapsed:,} more are for pictures that are gone or have changed." if lapsed else ""
+        st.toast(f"Took {count_of(taken, 'answer')}.{gone}")
+        st.rerun()

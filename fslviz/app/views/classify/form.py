@@ -5,7 +5,7 @@ from streamlit.typing import UploadedFile
 
 from fslviz.analysis.classification.jobs import Job, stored_jobs
 from fslviz.app.access import VISITOR_MEGABYTES, on_this_machine
-from fslviz.app.views.classify.uploads import gathered, uploader
+from fslviz.app.views.classify.uploads import PICTURES, gathered, uploader
 from fslviz.app.visit import visit
 from fslviz.data.files import Files
 from fslviz.data.opening import existing
@@ -66,7 +66,7 @@ def job_form() -> Job | None:
                 f"Only you see them, and the server does not keep them. After {VISITOR_MEGABYTES} MB in all, "
                 "uploads fail with code 413 until you reload the page."
             )
-        uploads = uploader(right, "Pictures, or a zip of them")
+        uploads = uploader(right, PICTURES)
         path = _text("Or their path", "A folder or zip on this machine") if on_this_machine() else ""
         if not st.button("Classify", type="primary", width="stretch"):
             return None
@@ -97,9 +97,9 @@ def job_form() -> Job | None:
 
 def _last_job_on(pictures: Files) -> Job:
     """A folder's path alone goes on with its job."""
-    for job in stored_jobs() if pictures.location else ():
-        if job.card["pictures"] == pictures.location:
-            return job
+    for job in stored_jobs()[0] if pictures.location else ():
+        if job.has("pictures", pictures):
+            return job.with_pictures(pictures)
     raise FslvizError("Give two or more classes, each with examples or a name.")
 
 

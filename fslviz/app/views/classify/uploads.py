@@ -18,6 +18,12 @@ from fslviz.errors import FslvizError
 from fslviz.figures.style import count_of
 
 MAX_UPLOAD_BYTES = 2 * 10**9  # unpacked, for the examples and for the queries
+PICTURES = "Pictures, or a zip of them"
+
+
+def forget_pictures() -> None:
+    """Once a job has them, so that they are not mixed into the next one. The examples stay."""
+    visit().uploads.pop(f"upload {PICTURES}", None)
 
 
 def uploader(place: DeltaGenerator, label: str, **options: Any) -> list[UploadedFile]:
@@ -40,7 +46,7 @@ def uploader(place: DeltaGenerator, label: str, **options: Any) -> list[Uploaded
 
 
 def gathered(groups: Sequence[tuple[str, Sequence[UploadedFile]]], title: str) -> Files:
-    """Zips are opened in memory. A file that has another's name gets a number, so that none is lost."""
+    """Zips are opened in memory. A file that has a different file's name gets a number, so that none is lost."""
     contents: dict[str, bytes] = {}
     total = 0
     for label, uploads in groups:
@@ -54,15 +60,15 @@ def gathered(groups: Sequence[tuple[str, Sequence[UploadedFile]]], title: str) -
             for name in files.names:
                 # A fraction slash keeps a class such as "cats/dogs" in one folder.
                 path = f"{label.replace('/', '∕').lstrip('.')}/{name.rpartition('/')[2]}" if label else name
-                stem, dot, suffix = path.rpartition(".")
-                count = 1
-                while path in contents:
-                    count += 1
-                    path = f"{stem} ({count}){dot}{suffix}"
                 try:
-                    contents[path] = files.read(name)
+                    content = files.read(name)
                 except FslvizError as error:
                     raise FslvizError(f"In {upload.name}, {name} is {error}.") from error
+                stem, dot, suffix = path.rpartition(".")
+                count = 1
+                while contents.setdefault(path, content) != content:
+                    count += 1
+                    path = f"{stem} ({count}){dot}{suffix}"
                 total += len(contents[path])
                 if not on_this_machine():
                     _require_small(title, total, len(contents), name, contents[path])

@@ -23,12 +23,13 @@ from fslviz.app.visit import visit
 from fslviz.data.dataset import Dataset
 from fslviz.data.demo import is_demo
 from fslviz.data.names import OWN_PICTURES
+from fslviz.data.readers.layouts import with_levels_swapped
 from fslviz.data.synthetic import DEFAULT_STRENGTHS, parse_synthetic
 from fslviz.data.tables.columns import UnclearColumns
 from fslviz.devices import VARIABLE, chosen_device, present_gpus, use_device
 from fslviz.errors import FslvizError
 from fslviz.features.downloads import pictures_to_embed
-from fslviz.figures.inventory import class_inventory, twin_strip
+from fslviz.figures.inventory import class_inventory, class_samples, twin_strip
 from fslviz.workspace import Workspace, sense_edits
 
 _OPTIONS = {  # a field of Request: (label, example)
@@ -78,8 +79,8 @@ def show(link: Link, heading: DeltaGenerator) -> None:
     st.write(plain(dataset.describe_reading()))
     if notice := workspace.download_notice():
         st.info(plain(notice.replace("This first", "Exploring first")), icon=":material/download:")
-    if dataset.report.notes:
-        st.caption(plain(" ".join(dataset.report.notes)))
+    if notes := [*dataset.report.unused_parts(), *dataset.report.notes]:
+        st.caption(plain(" ".join(notes)))
     _near_twins(workspace, request, link)
     skipped, duplicates = (
         pd.DataFrame(dataset.report.skipped, columns=["file", "reason"]),
@@ -90,6 +91,7 @@ def show(link: Link, heading: DeltaGenerator) -> None:
             f"Classes ({len(dataset.labels):,})",
             f"Skipped ({len(skipped):,})",
             f"Duplicates ({len(duplicates):,})",
+            "What was read",
         ]
     )
     with tabs[0]:
@@ -117,6 +119,13 @@ def show(link: Link, heading: DeltaGenerator) -> None:
             about,
             "No two images are the same.",
         )
+    with tabs[3]:
+        st.caption(
+            "Everything that fslviz found in the input is listed here, with the use that it makes of it."
+        )
+        st.dataframe(dataset.account(), hide_index=True)
+        if dataset.picture:
+            show_widget(class_samples(dataset), key="samples")
 
 
 def _near_twins(workspace: Workspace, request: Request | None, link: Link) -> None:
@@ -235,12 +244,19 @@ def _refusal(request: Request, error: FslvizError, link: Link) -> None:
     st.warning(plain(str(error)))
     if options := _options_in(request):
         st.caption(plain(f"It was tried with these Options{options}."))
-    if not isinstance(error, UnclearColumns) or not error.columns.headings:
+    if not isinstance(error, UnclearColumns) or not (error.columns.headings or error.layout):
         visit().refused = None
         return
     with st.container(border=True):
-        picked = column_pickers(error.columns, request, "refused", error.layout)
-        if picked:
+        if not error.columns.headings:
+            row = st.container(horizontal=True)
+            for title, layout in (
+                ("outer", with_levels_swapped(error.layout or "")),
+                ("inner", error.layout),
+            ):
+                if row.button(f"The {title} folders are the classes"):
+                    _open(replace(request, layout=layout), link)
+        elif picked := column_pickers(error.columns, request, "refused", error.layout):
             _open(picked, link)
         st.button("Dismiss", type="tertiary", on_click=setattr, args=(visit(), "refused", None))
 

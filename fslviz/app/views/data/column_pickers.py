@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from fslviz.app.datasets import Request
-from fslviz.data.tables.columns import Columns, parse_columns
+from fslviz.data.tables.columns import Columns, format_columns, parse_columns
 from fslviz.storage import key_of
 
 _TITLES = {"path": "Pictures", "label": "Labels", "domain": "Domains", "group": "Groups", "split": "Splits"}
@@ -42,4 +42,4 @@ def column_pickers(
     roles = parse_columns(request.columns) | {
         role: heading or "" for role, heading in picked.items() if heading or role in columns.roles
     }
-    return replace(request, columns=",".join(f"{role}={heading}" for role, heading in roles.items()))
+    return replace(request, columns=format_columns(roles))

@@ -26,7 +26,10 @@ _NOTHING_YET = (
 
 
 def show(link: Link, heading: DeltaGenerator) -> None:
-    folders = {name: folder for name, folder in known_folders().items() if not jobs.cleared_if_empty(folder)}
+    folders = known_folders()
+    for name in [name for name, folder in folders.items() if jobs.cleared_if_empty(folder)]:
+        st.toast(plain(f"{name} was stopped before it had anything to save, and is no longer listed."))
+        del folders[name]
     running = [folder for folder in folders.values() if jobs.is_running(folder)]
     link.keep("model", "seen_classes")
     if on_this_machine():

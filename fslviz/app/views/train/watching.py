@@ -44,6 +44,8 @@ def _running(name: str, folder: Path) -> None:
     share = status["done"] / max(1, status["total"]) if status else 0.0
     row.progress(share, "Stopping after this step…" if run.stop_asked else plain(text))
     about = "What is done is kept, and the run can go on later."
+    if status.get("title") != "Training" and not run.checkpoint.exists():
+        about = "This run has no checkpoint, so stopping removes it. The embedded pictures are kept."
     row.button("Stop", icon=":material/pause:", on_click=run.ask_to_stop, disabled=run.stop_asked, help=about)
     _curves(name, status, "is")
 

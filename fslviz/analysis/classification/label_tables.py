@@ -1,0 +1,184 @@
+"""Tables of labels: the one that fslviz writes, and what a person has plainly said in any of them.
+
+Each row that fslviz writes has a `digest`: the picture's own, and a seal of the row's label. The first follows the
+picture to another name. The second shows whether the label was typed over, however the table was saved since.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fslviz.data.names import name_key, shortened, value_key
+from fslviz.data.tables.columns import heading_key, recognise, ticks_in
+from fslviz.data.tables.table import Table, line_of
+from fslviz.errors import FslvizError
+from fslviz.outputs import unguarded
+from fslviz.storage import key_of
+from fslviz.workspace.result import BELONGS_ABOVE
+
+NONE_OF_THESE = "none of these"
+LEADING = (
+    "file",
+    "label",
+    "probability",
+    "second_label",
+    "second_probability",
+    "belongs",
+    "by_person",
+    "answer",
+    "digest",
+)
+GUESS, PERSON, EXAMPLE = "guess", "person", "example"  # where a label came from
+_DIGEST = re.compile(r"([0-9a-f]{32})(?:-([0-9a-f]{6}))?")
+
+
+class Answer(NamedTuple):
+    file: str
+    digest: str  # of the picture, or empty if the table does not give it
+    label: str | None
+    of_known_class: bool = False  # The table shows that the job had this class, so it is no slip of the hand.
+
+
+def sealed(digests: Sequence[str], labels: Sequence[str], origins: Sequence[str]) -> list[str]:
+    seals = {pair: _seal(*pair) for pair in set(zip(labels, origins, strict=True))}
+    return [
+        f"{digest}-{seals[label, origin]}"
+        for digest, label, origin in zip(digests, labels, origins, strict=True)
+    ]
+
+
+def _seal(label: str, origin: str) -> str:
+    return key_of("" if name_key(label) == NONE_OF_THESE else value_key(label), origin)[:6]
+
+
+def table_of(
+    pictures: pd.DataFrame,
+    classes: Sequence[str],
+    labels: np.ndarray,
+    probabilities: np.ndarray,
+    belongs: np.ndarray,
+    by_person: np.ndarray | bool = False,
+) -> pd.DataFrame:
+    """`pictures` has `name` and `digest`. There may be many millions of probabilities, so they are copied only once."""
+    rows, names, values = (
+        np.arange(len(pictures)),
+        np.array(classes, dtype=object),
+        probabilities.astype(float),
+    )
+    values[rows, labels] = -1
+    second = values.argmax(1)
+    values[rows, labels] = probabilities[rows, labels]
+    aside, by_person = belongs < BELONGS_ABOVE, np.broadcast_to(by_person, len(rows))
+    values[aside & by_person] = np.nan
+    table = pd.DataFrame(values.round(4, out=values), columns=[f"p({name})" for name in names], copy=False)
+    given = np.where(aside, "", names[labels])
+    leading = (
+        pictures["name"].tolist(),
+        given,
+        np.where(aside, np.nan, values[rows, labels]),
+        np.where(aside, "", names[second]),
+        np.where(aside, np.nan, values[rows, second]),
+        belongs.astype(float).round(4),
+        by_person.copy(),
+        np.where(by_person, np.where(aside, NONE_OF_THESE, given), ""),
+        sealed(pictures["digest"].tolist(), given.tolist(), np.where(by_person, PERSON, GUESS).tolist()),
+    )
+    for place, (heading, column) in enumerate(zip(LEADING, leading, strict=True)):
+        table.insert(place, heading, column)
+    return table
+
+
+def answers_of(table: Table) -> list[Answer]:
+    """In a plain table, every row with a label. In one of fslviz's, only what a person gave or typed."""
+    table.require_whole()
+    roles, own = recognise(table, {}).roles, {heading_key(each): each for each in reversed(table.headings)}
+    if "path" not in roles or not ("label" in roles or "answer" in own):
+        raise FslvizError(f"{table.name} needs the columns file and label. {table.describe_columns()}")
+    headings = {
+        "file": roles["path"],
+        "label": roles.get("label"),
+        "answer": own.get("answer"),
+        "digest": own.get("digest"),
+    }
+    rows = pd.DataFrame(
+        {name: table.text(each).map(unguarded) if each else "" for name, each in headings.items()}, dtype=str
+    )
+    rows[["digest", "seal"]] = rows["digest"].str.lower().str.extract(_DIGEST).fillna("")
+    classes = {value_key(each[2:-1]): each for each in table.cells if re.fullmatch(r"(?is)p\(.*\)", each)}
+    if classes or own.keys() & {"byperson", "answer", "probability"} or rows["seal"].ne("").any():
+        rows = _by_a_person(table, rows, own, classes)
+    else:
+        rows = rows[rows["label"] != ""].assign(known=False)
+    return [
+        Answer(row.file, row.digest, row.label or None, row.known)
+        for row in rows.itertuples()
+        if row.file or row.digest
+    ]
+
+
+def _by_a_person(
+    table: Table, rows: pd.DataFrame, own: dict[str, str], classes: dict[str, str]
+) -> pd.DataFrame:
+    """`own` has the headings by their keys, and `classes` those of the classes' probabilities."""
+    labels, said, unsealed = rows["label"], rows["answer"], rows["seal"] == ""
+
+    def as_written(column: pd.Series, origin: str) -> pd.Series:
+        return rows["seal"] == column.map({text: _seal(text, origin) for text in column.unique()})
+
+    guessed, earlier, example = (as_written(labels, origin) for origin in (GUESS, PERSON, EXAMPLE))
+    typed_over = ~(unsealed | guessed | earlier | example) & labels.ne("").any()
+    confirmed = unsealed | guessed
+    confirmed &= ticks_in(table, own["byperson"], strict=unsealed.any()) if "byperson" in own else False
+    if unsealed.any() and labels.ne("").any():
+        typed_over |= unsealed & _typed_over_by_probabilities(table, labels, own, classes)
+    if "belongs" in own:  # An earlier fslviz wrote a class beside *none of these*.
+        labels = labels.mask(unsealed & confirmed & ~typed_over & (_numbers(table, own["belongs"]) == 0), "")
+    # An earlier answer stands in both columns. If the label was then typed over, that is the later word.
+    said = said.mask(typed_over & as_written(said, PERSON), "")
+    torn = typed_over & (said != "") & (labels != "") & (labels.map(value_key) != said.map(value_key))
+    for line in rows.index[torn][:1]:
+        raise FslvizError(
+            f"{line_of(table.name, line)}: the label was changed to {shortened(labels[line])!r}, but the answer is "
+            f"{shortened(said[line])!r}. Keep one."
+        )
+    standing = confirmed | (earlier & ("answer" not in own))
+    final = said.where(said != "", labels)
+    known = (
+        final.map(value_key).isin(classes)
+        | as_written(final, PERSON)
+        | (standing & ~typed_over & (said == ""))
+    )
+    return rows.assign(label=final, known=known)[(said != "") | typed_over | standing]
+
+
+def _typed_over_by_probabilities(
+    table: Table, labels: pd.Series, own: dict[str, str], classes: dict[str, str]
+) -> pd.Series:
+    """For rows without a seal. A label that fslviz wrote is the class whose probability stands beside it."""
+    keys = labels.map(value_key)
+    if not classes and not own.keys() & {"byperson", "answer"}:
+        raise FslvizError(
+            f"{table.name} has probabilities, so it holds guesses, and nothing shows which labels a person gave. "
+            "Put your answers into a column called answer."
+        )
+    second = table.text(own["secondlabel"]).map(unguarded).map(value_key) if "secondlabel" in own else None
+    typed = pd.Series(False, labels.index) if second is None else (keys == second) & (keys != "")
+    if classes:
+        shares = pd.DataFrame({key: _numbers(table, heading) for key, heading in classes.items()})
+        top, places = shares.max(axis=1), shares.columns.get_indexer(keys)
+        its_own = pd.Series(shares.to_numpy()[np.arange(len(keys)), places], labels.index)
+        written = _numbers(table, own["probability"]) if "probability" in own else top
+        # The probabilities may have been rounded, so the nearer of the two counts.
+        moved = (its_own < top) & ((written - top).abs() < (written - its_own).abs())
+        typed |= (moved | (places < 0) | written.isna()) & ((keys != "") | ("answer" not in own))
+    return typed
+
+
+def _numbers(table: Table, heading: str) -> pd.Series:
+    """Shares from 0 to 1, also if they were saved in percent or with a decimal comma."""
+    text = table.text(heading)
+    values = pd.to_numeric(text.str.replace(",", ".").str.rstrip("% \u00a0\u202f"), errors="coerce")
+    return values / 100 if text.str.endswith("%").any() or values.max() > 1 else values
