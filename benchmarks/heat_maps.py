@@ -49,7 +49,7 @@ def score_when_hidden(
     """The new picture joins the episode in place of the query, so that nothing of the map's own code is used."""
     pixels = np.array(picture_of(workspace.dataset, episode.query[query]))
     hidden = np.array(Image.fromarray(mask).resize(pixels.shape[1::-1], Image.Resampling.NEAREST))
-    pixels[hidden] = np.median(pixels.reshape(-1, 3), axis=0) if fill == "flat" else smoothly(pixels, hidden)
+    pixels[hidden] = FILLS[fill](pixels, hidden)
     private, with_it = joined(workspace, episode, Image.fromarray(pixels), episode.query_labels[query], False)
     logs = np.log(private.run(method, with_it).probabilities[-1].astype(float) + 1e-30)
     return logs[label] - np.delete(logs, label).mean()
@@ -61,6 +61,16 @@ def smoothly(pixels: np.ndarray, hidden: np.ndarray) -> np.ndarray:
     widths = min(hidden.shape) / 2 ** np.arange(2, 7)
     sums = sum(gaussian_filter(visible, (width, width, 0)) / width**3 for width in widths)
     return np.asarray(sums)[hidden, :3] / np.asarray(sums)[hidden, 3:]
+
+
+def with_texture(pixels: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """The smooth fill, with the fine grain of another part of the picture."""
+    grain = pixels - gaussian_filter(pixels.astype(float), (*[min(hidden.shape) / 64] * 2, 0))
+    moved = np.roll(grain, len(pixels) // 3, axis=0)[hidden].clip(*np.percentile(grain, [2, 98]))
+    return (smoothly(pixels, hidden) + moved).clip(0, 255)
+
+
+FILLS = {"flat": lambda pixels, hidden: np.median(pixels.reshape(-1, 3), axis=0), "textured": with_texture}
 
 
 def tenths(values: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[str, np.ndarray]]:
@@ -132,7 +142,7 @@ def main() -> None:
         whole = score_when_hidden(*arguments_of_run, np.zeros(values.shape, bool))
         row["score"] = whole
         for name, mask in tenths(values, rng):
-            for fill in ("flat", "smooth"):
+            for fill in FILLS:
                 row[f"fall without the {name} tenth, {fill}"] = whole - score_when_hidden(
                     *arguments_of_run, mask, fill
                 )

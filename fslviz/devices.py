@@ -41,7 +41,9 @@ def chosen_device() -> torch.device:
 def present_gpus() -> list[str]:
     """Those that torch sees, whether or not they work."""
     cards = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    return [f"cuda:{number}" for number in range(cards)] + ["mps"] * torch.backends.mps.is_available()
+    return [f"cuda:{number}" for number in range(cards)] + (
+        ["mps"] if torch.backends.mps.is_available() else []
+    )
 
 
 @cache

@@ -25,7 +25,7 @@ _FORMULA_START = r"(?=[=+\-@\t\r])"
 
 
 @dataclass(frozen=True)
-class Kind:
+class OutputKind:
     """How an earlier output is known: a pattern for its first line, or for a table's headings."""
 
     title: str
@@ -33,30 +33,30 @@ class Kind:
     anywhere: bool = False  # The pattern is plain text in a binary file's metadata.
 
 
-PAGE = Kind("page", r"<!doctype html><!-- fslviz -->.*")
+PAGE = OutputKind("page", r"<!doctype html><!-- fslviz -->.*")
 MARKDOWN_MARK = "<!-- fslviz -->"
-MARKDOWN = Kind("table", MARKDOWN_MARK)
-EPISODE = Kind("episode", r'\{"format_version": \d+, "data": ".*", "edited": .*')
+MARKDOWN = OutputKind("table", MARKDOWN_MARK)
+EPISODE = OutputKind("episode", r'\{"format_version": \d+, "data": ".*", "edited": .*')
 # These two may have been through a spreadsheet, with another separator or letter case.
-LABELS = Kind(
+LABELS = OutputKind(
     "table of labels",
     r"(?i)file,label,probability,second.label,second.probability,(belongs,by.person,(answer,digest,)?)?p\(.*\)",
 )
-MANIFEST = Kind("manifest of labels", "(?i)path,label,by.person(,digest)?")
-LAPSED = Kind("table of lapsed answers", "file,answer,digest")
-PER_EPISODE = Kind("table of episodes", "episode,method,accuracy")
-PER_QUERY = Kind("table of queries", "episode,method,file,domain,truth,label,probability,correct")
-EPISODES = Kind("table of episodes' files", "episode,role,file,(index,)?domain,label")
+MANIFEST = OutputKind("manifest of labels", "(?i)path,label,by.person(,digest)?")
+LAPSED = OutputKind("table of lapsed answers", "file,answer,digest")
+PER_EPISODE = OutputKind("table of episodes", "episode,method,accuracy")
+PER_QUERY = OutputKind("table of queries", "episode,method,file,domain,truth,label,probability,correct")
+EPISODES = OutputKind("table of episodes' files", "episode,role,file,(index,)?domain,label")
 LATEX_MARK, FIGURE_MARK = "% fslviz table", "fslviz figure"
-LATEX, FIGURE = Kind("table", LATEX_MARK), Kind("figure", FIGURE_MARK, anywhere=True)
-CLASSIFIER = Kind("classifier", "fslviz classifier", anywhere=True)
+LATEX, FIGURE = OutputKind("table", LATEX_MARK), OutputKind("figure", FIGURE_MARK, anywhere=True)
+CLASSIFIER = OutputKind("classifier", "fslviz classifier", anywhere=True)
 SWEEP_HEADINGS = "method,way,shot,support,query,queries,episodes,seed,accuracy,ci95,best,command"
-SWEEP = Kind("table", f"{SWEEP_HEADINGS}(,ci95_data)?")
-SUSPECTS = Kind("table of suspect labels", "file,label,suspicion,suggested,score")
-EXPERIMENT = Kind("table", "group,row,column,mean,ci95,against,difference,difference_ci95")
+SWEEP = OutputKind("table", f"{SWEEP_HEADINGS}(,ci95_data)?")
+SUSPECTS = OutputKind("table of suspect labels", "file,label,suspicion,suggested,score")
+EXPERIMENT = OutputKind("table", "group,row,column,mean,ci95,against,difference,difference_ci95")
 
 
-def require_writable(path: str | os.PathLike[str], kind: Kind) -> Path:
+def require_writable(path: str | os.PathLike[str], kind: OutputKind) -> Path:
     """Where the output will go. Call it before long work too, so that a refusal does not waste that."""
     require_kind(path, str | os.PathLike, "the path of a file to write")
     target = Path(os.path.realpath(Path(path).expanduser()))  # through a link, which then stays one
@@ -76,19 +76,19 @@ def require_writable(path: str | os.PathLike[str], kind: Kind) -> Path:
 
 
 @contextmanager
-def writing(path: str | os.PathLike[str], kind: Kind) -> Iterator[BinaryIO]:
+def writing(path: str | os.PathLike[str], kind: OutputKind) -> Iterator[BinaryIO]:
     """The one way in which an output reaches the disk: checked, then written whole or not at all."""
     with replacing(require_writable(path, kind)) as scratch, scratch.open("wb") as file:
         yield file
 
 
-def write_text(text: str, path: str | os.PathLike[str], kind: Kind) -> None:
+def write_text(text: str, path: str | os.PathLike[str], kind: OutputKind) -> None:
     with writing(path, kind) as file:
         file.write(text.encode())
 
 
 def write_table(
-    table: pd.DataFrame | Iterator[pd.DataFrame], path: str | os.PathLike[str], kind: Kind
+    table: pd.DataFrame | Iterator[pd.DataFrame], path: str | os.PathLike[str], kind: OutputKind
 ) -> None:
     """Parquet if the name says so, and otherwise CSV. A table may come in parts, with its text as categories."""
     parts = iter([table]) if isinstance(table, pd.DataFrame) else table
@@ -135,7 +135,7 @@ def _text_columns(table: pd.DataFrame) -> pd.Index:
     return table.select_dtypes(exclude=["number", "bool"]).columns
 
 
-def _holds_nothing_but(path: Path, kind: Kind) -> bool:
+def _holds_nothing_but(path: Path, kind: OutputKind) -> bool:
     if not path.stat().st_size:
         return True
     if kind.anywhere:

@@ -217,7 +217,7 @@ def _centroid_causes(trials: Interventions, query: int) -> list[Cause]:
     """Where no redraw of so few examples is enough."""
     dataset, truth = trials.workspace.dataset, trials.episode.query_labels[query]
     if trials.to_centres_of_support_domains[query].argmin() == truth:
-        where = " of the support's domains" * (len(dataset.domains) > 1)
+        where = " of the support's domains" if len(dataset.domains) > 1 else ""
         return [Cause(FEW, f"With centroids of all the images{where} it is right.")]
     own = dataset.domain_title(dataset.domains[dataset.domain_of[trials.episode.query[query]]])
     for distances, where in (

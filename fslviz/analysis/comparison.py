@@ -98,7 +98,7 @@ class Comparison:
         if (harmed := self.harmed()).empty:
             return f"{lead} No class clearly falls."
         title, worst = self.dataset.titles[self.dataset.labels.index(harmed.index[0])], harmed.iloc[0]
-        more = f", the most of {len(harmed)} that clearly fall" * (len(harmed) > 1)
+        more = f", the most of {len(harmed)} that clearly fall" if len(harmed) > 1 else ""
         return f"{lead} “{title}” falls from {worst['before']:.0f}% to {worst['after']:.0f}%{more}."
 
     def by_class(self) -> pd.DataFrame:

@@ -89,7 +89,10 @@ def evaluate(
             advance(len(chunk))
     views = dict.fromkeys(view for view, _ in places.values())
     notes = [
-        note for view in views for split in chosen.splits for note in view.flattery(split, view in knowing)
+        note
+        for view in views
+        for split in chosen.splits
+        for note in view.leakage_warnings(split, view in knowing)
     ]
     sides = Side.of([each[0] for each in kept]), Side.of([each[1] for each in kept])
     notes += _shared_groups(chosen)

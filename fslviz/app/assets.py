@@ -57,7 +57,7 @@ def _response(scope: Scope, base: str) -> Response | None:
     if scope["path"] == base:  # Relative addresses need the slash.
         query = scope["query_string"].decode("latin-1")
         return RedirectResponse(
-            f"./{(LAUNCH.public_address()[1] or base).rpartition('/')[2]}/" + f"?{query}" * bool(query)
+            f"./{(LAUNCH.public_address()[1] or base).rpartition('/')[2]}/" + (f"?{query}" if query else "")
         )
     inside, _, name = scope["path"].removeprefix(f"{base}/").partition("/")
     if not inside.startswith("assets-"):

@@ -32,7 +32,7 @@ class _Server:
 _servers: list[_Server] = []  # at most one, as Streamlit has one runtime in a process
 
 
-class Address(str):
+class NotebookLink(str):
     """A URL, which a notebook shows as a link."""
 
     def _repr_html_(self) -> str:
@@ -71,7 +71,7 @@ def explore(
     LAUNCH.shares_process = True
     name = DATASETS.put(workspace if methods is None else workspace.offering(methods))
     server = _servers[0] if _servers else _started(port)
-    url = Address(f"http://{_ADDRESS}:{server.port}/?{urlencode({'data': name} | link)}")
+    url = NotebookLink(f"http://{_ADDRESS}:{server.port}/?{urlencode({'data': name} | link)}")
     if browser:
         webbrowser.open(url)
     interactive = hasattr(sys, "ps1") or "ipykernel" in sys.modules

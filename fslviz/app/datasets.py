@@ -54,7 +54,7 @@ DEMO = Request("demo")
 
 
 @dataclass
-class Entry:
+class OpenDataset:
     name: str
     request: Request | None  # None for a workspace that the user's own code made
     opened: "Workspace | None" = None
@@ -95,22 +95,22 @@ class Entry:
 
 class DatasetRegistry:
     def __init__(self) -> None:
-        self._entries = {"demo": Entry("demo", DEMO)}
+        self._entries = {"demo": OpenDataset("demo", DEMO)}
         self._at_launch: list[str] = []
         self._lock = threading.RLock()
 
-    def __getitem__(self, name: str) -> Entry:
+    def __getitem__(self, name: str) -> OpenDataset:
         try:
             return self._entries[name]
         except KeyError:
             raise FslvizError(f"{name} has been closed.") from None
 
     @property
-    def at_launch(self) -> list[Entry]:
+    def at_launch(self) -> list[OpenDataset]:
         return [self._entries[name] for name in dict.fromkeys(self._at_launch or ["demo"])]
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[OpenDataset]:
         """The default comes first."""
         with self._lock:
             return [self._entries[name] for name in dict.fromkeys([*self._at_launch, *self._entries])]
@@ -118,7 +118,7 @@ class DatasetRegistry:
     def request_of(self, name: str) -> Request | None:
         return self._entries[name].request if name in self._entries else None
 
-    def add(self, request: Request, at_launch: bool = False, may_wait: bool = False) -> Entry:
+    def add(self, request: Request, at_launch: bool = False, may_wait: bool = False) -> OpenDataset:
         """Open a data set afresh. A request that fails changes nothing.
 
         With `may_wait`, a folder that is slow to check gets a preview, and opens when it is first asked for.
@@ -128,7 +128,7 @@ class DatasetRegistry:
         workspace = preview or _open(request)
         with self._lock:
             name = self._name_for(request, workspace.dataset.name)
-            entry = Entry(name, request, None if preview else workspace, preview=preview)
+            entry = OpenDataset(name, request, None if preview else workspace, preview=preview)
             if at_launch:
                 self._at_launch.append(entry.name)
             elif request == DEMO:
@@ -151,7 +151,7 @@ class DatasetRegistry:
                 if not each.request and each.opened and each.opened.providers is workspace.providers
             )
             name = next(same, None) or self._free_name(workspace.dataset.name)
-            self._entries[name] = Entry(name, None, workspace)
+            self._entries[name] = OpenDataset(name, None, workspace)
             self._at_launch.insert(0, name)
         return name
 
@@ -162,7 +162,7 @@ class DatasetRegistry:
                 stored = json.loads(path.read_bytes())
                 request = Request(**stored["request"] | {"answers": tuple(stored["request"]["answers"])})
                 if (name := self._name_for(request, stored["name"])) not in self._at_launch:
-                    self._entries[name] = Entry(
+                    self._entries[name] = OpenDataset(
                         name, request, remembered=True, from_earlier_release="asks" not in stored
                     )
 
@@ -179,7 +179,7 @@ class DatasetRegistry:
             except OSError as error:
                 raise FslvizError(f"Cannot remove {error.filename}: {error.strerror}.") from error
             if request.data == DEMO.data:
-                self._entries[name] = Entry(name, DEMO)
+                self._entries[name] = OpenDataset(name, DEMO)
             else:
                 del self._entries[name]
 

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 from starlette.responses import JSONResponse, Response
 
 from fslviz.app.work.cores import use_cores
-from fslviz.app.work.jobs import JOBS, Job
+from fslviz.app.work.jobs import JOBS, BackgroundJob
 from fslviz.app.work.turns import in_background
 from fslviz.errors import FslvizError
 
@@ -66,7 +66,7 @@ def _when_done(key: Hashable, compute: Callable[[], dict[str, Any]]) -> dict[str
     def release(everyone: bool) -> None:
         JOBS.release(lambda owner, each: each is job and (everyone or owner is request), keep=False)
 
-    job: Job = JOBS.ask(request := object(), "looks", key, run, megabytes=0)
+    job: BackgroundJob = JOBS.ask(request := object(), "looks", key, run, megabytes=0)
     if wait([job.future], _PATIENCE).done:
         release(everyone=True)
         return job.future.result()

@@ -6,7 +6,7 @@ from typing import Any
 from fslviz.analysis.classification import DEFAULT_METHOD, Classification
 from fslviz.analysis.classification.jobs import Job
 from fslviz.analysis.classification.opening import begin
-from fslviz.analysis.classification.sitting import Sitting
+from fslviz.analysis.classification.session import LabellingSession
 from fslviz.data.unlabelled import ToClassify
 from fslviz.figures.labelling import large_picture
 from fslviz.workspace import Workspace
@@ -14,11 +14,11 @@ from fslviz.workspace import Workspace
 
 class OpenJob:
     def __init__(self, job: Job, given: ToClassify, workspace: Workspace) -> None:
-        self.sitting, self.workspace = Sitting(job, given), workspace
+        self.session, self.workspace = LabellingSession(job, given), workspace
         self.large_picture = lru_cache(64)(partial(large_picture, given.dataset))
         self.start = lru_cache(4)(self._start)
         self.fault = ""  # in storing the last answers
 
     def _start(self, workspace: Workspace, method: str | None, lam: float | None) -> Classification:
-        given, options = self.sitting.given, dict[str, Any]({} if lam is None else {"lam": lam})
+        given, options = self.session.given, dict[str, Any]({} if lam is None else {"lam": lam})
         return begin(workspace, given.episode, given.originals, method or DEFAULT_METHOD, **options)

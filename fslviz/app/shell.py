@@ -93,6 +93,6 @@ def _body(view: str, link: Link, heading: DeltaGenerator) -> bool:
     show(scene, link, heading)
     split = scene.settings.split if scene.settings else "test"
     notes = scene.workspace.notes(knowledge=view in ("episode", "gpn"), split=split)
-    for note in dict.fromkeys([*notes, *scene.workspace.flattery(split)]):  # Any page may run GPN.
+    for note in dict.fromkeys([*notes, *scene.workspace.leakage_warnings(split)]):  # Any page may run GPN.
         st.sidebar.caption(plain(note))
     return True

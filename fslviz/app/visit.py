@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Address:
+class LinkState:
     """The server's side of `web/address.js`."""
 
     wanted: dict[Parameter, str] = field(default_factory=dict)  # for all pages, even if it cannot be had now
@@ -54,7 +54,7 @@ class Drawing:
 @dataclass
 class Visit:
     id: str = field(default_factory=lambda: uuid4().hex)
-    address: Address = field(default_factory=Address)
+    address: LinkState = field(default_factory=LinkState)
     next_page: str | None = None
     jobs_asked: set[Hashable] = field(default_factory=set)  # by the page, as keys
     stopped: bool = False  # The long work of the next run is not to start.

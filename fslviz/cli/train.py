@@ -124,7 +124,11 @@ def _print_outcome(model: "Model", given: dict[str, Any]) -> None:
         if len(values := [value for _, value in points]) > 1:
             shown, low, high = values[:: -(-len(values) // 50)], min(values), max(values)
             bars = "".join(_BARS[int(7.99 * (value - low) / (high - low or 1))] for value in shown)
-            remark = "  (ProtoNet's, as the adapter trains)" * (name == "val" and card.recipe.name == "quick")
+            remark = (
+                "  (ProtoNet's, as the adapter trains)"
+                if (name == "val" and card.recipe.name == "quick")
+                else ""
+            )
             print(f"{name:4} {values[0]:7.3g} {bars} {values[-1]:.3g}{remark}")
     recipe = card.recipe
     print(

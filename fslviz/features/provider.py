@@ -71,7 +71,7 @@ class Provider(Protocol):
     def notes(self, space: str, knowledge: bool) -> list[str]:
         """What a user would not expect of it. With `knowledge`, of its knowledge prototypes too."""
 
-    def flattery(self, space: str, split: str, knowledge: bool) -> list[str]:
+    def leakage_warnings(self, space: str, split: str, knowledge: bool) -> list[str]:
         """What it has learnt from the very classes that episodes of `split` are drawn from."""
 
 

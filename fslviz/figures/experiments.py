@@ -5,14 +5,14 @@ import html
 import pandas as pd
 import plotly.graph_objects as go
 
-from fslviz.analysis.tables.table import Table
+from fslviz.analysis.tables.table import ResultTable
 from fslviz.figures.charts import figure
 from fslviz.figures.shift import Selection, shift_map
 from fslviz.figures.style import DOMAIN_COLOURS
 from fslviz.figures.widget import Widget
 
 
-def experiment_figure(outcome: Table) -> Widget:
+def experiment_figure(outcome: ResultTable) -> Widget:
     if outcome.mapped:
         workspace, label = outcome.mapped
         return shift_map(workspace, Selection.of_class(workspace.dataset, label))

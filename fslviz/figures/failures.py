@@ -135,7 +135,7 @@ def failure_cards(explanation: Explanation, most: int = MOST_FAILURES) -> Widget
                 "causes": [[cause.name, cause.sentence] for cause in failure.causes],
             }
         )
-    lead = explanation.summary + f" The first {most} are shown." * (len(failures) > most)
+    lead = explanation.summary + (f" The first {most} are shown." if len(failures) > most else "")
     lead = f"{lead} {explanation.coverage}".strip()
     data = image_payload(workspace.dataset, episode.classes, episode.rows, episode.edited)
     data |= {

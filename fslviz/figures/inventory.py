@@ -37,7 +37,7 @@ def class_inventory(dataset: Dataset) -> tuple[pd.DataFrame, dict[str, str]]:
     senses = [
         f"{nouns.lemmas(synset)[0]}: {nouns.gloss(synset)}"
         if synset
-        else "none" + " (GPN is ProtoNet)" * (origin == NOTHING)
+        else "none" + (" (GPN is ProtoNet)" if (origin == NOTHING) else "")
         for synset, origin in zip(classes["synset"], classes["sense_from"], strict=True)
     ]
     columns |= {

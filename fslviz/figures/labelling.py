@@ -7,7 +7,7 @@ import numpy as np
 
 from fslviz.analysis.classification import Classification
 from fslviz.analysis.classification.label_tables import NONE_OF_THESE
-from fslviz.analysis.classification.sitting import Sitting
+from fslviz.analysis.classification.session import LabellingSession
 from fslviz.data.dataset import Dataset
 from fslviz.figures.closer import Closer
 from fslviz.figures.gallery import by_doubt, cards_of
@@ -38,14 +38,19 @@ def members_of(done: Classification, group: str) -> np.ndarray:
 
 
 def labelling_view(
-    sitting: Sitting, done: Classification, group: str, page: int, goal: str, large: Callable[[int], str]
+    session: LabellingSession,
+    done: Classification,
+    group: str,
+    page: int,
+    goal: str,
+    large: Callable[[int], str],
 ) -> Widget:
     result, episode, labels = done.result, done.episode, done.workspace.dataset.labels
     members, files = members_of(done, group), done.verdicts.index
     pages = max(1, -(-len(members) // CARDS))
     page = min(page, pages - 1)
-    shown, changes = members[page * CARDS : (page + 1) * CARDS].tolist(), sitting.changes[:_CHANGES_SHOWN]
-    asked, changed = (files.get_indexer(each).tolist() for each in (sitting.asked, changes["file"]))
+    shown, changes = members[page * CARDS : (page + 1) * CARDS].tolist(), session.changes[:_CHANGES_SHOWN]
+    asked, changed = (files.get_indexer(each).tolist() for each in (session.asked, changes["file"]))
     choices = [
         np.sort(np.argsort(-result.probabilities[place], kind="stable")[:KEYS]).tolist() for place in asked
     ]
@@ -75,7 +80,7 @@ def labelling_view(
         "questions": [
             {
                 "card": len(shown) + turn,
-                "random": sitting.inquiry.asked[files[place]],
+                "random": session.inquiry.asked[files[place]],
                 "picture": large(int(episode.query[place])),
                 "choices": [
                     [
@@ -96,12 +101,12 @@ def labelling_view(
             }
             for turn, before in enumerate(changes["before"])
         ],
-        "changed": _changed(sitting),
+        "changed": _changed(session),
         "job": {
-            "id": sitting.job.id,
-            "stored": sitting.job.folder is not None,
-            "known": [*(event["id"] for event in sitting.job.events()), *sitting.refused],
-            "steps": [[step["id"], _in_words(step)] for step in sitting.progress.steps],
+            "id": session.job.id,
+            "stored": session.job.folder is not None,
+            "known": [*(event["id"] for event in session.job.events()), *session.refused],
+            "steps": [[step["id"], _in_words(step)] for step in session.progress.steps],
         },
     }
     return Widget("labelling", data, closer=Closer(done.workspace))
@@ -125,14 +130,14 @@ def _sample(done: Classification, way: int) -> int | None:
     return next((int(row) for row in (*episode.support[episode.support_labels == way], *answered)), None)
 
 
-def _changed(sitting: Sitting) -> str:
-    count, steps = len(sitting.changes), sitting.progress.steps
+def _changed(session: LabellingSession) -> str:
+    count, steps = len(session.changes), session.progress.steps
     others = count_of(count, "other picture") if count else "no other picture"
-    if not sitting.news:
+    if not session.news:
         return "Your earlier answers are in place." if steps else ""
-    if len(sitting.news) > 1:
-        return f"Your last {len(sitting.news):,} steps changed {others}."
-    last = sitting.news[0]
+    if len(session.news) > 1:
+        return f"Your last {len(session.news):,} steps changed {others}."
+    last = session.news[0]
     if "skip" in last:
         return "Skipped."
     if "answers" not in last:
@@ -140,4 +145,4 @@ def _changed(sitting: Sitting) -> str:
     given = {each["label"] or NONE_OF_THESE for each in last["answers"]}
     what = f"“{given.pop()}”" if len(given) == 1 else "The answers"
     answered = len(last["answers"])
-    return what + f" for {answered:,} pictures" * (answered > 1) + f" changed {others}."
+    return what + (f" for {answered:,} pictures" if answered > 1 else "") + f" changed {others}."

@@ -14,7 +14,7 @@ from fslviz.figures.heat import Decision
 from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget
 from fslviz.methods.gml.kinds import KINDS
-from fslviz.methods.gml.trace import Fit, Link, Step, Trace
+from fslviz.methods.gml.trace import Fit, NeighbourVote, Step, Trace
 from fslviz.workspace import Workspace, require_workspace
 from fslviz.workspace.workspace import BoundTrace
 
@@ -111,7 +111,7 @@ def _workings(step: Step) -> dict[str, list[float]]:
     return dict(zip(workings, _rounded(np.array(list(workings.values())), 3), strict=True))
 
 
-def _counts(link: Link) -> bool:
+def _counts(link: NeighbourVote) -> bool:
     """A neighbour that is not evidence yet decides nothing."""
     return link.labelled or any(link.membership.tolist())
 

@@ -65,5 +65,5 @@ def suspect_strip(dataset: Dataset, suspects: pd.DataFrame, count: int = 24) -> 
     titles, shown = dict(zip(dataset.labels, dataset.titles, strict=True)), suspects[:count]
     captions = [f"{titles[label]}?" if label else "off topic?" for label in shown["suggested"]]
     lead = f"The neighbours of {count_of(len(suspects), 'picture')} speak against the label, in all splits."
-    lead += " These are the most suspect, with what each seems to be." * bool(len(shown))
+    lead += " These are the most suspect, with what each seems to be." if len(shown) else ""
     return picture_strip(dataset, shown["row"].tolist(), captions, lead)

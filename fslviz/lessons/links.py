@@ -14,7 +14,10 @@ def _offering(workspace: Workspace) -> Workspace:
     methods = {TRAINED_ON + name: raw.method(each) for name, each in trained_methods().items()}
     return replace(
         workspace,
-        brought=(*workspace.brought, *((name, replace(each, name=name)) for name, each in methods.items())),
+        own_methods_by_name=(
+            *workspace.own_methods_by_name,
+            *((name, replace(each, name=name)) for name, each in methods.items()),
+        ),
     )
 
 

@@ -53,7 +53,7 @@ def build(demo: Workspace) -> Lesson:
                 f"Trained on {name}, it sorts {right[name].sum()} of these {len(episode.query)} sketches rightly.",
                 panel("board", episode, labels[name], focus=focus),
                 "adapted vector = normalise(z + zW),   with W learnt on other classes"
-                + " (here W = 0)" * (name == UNTRAINED),
+                + (" (here W = 0)" if (name == UNTRAINED) else ""),
                 [
                     f"For the marked query, d² = {gaps[truth]:.2f} to its own class, {names[truth]}, and "
                     f"{gaps[rival]:.2f} to the nearest other, {names[rival]}"

@@ -26,7 +26,7 @@ from fslviz.methods.trained import KTN, RelationNet
 
 
 @dataclass(frozen=True)
-class Entry:
+class MethodEntry:
     title: str
     about: str
     method: Any  # a `Method` that is a dataclass of its options
@@ -38,82 +38,84 @@ class Entry:
 
 
 METHODS = {
-    "protonet": Entry("ProtoNet", "Each query takes the class of the nearest support mean.", ProtoNet()),
-    "gpn": Entry(
+    "protonet": MethodEntry(
+        "ProtoNet", "Each query takes the class of the nearest support mean.", ProtoNet()
+    ),
+    "gpn": MethodEntry(
         "GPN",
         "ProtoNet, with each prototype moved towards where knowledge of its name expects the class.",
         GPN(),
     ),
-    "gml": Entry(
+    "gml": MethodEntry(
         "GML",
         "Our variant: labels the queries one by one, easiest first, as the centroids move.",
         gml.BEST,
         True,
     ),
-    "gml-paper": Entry(
+    "gml-paper": MethodEntry(
         "GML (paper)",
         "GML as published: fixed centroids, and only labelled neighbours vote.",
         gml.PAPER,
         True,
     ),
-    "gpn+gml": Entry(
+    "gpn+gml": MethodEntry(
         "GPN + GML", "GML, with GPN's knowledge prototype as one more factor.", gml.WITH_KNOWLEDGE, True
     ),
-    "mixture": Entry(
+    "mixture": MethodEntry(
         "Mixture", "Moves the centroids with the queries, and sets aside those of no class.", Mixture(), True
     ),
-    "zero-shot": Entry("Zero-shot", "By the class names alone. The support has no say.", ZeroShot()),
-    "simpleshot": Entry("SimpleShot", "The cosine to each class's support mean.", SimpleShot()),
-    "linear": Entry("Linear", "Logistic regression on the support.", Linear()),
-    "matchingnet": Entry(
+    "zero-shot": MethodEntry("Zero-shot", "By the class names alone. The support has no say.", ZeroShot()),
+    "simpleshot": MethodEntry("SimpleShot", "The cosine to each class's support mean.", SimpleShot()),
+    "linear": MethodEntry("Linear", "Logistic regression on the support.", Linear()),
+    "matchingnet": MethodEntry(
         "MatchingNet", "Every support image votes for its class, by its similarity.", MatchingNet()
     ),
-    "bd-cspn": Entry(
+    "bd-cspn": MethodEntry(
         "BD-CSPN",
         "Shifts the queries onto the support, and re-estimates the prototypes once.",
         BDCSPN(),
         True,
     ),
-    "soft-kmeans": Entry(
+    "soft-kmeans": MethodEntry(
         "Soft k-means", "Clusters the queries, starting from the support means.", SoftKMeans(), True
     ),
-    "pt-map": Entry(
+    "pt-map": MethodEntry(
         "PT-MAP", "Clusters the queries on the assumption that the classes are equal in size.", PTMAP(), True
     ),
-    "laplacianshot": Entry(
+    "laplacianshot": MethodEntry(
         "LaplacianShot", "Nearest prototype, with neighbouring queries drawn to agree.", LaplacianShot(), True
     ),
-    "tim": Entry("TIM", "Tunes the prototypes to make answers sure and the classes even.", TIM(), True),
-    "alpha-tim": Entry("α-TIM", "TIM with a weaker wish for even classes.", AlphaTIM(), True),
-    "transported": Entry(
+    "tim": MethodEntry("TIM", "Tunes the prototypes to make answers sure and the classes even.", TIM(), True),
+    "alpha-tim": MethodEntry("α-TIM", "TIM with a weaker wish for even classes.", AlphaTIM(), True),
+    "transported": MethodEntry(
         "Transported",
         "Optimal transport moves the support onto the queries. Then ProtoNet.",
         Transported(),
         True,
     ),
-    "transclip": Entry(
+    "transclip": MethodEntry(
         "TransCLIP", "Clusters the queries, held to the zero-shot answers.", TransCLIP(), True
     ),
-    "oslo": Entry(
+    "oslo": MethodEntry(
         "OSLO", "Soft k-means, in which queries that seem of no class count for less.", OSLO(), True
     ),
 }
 
 _ALIGNED = "ProtoNet, on features trained to align any two tasks {}."
 TRAINED = {  # Each needs a model from the recipe of the same name.
-    "relationnet": Entry(
+    "relationnet": MethodEntry(
         "RelationNet", "A trained network scores each query against each class.", RelationNet()
     ),
-    "ktn": Entry("KTN", "A classifier from the support, plus one that the GCN predicts.", KTN()),
-    "protonet+dan": Entry("ProtoNet + DAN", _ALIGNED.format("by their MMD"), ProtoNet()),
-    "protonet+dann": Entry("ProtoNet + DANN", _ALIGNED.format("against an adversary"), ProtoNet()),
-    "protonet+coral": Entry("ProtoNet + CORAL", _ALIGNED.format("by their covariances"), ProtoNet()),
-    "gpn-rand": Entry("GPN (rand)", "GPN with random node vectors: the graph alone.", GPN()),
-    "gpn-fc": Entry("GPN (fc)", "GPN without the graph: the node vectors alone.", GPN()),
+    "ktn": MethodEntry("KTN", "A classifier from the support, plus one that the GCN predicts.", KTN()),
+    "protonet+dan": MethodEntry("ProtoNet + DAN", _ALIGNED.format("by their MMD"), ProtoNet()),
+    "protonet+dann": MethodEntry("ProtoNet + DANN", _ALIGNED.format("against an adversary"), ProtoNet()),
+    "protonet+coral": MethodEntry("ProtoNet + CORAL", _ALIGNED.format("by their covariances"), ProtoNet()),
+    "gpn-rand": MethodEntry("GPN (rand)", "GPN with random node vectors: the graph alone.", GPN()),
+    "gpn-fc": MethodEntry("GPN (fc)", "GPN without the graph: the node vectors alone.", GPN()),
 }
 
 
-def entry_of(name: str) -> Entry | None:
+def entry_of(name: str) -> MethodEntry | None:
     """A name may end in `@FEATURES`."""
     return (METHODS | TRAINED).get(name.partition("@")[0])
 
@@ -169,15 +171,15 @@ def preset_of(method: Any, name: str = "") -> tuple[str, dict[str, Any]] | None:
     return None if nearest is None else (nearest, variants[nearest])
 
 
-def method_names_in(names: str, brought: Collection[str] = ()) -> list[str]:
+def method_names_in(names: str, own_methods_by_name: Collection[str] = ()) -> list[str]:
     """Checked as far as can be without a workspace, so that a slip does not wait for the data to open."""
     listed = []
-    for name in [names] if names in brought else filter(None, map(str.strip, names.split(","))):
+    for name in [names] if names in own_methods_by_name else filter(None, map(str.strip, names.split(","))):
         base, at, features = name.partition("@")
-        base = base.strip() if base.strip() in brought else base.strip().lower()
-        if base != "all" and name not in brought:
-            require_choice("method", base, [*METHODS, *TRAINED, *brought])
-        listed.append(name if name in brought else base + at + features.strip())
+        base = base.strip() if base.strip() in own_methods_by_name else base.strip().lower()
+        if base != "all" and name not in own_methods_by_name:
+            require_choice("method", base, [*METHODS, *TRAINED, *own_methods_by_name])
+        listed.append(name if name in own_methods_by_name else base + at + features.strip())
     if not listed:
         raise FslvizError(f"Name at least one method: {', '.join(METHODS)}.")
     return listed

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from fslviz.devices import NAMES, chosen_device
 from fslviz.errors import FslvizError, kind_of
 from fslviz.features.sources.modules import frozen_copy
-from fslviz.methods import METHODS, TRAINED, Entry
+from fslviz.methods import METHODS, TRAINED, MethodEntry
 from fslviz.methods.task import Prediction, Task
 
 Scorer = Callable[[Task], Any]
@@ -89,7 +89,7 @@ def require_scorer(function: object) -> None:
             raise TypeError
         inspect.signature(function).bind("task")
     except (TypeError, ValueError) as error:
-        hint = " A network goes to fslviz.open(..., backbones=)." * isinstance(function, nn.Module)
+        hint = " A network goes to fslviz.open(..., backbones=)." if isinstance(function, nn.Module) else ""
         given = "a function of other arguments" if inspect.isroutine(function) else kind_of(function)
         raise FslvizError(
             "A method is a name such as 'protonet', a function of one task, an easyfsl classifier, or answers "
@@ -142,7 +142,7 @@ def register_method(
             require_scorer(given)
         about = " ".join((given.__doc__ or "A method of your own.").split())
         method = OwnMethod(name, scorer, needs_knowledge, str(device))
-        METHODS[name] = Entry(title or name, about, method, transductive)
+        METHODS[name] = MethodEntry(title or name, about, method, transductive)
         return given
 
     return register

@@ -38,7 +38,7 @@ def log_evidence(support: Tensor, members: Tensor, noise: float) -> Tensor:
     return -(ways - 1) / 2 * (count * misfit.log() + volume)
 
 
-def says_something(members: Tensor) -> bool:
+def can_check_labels(members: Tensor) -> bool:
     """Labels can be checked against features only if there are two classes, and one of them has two images."""
     counts = members.sum(1)
     return bool(((counts > 0).sum(1) > 1).all() and (counts > 1).any(1).all())
@@ -50,9 +50,9 @@ def weights_of(
     members: Tensor,
     constants: WeighingConstants = WEIGHING,
 ) -> Tensor:
-    """(episodes, vectors), adding up to one. They are the priors unless the support `says_something`."""
+    """(episodes, vectors), adding up to one. They are the priors unless the support `can_check_labels`."""
     logits = priors.to(members).log().expand(len(members), -1)
-    if says_something(members):
+    if can_check_labels(members):
         evidence = torch.stack([log_evidence(each, members, constants.noise) for each in supports], dim=1)
         logits = logits + evidence / constants.temperature
     return logits.softmax(1)

@@ -10,7 +10,7 @@ from fslviz.progress import progress, tell
 from fslviz.site.explorer import VIEWS, Explorer, linked_view
 from fslviz.site.folder import SiteFolder
 from fslviz.site.manual import add_manual
-from fslviz.site.pages import Card, Link, Pages
+from fslviz.site.pages import Anchor, Card, Pages
 from fslviz.workspace.joining import prepare_for_pictures
 
 _MAPPED = 3  # queries of each episode have heat maps
@@ -25,8 +25,8 @@ def write_site(explorer: Explorer, out: Path, episodes: int, course: bool, umap:
         tell(f"The site gets no heat maps. {error}")
     with folder.writing():
         has_manual = course and add_manual(folder)
-        top = [Link("Lessons", "index.html#lessons")] * course + [Link("Episodes", "index.html#episodes")]
-        top += [Link("Manual", "manual/index.html")] * has_manual
+        top = [Anchor("Lessons", "index.html#lessons")] * course + [Anchor("Episodes", "index.html#episodes")]
+        top += [Anchor("Manual", "manual/index.html")] * has_manual
         pages = Pages(folder, top, credits=is_demo(workspace.dataset))
         with progress("Writing the site", course * len(LESSONS) + episodes, "page") as advance:
             lessons = []
@@ -44,7 +44,7 @@ def write_site(explorer: Explorer, out: Path, episodes: int, course: bool, umap:
 
 def _add_lesson(pages: Pages, number: int, umap: bool) -> Card:
     widget, title, written = lesson(number, umap), list(LESSONS.values())[number - 1], dict[str, str]()
-    here = Link(f"{number}. {title}", f"lesson-{number}.html")
+    here = Anchor(f"{number}. {title}", f"lesson-{number}.html")
 
     def static_link(link: str | None) -> str | None:
         """Frames that differ only in λ or the step share one page."""
@@ -54,12 +54,12 @@ def _add_lesson(pages: Pages, number: int, umap: bool) -> Card:
         if key not in written:
             written[key] = f"lesson-{number}-{len(written) + 1}.html"
             question, figure = make()
-            pages.add_figure(written[key], question, figure, [Link("Back to the lesson", here.address)])
-        return written[key] + f"#{state}" * bool(state)
+            pages.add_figure(written[key], question, figure, [Anchor("Back to the lesson", here.address)])
+        return written[key] + (f"#{state}" if state else "")
 
     frames = [frame | {"link": static_link(frame["link"])} for frame in widget.data["frames"]]
-    numbers = [Link(str(each), f"lesson-{each}.html") for each in range(1, len(LESSONS) + 1)]
-    following = [Link("Next", f"lesson-{number + 1}.html")] * (number < len(LESSONS))
+    numbers = [Anchor(str(each), f"lesson-{each}.html") for each in range(1, len(LESSONS) + 1)]
+    following = [Anchor("Next", f"lesson-{number + 1}.html")] if (number < len(LESSONS)) else []
     pages.add_figure(
         here.address, here.title, replace(widget, data=widget.data | {"frames": frames}), numbers + following
     )
@@ -70,12 +70,12 @@ def _add_lesson(pages: Pages, number: int, umap: bool) -> Card:
 
 def _add_episode(pages: Pages, explorer: Explorer, index: int, count: int) -> Card:
     for view, (_, question) in VIEWS.items():
-        links = [Link(title, f"episode-{index}-{other}.html") for other, (title, _) in VIEWS.items()]
-        links.append(Link("Next episode", f"episode-{(index + 1) % count}-{view}.html"))
+        links = [Anchor(title, f"episode-{index}-{other}.html") for other, (title, _) in VIEWS.items()]
+        links.append(Anchor("Next episode", f"episode-{(index + 1) % count}-{view}.html"))
         pages.add_figure(
             f"episode-{index}-{view}.html",
             f"Episode {index}: {question}",
             explorer.figure(view, index, _MAPPED),
             links,
         )
-    return Link(f"Episode {index}", f"episode-{index}-board.html"), explorer.examples(index)
+    return Anchor(f"Episode {index}", f"episode-{index}-board.html"), explorer.examples(index)

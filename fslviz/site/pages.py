@@ -18,20 +18,20 @@ _PICTURE = "data:image/webp;base64,"
 
 
 @dataclass(frozen=True)
-class Link:
+class Anchor:
     title: str
     address: str
 
     def html(self, here: str = "") -> str:
-        current = ' aria-current="page"' * (self.address == here)
+        current = ' aria-current="page"' if self.address == here else ""
         return f'<a href="{self.address}"{current}>{escape(self.title)}</a>'
 
 
-Card = tuple[Link, list[dict[str, Any]]]  # with pictures, each a `src` and a `name`
+Card = tuple[Anchor, list[dict[str, Any]]]  # with pictures, each a `src` and a `name`
 
 
 class Pages:
-    def __init__(self, folder: SiteFolder, top: list[Link], credits: bool) -> None:
+    def __init__(self, folder: SiteFolder, top: list[Anchor], credits: bool) -> None:
         self._folder, self._top, self._foot = folder, top, ""
         # A page on a disk may load no module from a file, but a plain script may hand it an import map.
         modules = f"const MODULES = {json.dumps(pages.import_map(_KINDS))};\n"
@@ -43,13 +43,13 @@ class Pages:
             folder.add("credits/CREDITS.txt", (BUNDLED / "CREDITS.md").read_bytes())
             for licence in (BUNDLED / "licences").iterdir():
                 folder.add(f"credits/licences/{licence.name}", licence.read_bytes())
-            self._foot = (
-                f"<footer>{Link('The pictures’ makers and licences', 'credits/CREDITS.txt').html()}</footer>"
-            )
+            self._foot = f"<footer>{Anchor('The pictures’ makers and licences', 'credits/CREDITS.txt').html()}</footer>"
 
-    def add_figure(self, name: str, title: str, figure: Widget, links: list[Link]) -> None:
-        library = f'<script src="assets/{pages.KINDS[figure.kind]}.js"></script>' * bool(
-            pages.KINDS[figure.kind]
+    def add_figure(self, name: str, title: str, figure: Widget, links: list[Anchor]) -> None:
+        library = (
+            f'<script src="assets/{pages.KINDS[figure.kind]}.js"></script>'
+            if (pages.KINDS[figure.kind])
+            else ""
         )
         shown = pages.markup(replace(figure, data=self._with_picture_files(figure.data)))
         menu = "".join(each.html(name) for each in links)

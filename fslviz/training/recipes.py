@@ -23,7 +23,7 @@ MAX_STEPS = 10_000_000
 
 
 @dataclass(frozen=True)
-class Kind:
+class RecipeKind:
     about: str
     objective: str
     backbone: str = "resnet18"
@@ -31,27 +31,29 @@ class Kind:
 
 
 RECIPES = {
-    "quick": Kind("An adapter and GPN's GCN on frozen features, in seconds.", "quick", "", "gcn"),
-    "gpn-finetune": Kind(
+    "quick": RecipeKind("An adapter and GPN's GCN on frozen features, in seconds.", "quick", "", "gcn"),
+    "gpn-finetune": RecipeKind(
         "GPN end to end from a pretrained ResNet-18: the Office-Home recipe.", "gpn", knowledge="gcn"
     ),
-    "gpn-scratch": Kind(
+    "gpn-scratch": RecipeKind(
         "GPN on a new ConvNet or ResNet-12: the miniImageNet recipe.", "gpn", "convnet", "gcn"
     ),
-    "easy": Kind(
+    "easy": RecipeKind(
         "A backbone for GML, ResNet-12 or WRN-28-10, with class and rotation heads.", "easy", "resnet12"
     ),
-    "protonet": Kind("Episodes classified by the nearest support mean.", "protonet"),
-    "matchingnet": Kind("Episodes classified by the votes of the support images.", "matchingnet"),
-    "relationnet": Kind("A small network learns to compare queries with classes.", "relationnet"),
-    "ktn": Kind(
+    "protonet": RecipeKind("Episodes classified by the nearest support mean.", "protonet"),
+    "matchingnet": RecipeKind("Episodes classified by the votes of the support images.", "matchingnet"),
+    "relationnet": RecipeKind("A small network learns to compare queries with classes.", "relationnet"),
+    "ktn": RecipeKind(
         "A cosine classifier on batches, and a GCN that predicts its weights.", "ktn", knowledge="gcn"
     ),
-    "protonet+dan": Kind("ProtoNet, with two tasks' features aligned by their MMD.", "dan"),
-    "protonet+dann": Kind("ProtoNet, with two tasks' features aligned by an adversary.", "dann"),
-    "protonet+coral": Kind("ProtoNet, with two tasks' covariances aligned (Deep CORAL).", "coral"),
-    "gpn-rand": Kind("GPN with random node vectors: the graph alone.", "gpn", knowledge="rand"),
-    "gpn-fc": Kind("GPN with a plain network for the GCN: the node vectors alone.", "gpn", knowledge="fc"),
+    "protonet+dan": RecipeKind("ProtoNet, with two tasks' features aligned by their MMD.", "dan"),
+    "protonet+dann": RecipeKind("ProtoNet, with two tasks' features aligned by an adversary.", "dann"),
+    "protonet+coral": RecipeKind("ProtoNet, with two tasks' covariances aligned (Deep CORAL).", "coral"),
+    "gpn-rand": RecipeKind("GPN with random node vectors: the graph alone.", "gpn", knowledge="rand"),
+    "gpn-fc": RecipeKind(
+        "GPN with a plain network for the GCN: the node vectors alone.", "gpn", knowledge="fc"
+    ),
 }
 
 
@@ -261,7 +263,7 @@ def _quick(dataset: Dataset, given: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _looped(kind: Kind, dataset: Dataset, given: dict[str, Any]) -> dict[str, Any]:
+def _looped(kind: RecipeKind, dataset: Dataset, given: dict[str, Any]) -> dict[str, Any]:
     frozen, objective = given.get("frozen", bool(dataset.features)), kind.objective
     if frozen and objective == "easy":
         raise FslvizError("The recipe easy trains a backbone, so it needs pictures and cannot be frozen.")

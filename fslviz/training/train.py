@@ -12,7 +12,7 @@ from fslviz.errors import FslvizError
 from fslviz.knowledge.vectors import NodeVectors
 from fslviz.progress import listening
 from fslviz.training.loop.checkpoints import Checkpoint, read_checkpoint
-from fslviz.training.loop.run import Run
+from fslviz.training.loop.run import TrainingRun
 from fslviz.training.loop.run_folder import RunFolder
 from fslviz.training.loop.starts import settled
 from fslviz.training.loop.trainer import prepared
@@ -82,7 +82,7 @@ def train_model(
         recipe, stored = _plan(dataset, vectors, name, folder, changes, resume)
         if main and not (stored or overwrite):
             _require_free(folder)
-        run = Run(
+        run = TrainingRun(
             dataset, recipe, vectors, folder, tell if main else lambda line: None, checkpoint_seconds, opened
         )
         run.tell(f"{recipe.describe()}.")

@@ -33,7 +33,7 @@ AnyMethods = AnyMethod | Iterable[AnyMethod] | Mapping[str, AnyMethod]
 
 def bind(workspace: View, given: AnyMethod, options: Mapping[str, Any]) -> Binding[View]:
     if isinstance(given, str):
-        names = method_names_in(given, dict(workspace.brought))
+        names = method_names_in(given, dict(workspace.own_methods_by_name))
         if len(names) > 1 or names == ["all"]:
             raise FslvizError(f"This takes one method, not {given!r}.")
         bound = _named(workspace, names[0])
@@ -70,7 +70,9 @@ def bind_all(workspace: View, given: AnyMethods, options: Mapping[str, Any]) -> 
 
 
 def method_names_of(workspace: FeatureView) -> list[str]:
-    return list(dict.fromkeys([*METHODS, *methods_of_models(workspace.models), *dict(workspace.brought)]))
+    return list(
+        dict.fromkeys([*METHODS, *methods_of_models(workspace.models), *dict(workspace.own_methods_by_name)])
+    )
 
 
 def methods_of_models(models: Iterable[Model]) -> list[str]:
@@ -89,7 +91,7 @@ def _spelled_out(workspace: View, given: Any) -> list[Any]:
     if not isinstance(given, str):
         return [given]
     names = []
-    for name in method_names_in(given, dict(workspace.brought)):
+    for name in method_names_in(given, dict(workspace.own_methods_by_name)):
         base, at, features = name.partition("@")
         every = list(METHODS) if at else method_names_of(workspace)
         names += [each + at + features for each in every] if base == "all" else [name]
@@ -97,15 +99,24 @@ def _spelled_out(workspace: View, given: Any) -> list[Any]:
 
 
 def _named(workspace: View, name: str) -> Binding[View]:
-    brought, (base, at, features) = dict[str, Any](workspace.brought), name.partition("@")
-    if name in brought:
+    own_methods_by_name, (base, at, features) = (
+        dict[str, Any](workspace.own_methods_by_name),
+        name.partition("@"),
+    )
+    if name in own_methods_by_name:
         return (
-            brought[name] if isinstance(brought[name], Binding) else Binding(name, brought[name], workspace)
+            own_methods_by_name[name]
+            if isinstance(own_methods_by_name[name], Binding)
+            else Binding(name, own_methods_by_name[name], workspace)
         )
     backbones, space = _features_named(workspace, features) if at else (None, None)
     if base in TRAINED:
         return _of_a_model(workspace, name, backbones, space)
-    method = getattr(brought[base], "method", brought[base]) if base in brought else find_method(base)
+    method = (
+        getattr(own_methods_by_name[base], "method", own_methods_by_name[base])
+        if base in own_methods_by_name
+        else find_method(base)
+    )
     view = workspace.using(backbones, space) if at else workspace
     if backbones and not space and workspace.providers.parts_of.keys() >= {*backbones}:
         view = view.using(space=view.spaces[0])  # A model's features are taken as they were trained.
@@ -127,8 +138,8 @@ def _features_named(workspace: View, text: str) -> tuple[list[str] | None, str |
         workspace.using(names or None)
     except FslvizError as error:
         own = ", ".join([*workspace.providers.parts_of, *workspace.providers.modules])
-        hint = f" A space is one of {', '.join(all_spaces())}." * (":" in text) + f" Yours are {own}." * bool(
-            own
+        hint = (f" A space is one of {', '.join(all_spaces())}." if (":" in text) else "") + (
+            f" Yours are {own}." if own else ""
         )
         raise FslvizError(f"{error}{hint or ' A model needs --model.'}") from error
     return names or None, space

@@ -9,7 +9,14 @@ from torch.nn.functional import one_hot
 
 from fslviz.features.poolings import GLOBAL, patch_poolings
 from fslviz.methods.task import Task
-from fslviz.methods.weighing import WEIGHING, Shrinking, WeighingConstants, mixed, says_something, weights_of
+from fslviz.methods.weighing import (
+    WEIGHING,
+    Shrinking,
+    WeighingConstants,
+    can_check_labels,
+    mixed,
+    weights_of,
+)
 
 Parts = Sequence[Mapping[str, Tensor]]
 """For each backbone, its poolings' vectors by name, each (episodes, images, dimensions)."""
@@ -17,7 +24,7 @@ _MOST_NAMED, _WORTH_NAMING = 3, 0.05
 
 
 @dataclass(frozen=True)
-class Choice:
+class PoolingWeights:
     """What a batch of episodes looks at."""
 
     weights: list[Tensor]  # for each backbone, (episodes, poolings). Together they add up to one.
@@ -25,7 +32,7 @@ class Choice:
     by_support: bool = False
 
     @classmethod
-    def fixed(cls, parts: Parts, by_priors: bool) -> "Choice":
+    def fixed(cls, parts: Parts, by_priors: bool) -> "PoolingWeights":
         """Equal backbones, each with its poolings equal or by their priors."""
         episodes = len(next(iter(parts[0].values())))
         priors = [torch.tensor([_prior(name) if by_priors else 1.0 for name in each]) for each in parts]
@@ -39,10 +46,10 @@ class Choice:
         ways: int,
         constants: WeighingConstants = WEIGHING,
         shrinks: bool = True,
-    ) -> "Choice":
+    ) -> "PoolingWeights":
         """Let the support choose. At one shot it cannot, and the global vectors keep nearly all of the weight."""
         members = one_hot(labels, ways).float()
-        informed = says_something(members)
+        informed = can_check_labels(members)
         share = 1.0 if informed else constants.one_shot_share
         priors = [
             torch.tensor([_prior(name) * (1.0 if name == GLOBAL else share) for name in each])

@@ -34,7 +34,7 @@ def describe(bound: Binding[Any], episodes: Episodes | None) -> Run:
     run = replace(
         run,
         data=run.data if providers.handed_in.isdisjoint(view.backbones) else None,
-        alias=base if base in dict(view.brought) and base != run.method else None,
+        alias=base if base in dict(view.own_methods_by_name) and base != run.method else None,
         plugins=tuple(dict.fromkeys(filter(None, plugins))),
         needs_python=None in plugins,
     )

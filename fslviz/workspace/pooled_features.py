@@ -17,7 +17,7 @@ from fslviz.features.provider import Provider
 from fslviz.features.sources import Source
 from fslviz.features.spaces import space_named
 from fslviz.methods.weighing import WEIGHING, WeighingConstants, mixed
-from fslviz.workspace.choosing import Choice, Parts
+from fslviz.workspace.choosing import Parts, PoolingWeights
 
 
 @dataclass(frozen=True)
@@ -52,17 +52,19 @@ class PooledFeatures:
             {name: scaled(embedding(rows, table)) for name, table in each.items()} for each in self.tables
         ]
 
-    def choice(self, episodes: Sequence[Episode], constants: WeighingConstants = WEIGHING) -> Choice:
+    def choice(self, episodes: Sequence[Episode], constants: WeighingConstants = WEIGHING) -> PoolingWeights:
         supports = self.parts(torch.from_numpy(np.stack([episode.support for episode in episodes])))
         if self.pooling != AUTO:
-            return Choice.fixed(supports, by_priors=False)
+            return PoolingWeights.fixed(supports, by_priors=False)
         labels = torch.from_numpy(np.stack([episode.support_labels for episode in episodes]))
-        return Choice.of(supports, labels, len(episodes[0].classes), constants)
+        return PoolingWeights.of(supports, labels, len(episodes[0].classes), constants)
 
     def vectors(self, rows: Tensor, episode: Episode | None) -> Tensor:
         """(images, dimensions), weighed as the episode's support chooses, or without one, by fixed weights."""
         parts = self.parts(rows[None])
-        choice = self.choice([episode]) if episode else Choice.fixed(parts, by_priors=self.pooling == AUTO)
+        choice = (
+            self.choice([episode]) if episode else PoolingWeights.fixed(parts, by_priors=self.pooling == AUTO)
+        )
         return mixed(choice(parts), choice.backbone_weights)[0]
 
     def describe(self, backbones: str, space: str) -> str:

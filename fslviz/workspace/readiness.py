@@ -14,7 +14,7 @@ _QUICK_ADAPTER = 1_024  # dimensions
 def needs_of(view: Workspace, knowledge: bool, beside: Workspace) -> list[str]:
     """Each in words that follow "needs". None, if it would run within seconds once `beside` has."""
     dataset = view.providers.dataset
-    needs = [work_before(each, dataset) for each in view.embedders if not _comes_with(each, beside)]
+    needs = [work_before(each, dataset) for each in view.embedders if not _is_computed_by(each, beside)]
     if view.space in ("aligned", "by-domain") and view.space != beside.space:
         needs += _for_groups(dataset, view, beside)
     if any(needs):
@@ -30,7 +30,7 @@ def needs_of(view: Workspace, knowledge: bool, beside: Workspace) -> list[str]:
     ]
 
 
-def _comes_with(embedder: Source | Pooled, view: Workspace) -> bool:
+def _is_computed_by(embedder: Source | Pooled, view: Workspace) -> bool:
     return any(embedder is each for each in (*view.embedders, *(provider.source for provider in view.in_use)))
 
 

@@ -51,7 +51,7 @@ class SeenClasses:
                 )
         return None
 
-    def flattery(self, split: str) -> list[str]:
+    def leakage_warnings(self, split: str) -> list[str]:
         """How the models have met the classes of a split before."""
         notes, classes = [], {*self.dataset.classes_in(split).tolist()}
         for model, seen in self._trained_on.items():

@@ -52,7 +52,9 @@ class FeatureView:
     backbones: tuple[str, ...]
     space: str
     providers: Providers
-    brought: tuple[tuple[str, Any], ...] = ()  # methods without a registered name, for the app to offer
+    own_methods_by_name: tuple[
+        tuple[str, Any], ...
+    ] = ()  # methods without a registered name, for the app to offer
     chosen_pooling: str | None = None  # None for the default
 
     def __post_init__(self) -> None:
@@ -192,15 +194,21 @@ class FeatureView:
             for each in self.in_use
             for note in each.notes(self.space, knowledge and each.reads_text == self.reads_text)
         ]
-        return list(dict.fromkeys([*self.providers.seen.notes, *notes, *self.flattery(split, knowledge)]))
+        return list(
+            dict.fromkeys([*self.providers.seen.notes, *notes, *self.leakage_warnings(split, knowledge)])
+        )
 
-    def flattery(self, split: str, knowledge: bool = True) -> list[str]:
-        notes = [note for provider in self.in_use for note in provider.flattery(self.space, split, knowledge)]
+    def leakage_warnings(self, split: str, knowledge: bool = True) -> list[str]:
+        notes = [
+            note
+            for provider in self.in_use
+            for note in provider.leakage_warnings(self.space, split, knowledge)
+        ]
         if (twins := self.near_twins()) and twins.many:
             notes.append(
                 f"{twins.describe()} The Data page shows some, and --group-twins keeps them on one side."
             )
-        return list(dict.fromkeys([*self.providers.seen.flattery(split), *notes]))
+        return list(dict.fromkeys([*self.providers.seen.leakage_warnings(split), *notes]))
 
     def near_twins(self) -> Twins | None:
         # None until the pictures are embedded. The demo is known to have few, and its pages must open at once.

@@ -60,7 +60,7 @@ class Workspace(FeatureView):
     def default_methods(self) -> list[str]:
         trained = [model.card.recipe.method for model in self.models] or ["gpn"]
         first = methods_of_models(self.models) if trained[1:] else ["protonet", *trained]
-        return list(dict(self.brought) or dict.fromkeys([*first, "gml", *own_methods()]))
+        return list(dict(self.own_methods_by_name) or dict.fromkeys([*first, "gml", *own_methods()]))
 
     def method(self, method: AnyMethod, **options: Any) -> "BoundMethod":
         """Bind a method to the features and the space that it will run on.
@@ -80,8 +80,10 @@ class Workspace(FeatureView):
     def offering(self, methods: AnyMethods) -> "Workspace":
         # One that runs on this workspace's features follows it to other backbones and spaces.
         named = self.methods(methods).items()
-        brought = {name: each.method if each.workspace == self else each for name, each in named}
-        return replace(self, brought=tuple((dict(self.brought) | brought).items()))
+        own_methods_by_name = {name: each.method if each.workspace == self else each for name, each in named}
+        return replace(
+            self, own_methods_by_name=tuple((dict(self.own_methods_by_name) | own_methods_by_name).items())
+        )
 
     def run(self, method: AnyMethod, episode: Episode, **options: Any) -> Result:
         """Run a method on one episode, as in `run("gpn", episode, lam=0.3)`. The arguments are as for `method`."""
@@ -106,7 +108,7 @@ class Workspace(FeatureView):
         )
         if run.unnamed is not None:
             return BoundMethod(run.method, run.unnamed, view)
-        bound = replace(view, brought=()).method(run.typed_name, **dict(run.options))
+        bound = replace(view, own_methods_by_name=()).method(run.typed_name, **dict(run.options))
         return BoundMethod(run.alias or run.method, bound.method, view)
 
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import fslviz
 from fslviz.analysis.classification.jobs import LOG, Job, stored_jobs
 from fslviz.analysis.classification.opening import begin, workspace_for
-from fslviz.analysis.classification.sitting import Sitting
+from fslviz.analysis.classification.session import LabellingSession
 from fslviz.data.files import Folder, Uploads
 from fslviz.data.unlabelled import Originals, load_unlabelled
 from fslviz.methods.mixture import neighbours
@@ -201,28 +201,28 @@ def test_exports_open_as_data_and_leave_the_originals_alone(folders, tmp_path):
 
 def sit(job):
     given = load_unlabelled(job.originals(), job.card["names"])
-    sitting, start = (
-        Sitting(job, given),
+    session, start = (
+        LabellingSession(job, given),
         begin(workspace_for(given, backbones=Counting()), given.episode, given.originals),
     )
-    return sitting, lambda: sitting.classification(start)
+    return session, lambda: session.classification(start)
 
 
 def test_a_job_outlasts_a_torn_line_a_second_tab_and_renamed_files(folders):
     root, pictures = folders
     originals = Originals(Folder(root, pictures), Folder(pictures))
     job = Job.of(originals, [], "mine", stored=True)
-    sitting, now = sit(job)
+    session, now = sit(job)
     now()
-    asked = sitting.asked
+    asked = session.asked
     for event in (
         {"id": "1", "answers": {asked[0]: "cat"}},
         {"id": "2", "skip": asked[1]},
         {"id": "1", "answers": {asked[0]: None}},
     ):
-        sitting.record(event)
+        session.record(event)
     assert now().answers == {asked[0]: "cat"}
-    assert sitting.asked[:2] == asked[2:]
+    assert session.asked[:2] == asked[2:]
     with (job.folder / LOG).open("ab") as log:
         log.write(b'{"id": "3", "answers": [{"fi')
     other, there = sit(Job.stored(job.id))
@@ -231,9 +231,9 @@ def test_a_job_outlasts_a_torn_line_a_second_tab_and_renamed_files(folders):
     assert "cannot be called" in other.refusals_to_tell()[0]
     assert now().answers == there().answers == {asked[0]: "cat", asked[2]: None, asked[3]: "owl"}
     for number, step in ((6, "4"), (7, "2")):
-        sitting.record({"id": number, "undo": step})
+        session.record({"id": number, "undo": step})
     assert "owl" not in now().workspace.dataset.labels
-    assert sitting.asked[0] == asked[1] and now().answers == {asked[0]: "cat"}
+    assert session.asked[0] == asked[1] and now().answers == {asked[0]: "cat"}
 
     (pictures / asked[0]).rename(pictures / "renamed.png")
     assert Job.of(originals, [], "again", stored=True).id == job.id == stored_jobs()[0][0].id
@@ -252,8 +252,8 @@ def test_uploads_are_kept_with_their_job_unless_it_is_a_visitors(folders, tmp_pa
         *(Uploads({name: side.read(name) for name in side.names}, "uploads") for side in sides)
     )
     for stored in (False, True):
-        sitting, now = sit(job := Job.of(uploads, [], "uploads", stored))
-        sitting.record({"id": "1", "answers": {"b.png": "cat"}})
+        session, now = sit(job := Job.of(uploads, [], "uploads", stored))
+        session.record({"id": "1", "answers": {"b.png": "cat"}})
         assert now().answers == {"b.png": "cat"}
         assert (tmp_path / "home" / "data").exists() == stored
     assert sit(Job.stored(job.id))[1]().answers == {"b.png": "cat"}
@@ -266,11 +266,11 @@ def test_uploads_are_kept_with_their_job_unless_it_is_a_visitors(folders, tmp_pa
 def test_a_jobs_checks_are_logged_and_hold_only_for_the_same_pictures(folders):
     root, pictures = folders
     job = Job.of(Originals(Folder(root, pictures), Folder(pictures)), [], "checked", stored=True)
-    sitting, now = sit(job)
+    session, now = sit(job)
     guesses = now().table().set_index("file")["label"]
-    skipped, wrong, *_ = (name for name in sitting.asked if sitting.inquiry.asked[name])
-    sitting.record({"id": "1", "skip": skipped})
-    sitting.record({"id": "2", "answers": {wrong: ({"cat", "a:b"} - {guesses[wrong]}).pop()}})
+    skipped, wrong, *_ = (name for name in session.asked if session.inquiry.asked[name])
+    session.record({"id": "1", "skip": skipped})
+    session.record({"id": "2", "answers": {wrong: ({"cat", "a:b"} - {guesses[wrong]}).pop()}})
 
     def reopened():
         audit = sit(Job.stored(job.id))[1]()._audit

@@ -78,5 +78,5 @@ def test_a_split_that_the_fit_has_met_says_why_it_flatters(demo, split, how):
     assert said(demo, "protonet", split) == {(True, False)}
     assert said(raw, "gpn", split) == {(False, True)}
     assert said(raw, "protonet", split) == {(False, False)}
-    assert demo.flattery("test") == []
+    assert demo.leakage_warnings("test") == []
     assert knowledge in fslviz.report(fslviz.diagnose(demo, "gpn", 2, split=split, queries=2))

@@ -5,7 +5,7 @@ from scipy import stats
 
 import fslviz
 from fslviz.analysis.tables import formats, grid
-from fslviz.analysis.tables.table import Table
+from fslviz.analysis.tables.table import ResultTable
 from fslviz.cli import main
 from tests.support import write_features, write_tree
 
@@ -133,7 +133,7 @@ def test_a_users_file_is_not_replaced(tmp_path):
 
 def test_differences_are_paired_and_names_stay_text():
     first, second = np.random.default_rng(0).normal(size=(2, 9))
-    outcome = Table(("a", "b"), ["<b>|"], against=lambda line, column: ("g", "base"))
+    outcome = ResultTable(("a", "b"), ["<b>|"], against=lambda line, column: ("g", "base"))
     outcome.add("g", "base", "c", first)
     outcome.add("g", "x|[y](z)", "c", second)
     low, high = stats.ttest_rel(second, first).confidence_interval()

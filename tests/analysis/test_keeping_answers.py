@@ -19,7 +19,7 @@ from torch import nn
 import fslviz
 from fslviz.analysis.classification.jobs import CARD, Job, jobs_dir, stored_jobs
 from fslviz.analysis.classification.opening import begin, workspace_for
-from fslviz.analysis.classification.sitting import Sitting
+from fslviz.analysis.classification.session import LabellingSession
 from fslviz.cli import main
 from fslviz.data.files import Folder
 from fslviz.data.unlabelled import Originals, load_unlabelled
@@ -184,22 +184,22 @@ def opened(examples="examples", pictures="new"):
 
 def sit(job):
     given = load_unlabelled(job.originals())
-    sitting, start = (
-        Sitting(job, given),
+    session, start = (
+        LabellingSession(job, given),
         begin(workspace_for(given, backbones=COLOURS), given.episode, given.originals),
     )
-    return sitting, lambda: sitting.classification(start).answers
+    return session, lambda: session.classification(start).answers
 
 
 def test_a_job_is_found_again_after_its_folders_were_renamed(job):
-    sitting, _ = opened()
-    sitting.record({"id": "a", "answers": {"1.png": "cat"}})
+    session, _ = opened()
+    session.record({"id": "a", "answers": {"1.png": "cat"}})
     Path("new").rename("renamed")
-    assert sit(Job.stored(sitting.job.id))[1]() == {"1.png": "cat"}
+    assert sit(Job.stored(session.job.id))[1]() == {"1.png": "cat"}
     Path("elsewhere").mkdir()
     Path("examples").rename("elsewhere/mine")
     with pytest.raises(FslvizError, match="examples are no longer at"):
-        Job.stored(sitting.job.id).originals()
+        Job.stored(session.job.id).originals()
     assert opened("elsewhere/mine", "renamed")[1]() == {"1.png": "cat"}
     write_pictures(job / "other", "new/1.png", "new/22.png", "examples/cat/7.png", "examples/dog/7.png")
     for name in ("new", "examples"):
@@ -208,27 +208,27 @@ def test_a_job_is_found_again_after_its_folders_were_renamed(job):
 
 
 def test_a_job_that_is_deleted_elsewhere_says_so_and_stores_all_again(job):
-    sitting, answers = opened()
-    sitting.record({"id": "a", "answers": {"1.png": "cat"}})
-    assert answers() and not sitting.job.deleted
-    Job.stored(sitting.job.id).delete()
-    assert sitting.job.deleted
-    sitting.record({"id": "b", "answers": {"2.png": "dog"}})
-    assert answers() == opened()[1]() == {"1.png": "cat", "2.png": "dog"} and not sitting.job.deleted
+    session, answers = opened()
+    session.record({"id": "a", "answers": {"1.png": "cat"}})
+    assert answers() and not session.job.deleted
+    Job.stored(session.job.id).delete()
+    assert session.job.deleted
+    session.record({"id": "b", "answers": {"2.png": "dog"}})
+    assert answers() == opened()[1]() == {"1.png": "cat", "2.png": "dog"} and not session.job.deleted
 
 
 def test_a_damaged_or_newer_job_is_listed_with_its_reason(job):
-    sitting, _ = opened()
-    sitting.record({"id": "a", "answers": {"1.png": "cat"}})
-    card = sitting.job.folder / CARD
+    session, _ = opened()
+    session.record({"id": "a", "answers": {"1.png": "cat"}})
+    card = session.job.folder / CARD
     card.write_text(json.dumps({"format_version": 99}))
     assert "newer fslviz" in stored_jobs()[1][0]
     with pytest.raises(FslvizError, match="newer fslviz"):
         opened()
     card.write_text("{")
     assert "is damaged" in stored_jobs()[1][0]
-    sitting, answers = opened()
-    sitting.job.keep()
+    session, answers = opened()
+    session.job.keep()
     assert answers() == {"1.png": "cat"} and stored_jobs()[0]
 
 

@@ -25,7 +25,7 @@ from fslviz.methods import mixture
 from fslviz.methods.two_sample import difference
 from fslviz.methods.weighing import WEIGHING, Shrinking, log_evidence
 from fslviz.progress import listening
-from fslviz.workspace.choosing import Choice
+from fslviz.workspace.choosing import PoolingWeights
 
 LABELS = torch.arange(3).repeat_interleave(4)[None]
 
@@ -66,14 +66,14 @@ def test_the_support_finds_the_pooling_that_has_the_classes_and_silences_a_usele
     useless = [normalize(noise(seed, 1, 12, 30), dim=-1) for seed in range(3)]
     telling = normalize(noise(3, 3, 30)[LABELS] + 0.2 * noise(4, 1, 12, 30), dim=-1)
     parts = [{"global": useless[0], "centre": telling}, {"global": useless[1], "centre": useless[2]}]
-    choice = Choice.of(parts, LABELS, 3)
+    choice = PoolingWeights.of(parts, LABELS, 3)
     assert choice.weights[0][0, 1] > 0.9
     assert choice.backbone_weights[0, 1] < 0.05
 
 
 def test_one_shot_keeps_to_the_global_vectors():
     parts = [{"global": normalize(noise(0, 1, 3, 8), dim=-1), "centre": normalize(noise(1, 1, 3, 8), dim=-1)}]
-    choice = Choice.of(parts, torch.arange(3)[None], 3)
+    choice = PoolingWeights.of(parts, torch.arange(3)[None], 3)
     assert choice.weights[0][0].tolist() == pytest.approx([1 / 1.05, 0.05 / 1.05])
     assert choice.shrinkings is None
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 import fslviz
 from fslviz.analysis.classification.jobs import Job
-from fslviz.analysis.classification.sitting import Sitting
+from fslviz.analysis.classification.session import LabellingSession
 from fslviz.figures import charts, failures, grids
 from fslviz.figures.changes import changed_heat
 from fslviz.figures.found_styles import style_gallery
@@ -32,7 +32,7 @@ def figures(demo, hub):
     results = [demo.run(method, episode) for method in ("protonet", "gpn")]
     outsiders = demo.episode(queries=2, outsiders=3)
     done = fslviz.classify({"a": [[1.0, 0.1]], "b": [[0.0, 1.0]]}, [[0.1, 0.8], [0.6, 0.6], [1.0, 0.2]])
-    sitting = Sitting(
+    session = LabellingSession(
         Job({"id": "test"}, None), SimpleNamespace(dataset=done.workspace.dataset, episode=done.episode)
     )
     return [
@@ -60,7 +60,7 @@ def figures(demo, hub):
         ),
         remedy_list(fslviz.remedies(demo, "protonet", 4, queries=2)),
         fslviz.doubt_gallery(done.workspace, done.result),
-        labelling_view(sitting, sitting.classification(done), DOUBTFUL, 0, "10", str),
+        labelling_view(session, session.classification(done), DOUBTFUL, 0, "10", str),
         *(fslviz.lesson(number, umap=False) for number in (1, 2, 11)),
     ]
 

@@ -153,7 +153,7 @@ def test_a_number_does_not_make_a_class_the_same_but_its_pictures_do(tmp_path, n
     own = write_clusters(tmp_path / "own.npz", labels, 0)
     model = fslviz.train(workspace_of(own), "protonet", tmp_path / "model", steps=1)
     unrelated = workspace_of(write_clusters(tmp_path / "other.npz", labels[:10], 5), model=model)
-    assert len(unrelated.episode(way=10).classes) == 10 and unrelated.flattery("test") == []
+    assert len(unrelated.episode(way=10).classes) == 10 and unrelated.leakage_warnings("test") == []
     one_of_each = own.only(np.arange(0, len(own), 20))
     assert model.card.classes_among(one_of_each) == set(own.classes_in("train"))
 

@@ -26,7 +26,7 @@ from fslviz.methods.weighing import WEIGHING
 from fslviz.storage import key_of
 from fslviz.training.quick.text import common_things, name_vectors
 from fslviz.workspace import BoundMethod, Workspace
-from fslviz.workspace.choosing import Choice
+from fslviz.workspace.choosing import PoolingWeights
 from fslviz.workspace.providers import Providers
 
 Part = tuple[str, int, str]  # a space, a backbone's place in the workspace, and one of its poolings
@@ -105,9 +105,11 @@ class Evidence:
             parts[space, place][name] = self._standards[space, place, name](table, judges.rows)
         if view.pooling == AUTO or len(parts) > len(view.backbones):
             constants = replace(WEIGHING, temperature=self.constants.temperature)
-            choice = Choice.of([*parts.values()], labels, max(2, len(classes)), constants, shrinks=False)
+            choice = PoolingWeights.of(
+                [*parts.values()], labels, max(2, len(classes)), constants, shrinks=False
+            )
         else:
-            choice = Choice.fixed([*parts.values()], by_priors=False)
+            choice = PoolingWeights.fixed([*parts.values()], by_priors=False)
         pairs = zip(parts, choice.weights, strict=True)
         weights = torch.cat(
             [own[0] * (1 if space == view.space else _PRIOR_OF_RAW) for (space, _), own in pairs]

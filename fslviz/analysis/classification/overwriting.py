@@ -16,7 +16,7 @@ from fslviz.errors import FslvizError
 
 
 def require_no_answer_lost(
-    path: PathLike, kind: outputs.Kind, kept: Iterable[Answer], originals: Originals | None = None
+    path: PathLike, kind: outputs.OutputKind, kept: Iterable[Answer], originals: Originals | None = None
 ) -> Path:
     """`outputs.require_writable`, and every answer in an earlier table there must be among `kept`."""
     target = outputs.require_writable(path, kind)

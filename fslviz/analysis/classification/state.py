@@ -230,7 +230,7 @@ class Classification:
 
     def warnings(self) -> list[str]:
         return [
-            *(sentences.of_shift(self._confirmed, self._is_disowned) if self.shifted else []),
+            *(sentences.of_shift(self._confirmed, self._is_rejected_whole) if self.shifted else []),
             *sentences.of_lapsed([each.file for each in self.lapsed]),
             *sentences.of_one_class(self.result, self.by_person, self.workspace.dataset.labels),
         ]
@@ -366,7 +366,7 @@ class Classification:
         belongs = self._mixture.belongs[0]
         if not self.shifted:
             return belongs
-        most = 0.5 ** len(self.answers) if self._is_disowned else 1 - 0.5 ** (1 + self._confirmed)
+        most = 0.5 ** len(self.answers) if self._is_rejected_whole else 1 - 0.5 ** (1 + self._confirmed)
         return belongs.where(self._given != UNKNOWN, belongs.clamp(max=most))
 
     @cached_property
@@ -392,7 +392,7 @@ class Classification:
         return sum(each in first for each in self.answers.values())
 
     @property
-    def _is_disowned(self) -> bool:
+    def _is_rejected_whole(self) -> bool:
         return len(self.answers) >= _REFUSALS_FOR_ALL and not any(self.answers.values())
 
     def _unasked(self, n: int, besides: Collection[str]) -> list[str]:

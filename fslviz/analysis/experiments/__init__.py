@@ -6,7 +6,7 @@ from functools import partial
 
 from fslviz.analysis.experiments import gml, gpn
 from fslviz.analysis.experiments.lab import Lab
-from fslviz.analysis.tables.table import Table
+from fslviz.analysis.tables.table import ResultTable
 
 # The options that play a part, of those that only some experiments have.
 _TRAINING = ("target", "seeds", "steps", "end_to_end")
@@ -16,7 +16,7 @@ _MEASURING = ("target", "space", "model")
 @dataclass(frozen=True)
 class Experiment:
     title: str
-    run: Callable[[Lab], Table]
+    run: Callable[[Lab], ResultTable]
     options: tuple[str, ...] = _MEASURING
 
 

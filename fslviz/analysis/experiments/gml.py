@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from fslviz.analysis.experiments.lab import Lab, shapes
-from fslviz.analysis.tables.table import Line, Table
+from fslviz.analysis.tables.table import Line, ResultTable
 from fslviz.data.episodes.limits import query_limit
 from fslviz.errors import FslvizError
 from fslviz.methods import METHODS, find_method, title_of
@@ -19,7 +19,7 @@ _TEN = "GML (paper) labels ten queries a step."
 _BRACKETS = "± is a 95% interval over episodes, and brackets hold the paired difference from {}."
 
 
-def peers(lab: Lab, workspace: Workspace | None = None, *notes: str) -> Table:
+def peers(lab: Lab, workspace: Workspace | None = None, *notes: str) -> ResultTable:
     workspace = workspace or lab.workspace
     methods: dict[Line, Method] = {
         ("Transductive" if entry.transductive else "Inductive", entry.title): entry.method
@@ -42,7 +42,7 @@ def peers(lab: Lab, workspace: Workspace | None = None, *notes: str) -> Table:
     return replace(outcome, headings=("Kind", "Method"), against=lambda line, column: best[column])
 
 
-def across_data(lab: Lab) -> Table:
+def across_data(lab: Lab) -> ResultTable:
     models = list(lab.opened.models)
     if lab.source and models:
         raise FslvizError("Give --source or --model, not both.")
@@ -64,7 +64,7 @@ def across_data(lab: Lab) -> Table:
     return peers(lab, workspace, trained)
 
 
-def backbones(lab: Lab) -> Table:
+def backbones(lab: Lab) -> ResultTable:
     workspace = lab.workspace
     if len(workspace.backbones) < 2:
         raise FslvizError(
@@ -83,7 +83,7 @@ def backbones(lab: Lab) -> Table:
     )
 
 
-def sensitivity(lab: Lab) -> Table:
+def sensitivity(lab: Lab) -> ResultTable:
     """Each option a little above and below its default, by the paper's amounts."""
     methods: dict[Line, Method] = {}
     for title, preset in BOTH.items():
@@ -101,7 +101,7 @@ def sensitivity(lab: Lab) -> Table:
     return replace(outcome, headings=("Method", "Options"), against=lambda line, column: (line[0], "default"))
 
 
-def query_counts(lab: Lab) -> Table:
+def query_counts(lab: Lab) -> ResultTable:
     workspace, columns = lab.workspace, shapes(lab.workspace.dataset)
     most = query_limit(
         workspace.dataset, "test", None, None, max(each["shot"] for each in columns.values())
@@ -118,7 +118,9 @@ def query_counts(lab: Lab) -> Table:
     protocol = fewer.protocol(
         workspace, {str(count): {"queries": count} for count in counts}, lab.features_of(workspace), _TEN
     )
-    outcome = Table(("Method", "Queries a class"), [*protocol, _BRACKETS.format("15 queries")], curves=True)
+    outcome = ResultTable(
+        ("Method", "Queries a class"), [*protocol, _BRACKETS.format("15 queries")], curves=True
+    )
     for column, settings in columns.items():
         scores = {
             count: fewer.scores(workspace, methods, **settings | {"queries": count}) for count in counts
@@ -129,8 +131,8 @@ def query_counts(lab: Lab) -> Table:
     return replace(outcome, against=lambda line, column: (line[0], str(counts[0])))
 
 
-def _compared(lab: Lab, workspace: Workspace, methods: Mapping[Line, AnyMethod]) -> Table:
+def _compared(lab: Lab, workspace: Workspace, methods: Mapping[Line, AnyMethod]) -> ResultTable:
     columns = shapes(workspace.dataset)
-    outcome = Table(("", ""), lab.protocol(workspace, columns))
+    outcome = ResultTable(("", ""), lab.protocol(workspace, columns))
     lab.fill(outcome, workspace, methods, columns)
     return outcome

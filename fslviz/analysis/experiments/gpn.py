@@ -10,7 +10,7 @@ from fslviz.analysis.evaluating import evaluate
 from fslviz.analysis.experiments.lab import Lab, shapes
 from fslviz.analysis.projections import neighbour_agreement
 from fslviz.analysis.shift import MOST_IMAGES, sample_rows
-from fslviz.analysis.tables.table import Line, Table
+from fslviz.analysis.tables.table import Line, ResultTable
 from fslviz.data.dataset import Dataset
 from fslviz.data.targets import OFFICE_HOME_TARGETS, SETTINGS, with_target
 from fslviz.errors import FslvizError
@@ -37,7 +37,7 @@ class _Contender:
     method: str | None = None  # if not the model's own
 
 
-def backbones(lab: Lab) -> Table:
+def backbones(lab: Lab) -> ResultTable:
     workspace = lab.workspace
     if lab.end_to_end:
         contenders = {
@@ -53,7 +53,7 @@ def backbones(lab: Lab) -> Table:
             *_notes_on_knowledge(workspace),
             _BRACKETS.format("episodes", "ProtoNet"),
         )
-        outcome = Table(("", ""), lab.protocol(workspace, columns, *notes))
+        outcome = ResultTable(("", ""), lab.protocol(workspace, columns, *notes))
         methods = {
             (workspace.title_of(backbone), title_of(name)): workspace.using([backbone]).method(name)
             for backbone in workspace.backbones
@@ -65,7 +65,7 @@ def backbones(lab: Lab) -> Table:
     )
 
 
-def settings(lab: Lab, hard: bool) -> Table:
+def settings(lab: Lab, hard: bool) -> ResultTable:
     target, contenders = _target(lab, hard), {}
     datasets = {setting: with_target(lab.opened.dataset, target, setting) for setting in SETTINGS}
     for setting, dataset in datasets.items():
@@ -83,7 +83,7 @@ def settings(lab: Lab, hard: bool) -> Table:
     )
 
 
-def ablations(lab: Lab) -> Table:
+def ablations(lab: Lab) -> ResultTable:
     dataset, contenders = with_target(lab.opened.dataset, _target(lab, hard=False)), {}
     variants = {"GPN (rand)": "rand", "GPN (fc)": "fc", "GPN": "gcn"}
     for title, variant in variants.items():
@@ -93,25 +93,25 @@ def ablations(lab: Lab) -> Table:
         contenders["Quick fit", title] = _Contender(dataset, "quick", {"knowledge": variant})
     outcome = _trained(lab, dataset, contenders, (5, 10), "GPN trained the same way")
     outcome.protocol.append(
-        _JOINT[lab.end_to_end] + " The quick fit keeps its own steps." * (not lab.end_to_end)
+        _JOINT[lab.end_to_end] + (" The quick fit keeps its own steps." if not lab.end_to_end else "")
     )
     return replace(outcome, headings=("Training", "Method"), against=lambda line, column: (line[0], "GPN"))
 
 
-def lambdas(lab: Lab) -> Table:
+def lambdas(lab: Lab) -> ResultTable:
     workspace, columns = lab.workspace, shapes(lab.workspace.dataset)
     notes = (
         lab.features_of(workspace),
         *_notes_on_knowledge(workspace),
         _BRACKETS.format("episodes", "λ = 1, which is ProtoNet"),
     )
-    outcome = Table(("Method", "λ"), lab.protocol(workspace, columns, *notes), curves=True)
+    outcome = ResultTable(("Method", "λ"), lab.protocol(workspace, columns, *notes), curves=True)
     methods = {("GPN", f"{tenths / 10:g}"): find_method("gpn", lam=tenths / 10) for tenths in range(11)}
     lab.fill(outcome, workspace, methods, columns)
     return replace(outcome, against=lambda line, column: ("GPN", "1"))
 
 
-def prototype_places(lab: Lab) -> Table:
+def prototype_places(lab: Lab) -> ResultTable:
     """The paper judges by eye, on a t-SNE map. This measures in the feature space, for every test class."""
     workspace, dataset = lab.opened, lab.opened.dataset
     notes = _notes_on_knowledge(workspace)
@@ -144,7 +144,7 @@ def prototype_places(lab: Lab) -> Table:
         "A prototype at the centre of its class would have 100% in the first column. Neighbours are the five nearest "
         f"within the class. ± is a 95% interval over classes. The figure shows the median class, {typical}.",
     ]
-    outcome = Table(("Split", "Class"), protocol, mapped=(workspace, typical))
+    outcome = ResultTable(("Split", "Class"), protocol, mapped=(workspace, typical))
     for column, values in measures.items():
         outcome.add("test", "all classes", column, np.array(list(values.values())))
         for label, value in values.items():
@@ -164,7 +164,7 @@ def _notes_on_knowledge(workspace: Workspace) -> list[str]:
 
 def _trained(
     lab: Lab, dataset: Dataset, contenders: dict[Line, _Contender], ways: tuple[int, ...], baseline: str
-) -> Table:
+) -> ResultTable:
     """End to end there is a model for each column. On frozen features one serves them all."""
     if lab.opened.models:
         raise FslvizError("This experiment trains its own models. Leave out --model.")
@@ -197,7 +197,7 @@ def _trained(
         else f"Models train an adapter on frozen {lab.opened.title_of(backbone)} for {steps}, once for all columns."
     )
     unit = f"{lab.seeds} seeds, each with its own models and episodes" if lab.seeds > 1 else "episodes"
-    outcome = Table(("", ""), lab.protocol(workspace, columns, how, _BRACKETS.format(unit, baseline)))
+    outcome = ResultTable(("", ""), lab.protocol(workspace, columns, how, _BRACKETS.format(unit, baseline)))
     for line in contenders:
         for column in columns:
             runs = np.array(scores[line, column])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fslviz.analysis.tables.grid import scores_of
-from fslviz.analysis.tables.table import Line, Table
+from fslviz.analysis.tables.table import Line, ResultTable
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes.limits import query_limit, shot_limit
 from fslviz.data.episodes.sets import MAX_EPISODES
@@ -90,7 +90,7 @@ class Lab:
 
     def fill(
         self,
-        outcome: Table,
+        outcome: ResultTable,
         workspace: Workspace,
         methods: Mapping[Line, AnyMethod],
         columns: Mapping[str, Mapping[str, Any]],

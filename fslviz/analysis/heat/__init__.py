@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fslviz.analysis.heat.evidence import Evidence, evidence_of
+from fslviz.analysis.heat.evidence import QueryEvidence, evidence_of
 from fslviz.analysis.heat.geometry import canvas_of
 from fslviz.analysis.heat.regions import by_occlusion, by_patches, is_sum_of_patches
 from fslviz.analysis.heat.seeing import require_pictures, seen_by
@@ -27,7 +27,7 @@ _WORTH_HIDING = 0.03
 class Heat:
     """The maps of one query. Each array has a row for each row of `evidence`."""
 
-    evidence: Evidence
+    evidence: QueryEvidence
     exact: np.ndarray  # (rows, height, width): the terms of the vectors that are sums of patches
     occluded: (
         np.ndarray

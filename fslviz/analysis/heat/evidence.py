@@ -27,7 +27,7 @@ _RIDGE_OF_STAND_IN, _RIDGE_OF_COSINES = 0.5, 0.01
 
 
 @dataclass(frozen=True)
-class Linear:
+class LinearScores:
     """Rows of scores, as directions in a task's features.
 
     The rows come in blocks with a row for each class. At each setting of the method, a class's map is a weighted sum
@@ -49,14 +49,14 @@ class Linear:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    linear: Linear
+class QueryEvidence:
+    linear: LinearScores
     directions: list[dict[str, Tensor]]  # for each backbone and pooling, (rows, dimensions)
     terms: list[dict[str, Tensor]]  # what each of the query's vectors adds to each row, (rows,)
 
 
 @torch.enable_grad()
-def evidence_of(method: BoundMethod, episode: Episode, query: int, trace: BoundTrace | None) -> Evidence:
+def evidence_of(method: BoundMethod, episode: Episode, query: int, trace: BoundTrace | None) -> QueryEvidence:
     workspace, task, image = method.workspace, method.task([episode]), len(episode.support) + query
     if isinstance(method.method, gpn.GPN):
         linear = _of_gpn(method.method, task, image)
@@ -64,7 +64,9 @@ def evidence_of(method: BoundMethod, episode: Episode, query: int, trace: BoundT
         linear = _of_gml(trace or method.trace(episode), task, image)
     elif logits := getattr(method.method, "logits", None):
         weighed, named, scores = _differentiated(lambda each: logits(each)[0, query], task, image)
-        linear = Linear("prototypes", weighed, named, torch.ones(1, 1), scores[None], scores.argmax()[None])
+        linear = LinearScores(
+            "prototypes", weighed, named, torch.ones(1, 1), scores[None], scores.argmax()[None]
+        )
     else:
         linear = _stand_in(method, task, image)
 
@@ -98,7 +100,7 @@ def evidence_of(method: BoundMethod, episode: Episode, query: int, trace: BoundT
         {name: direction @ from_origin(own[name]) for name, direction in each.items()}
         for each, own in zip(directions, whole, strict=True)
     ]
-    return Evidence(linear, directions, terms)
+    return QueryEvidence(linear, directions, terms)
 
 
 def _differentiated(
@@ -122,7 +124,7 @@ def _differentiated(
     return found[:count], found[count:] or None, scores.detach()
 
 
-def _of_gpn(method: gpn.GPN, task: Task, image: int) -> Linear:
+def _of_gpn(method: gpn.GPN, task: Task, image: int) -> LinearScores:
     """Its score is linear in the prototype, so the maps at λ = 1 and λ = 0 give the map at every λ."""
     query, ends = image - task.n_support, torch.tensor([1.0, 0.0]).view(-1, 1, 1, 1)
     weighed, named, _ = _differentiated(
@@ -135,10 +137,10 @@ def _of_gpn(method: gpn.GPN, task: Task, image: int) -> Linear:
     factors = TEMPERATURE * gpn.sharpness(task, lams.view(-1, 1, 1, 1)).view(-1, 1)
     scores = factors * gpn.scores(task, lams.view(-1, 1, 1, 1))[:, 0, query]
     mixes = factors * torch.stack([lams, 1 - lams], dim=1)
-    return Linear("gpn", weighed, named, mixes, scores, scores.argmax(1), setting)
+    return LinearScores("gpn", weighed, named, mixes, scores, scores.argmax(1), setting)
 
 
-def _of_gml(trace: BoundTrace, task: Task, image: int) -> Linear:
+def _of_gml(trace: BoundTrace, task: Task, image: int) -> LinearScores:
     """The centroid factors at the step that labels the image, and then the neighbour whose vote counted most."""
     number, step = next((place, each) for place, each in enumerate(trace.steps, 1) if each.variable == image)
     ways, images = task.n_way, task.n_support + task.n_query
@@ -179,7 +181,7 @@ def _of_gml(trace: BoundTrace, task: Task, image: int) -> Linear:
         directions = _fitted(normalize(moved, dim=-1), gram @ own.T, _RIDGE_OF_COSINES)
         weighed.append(directions / moved[image].norm().clamp(min=1e-6))
     label = torch.tensor([step.label])
-    return Linear(
+    return LinearScores(
         "centroids", weighed, named, torch.ones(1, 1), scores[None], label, 0, origin, neighbour, number
     )
 
@@ -202,7 +204,7 @@ def _strongest_neighbour(step: Step) -> tuple[int, float] | None:
     return best if best and best[1] > 0 else None
 
 
-def _stand_in(method: BoundMethod, task: Task, image: int) -> Linear:
+def _stand_in(method: BoundMethod, task: Task, image: int) -> LinearScores:
     """For a method without prototypes: a ridge classifier that is fitted to the support and to the method's own
     answers.
     """
@@ -217,7 +219,7 @@ def _stand_in(method: BoundMethod, task: Task, image: int) -> Linear:
         prediction.labels[:, image - task.n_support],
         torch.full((len(features),), 1 / len(features)),
     )
-    return Linear("stand-in", weighed, None, torch.ones(1, 1), scores[None], label, 0, evenly)
+    return LinearScores("stand-in", weighed, None, torch.ones(1, 1), scores[None], label, 0, evenly)
 
 
 def _by_backbone(directions: Tensor, features: Sequence[Tensor]) -> tuple[Tensor, ...]:

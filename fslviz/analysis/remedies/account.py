@@ -50,7 +50,11 @@ def describe(start: Run, run: Run, workspace: Workspace) -> tuple[str, str, str]
 
 
 def _of_features(start: Run, run: Run, workspace: Workspace) -> list[Change]:
-    changes = [Change(f"{run.space} space", (_SPACES.get(str(run.space), ""),))] * (run.space != start.space)
+    changes = (
+        [Change(f"{run.space} space", (_SPACES.get(str(run.space), ""),))]
+        if (run.space != start.space)
+        else []
+    )
     if run.pooling != start.pooling:
         looks = _POOLINGS.get(str(run.pooling), "")
         changes.append(Change(f"pooling {run.pooling}", (looks,)))
@@ -60,10 +64,14 @@ def _of_features(start: Run, run: Run, workspace: Workspace) -> list[Change]:
             for name in run.backbones
             if name not in start.backbones
         ]
-        name = " + ".join(map(workspace.title_of, run.backbones)) + " alone" * (len(run.backbones) == 1)
+        name = " + ".join(map(workspace.title_of, run.backbones)) + (
+            " alone" if len(run.backbones) == 1 else ""
+        )
         changes.append(
             Change(
-                name, costs=f"a pass of each new image through {_listed(new)}" * bool(new), as_written=True
+                name,
+                costs=(f"a pass of each new image through {_listed(new)}" if new else ""),
+                as_written=True,
             )
         )
     return changes
@@ -82,8 +90,8 @@ def _of_method(start: Run, run: Run) -> list[Change]:
     changes = []
     if run.method != start.method:
         entry = METHODS[run.method]
-        needs = ["queries come in batches that hold most of the classes"] * entry.transductive
-        needs += ["the class names describe the pictures"] * entry.method.needs_knowledge
+        needs = ["queries come in batches that hold most of the classes"] if entry.transductive else []
+        needs += ["the class names describe the pictures"] if entry.method.needs_knowledge else []
         changes.append(Change(title_of(run.method), tuple(needs)))
     if run.lam != (start.lam if run.method == start.method else None):
         assumes = "" if run.lam is None else "knowledge is as good for new classes as for these"
@@ -95,8 +103,10 @@ def _of_episodes(start: Run, run: Run, workspace: Workspace) -> list[Change]:
     before, after = start.settings, run.settings
     if before is None or after is None or before == after:
         return []
-    fewer = f" (measured with {after.queries} {'query' if after.queries == 1 else 'queries'} a class)" * (
-        after.queries != before.queries
+    fewer = (
+        f" (measured with {after.queries} {'query' if after.queries == 1 else 'queries'} a class)"
+        if after.queries != before.queries
+        else ""
     )
     if after.shot != before.shot:
         more = f"{after.shot - before.shot} more label{'s' * (after.shot - before.shot > 1)} a class{fewer}"

@@ -41,7 +41,7 @@ def backbones(run: Run, workspace: Workspace) -> Iterator[Run]:
     else:
         singles = [(name,) for name in workspace.backbones[:_MOST_SINGLE_BACKBONES]]
         own = [name for name in workspace.backbones if name not in (*DEFAULT_BACKBONES, *DEMO_BACKBONES)]
-        sets = [DEFAULT_BACKBONES, DEMO_BACKBONES, ("clip",), *singles, *[(*own, "clip")] * bool(own)]
+        sets = [DEFAULT_BACKBONES, DEMO_BACKBONES, ("clip",), *singles, *([(*own, "clip")] if (own) else [])]
     for names in dict.fromkeys(sets):
         view = workspace.using(names)
         if run.space in view.spaces and {*str(run.pooling).split(",")} <= {AUTO, *view.poolings}:
@@ -77,7 +77,7 @@ def support_of_several(run: Run, workspace: Workspace) -> Iterator[Run]:
     if not ((given := run.settings) and given.support_domain):
         return
     others = tuple(name for name in workspace.dataset.domains if name not in each_domain(given.query_domain))
-    wider: list[Domains] = [others] * (given.query_domain is not None and len(others) > 1)
+    wider: list[Domains] = [others] if (given.query_domain is not None and len(others) > 1) else []
     for domains in (*wider, None):
         if domains != given.support_domain:
             yield from _fitted(run, workspace, replace(given, support_domain=domains))

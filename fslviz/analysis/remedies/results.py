@@ -59,7 +59,7 @@ class Remedy(Proposal):
             f"“{dataset.titles[dataset.labels.index(label)]}” ({gap:.0f})"
             for label, gap in self.harms.items()
         ]
-        more = f" and {len(worst) - 3} more" * (len(worst) > 3)
+        more = f" and {len(worst) - 3} more" if len(worst) > 3 else ""
         harm = (
             f"It harms {', '.join(worst[:3])}{more}.".replace("(-", "(−")
             if worst

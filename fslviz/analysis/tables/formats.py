@@ -8,7 +8,7 @@ from collections.abc import Callable
 import pandas as pd
 from pylatexenc.latexencode import unicode_to_latex
 
-from fslviz.analysis.tables.table import Table
+from fslviz.analysis.tables.table import ResultTable
 from fslviz.analysis.uncertainty import clearly_wider
 from fslviz.outputs import LATEX_MARK
 
@@ -30,7 +30,9 @@ _EITHER_DEFINED = [
 ]
 
 
-def cells(table: Table, bold: Spelling = str, minus: str = "−", plus_minus: str = " ± ") -> pd.DataFrame:
+def cells(
+    table: ResultTable, bold: Spelling = str, minus: str = "−", plus_minus: str = " ± "
+) -> pd.DataFrame:
     """A row for each line, with any difference in brackets. The best of each group and column is `bold`."""
 
     def number(mean: float, half_width: float, sign: str = "", marked: Spelling = str) -> str:
@@ -48,20 +50,20 @@ def cells(table: Table, bold: Spelling = str, minus: str = "−", plus_minus: st
     return records.pivot_table("text", ["group", "row"], "column", "first", "", sort=False)[table.columns()]
 
 
-def markdown(table: Table) -> str:
+def markdown(table: ResultTable) -> str:
     headings, rows = _rows(table, cells(table, "**{}**".format), _as_markdown)
     lines = [f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows)]
     command = ["", *(f"    {line}" for line in table.command.splitlines())] if table.command else []
     return "\n".join([_as_markdown(" ".join(table.protocol)), "", *lines, *command, ""])
 
 
-def latex(table: Table) -> str:
+def latex(table: ResultTable) -> str:
     texts = cells(table, r"\textbf{{{}}}".format, "$-$", r"\,$\pm$\,")
     headings, rows = _rows(table, texts, _as_latex)
     labels, body = len(headings) - texts.shape[1], []
     for place, row in enumerate(rows):
         repeats = labels > 1 and place > 0 and row[0] == rows[place - 1][0]
-        body += [r"\midrule"] * (not place or (labels > 1 and not repeats))
+        body += [r"\midrule"] if (not place or (labels > 1 and not repeats)) else []
         body.append(" & ".join(["" if repeats else row[0], *row[1:]]) + r" \\")
     caption = _as_latex(" ".join(table.protocol))
     return "\n".join(
@@ -86,7 +88,7 @@ def latex(table: Table) -> str:
     )
 
 
-def _rows(table: Table, texts: pd.DataFrame, escaped: Spelling) -> tuple[list[str], list[list[str]]]:
+def _rows(table: ResultTable, texts: pd.DataFrame, escaped: Spelling) -> tuple[list[str], list[list[str]]]:
     """A table whose lines have no group has no column for it."""
     first = 0 if any(group for group, _ in texts.index) else 1
     headings = [*map(escaped, (*table.headings[first:], *texts.columns))]

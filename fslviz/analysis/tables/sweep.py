@@ -15,7 +15,7 @@ from fslviz import outputs
 from fslviz.analysis.evaluation import caption_of
 from fslviz.analysis.tables import formats
 from fslviz.analysis.tables.grid import Cell, Grid, cells_of_pairs
-from fslviz.analysis.tables.table import Table
+from fslviz.analysis.tables.table import ResultTable
 from fslviz.analysis.uncertainty import IN_BRACKETS, clearly_wider
 from fslviz.data.episodes.sets import MAX_EPISODES
 from fslviz.data.episodes.settings import Domains, EpisodeSettings, each_domain
@@ -70,7 +70,7 @@ def sweep(
     bound = workspace.methods(methods)
     shapes = list(product(_each_of(way), _each_of(shot)))
     grid, titles = _grid(workspace, shapes, domains, settings)
-    table = Table(
+    table = ResultTable(
         ("Episodes", "Method"),
         _protocol(grid, titles, bound, episodes, domains),
         bold_best=True,
@@ -105,7 +105,7 @@ class Sweep:
 
     def __init__(
         self,
-        table: Table,
+        table: ResultTable,
         cells: dict[tuple[str, str], EpisodeSettings],
         names: dict[str, str],
         episodes: int,
@@ -169,7 +169,7 @@ class Sweep:
         return f"<p>{escape(' '.join(self._table.protocol))}</p>{cells.to_html()}"
 
 
-def _kind_of(path: PathLike) -> outputs.Kind:
+def _kind_of(path: PathLike) -> outputs.OutputKind:
     require_kind(path, str | os.PathLike, "the path of a file to write")
     if (suffix := Path(path).suffix.lower()) not in _KINDS:
         raise FslvizError(
@@ -243,7 +243,7 @@ def _protocol(
     workspace, drawn, thin = grid.workspace, next(iter(grid.cells.values())), grid.thin_classes
     queries = f"{grid.queries} {'query' if grid.queries == 1 else 'queries'}"
     spread = imbalance_in_words(drawn.imbalance)
-    spread += f", with outsiders = {drawn.outsiders:g}" * bool(drawn.outsiders)
+    spread += f", with outsiders = {drawn.outsiders:g}" if drawn.outsiders else ""
     support, query = (
         " + ".join(map(workspace.dataset.domain_title, each_domain(side))) or "all domains"
         for side in (drawn.support_domain, drawn.query_domain)
@@ -253,22 +253,25 @@ def _protocol(
         "leave-one-out": "Each column's domain gives the queries, and all the others the support.",
         None: f"The support is from {support}, and the queries from {query}.",
     }
-    flattery = [
+    leakage_warnings = [
         note
         for each in methods.values()
-        for note in each.workspace.flattery(drawn.split, each.needs_knowledge)
+        for note in each.workspace.leakage_warnings(drawn.split, each.needs_knowledge)
     ]
     return [
         f"Accuracy in percent on {workspace.dataset.name}, with 95% intervals over {episodes:,} episodes "
         f"of {drawn.split} classes, {queries} a class{spread}, seed {drawn.seed}.",
-        *[columns[domains]] * (len(workspace.dataset.domains) > 1),
+        *([columns[domains]] if (len(workspace.dataset.domains) > 1) else []),
         *caption_of({each.title: each for each in methods.values()}),
-        *dict.fromkeys(flattery),
+        *dict.fromkeys(leakage_warnings),
         *_exceptions(grid.left_out, titles, "left out"),
         *_exceptions(grid.fewer_queries, titles, "measured with fewer queries"),
         *([f"Classes with few images in most domains are left out: {some(thin)}."] if thin else []),
-        *["The best mean of each column is in bold, whether or not its lead is significant."]
-        * (len(methods) > 1),
+        *(
+            ["The best mean of each column is in bold, whether or not its lead is significant."]
+            if (len(methods) > 1)
+            else []
+        ),
     ]
 
 

@@ -13,7 +13,7 @@ Line = tuple[str, str]  # (group, row)
 
 
 @dataclass
-class Table:
+class ResultTable:
     headings: tuple[str, str]  # of the groups and the rows
     protocol: list[str]
     # Each line's samples in each column: a value an episode, or one a seed. All lines of a column are paired.

@@ -77,7 +77,11 @@ def method_picker(place: DeltaGenerator, link: Link, workspace: Workspace) -> li
         width=420,
         **link.control("methods", methods, encode=lambda names: ",".join(names or methods)),
     )
-    own = [name for name, _ in workspace.brought if "@" not in name and workspace.method(name).can_rerun]
+    own = [
+        name
+        for name, _ in workspace.own_methods_by_name
+        if "@" not in name and workspace.method(name).can_rerun
+    ]
     with place.container(horizontal=True, vertical_alignment="bottom", width=420, gap="xsmall"):
         method = st.selectbox(
             "Add a run of", list(dict.fromkeys([*METHODS, *own])), format_func=title_of, width=125

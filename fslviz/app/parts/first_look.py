@@ -10,10 +10,10 @@ import streamlit as st
 
 from fslviz.app.datasets import DATASETS
 from fslviz.app.parts.component import Packed, show_widget
-from fslviz.app.parts.styles import with_cheap_styles, with_styles
+from fslviz.app.parts.styles import with_styles, with_styles_if_embedded
 from fslviz.app.parts.text import plain
 from fslviz.app.work.background import embedding_job, start_embedding, stop_embedding, watch, when_ready
-from fslviz.app.work.jobs import Job
+from fslviz.app.work.jobs import BackgroundJob
 from fslviz.errors import FslvizError
 from fslviz.features.downloads import pictures_to_embed
 from fslviz.features.pooled import Pooled
@@ -111,7 +111,7 @@ def show_any_embedding(workspace: Workspace) -> None:
             _progress(job, workspace)
 
 
-def _progress(job: Job, workspace: Workspace) -> None:
+def _progress(job: BackgroundJob, workspace: Workspace) -> None:
     with st.container():
         watch(job)
         st.caption("The steps are to check the files, to embed them, and then any styles and class names.")
@@ -155,7 +155,7 @@ def _open(name: str) -> None:
 
 def _prepare(workspace: Workspace) -> None:
     with suppress(FslvizError):  # Styles may be out of reach. Any other error comes again below.
-        with_cheap_styles(workspace).embed_once()
+        with_styles_if_embedded(workspace).embed_once()
     workspace.prepare(knowledge=False)
     with_styles(workspace)
     with suppress(FslvizError):  # A page that needs knowledge says why there is none.

@@ -5,18 +5,18 @@ from fslviz.features.styles.found import CONTENT
 from fslviz.workspace import Workspace
 
 
-def styles_come_cheap(workspace: Workspace) -> bool:
+def styles_need_no_embedding(workspace: Workspace) -> bool:
     """They are found on DINOv2-S's features."""
     return "aligned" in workspace.spaces and CONTENT in workspace.backbones and not workspace.dataset.features
 
 
-def with_cheap_styles(workspace: Workspace) -> Workspace:
+def with_styles_if_embedded(workspace: Workspace) -> Workspace:
     """They are not looked for yet."""
-    return workspace.with_found_styles() if styles_come_cheap(workspace) else workspace
+    return workspace.with_found_styles() if styles_need_no_embedding(workspace) else workspace
 
 
 def with_styles(workspace: Workspace) -> Workspace:
-    styled = with_cheap_styles(workspace)
+    styled = with_styles_if_embedded(workspace)
     try:
         styled.dataset.domains  # noqa: B018 (It looks for them.)
     except FslvizError:

@@ -131,7 +131,9 @@ def offered_backbones(link: Link, workspace: Workspace) -> tuple[str, ...]:
         if on_this_machine() or not work_before(workspace.providers[name].source, dataset)
     ]
     return tuple(
-        dict.fromkeys([*workspace.backbones, *more, *["clip"] * (is_demo(dataset) and not dataset.synthetic)])
+        dict.fromkeys(
+            [*workspace.backbones, *more, *(["clip"] if (is_demo(dataset) and not dataset.synthetic) else [])]
+        )
     )
 
 

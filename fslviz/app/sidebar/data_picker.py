@@ -5,7 +5,7 @@ from contextlib import suppress
 import streamlit as st
 
 from fslviz.app.access import on_this_machine
-from fslviz.app.datasets import DATASETS, Entry
+from fslviz.app.datasets import DATASETS, OpenDataset
 from fslviz.app.link import Link
 from fslviz.app.visit import visit
 from fslviz.data.names import OWN_PICTURES
@@ -15,7 +15,7 @@ from fslviz.errors import FslvizError
 def data_picker(link: Link) -> str:
     """The data set's name here. If the link means one that is not here, an error, and never another in its place."""
     entries = DATASETS.entries if on_this_machine() else DATASETS.at_launch
-    entries += [Entry(OWN_PICTURES, None)] * bool(visit().own_pictures)
+    entries += [OpenDataset(OWN_PICTURES, None)] if (visit().own_pictures) else []
     entry, names = _meant(link, entries), [each.name for each in entries]
     control = link.control(
         "data", entry and entry.name, resets=["source", "version", "lam", "pooling", "before_run"]
@@ -31,13 +31,13 @@ def data_picker(link: Link) -> str:
     return entry.name
 
 
-def choose_data(link: Link, entry: Entry | None) -> None:
+def choose_data(link: Link, entry: OpenDataset | None) -> None:
     link.want_all(
         {"data": entry and entry.name, "source": entry and entry.source, "pooling": None, "before_run": None}
     )
 
 
-def _meant(link: Link, entries: list[Entry]) -> Entry | None:
+def _meant(link: Link, entries: list[OpenDataset]) -> OpenDataset | None:
     name, source = link.wanted("data"), link.wanted("source")
     if not name:
         return entries[0]

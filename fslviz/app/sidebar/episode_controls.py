@@ -79,7 +79,7 @@ class EpisodeControls:
             "Outsiders",
             sorted({count, *(each for each in OUTSIDERS if each <= most)}),
             format_func=lambda each: str(each or "none"),
-            help=about + f" There can be none, because {plain(limit.reason)}." * (not most),
+            help=about + (f" There can be none, because {plain(limit.reason)}." if not most else ""),
             disabled=not most,
             **self._link.control("outsiders", count),
         )
@@ -89,7 +89,7 @@ class EpisodeControls:
         splits = [split for split in reversed(SPLITS) if len(self._dataset.drawn_classes(split)) > 1]
         splits = [split for split in splits if not self._seen.refusal(split)]
         if not splits:
-            unseen = " that are new to the model" * bool(self._seen)
+            unseen = " that are new to the model" if self._seen else ""
             raise FslvizError(f"No split of {self._dataset.name} has two classes{unseen}.")
         split = self._link.choice("split", splits)
         about = "The model is fitted on train classes and chosen on val. Only test classes are new to it."

@@ -53,7 +53,7 @@ def pad(scene: Scene, methods: list[str], link: Link) -> None:
         able = [
             name
             for name in methods
-            if not isinstance(dict(workspace.brought).get(name), BoundMethod | Answers)
+            if not isinstance(dict(workspace.own_methods_by_name).get(name), BoundMethod | Answers)
         ]
         bound = private.methods(able or ["protonet"], lam=scene.lam)
         rows = tuple(episode.support.tolist()), tuple(episode.query.tolist())

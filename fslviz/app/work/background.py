@@ -12,8 +12,8 @@ import streamlit as st
 from fslviz.app.parts.text import plain
 from fslviz.app.visit import visit
 from fslviz.app.work.cores import use_cores
-from fslviz.app.work.jobs import JOBS, Job
-from fslviz.app.work.turns import in_background, standing_aside
+from fslviz.app.work.jobs import JOBS, BackgroundJob
+from fslviz.app.work.turns import in_background, without_turn
 
 T = TypeVar("T")
 _LINGER = 1.5  # seconds
@@ -32,12 +32,14 @@ def _visitor() -> str:
     return visit().id
 
 
-def _ask(owner: Hashable, lane: str, key: Hashable, compute: Callable[[], Any], megabytes: float) -> Job:
+def _ask(
+    owner: Hashable, lane: str, key: Hashable, compute: Callable[[], Any], megabytes: float
+) -> BackgroundJob:
     visit().jobs_asked.add(key)
-    return JOBS.ask(owner, lane, key, partial(_politely, lane, compute), megabytes)
+    return JOBS.ask(owner, lane, key, partial(_at_low_priority, lane, compute), megabytes)
 
 
-def _politely(lane: str, compute: Callable[[], T]) -> T:
+def _at_low_priority(lane: str, compute: Callable[[], T]) -> T:
     use_cores(0.5)
     if lane in _IN_OTHER_PROCESSES:
         return compute()
@@ -54,7 +56,7 @@ def page_jobs() -> Iterator[None]:
     JOBS.release(lambda owner, job: owner == visitor and job.key not in asked)
 
 
-def _result(job: Job) -> Any:
+def _result(job: BackgroundJob) -> Any:
     if not job.succeeded:
         visitor = _visitor()
         JOBS.release(lambda owner, each: each is job and (owner == visitor or job.lane == _DOWNLOADS))
@@ -77,7 +79,7 @@ def when_ready(
     """
     job = _ask(_visitor(), lane, key, compute, megabytes)
     if patience and not job.future.done():
-        with standing_aside():
+        with without_turn():
             wait([job.future], patience)
     if job.future.done():
         return _result(job)
@@ -86,7 +88,7 @@ def when_ready(
 
 
 @st.fragment(run_every=0.5)
-def _watch(job: Job, waiting: str, bar: bool, meanwhile: Callable[[], None] | None) -> None:
+def _watch(job: BackgroundJob, waiting: str, bar: bool, meanwhile: Callable[[], None] | None) -> None:
     if job.future.done():
         st.rerun()
     if bar:
@@ -114,7 +116,7 @@ def when_idle(key: Hashable, compute: Callable[[], T], show: Callable[[T], None]
     watch()
 
 
-def start_embedding(key: Hashable, prepare: Callable[[], None], checking: bool = False) -> Job:
+def start_embedding(key: Hashable, prepare: Callable[[], None], checking: bool = False) -> BackgroundJob:
     """On all cores, and whichever pages are open. `checking` files does not queue behind other data's embedding."""
 
     def run() -> None:
@@ -124,7 +126,7 @@ def start_embedding(key: Hashable, prepare: Callable[[], None], checking: bool =
     return JOBS.ask(_EMBEDDING, "checking" if checking else _EMBEDDING, key, run, megabytes=0)
 
 
-def embedding_job(key: Hashable) -> Job | None:
+def embedding_job(key: Hashable) -> BackgroundJob | None:
     return JOBS.find(_EMBEDDING, key)
 
 
@@ -133,7 +135,7 @@ def stop_embedding(key: Hashable) -> None:
 
 
 @st.fragment(run_every=1)
-def watch(job: Job) -> None:
+def watch(job: BackgroundJob) -> None:
     """Its stage and the time left for that, until it is done."""
     if job.future.done():
         st.rerun()

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from fslviz.progress import Pace, listening, time_left
 
 
-class Job:
+class BackgroundJob:
     def __init__(self, key: Hashable, lane: str, megabytes: float) -> None:
         self.key, self.lane, self.megabytes = key, lane, megabytes
         self.owners: set[Hashable] = set()
@@ -57,30 +57,30 @@ class Jobs:
 
     def __init__(self, megabytes: float) -> None:
         self._lanes: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(1))
-        self._owned: dict[Hashable, Job] = {}
-        self._kept: dict[str, LRUCache[Hashable, Job]] = defaultdict(
+        self._owned: dict[Hashable, BackgroundJob] = {}
+        self._kept: dict[str, LRUCache[Hashable, BackgroundJob]] = defaultdict(
             lambda: LRUCache(megabytes, lambda job: min(job.megabytes, megabytes))
         )
         self._lock = threading.RLock()
 
-    def find(self, lane: str, key: Hashable) -> Job | None:
+    def find(self, lane: str, key: Hashable) -> BackgroundJob | None:
         with self._lock:
             return self._owned.get(key) or self._kept[lane].get(key)
 
     def ask(
         self, owner: Hashable, lane: str, key: Hashable, compute: Callable[[], Any], megabytes: float
-    ) -> Job:
+    ) -> BackgroundJob:
         """The job of that key, which begins if there is none."""
         with self._lock:
             job = self._owned.get(key) or self._kept[lane].pop(key, None)
             if job is None:
-                job = Job(key, lane, megabytes)
+                job = BackgroundJob(key, lane, megabytes)
                 job.future = self._lanes[lane].submit(job.run, compute)
             job.owners.add(owner)
             self._owned[key] = job
         return job
 
-    def release(self, leaves: Callable[[Hashable, Job], bool], keep: bool = True) -> None:
+    def release(self, leaves: Callable[[Hashable, BackgroundJob], bool], keep: bool = True) -> None:
         """End each ownership for which `leaves(owner, job)` holds."""
         with self._lock:
             for job in list(self._owned.values()):

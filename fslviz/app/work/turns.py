@@ -30,7 +30,7 @@ def in_turn(background: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def standing_aside() -> Iterator[None]:
+def without_turn() -> Iterator[None]:
     """Around a wait inside a turn. The thread keeps its place."""
     give_way()
     try:
@@ -43,11 +43,11 @@ def standing_aside() -> Iterator[None]:
 def in_background() -> Iterator[None]:
     """After each of its steps, the work goes to the back of the queue."""
 
-    def let_others_go(title: str, done: int, total: int) -> None:
-        with standing_aside():
+    def requeue(title: str, done: int, total: int) -> None:
+        with without_turn():
             _mine.ticket = True, time.monotonic(), threading.get_ident()
 
-    with in_turn(background=True), listening(let_others_go, also=True):
+    with in_turn(background=True), listening(requeue, also=True):
         yield
 
 

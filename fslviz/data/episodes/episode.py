@@ -72,7 +72,7 @@ class Episode:
 
     def __repr__(self) -> str:
         counts = f"{len(self.classes)} classes, {len(self.support)} support images, {len(self.query)} queries"
-        counts += f", {len(self.outsiders)} outsiders" * bool(len(self.outsiders))
+        counts += f", {len(self.outsiders)} outsiders" if len(self.outsiders) else ""
         return f"Episode({counts}{', edited' * self.edited})"
 
     def _repr_html_(self) -> str | None:

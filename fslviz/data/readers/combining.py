@@ -16,7 +16,7 @@ _MOSTLY = 0.8
 
 def describe(manifests: Sequence[Manifest]) -> str:
     names = [each.name for each in manifests]
-    return ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
 
 
 def listed_images(manifests: Sequence[Manifest], report: Report, tree: Tree | None) -> pd.DataFrame:

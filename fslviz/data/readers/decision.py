@@ -19,7 +19,7 @@ from fslviz.data.readers.combining import (
     rows_at_odds,
     with_listed_strays,
 )
-from fslviz.data.readers.evidence import Evidence, is_called_manifest
+from fslviz.data.readers.evidence import FolderContents, is_called_manifest
 from fslviz.data.readers.layouts import Tree, folders_of
 from fslviz.data.readers.manifests import Manifest
 from fslviz.data.tables import TEXT_SUFFIXES, WORKBOOKS
@@ -39,14 +39,16 @@ _PERHAPS_LABELS = re.compile(
 _FEW_AT_ODDS = 0.2  # of a table's rows. More, and the folders are plainly about something else.
 
 
-def decide(evidence: Evidence, report: Report, layout: str | None, given: Mapping[str, str]) -> pd.DataFrame:
+def decide(
+    evidence: FolderContents, report: Report, layout: str | None, given: Mapping[str, str]
+) -> pd.DataFrame:
     """The pictures' `name` and `label`, and any `domain`, `group`, `split` and `synset`."""
     tree = evidence.tree if isinstance(evidence.tree, Tree) else None
-    manifests = _that_matter(evidence, tree, report, layout, given)
+    manifests = _relevant_tables(evidence, tree, report, layout, given)
     labelling = [] if layout and "label" not in given else [each for each in manifests if _gives_labels(each)]
     if isinstance(evidence.tree, UnclearColumns) and not labelling:
         raise evidence.tree
-    if labelling and (tree is None or "label" in given or _tables_win(evidence, tree, labelling)):
+    if labelling and (tree is None or "label" in given or _tables_replace_folders(evidence, tree, labelling)):
         images = listed_images(labelling, report, tree)
         listed = {name for each in labelling for name in each.found["name"]}
         report.skipped += [
@@ -70,8 +72,8 @@ def decide(evidence: Evidence, report: Report, layout: str | None, given: Mappin
     return add_side_tables(images, manifests, report)
 
 
-def _that_matter(
-    evidence: Evidence, tree: Tree | None, report: Report, layout: str | None, given: Mapping[str, str]
+def _relevant_tables(
+    evidence: FolderContents, tree: Tree | None, report: Report, layout: str | None, given: Mapping[str, str]
 ) -> list[Manifest]:
     """Return the tables that could label the pictures. Predictions and unrelated tables are left out.
 
@@ -87,7 +89,7 @@ def _that_matter(
         fitting = [each for each in manifests if not isinstance(each.fault, UnclearColumns)]
         if not any(len(each.found) for each in fitting):
             nothing = next(
-                (none_there(each) for each in fitting if "path" in each.columns.roles and len(each.rows)),
+                (no_files_found(each) for each in fitting if "path" in each.columns.roles and len(each.rows)),
                 FslvizError(
                     f"--columns needs a table that lists the pictures, and {evidence.title} has none."
                 ),
@@ -129,7 +131,7 @@ def _gives_labels(manifest: Manifest) -> bool:
     return "label" in manifest.rows and bool(manifest.found["label"].ne("").any())
 
 
-def _tables_win(evidence: Evidence, tree: Tree, labelling: list[Manifest]) -> bool:
+def _tables_replace_folders(evidence: FolderContents, tree: Tree, labelling: list[Manifest]) -> bool:
     """Decide whether the tables' labels should replace the class folders."""
     rows = pd.concat([each.found for each in labelling], ignore_index=True)
     odd, renamed = rows_at_odds(labelling, tree)
@@ -152,7 +154,7 @@ def _tables_win(evidence: Evidence, tree: Tree, labelling: list[Manifest]) -> bo
     ):
         return True
     row = odd.iloc[0]
-    more = f" {len(odd) - 1:,} more rows disagree." * (len(odd) > 1)
+    more = f" {len(odd) - 1:,} more rows disagree." if len(odd) > 1 else ""
     manifest = next(each for each in labelling if each.name == row["table"])
     raise UnclearColumns(
         f"{line_of(row['table'], row['line'])} labels {some([row['path']])} as {some([row['label']])}, but its "
@@ -163,7 +165,7 @@ def _tables_win(evidence: Evidence, tree: Tree, labelling: list[Manifest]) -> bo
     )
 
 
-def _require_no_doubt(evidence: Evidence, tree: Tree | None, manifest: Manifest, told: bool) -> None:
+def _require_no_doubt(evidence: FolderContents, tree: Tree | None, manifest: Manifest, told: bool) -> None:
     """Ask, if a table without plain labels competes with the folders. `told` means that the user named its columns."""
     table, roles = manifest.table, manifest.columns.roles
     doubtful, called_so = tree is None or tree.numbered, is_called_manifest(manifest.name)
@@ -176,7 +178,7 @@ def _require_no_doubt(evidence: Evidence, tree: Tree | None, manifest: Manifest,
         long = 2 * len(manifest.rows) > len(evidence.names) and len(table.headings) > 1
         if "path" in roles and ("label" in roles or tree is None) and long and not of_these_classes:
             way_out = f" Or give --layout {tree.layout} to go by the folders." if tree else ""
-            raise FslvizError(f"{none_there(manifest)}{way_out}")
+            raise FslvizError(f"{no_files_found(manifest)}{way_out}")
         if doubtful and called_so and long and not of_these_classes and table.has_header:
             raise manifest.unclear(f"No column of {manifest.name} names the pictures.")
         return
@@ -215,7 +217,7 @@ def _require_no_doubt(evidence: Evidence, tree: Tree | None, manifest: Manifest,
             )
 
 
-def none_there(manifest: Manifest) -> FslvizError:
+def no_files_found(manifest: Manifest) -> FslvizError:
     return FslvizError(
         f"None of the files in {manifest.name} is there, {some([manifest.rows['path'].iloc[0]])} for one. "
         "Paths must be absolute, or lead to pictures in or below the table's folder."

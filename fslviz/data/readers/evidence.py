@@ -30,7 +30,7 @@ _GLANCE = 32_000  # bytes, by which a table is judged to be about the pictures o
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class FolderContents:
     title: str
     names: list[str]  # of the pictures
     tree: Tree | FslvizError  # what the folders make of them, or why they give no classes
@@ -39,7 +39,7 @@ class Evidence:
 
 def gather(
     files: Files, names: list[str], read_tree: Callable[[], Tree], given: Mapping[str, str]
-) -> Evidence:
+) -> FolderContents:
     try:
         tree: Tree | FslvizError = read_tree()
     except FslvizError as error:
@@ -56,7 +56,7 @@ def gather(
             or (given.get("path") and find_heading(glanced.table, given["path"]))
         ):
             manifests.append(read_manifest(read_table(files, name, given.values()), locator, given))
-    return Evidence(files.title, names, tree, manifests)
+    return FolderContents(files.title, names, tree, manifests)
 
 
 def is_called_manifest(name: str) -> bool:

@@ -43,9 +43,11 @@ def read(data: object, columns: Mapping[str, str]) -> Listing:
         return replace(listing, features={name: array.copy() for name, array in listing.features.items()})
     if _is_data_set(data) or (isinstance(data, list) and data and isinstance(data[0], tuple | Mapping)):
         return read_items({"": data}, None, columns)
-    hint = " Features need their labels: {'features': X, 'labels': y}." * isinstance(
-        data, Tensor | np.ndarray | tuple
-    ) + " Give its .dataset." * isinstance(data, torch.utils.data.DataLoader)
+    hint = (
+        " Features need their labels: {'features': X, 'labels': y}."
+        if (isinstance(data, Tensor | np.ndarray | tuple))
+        else ""
+    ) + (" Give its .dataset." if isinstance(data, torch.utils.data.DataLoader) else "")
     raise FslvizError(
         "The data is a path, a dict of features and labels, a DataFrame, or a torch or Hugging Face Dataset with a "
         f"length, and not {kind_of(data)}.{hint}"

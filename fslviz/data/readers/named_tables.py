@@ -14,7 +14,7 @@ from fslviz.data.names import split_mentioned
 from fslviz.data.readers import Listing
 from fslviz.data.readers.arrays import features_listing
 from fslviz.data.readers.combining import listed_images
-from fslviz.data.readers.decision import none_there
+from fslviz.data.readers.decision import no_files_found
 from fslviz.data.readers.embedded import ParquetPictures
 from fslviz.data.readers.folders import surveyed
 from fslviz.data.readers.layouts import read_layout
@@ -59,7 +59,7 @@ def pictures_listed(
     if "path" not in manifest.columns.roles:
         raise manifest.unclear(f"No column of {manifest.name} names pictures or holds vectors.")
     if manifest.found.empty:
-        raise none_there(manifest)
+        raise no_files_found(manifest)
     with suppress(FslvizError):  # The labels are settled, and unclear folders only add nothing to them.
         tree = read_layout(manifest.found["name"].unique().tolist(), "")
     return files, listed_images([manifest], report, tree)

@@ -83,7 +83,7 @@ def maps(data: Data) -> Figure:
             Rectangle((0, 0), width, height, fill=False, edgecolor="#CCC", linewidth=1)
         )
         shares = ", ".join(f"same {name} {share:.0%}" for name, (share, _) in panel["shares"].items())
-        axes.set_title(f"{panel['space']} space" + f"\nneighbours: {shares}" * bool(shares))
+        axes.set_title(f"{panel['space']} space" + (f"\nneighbours: {shares}" if shares else ""))
         if side := data["pictureSize"]:
             for index, colour in enumerate(colours):
                 picture(

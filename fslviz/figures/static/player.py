@@ -67,7 +67,7 @@ def step(data: Data) -> Figure:
             zorder=8,
             bbox={"boxstyle": "round", "facecolor": "white", "edgecolor": kind["colour"]},
         )
-    given = ", in a what-if with true labels" * (data["uncorrected"] is not None)
+    given = ", in a what-if with true labels" if (data["uncorrected"] is not None) else ""
     name, sure = data["classes"][now["label"]]["name"], now["probabilities"][now["label"]]
     axes.set_title(f"Step {position} of {len(data['steps'])}{given}: {short(name)}, {sure:.0%}")
     _evidence(figure.add_axes((0.6, 0, 0.4, 0.94)), data, now)

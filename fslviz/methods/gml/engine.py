@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from fslviz.errors import FslvizError, require_count, require_range
-from fslviz.methods.gml.graph import Choice, FactorGraph
+from fslviz.methods.gml.graph import FactorGraph, LabellingStep
 from fslviz.methods.gml.kinds import FACTORS
 from fslviz.methods.gml.trace import Trace, record
 from fslviz.methods.task import Prediction, Task
@@ -51,7 +51,7 @@ class GML(ABC):
         """The factors, with the support as the only evidence."""
 
     @abstractmethod
-    def choices(self, graph: FactorGraph) -> Iterator[Choice]:
+    def choices(self, graph: FactorGraph) -> Iterator[LabellingStep]:
         """Label the queries. Each step is yielded before it becomes evidence, so a recorder sees what it saw."""
 
     def __call__(self, task: Task) -> Prediction:

@@ -124,7 +124,7 @@ def _tightness(sums: Tensor, members: Tensor, others: Tensor) -> Tensor:
     return (within + within.sum(2, keepdim=True) / pairs.sum(2, keepdim=True).clamp(min=1e-3)) / (pairs + 1)
 
 
-class Neighbours(Family):
+class NeighbourFactors(Family):
     """x is the cosine to each of an image's k nearest, (episodes, backbones, k, images).
 
     Mutual neighbours are listed from both ends. Unless only those count, a `one_way` pair is a factor of its other

@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from fslviz.methods.gml.factors import ALL, Family, Neighbours, Unary
+from fslviz.methods.gml.factors import ALL, Family, NeighbourFactors, Unary
 from fslviz.methods.task import Prediction, Task
 
 
 @dataclass(frozen=True)
-class Choice:
+class LabellingStep:
     """The variables that a step is about to label, and how they were found."""
 
     variables: Tensor  # (episodes, labels this step)
@@ -53,7 +53,7 @@ class FactorGraph:
         self,
         task: Task,
         unary: list[Unary],
-        neighbours: Neighbours | None,
+        neighbours: NeighbourFactors | None,
         m: int,
         findings: Findings | None = None,
         soft: bool = False,
@@ -152,21 +152,23 @@ class FactorGraph:
         """By what the features' regression lines predict."""
         return among if count >= self.remaining else _top(self.certainties[:, 1], among, count)
 
-    def least_entropy(self, supported: Tensor, promising: Tensor, count: int) -> Choice:
+    def least_entropy(self, supported: Tensor, promising: Tensor, count: int) -> LabellingStep:
         """With its neighbours clamped, a variable's marginal is the softmax of `logits`: nothing is sampled."""
         sureness = self.certainties[:, 0].where(promising, -torch.inf)
         count = min(count, self.remaining)
         variables = sureness.argmax(1, keepdim=True) if count == 1 else sureness.topk(count).indices
         logits = _columns(self.logits, variables)
-        return Choice(variables, self._corrected(variables, logits.argmax(1)), logits, supported, promising)
+        return LabellingStep(
+            variables, self._corrected(variables, logits.argmax(1)), logits, supported, promising
+        )
 
-    def seed(self, variables: Tensor, labels: Tensor, weights: Tensor, slope: float) -> Choice:
+    def seed(self, variables: Tensor, labels: Tensor, weights: Tensor, slope: float) -> LabellingStep:
         logits = _columns(weights.sum(1), variables)
-        return Choice(
+        return LabellingStep(
             variables, self._corrected(variables, labels), logits, seed_weights=weights, seed_slope=slope
         )
 
-    def commit(self, choice: Choice) -> None:
+    def commit(self, choice: LabellingStep) -> None:
         """From here on the variables are evidence, with their predicted labels."""
         columns = choice.variables.unsqueeze(1).expand_as(choice.logits)
         self.membership.scatter_(2, columns, _one_hot(choice))
@@ -175,7 +177,7 @@ class FactorGraph:
         self.labelled.scatter_(1, choice.variables, True)
         self.remaining -= choice.variables.shape[1]
 
-    def tell_neighbours(self, choice: Choice) -> None:
+    def tell_neighbours(self, choice: LabellingStep) -> None:
         """Before `commit`: bring the sums of the variables' mutual neighbours up to date, and no others."""
         if (neighbours := self.neighbours) is None:
             return
@@ -216,7 +218,7 @@ def _top(scores: Tensor, among: Tensor, count: int) -> Tensor:
     return among & (scores >= scores.topk(count, sorted=False).values.amin(-1, keepdim=True))
 
 
-def _one_hot(choice: Choice) -> Tensor:
+def _one_hot(choice: LabellingStep) -> Tensor:
     return torch.zeros_like(choice.logits).scatter_(1, choice.labels.unsqueeze(1), 1)
 
 

@@ -16,13 +16,13 @@ from fslviz.methods.gml.destyling import destyled
 from fslviz.methods.gml.engine import GML
 from fslviz.methods.gml.factors import (
     MovingCentroid,
-    Neighbours,
+    NeighbourFactors,
     Unary,
     knowledge_distances,
     smoothed,
     support_distances,
 )
-from fslviz.methods.gml.graph import Choice, FactorGraph, Findings
+from fslviz.methods.gml.graph import FactorGraph, Findings, LabellingStep
 from fslviz.methods.gml.pre_clustering import forms_clusters, pre_cluster
 from fslviz.methods.gml.shares import lean_by_size, sinkhorn_bias
 from fslviz.methods.task import Prediction, Task
@@ -63,7 +63,9 @@ class OurGML(GML):
             known.append(
                 knowledge_distances(task, self.knowledge, self.text / by_shots, belief, constants.priors)
             )
-        neighbours = Neighbours(grams, self.knn, constants.priors, self.k, mutual=True) if self.knn else None
+        neighbours = (
+            NeighbourFactors(grams, self.knn, constants.priors, self.k, mutual=True) if self.knn else None
+        )
         even = weights = clustered = None
         if self.following:
             blended = smoothed(task, grams, self.k, self.smoothing / by_shots) if self.smoothing else grams
@@ -94,7 +96,7 @@ class OurGML(GML):
         findings = Findings(recentred, flattened, even, clustered, belief, weights if self.trust else None)
         return FactorGraph(task, [*visual, *known], neighbours, self.m, findings, soft=True)
 
-    def choices(self, graph: FactorGraph) -> Iterator[Choice]:
+    def choices(self, graph: FactorGraph) -> Iterator[LabellingStep]:
         steps = -(-graph.remaining // self.labels_per_step)
         steps_a_round = -(-steps // self.constants.rounds)
         for step in range(steps):

@@ -9,12 +9,12 @@ from fslviz.methods.class_names import belief_in_names
 from fslviz.methods.gml.engine import GML
 from fslviz.methods.gml.factors import (
     MovingCentroid,
-    Neighbours,
+    NeighbourFactors,
     Unary,
     knowledge_distances,
     support_distances,
 )
-from fslviz.methods.gml.graph import Choice, FactorGraph
+from fslviz.methods.gml.graph import FactorGraph, LabellingStep
 from fslviz.methods.gml.influence import Priors
 from fslviz.methods.gml.shares import lean_by_size
 from fslviz.methods.task import Task
@@ -36,10 +36,12 @@ class PaperGML(GML):
             unary.append(
                 knowledge_distances(task, self.knowledge, self.text, belief_in_names(task), WIDE_PRIORS)
             )
-        neighbours = Neighbours(grams, self.knn, WIDE_PRIORS, self.k, mutual=False) if self.knn else None
+        neighbours = (
+            NeighbourFactors(grams, self.knn, WIDE_PRIORS, self.k, mutual=False) if self.knn else None
+        )
         return FactorGraph(task, unary, neighbours, self.m)
 
-    def choices(self, graph: FactorGraph) -> Iterator[Choice]:
+    def choices(self, graph: FactorGraph) -> Iterator[LabellingStep]:
         if graph.task.n_shot == 1:
             yield from _seeds(graph)
         while graph.remaining:
@@ -55,7 +57,7 @@ class PaperGML(GML):
             graph.commit(choice)
 
 
-def _seeds(graph: FactorGraph) -> Iterator[Choice]:
+def _seeds(graph: FactorGraph) -> Iterator[LabellingStep]:
     """With one shot, a second example for each class: the nearest pairs of centroid and query go first."""
     task = graph.task
     ccd = support_distances(task, task.grams(), 1.0, WIDE_PRIORS)

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import softmax
 from torch import Tensor
 
-from fslviz.methods.gml.factors import Family, MovingCentroid, Neighbours
-from fslviz.methods.gml.graph import Choice, FactorGraph
+from fslviz.methods.gml.factors import Family, MovingCentroid, NeighbourFactors
+from fslviz.methods.gml.graph import FactorGraph, LabellingStep
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Link:
+class NeighbourVote:
     """A KNN factor on the variable being labelled."""
 
     other: int
@@ -62,7 +62,7 @@ class Step:
     label: int
     probabilities: np.ndarray
     terms: list[Term]
-    links: list[Link]
+    links: list[NeighbourVote]
     fits: list[Fit]  # in force at this step, shared with the others of its round; none for a seed
     supported: np.ndarray  # the top m
     promising: np.ndarray  # the top n
@@ -118,7 +118,7 @@ class Trace:
         return f"Trace({len(self.steps)} steps, {len(self.edges)} KNN factors{warning})"
 
 
-def record(graph: FactorGraph, choices: Iterator[Choice]) -> Trace:
+def record(graph: FactorGraph, choices: Iterator[LabellingStep]) -> Trace:
     """Run the labelling to its end, and keep the first episode's steps."""
     steps: list[Step] = []
     fits: list[Fit] = []
@@ -137,7 +137,7 @@ def record(graph: FactorGraph, choices: Iterator[Choice]) -> Trace:
 
 
 def _fit(family: Family) -> Fit:
-    x = None if isinstance(family, Neighbours) else _view(family.x)
+    x = None if isinstance(family, NeighbourFactors) else _view(family.x)
     strength, tau, alpha = (
         _view(each).ravel() for each in (family.strength, family.sigmoid.tau, family.sigmoid.alpha)
     )
@@ -145,7 +145,7 @@ def _fit(family: Family) -> Fit:
     return Fit(family.kind, strength, tau, alpha, x, members)
 
 
-def _step(graph: FactorGraph, choice: Choice, turn: int, place: int, fits: list[Fit]) -> Step:
+def _step(graph: FactorGraph, choice: LabellingStep, turn: int, place: int, fits: list[Fit]) -> Step:
     variable, label = int(_view(choice.variables)[place]), int(_view(choice.labels)[place])
     probabilities = softmax(_view(choice.logits)[:, place].astype(float))
     corrected = graph.corrections is not None and bool(_view(graph.corrections)[variable] >= 0)
@@ -183,7 +183,7 @@ def _terms(kind: str, *tables: np.ndarray) -> list[Term]:
     return [Term(kind, backbone, *row) for backbone, row in enumerate(rows)]
 
 
-def _links(graph: FactorGraph, neighbours: Neighbours, variable: int) -> list[Link]:
+def _links(graph: FactorGraph, neighbours: NeighbourFactors, variable: int) -> list[NeighbourVote]:
     other = _view(neighbours.other)
     backbone, slot = _view(neighbours.filled)[..., variable].nonzero()
     at = backbone, slot, np.full_like(slot, variable)
@@ -194,11 +194,11 @@ def _links(graph: FactorGraph, neighbours: Neighbours, variable: int) -> list[Li
     x, theta, weights = (_view(table)[at] for table in (neighbours.x, neighbours.theta, neighbours.weights))
     numbers = x, theta, weights, theta * _steepness(neighbours)[at[0]]
     columns = (each.tolist() for each in (others, at[0], *numbers, _view(graph.labelled)[others]))
-    links = [Link(*row) for row in zip(*columns, _view(graph.membership).T[others], strict=True)]
+    links = [NeighbourVote(*row) for row in zip(*columns, _view(graph.membership).T[others], strict=True)]
     return sorted(links, key=lambda link: (link.backbone, -link.similarity))
 
 
-def _edges(neighbours: Neighbours | None) -> tuple[np.ndarray, np.ndarray]:
+def _edges(neighbours: NeighbourFactors | None) -> tuple[np.ndarray, np.ndarray]:
     if neighbours is None:
         return np.empty((0, 3), int), np.empty(0)
     other = _view(neighbours.other)

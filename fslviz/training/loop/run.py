@@ -29,7 +29,7 @@ class Stopped(KeyboardInterrupt):
 
 
 @dataclass
-class Run:
+class TrainingRun:
     dataset: Dataset
     recipe: Recipe
     vectors: NodeVectors
@@ -140,7 +140,9 @@ class Run:
         history, steps = trainer.history, self.recipe.steps
         recent = history.losses[-self.recipe.validate_every :]
         parts = [f"loss {sum(recent) / len(recent):.3f}"] if recent else []
-        parts.append(f"val {history.val[-1][1]:.1f}%" + " (the best so far)" * (best and bool(recent)))
+        parts.append(
+            f"val {history.val[-1][1]:.1f}%" + (" (the best so far)" if (best and bool(recent)) else "")
+        )
         self.tell(
             f"Step {history.step:,} of {steps:,}: {', '.join(parts)}{time_left(left if recent else None)}."
         )

@@ -56,8 +56,10 @@ def _of_text(dataset: Dataset) -> list[str]:
             "Zero-shot can only guess."
         ]
     verb, them = ("is", "it") if len(nameless) == 1 else ("are", "them")
-    return [f"Until {some(nameless)} {verb} reworded, episodes with {them} have no text knowledge."] * bool(
-        nameless
+    return (
+        [f"Until {some(nameless)} {verb} reworded, episodes with {them} have no text knowledge."]
+        if (nameless)
+        else []
     )
 
 
@@ -98,8 +100,10 @@ def of_knowledge(provider: Provider, fitted: Stage | None, space: str) -> list[s
             f"WordNet can make nothing of {some(nameless)}. In episodes with such a class, GPN is ProtoNet."
         )
     if unknown := dataset.classes["label"][dataset.classes["sense_from"] == TEXT].tolist():
-        effect = " With no val classes to check that on, knowledge gets little weight." * (
-            not dataset.trainable
+        effect = (
+            " With no val classes to check that on, knowledge gets little weight."
+            if not dataset.trainable
+            else ""
         )
         notes.append(f"With no WordNet sense for {some(unknown)}, GPN goes by the name's text alone.{effect}")
     if fitted is None:

@@ -155,7 +155,7 @@ class QuickFit:
             notes += account.of_knowledge(self, fitted, space)
         return notes
 
-    def flattery(self, space: str, split: str, knowledge: bool) -> list[str]:
+    def leakage_warnings(self, space: str, split: str, knowledge: bool) -> list[str]:
         return account.of_split(
             self.dataset, split, adapter=space == "adapted", knowledge=knowledge and not self.reads_text
         )

@@ -133,7 +133,7 @@ class SavedPart:
         quick = self._gcn() if "gcn" in self._memo and not self.part.knowledge_scales else None
         return notes + account.of_knowledge(self, quick, space)
 
-    def flattery(self, space: str, split: str, knowledge: bool) -> list[str]:
+    def leakage_warnings(self, space: str, split: str, knowledge: bool) -> list[str]:
         """The model's own training is for `SeenClasses` to tell."""
         quick = knowledge and not (self.part.knowledge_scales or self.reads_text)
         return account.of_split(self.dataset, split, adapter=False, knowledge=quick)

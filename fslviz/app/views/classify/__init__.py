@@ -34,7 +34,7 @@ def show(link: Link, heading: DeltaGenerator) -> None:
     except FslvizError as error:
         _close(link)
         st.warning(plain(str(error)))
-    if (opened := visit().open_job) and opened.sitting.job.id == link.wanted("job"):
+    if (opened := visit().open_job) and opened.session.job.id == link.wanted("job"):
         link.keep("job")
         answering(opened, link, heading, lambda: _close(link))
         return
@@ -61,7 +61,7 @@ def _begin(job: Job, link: Link) -> None:
 
 def _open_what_is_wanted(link: Link) -> None:
     opened, wanted, job = visit().open_job, link.wanted("job"), visit().job_to_open
-    if not job and wanted and on_this_machine() and not (opened and opened.sitting.job.id == wanted):
+    if not job and wanted and on_this_machine() and not (opened and opened.session.job.id == wanted):
         job = Job.stored(wanted)
     if job:
         opened = _started(job)  # What cannot be labelled is not kept.
@@ -90,7 +90,7 @@ def restore_own_pictures(link: Link) -> None:
     if job_id and on_this_machine():
         opened = _started(Job.stored(job_id))
         known = method if method in opened.workspace.method_names and method != DEFAULT_METHOD else None
-        done = opened.sitting.classification(opened.start(opened.workspace, known, None))
+        done = opened.session.classification(opened.start(opened.workspace, known, None))
         visit().own_pictures = as_episode(done)
 
 
@@ -152,7 +152,7 @@ def _earlier_jobs(link: Link) -> None:
                 args=("job", job.id),
                 icon=":material/label:",
             )
-            names = f" · {', '.join(job.card['names'][:5])}" * bool(job.card["names"])
+            names = f" · {', '.join(job.card['names'][:5])}" if (job.card["names"]) else ""
             st.caption(plain(count_of(len(answered), "answer") + names), width="content")
             with st.popover("Delete", type="tertiary", key=f"deleting {job.id}"):
                 about = "Your own folders are not touched."

@@ -11,7 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.analysis.classification import DEFAULT_METHOD, Classification
 from fslviz.analysis.classification.jobs import Job
-from fslviz.analysis.classification.sitting import Sitting
+from fslviz.analysis.classification.session import LabellingSession
 from fslviz.app.link import Link
 from fslviz.app.open_job import OpenJob
 from fslviz.app.pages import go_to
@@ -42,7 +42,7 @@ _LAMS = (AUTO, *(f"{tenths / 10:g}" for tenths in range(11)))
 
 
 def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Callable[[], None]) -> None:
-    sitting = opened.sitting
+    session = opened.session
     with st.sidebar:
         workspace = with_models(link, opened.workspace)
     titles = {name: title_of(name) for name in workspace.method_names}
@@ -52,7 +52,7 @@ def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Calla
     tools = heading.container(horizontal=True, vertical_alignment="center", width="content")
     heading.button("Other pictures", icon=":material/restart_alt:", on_click=close)
     for reason in filter(
-        None, [opened.fault, _DELETED if sitting.job.deleted else "", *sitting.refusals_to_tell()]
+        None, [opened.fault, _DELETED if session.job.deleted else "", *session.refusals_to_tell()]
     ):
         st.warning(plain(reason))
     try:
@@ -62,7 +62,7 @@ def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Calla
     except FslvizError as error:
         st.warning(plain(f"{error} These are the labels of {titles[DEFAULT_METHOD]}."))
         start, method = opened.start(workspace, None, None), DEFAULT_METHOD
-    done = sitting.classification(start)
+    done = session.classification(start)
     group = link.choice("group", [DOUBTFUL, ASIDE, *map(str, range(len(done.episode.classes)))])
     page = link.integer("page", 1, 1, 10**6) - 1
     goal = link.choice("goal", GOALS, USUAL_GOAL)
@@ -70,8 +70,8 @@ def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Calla
     def on_report(state: dict[str, Any]) -> None:
         opened.fault = ""
         try:
-            for event in state["events"] if state["job"] == sitting.job.id else ():
-                sitting.record(event)
+            for event in state["events"] if state["job"] == session.job.id else ():
+                session.record(event)
         except FslvizError as error:  # The page keeps them, and sends them again.
             opened.fault = str(error)
         if "goal" in state:
@@ -80,26 +80,26 @@ def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Calla
             link.want("group", state["group"])
             link.want("page", int(state["page"]) + 1)
 
-    show_widget(labelling_view(sitting, done, group, page, goal, opened.large_picture), on_report)
+    show_widget(labelling_view(session, done, group, page, goal, opened.large_picture), on_report)
     with tools:
-        _meanings(sitting, done)
-        _look_inside(done, link, lam, sitting.job)
-        exports(sitting, done)
+        _meanings(session, done)
+        _look_inside(done, link, lam, session.job)
+        exports(session, done)
         csv_button(tools, "Labels", done.table, primary=True)
-    _notes(sitting, done, workspace.method(method).needs_knowledge)
+    _notes(session, done, workspace.method(method).needs_knowledge)
 
 
-def _meanings(sitting: Sitting, done: Classification) -> None:
+def _meanings(session: LabellingSession, done: Classification) -> None:
     popover = st.popover("Meanings", icon=":material/dictionary:", key="meanings", on_change="rerun")
     if popover.open:
         with popover, st.container(width=320):
             sense_editor(
                 done.workspace.dataset,
-                sitting.job.id,
+                session.job.id,
                 done.workspace.reads_text,
-                sitting.progress.senses,
-                lambda label, synset, _: sitting.record_meaning("senses", label, synset),
-                partial(sitting.record_meaning, "wordings"),
+                session.progress.senses,
+                lambda label, synset, _: session.record_meaning("senses", label, synset),
+                partial(session.record_meaning, "wordings"),
             )
 
 
@@ -147,9 +147,9 @@ def _look_inside(done: Classification, link: Link, lam: str, job: Job) -> None:
                 go_to(view)
 
 
-def _notes(sitting: Sitting, done: Classification, knowledge: bool) -> None:
-    job, entry = sitting.job, entry_of(done.result.method)
-    together = " It uses the pictures together." * bool(entry and entry.transductive)
+def _notes(session: LabellingSession, done: Classification, knowledge: bool) -> None:
+    job, entry = session.job, entry_of(done.result.method)
+    together = " It uses the pictures together." if (entry and entry.transductive) else ""
     notes = [
         f"{done.result.title} runs on {done.workspace.describe_features()}.{together}",
         *(note for note in done.workspace.notes(knowledge) if note not in done.misread_names),
@@ -157,9 +157,9 @@ def _notes(sitting: Sitting, done: Classification, knowledge: bool) -> None:
         if job.folder
         else "The server keeps nothing. This tab keeps your answers for the same pictures, as does the Labels CSV.",
     ]
-    if sitting.lapsed:
+    if session.lapsed:
         notes.append(
-            f"{count_of(sitting.lapsed, 'answer is', 'answers are')} kept for pictures that are gone or have changed."
+            f"{count_of(session.lapsed, 'answer is', 'answers are')} kept for pictures that are gone or have changed."
         )
     if job.damaged_lines:
         notes.append(f"{count_of(job.damaged_lines, 'line')} of its log could not be read.")

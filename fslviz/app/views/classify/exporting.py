@@ -4,7 +4,7 @@ import streamlit as st
 
 from fslviz.analysis.classification import Classification
 from fslviz.analysis.classification.answers import Said
-from fslviz.analysis.classification.sitting import Sitting
+from fslviz.analysis.classification.session import LabellingSession
 from fslviz.app.access import on_this_machine
 from fslviz.app.parts.controls import csv_button
 from fslviz.app.parts.text import plain
@@ -14,7 +14,7 @@ from fslviz.errors import FslvizError
 from fslviz.figures.style import count_of
 
 
-def exports(sitting: Sitting, done: Classification) -> None:
+def exports(session: LabellingSession, done: Classification) -> None:
     popover = st.popover("Export", icon=":material/folder_copy:", key="exports", on_change="rerun")
     if not popover.open:
         return
@@ -29,7 +29,7 @@ def exports(sitting: Sitting, done: Classification) -> None:
             type="tertiary",
             on_click="ignore",
         )
-        if not isinstance(sitting.job.originals().pictures, Folder):  # A folder may not fit in memory.
+        if not isinstance(session.job.originals().pictures, Folder):  # A folder may not fit in memory.
             st.download_button(
                 "Class folders, as a zip",
                 done.zipped,
@@ -48,19 +48,19 @@ def exports(sitting: Sitting, done: Classification) -> None:
                         done.copy_to(folder.strip())
                         st.success(plain(f"Copied to {folder}. The originals are as they were."))
             about = "A Labels CSV from before, or any table with the columns file and label."
-            upload = st.file_uploader("Answers from a table", help=about, key=f"answers {sitting.job.id}")
+            upload = st.file_uploader("Answers from a table", help=about, key=f"answers {session.job.id}")
             if upload:
                 _import(
-                    sitting, Said.in_file(Uploads({upload.name: upload.getvalue()}, "the table"), upload.name)
+                    session, Said.in_file(Uploads({upload.name: upload.getvalue()}, "the table"), upload.name)
                 )
         except FslvizError as error:
             st.warning(plain(str(error)))
 
 
-def _import(sitting: Sitting, said: Said) -> None:
+def _import(session: LabellingSession, said: Said) -> None:
     if not said.answers:
         raise FslvizError("This table holds no answer of a person's. Write yours into its column answer.")
-    new = sitting.unknown_classes(said)
+    new = session.unknown_classes(said)
     if new:
         st.warning(
             plain(
@@ -68,7 +68,7 @@ def _import(sitting: Sitting, said: Said) -> None:
             )
         )
     if st.button("Add these classes, and take its answers" if new else "Take its answers"):
-        taken, lapsed = sitting.record_table(said, new)
+        taken, lapsed = session.record_table(said, new)
         gone = f" {lapsed:,} more are for pictures that are gone or have changed." if lapsed else ""
         st.toast(f"Took {count_of(taken, 'answer')}.{gone}")
         st.rerun()

@@ -26,7 +26,7 @@ def job_form() -> Job | None:
     examples_path, names = "", list[str]()
     with left:
         st.write("**1. Classes**: a few examples of each, or only its name")
-        ways = [BY_CLASS, FOLDER, ZIP, *[PATH] * on_this_machine(), NAMES]
+        ways = [BY_CLASS, FOLDER, ZIP, *([PATH] if (on_this_machine()) else []), NAMES]
         way_in = st.segmented_control(
             "Examples",
             ways,
@@ -75,7 +75,7 @@ def job_form() -> Job | None:
     for name, files in groups if way_in == BY_CLASS else ():
         if not name:
             raise FslvizError(f"Give a name to the class of {files[0].name}.")
-        names += [name] * (not files)
+        names += [name] if (not files) else []
     pictures = (
         folder_or_zip(existing(path, "folder of pictures"))
         if path

@@ -69,10 +69,10 @@ def confusions(run: Diagnosis, method: str, link: Link) -> None:
         show_widget(failures.cell_strip(run, truth, label, method, count=8), opener(link), key="cell")
         show_widget(failures.harmful_strip(run, method, count=8), opener(link), key="harmful")
         st.caption("Click a cell for its pictures, and a picture for an episode that has it.")
-    _trust(run, method, link)
+    _reliability(run, method, link)
 
 
-def _trust(run: Diagnosis, method: str, link: Link) -> None:
+def _reliability(run: Diagnosis, method: str, link: Link) -> None:
     st.container(key="below").subheader("How far can its labels be trusted?", anchor=False)
     left, right = st.columns([1, 1.3])
     with left:

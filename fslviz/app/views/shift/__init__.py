@@ -11,7 +11,7 @@ from fslviz.app.link import Link
 from fslviz.app.parameters import Parameter
 from fslviz.app.parts.component import export_button, show_widget
 from fslviz.app.parts.controls import menu, switch
-from fslviz.app.parts.styles import styles_come_cheap
+from fslviz.app.parts.styles import styles_need_no_embedding
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene
 from fslviz.app.views.shift.measures import measures
@@ -87,7 +87,7 @@ def _spaces(place: DeltaGenerator, link: Link, workspace: Workspace) -> tuple[st
     remedies = [
         space
         for space in workspace.spaces
-        if space not in ("raw", "given") and (space != "aligned" or styles_come_cheap(workspace))
+        if space not in ("raw", "given") and (space != "aligned" or styles_need_no_embedding(workspace))
     ]
     other = next(iter(remedies), "raw") if workspace.space == "raw" else workspace.space
     chosen = []

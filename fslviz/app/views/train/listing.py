@@ -65,9 +65,11 @@ def _saved(link: Link, name: str, folder: Path, actions: DeltaGenerator) -> list
             actions.button("Add", f"add.{name}", about, choose_models, (link, [*loaded, name]))
         actions.button("Load", f"load.{name}", "Use it on every page.", choose_models, (link, [name]))
     recipe = card.recipe
-    details = [recipe.name, *["frozen"] * (recipe.frozen and recipe.name != "quick")]
-    details += [recipe.knowledge or ""] * (recipe.name == "quick" and recipe.knowledge != "gcn")
-    details += [recipe.backbone] * (recipe.name in ("easy", "gpn-scratch") and len(recipe.backbone) < 10)
+    details = [recipe.name, *(["frozen"] if (recipe.frozen and recipe.name != "quick") else [])]
+    details += [recipe.knowledge or ""] if (recipe.name == "quick" and recipe.knowledge != "gcn") else []
+    details += (
+        [recipe.backbone] if (recipe.name in ("easy", "gpn-scratch") and len(recipe.backbone) < 10) else []
+    )
     data = f"{card.data} ({card.setting}: {card.target})" if card.target else card.data
     shots = f" ({recipe.shot} shots)" if (recipe.shot or 1) > 1 else ""
     return [data, ", ".join(details), f"{card.val_accuracy:.1f}%{shots}"]

@@ -19,7 +19,7 @@ from fslviz.errors import FslvizError
 QUESTIONS = 4
 
 
-class Sitting:
+class LabellingSession:
     def __init__(self, job: Job, given: ToClassify) -> None:
         self.job, self.given = job, given
         self._pictures = Pictures.of(given.dataset.images.iloc[given.episode.query], given.originals)
