@@ -1,4 +1,4 @@
-"""A data set with its features and model: what the app, the command line and notebooks open."""
+"""The workspace: a data set with its features and models. The app, the command line and notebooks all use it."""
 
 from fslviz.workspace.binding import AnyMethod, AnyMethods
 from fslviz.workspace.opening import Models, open_workspace, sense_edits, train, workspace_of
@@ -8,7 +8,7 @@ from fslviz.workspace.run import Run
 from fslviz.workspace.view import AnyEpisodes
 from fslviz.workspace.workspace import BoundMethod, Workspace, require_workspace
 
-open = open_workspace  # as users know it
+open = open_workspace  # the public name, `fslviz.open`
 
 __all__ = [
     "AnyEpisodes",

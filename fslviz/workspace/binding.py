@@ -1,4 +1,4 @@
-"""From whatever a user hands in as a method to the method itself and its features. A name is resolved here, once."""
+"""Resolve a method that a user gives (a name, function, module or predictions) to the method and its features."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MappingView
@@ -36,16 +36,16 @@ def bind(workspace: View, given: AnyMethod, options: Mapping[str, Any]) -> Bindi
         names = method_names_in(given, dict(workspace.own_methods_by_name))
         if len(names) > 1 or names == ["all"]:
             raise FslvizError(f"This takes one method, not {given!r}.")
-        bound = _named(workspace, names[0])
+        bound = _bind_name(workspace, names[0])
     else:
-        bound = given if isinstance(given, Binding) else _handed_in(workspace, given)
+        bound = given if isinstance(given, Binding) else _bind_object(workspace, given)
     if not workspace.dataset.has_same_images(bound.workspace.dataset):
         raise FslvizError(f"{bound.name} is bound to other data than {workspace.dataset.name}.")
     return Binding(bound.name, with_options(bound.method, bound.name, options), bound.workspace)
 
 
 def bind_all(workspace: View, given: AnyMethods, options: Mapping[str, Any]) -> dict[str, Binding[View]]:
-    """Each takes those of the options that it has."""
+    """Bind several methods, and return them by name. Each method receives only those `options` that it accepts."""
     if isinstance(given, Mapping):
         entries = [(str(name), each) for name, each in given.items()]
     else:
@@ -76,7 +76,10 @@ def method_names_of(workspace: FeatureView) -> list[str]:
 
 
 def methods_of_models(models: Iterable[Model]) -> list[str]:
-    """A name for each model's method, unless a method that every workspace has is the same already."""
+    """Return the names of the methods that loaded models add.
+
+    A name that would repeat a built-in method is left out.
+    """
     counts, names = Counter(model.card.recipe.method for model in models), []
     for model in models:
         method = model.card.recipe.method
@@ -98,7 +101,7 @@ def _spelled_out(workspace: View, given: Any) -> list[Any]:
     return names
 
 
-def _named(workspace: View, name: str) -> Binding[View]:
+def _bind_name(workspace: View, name: str) -> Binding[View]:
     own_methods_by_name, (base, at, features) = (
         dict[str, Any](workspace.own_methods_by_name),
         name.partition("@"),
@@ -111,7 +114,7 @@ def _named(workspace: View, name: str) -> Binding[View]:
         )
     backbones, space = _features_named(workspace, features) if at else (None, None)
     if base in TRAINED:
-        return _of_a_model(workspace, name, backbones, space)
+        return _bind_trained(workspace, name, backbones, space)
     method = (
         getattr(own_methods_by_name[base], "method", own_methods_by_name[base])
         if base in own_methods_by_name
@@ -119,12 +122,17 @@ def _named(workspace: View, name: str) -> Binding[View]:
     )
     view = workspace.using(backbones, space) if at else workspace
     if backbones and not space and workspace.providers.parts_of.keys() >= {*backbones}:
-        view = view.using(space=view.spaces[0])  # A model's features are taken as they were trained.
+        view = view.using(
+            space=view.spaces[0]
+        )  # A saved model defaults to the space that it was trained for.
     return Binding(name, method, view)
 
 
 def parse_features(text: str, known: Collection[str]) -> tuple[list[str], str | None]:
-    """`A+B:SPACE`, of which either half may be left out. A `known` name goes before a space's."""
+    """Parse `A+B:SPACE` into backbone names and a space. Either half may be left out.
+
+    If the whole text is one of the `known` names, it is not split at its colon.
+    """
     before, _, last = text.rpartition(":")
     space = last.strip().lower() if last.strip().lower() in all_spaces() and text not in known else None
     return names_joined_by("+", before if space else text, known), space
@@ -145,8 +153,10 @@ def _features_named(workspace: View, text: str) -> tuple[list[str] | None, str |
     return names or None, space
 
 
-def _of_a_model(workspace: View, name: str, backbones: list[str] | None, space: str | None) -> Binding[View]:
-    """It runs on its model's features as they were trained, unless it names a space."""
+def _bind_trained(
+    workspace: View, name: str, backbones: list[str] | None, space: str | None
+) -> Binding[View]:
+    """Bind a method that belongs to a trained model. It runs in the model's default space unless `space` is given."""
     base = name.partition("@")[0]
     able = [m for m in workspace.models if m.card.recipe.method == base and backbones in (None, [m.name])]
     if not able:
@@ -161,8 +171,8 @@ def _of_a_model(workspace: View, name: str, backbones: list[str] | None, space: 
     return Binding(name, method, view.using(space=space or view.spaces[0]))
 
 
-def _of_easyfsl(workspace: View, classifier: Any) -> Binding[View]:
-    """If its backbone is one of the workspace's, that has made the features already."""
+def _bind_easyfsl(workspace: View, classifier: Any) -> Binding[View]:
+    """Bind an easyfsl classifier. If its backbone is one of the workspace's, the workspace's features are reused."""
     providers, name = workspace.providers, type(classifier).__name__
     own = [each for each, module in providers.modules.items() if module is classifier.backbone]
     fresh = [each for each in own if cast(Any, providers[each]).source.is_copy_of(classifier.backbone)]
@@ -173,13 +183,13 @@ def _of_easyfsl(workspace: View, classifier: Any) -> Binding[View]:
     return Binding(name, OwnMethod(name, EasyFSL(classifier, bool(own))), workspace.using(fresh[-1:] or None))
 
 
-def _handed_in(workspace: View, given: Any) -> Binding[View]:
+def _bind_object(workspace: View, given: Any) -> Binding[View]:
     if isinstance(given, Answers):
         if not workspace.dataset.has_same_images(given.dataset):
             raise FslvizError(f"{given.name} was loaded for other data than {workspace.dataset.name}.")
         return Binding(given.name, given, workspace)
     if EasyFSL.recognises(given):
-        return _of_easyfsl(workspace, given)
+        return _bind_easyfsl(workspace, given)
     for name, entry in METHODS.items():
         if given is entry.method or given is getattr(entry.method, "scorer", ...):
             return Binding(name, entry.method, workspace)

@@ -1,4 +1,4 @@
-"""The one step in which poolings become a task's features, so that no method has to know of them."""
+"""Combine a backbone's poolings into a task's features, so that methods need not know about poolings."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,13 +19,13 @@ from fslviz.methods.weighing import (
 )
 
 Parts = Sequence[Mapping[str, Tensor]]
-"""For each backbone, its poolings' vectors by name, each (episodes, images, dimensions)."""
+"""For each backbone, a mapping from a pooling's name to its vectors (episodes, images, dimensions)."""
 _MOST_NAMED, _WORTH_NAMING = 3, 0.05
 
 
 @dataclass(frozen=True)
 class PoolingWeights:
-    """What a batch of episodes looks at."""
+    """The weight that each episode of a batch gives to each pooling of each backbone."""
 
     weights: list[Tensor]  # for each backbone, (episodes, poolings). Together they add up to one.
     shrinkings: list[Shrinking] | None = None
@@ -33,7 +33,7 @@ class PoolingWeights:
 
     @classmethod
     def fixed(cls, parts: Parts, by_priors: bool) -> "PoolingWeights":
-        """Equal backbones, each with its poolings equal or by their priors."""
+        """Return fixed weights: the backbones count equally, and their poolings count equally or by their priors."""
         episodes = len(next(iter(parts[0].values())))
         priors = [torch.tensor([_prior(name) if by_priors else 1.0 for name in each]) for each in parts]
         return cls([(each / each.sum() / len(parts)).expand(episodes, -1) for each in priors])
@@ -47,7 +47,7 @@ class PoolingWeights:
         constants: WeighingConstants = WEIGHING,
         shrinks: bool = True,
     ) -> "PoolingWeights":
-        """Let the support choose. At one shot it cannot, and the global vectors keep nearly all of the weight."""
+        """Fit the weights to the support set. With one shot, the global vectors keep nearly all of the weight."""
         members = one_hot(labels, ways).float()
         informed = can_check_labels(members)
         share = 1.0 if informed else constants.one_shot_share
@@ -63,7 +63,7 @@ class PoolingWeights:
         return cls(weights, [Shrinking.of(each, members, constants) for each in cls(weights)(supports)], True)
 
     def __call__(self, parts: Parts) -> tuple[Tensor, ...]:
-        """One vector for each backbone and image."""
+        """Combine the poolings by these weights, and return one vector for each backbone and image."""
         joined = [
             mixed(list(each.values()), weights) for each, weights in zip(parts, self.weights, strict=True)
         ]
@@ -78,7 +78,7 @@ class PoolingWeights:
         return torch.stack([each.sum(1) for each in self.weights], dim=1)
 
     def in_words(self, names: list[str]) -> str:
-        """Describe the first episode's choice. `names` has one for each pooling of each backbone."""
+        """Describe the first episode's weights in a sentence. `names` has a name for each pooling of each backbone."""
         if not self.by_support:
             return "One example a class cannot tell where to look, so nearly all weight is on the global vectors."
         weights = torch.cat(self.weights, dim=1)[0]
@@ -90,7 +90,11 @@ class PoolingWeights:
         )
 
     def applied_to(self, task: Task, parts: Parts) -> Task:
-        """`task` has the global vectors, which are all that any knowledge describes. It stays as `for_names`."""
+        """Return the task with the weighted poolings as its features.
+
+        The given `task` holds the global vectors, which are the only ones that class knowledge describes. It stays
+        available as the result's `for_names`.
+        """
         weighed = Task(
             self(parts), task.support_labels, task.n_way, weights=self.backbone_weights, unweighed=task
         )

@@ -1,4 +1,4 @@
-"""From a method on a workspace to the `Run` that describes it."""
+"""Build the `Run` that describes a method on a workspace."""
 
 from dataclasses import replace
 from typing import Any
@@ -14,7 +14,7 @@ from fslviz.workspace.view import FeatureView
 
 
 def describe(bound: Binding[Any], episodes: Episodes | None) -> Run:
-    """The description depends on what the method is, and not on the name or the way in which it was given."""
+    """Return the `Run` that describes a bound method. It is the same however the method was named or passed in."""
     view: FeatureView = bound.workspace
     providers, base = view.providers, bound.name.partition("@")[0]
     run = replace(

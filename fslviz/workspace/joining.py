@@ -1,4 +1,4 @@
-"""An episode with one more picture, from outside the data set. Nothing of that picture is stored or shared."""
+"""Add a picture from outside the data set to an episode. Nothing of that picture is stored or shared."""
 
 import threading
 from dataclasses import dataclass, replace
@@ -30,12 +30,14 @@ from fslviz.storage import digest
 from fslviz.workspace.workspace import Workspace
 
 NAME = "your picture"
-_OF_A_CLASS = 500  # images that come along, so that the λ view's map is aimed as without the picture
+_OF_A_CLASS = (
+    500  # images kept of each class, so that the λ view's map is oriented as it is without the picture
+)
 
 
 @cached(LRUCache(6), lambda source: (source.key, chosen_device()), condition=threading.Condition())
 def network_of(source: Source | Pooled) -> nn.Module:
-    """Kept in memory, because loading takes many times longer than one picture does."""
+    """Load a source's network and keep it in memory, because loading takes far longer than embedding one picture."""
     return source.network()
 
 
@@ -45,7 +47,7 @@ def _transform(provider: Provider, space: str) -> Placing:
 
 
 def prepare_for_pictures(workspace: Workspace) -> None:
-    """Fetch and load what `joined` will need, or say why that cannot be."""
+    """Download and load the networks that `joined` needs. Raise an error if the data cannot take a new picture."""
     if not workspace.dataset.picture or workspace.dataset.features:
         raise FslvizError(
             f"{workspace.dataset.name} holds features, so no network here can take a new picture."
@@ -59,7 +61,7 @@ def prepare_for_pictures(workspace: Workspace) -> None:
 
 @dataclass(frozen=True, eq=False)
 class _Pictures:
-    """Some rows of a data set, and then the new picture."""
+    """A picture loader for some rows of a data set, followed by the new picture."""
 
     dataset: Dataset
     rows: np.ndarray
@@ -76,7 +78,7 @@ class _Pictures:
 
 
 class _Joined:
-    """A provider of those rows and the new picture. All else, such as knowledge, is the whole data set's."""
+    """A feature provider for some rows plus the new picture. It delegates all else to the whole data set's provider."""
 
     embedded = True  # so that the new picture never reaches the cache
 
@@ -84,7 +86,7 @@ class _Joined:
         self, whole: Provider, dataset: Dataset, rows: np.ndarray, outputs: Memo | None = None
     ) -> None:
         self.whole, self.dataset, self.rows, self._memo = whole, dataset, torch.from_numpy(rows), Memo()
-        self._outputs = outputs or Memo()  # of the network, which a backbone's poolings share
+        self._outputs = outputs or Memo()  # the network's outputs, which a backbone's poolings share
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.whole, name)
@@ -127,8 +129,9 @@ class _Joined:
 
 
 def in_space(provider: Provider, space: str, summaries: Tensor, row: int | None) -> tuple[Tensor, Tensor]:
-    """Turn what a network and a pooling made of versions of the picture at `row` into features: untouched, and in
-    the space.
+    """Turn pooled network outputs into features, and return them both untransformed and transformed into `space`.
+
+    `summaries` holds the outputs for versions of the picture at `row`, or for a new picture if `row` is None.
     """
     if isinstance(provider, _Joined):
         is_new = row is None or row == len(provider.rows)
@@ -140,7 +143,10 @@ def in_space(provider: Provider, space: str, summaries: Tensor, row: int | None)
 def joined(
     workspace: Workspace, episode: Episode, picture: Image.Image, way: int, as_support: bool
 ) -> tuple[Workspace, Episode]:
-    """The picture is of the episode's class `way`. It is the last query, or replaces that class's first support."""
+    """Return a workspace and an episode that include a new picture of the episode's class `way`.
+
+    The picture becomes the last query or, with `as_support`, replaces the first support picture of that class.
+    """
     require_range("The picture's class", way, 0, len(episode.classes) - 1)
     prepare_for_pictures(workspace)
     whole = workspace.dataset

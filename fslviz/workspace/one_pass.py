@@ -19,12 +19,15 @@ _LIGHT = 10**9  # bytes of weights. A heavier network gets the memory to itself.
 
 
 def embed_in_one_pass(dataset: Dataset, embedders: Sequence[AnyEmbedder], space: str) -> None:
-    """Only a saving: each provider embeds whatever it still lacks, but alone it might need a second pass."""
+    """Fill the caches of several embedders in one pass over the pictures.
+
+    This only saves time: a provider would otherwise embed what it lacks in a pass of its own.
+    """
     if not can_cache() or (
         dataset.side <= SMALL_PICTURE and not any(isinstance(each, Pooled) for each in embedders)
     ):
         return
-    every = _lacking(dataset, embedders, space)
+    every = _embedders_with_work(dataset, embedders, space)
     together = [each for each in every if _is_light(each) and dataset.side > SMALL_PICTURE]
     pooled: list[list[AnyEmbedder]] = [[each] for each in every if isinstance(each, Pooled)]
     for group in [together, *pooled] if len(together) > 1 else pooled:
@@ -32,14 +35,14 @@ def embed_in_one_pass(dataset: Dataset, embedders: Sequence[AnyEmbedder], space:
 
 
 def embed_share(dataset: Dataset, embedders: Sequence[AnyEmbedder], space: str, share: slice) -> None:
-    """Put one of several processes' `share` of the pictures into the cache."""
-    every = _lacking(dataset, embedders, space)
+    """Embed and cache one process's `share` of the pictures, when several processes split the work."""
+    every = _embedders_with_work(dataset, embedders, space)
     for group in (list(filter(_is_light, every)), *([each] for each in every if not _is_light(each))):
         fill_caches(dataset, [(each, each.inputs(dataset)) for each in group], share)
 
 
-def _lacking(dataset: Dataset, embedders: Sequence[AnyEmbedder], space: str) -> list[AnyEmbedder]:
-    """Those that have pictures to embed, each once."""
+def _embedders_with_work(dataset: Dataset, embedders: Sequence[AnyEmbedder], space: str) -> list[AnyEmbedder]:
+    """Return the embedders that still have pictures to embed, without duplicates."""
     styles = space == "aligned" or bool(dataset.find_styles)
     every = [*embedders, *(embedders_for_groups(dataset, styles) if styles or space == "by-domain" else [])]
     by_key: dict[str, AnyEmbedder] = {}

@@ -1,4 +1,4 @@
-"""Opening a workspace, and training on one."""
+"""Open a workspace, and train a model on one."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -82,7 +82,9 @@ def open_workspace(
     """
     pooling = None if pooling is None else checked_pooling(pooling)
     vectors = Sentences() if glove is None else Glove(existing(glove, "GloVe file"))
-    models = None if model is None else load_models(model)  # before the data, which may take minutes
+    models = (
+        None if model is None else load_models(model)
+    )  # Models load first, because the data may take minutes.
     dataset = load_dataset(data, classes, layout, synthetic, columns)
     if is_path(data):
         dataset = sense_edits(data).apply(

@@ -1,4 +1,4 @@
-"""Python files that register methods or backbones for the command line."""
+"""Load plugins: Python files that register methods or backbones for the command line."""
 
 import runpy
 import sys
@@ -9,7 +9,7 @@ from fslviz.errors import FslvizError
 from fslviz.features.sources.modules import REGISTERED
 from fslviz.methods import METHODS
 
-_PLUGINS: dict[object, str] = {}  # by each entry that a plugin registered, the plugin's path
+_PLUGINS: dict[object, str] = {}  # maps each entry that a plugin registered to the plugin's path
 
 
 def load_plugin(path: str | Path) -> None:

@@ -1,4 +1,4 @@
-"""The features of a view, pooling by pooling, and what an episode's support makes of them."""
+"""Look up a view's features for each pooling, and combine them with the weights that a support set gives."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class PooledFeatures:
 
     @cached_property
     def names(self) -> list[list[str]]:
-        """The poolings in use for each backbone. One that has no maps stays with its global vector."""
+        """The names of the poolings in use for each backbone. A backbone without feature maps has only `global`."""
         names = pooling_names() if self.pooling == AUTO else self.pooling.split(",")
         return [names if names == [GLOBAL] or each.pooled else [GLOBAL] for each in self.providers]
 
@@ -40,13 +40,13 @@ class PooledFeatures:
 
     @property
     def tables(self) -> list[dict[str, Tensor]]:
-        """For each backbone, its poolings' features (images, dimensions) in this space."""
+        """The features (images, dimensions) in this space, for each backbone and each of its poolings."""
         self.embed()
         pairs = zip(self.providers, self.names, strict=True)
         return [{name: each.pooling(name).features(self.space) for name in names} for each, names in pairs]
 
     def parts(self, rows: Tensor) -> Parts:
-        """The poolings' vectors of rows (episodes, images), at unit length as weighing needs them."""
+        """Return each pooling's vectors for `rows` (episodes, images), scaled to unit length as the weighting needs."""
         scaled = unit_length if not space_named(self.space).unit_length else lambda vectors: vectors
         return [
             {name: scaled(embedding(rows, table)) for name, table in each.items()} for each in self.tables
@@ -60,7 +60,7 @@ class PooledFeatures:
         return PoolingWeights.of(supports, labels, len(episodes[0].classes), constants)
 
     def vectors(self, rows: Tensor, episode: Episode | None) -> Tensor:
-        """(images, dimensions), weighed as the episode's support chooses, or without one, by fixed weights."""
+        """Return the rows' features (images, dimensions), with the episode's pooling weights or else fixed ones."""
         parts = self.parts(rows[None])
         choice = (
             self.choice([episode]) if episode else PoolingWeights.fixed(parts, by_priors=self.pooling == AUTO)
@@ -68,7 +68,7 @@ class PooledFeatures:
         return mixed(choice(parts), choice.backbone_weights)[0]
 
     def describe(self, backbones: str, space: str) -> str:
-        """Put the poolings between the words for the backbones and those for the space."""
+        """Describe the features in words, by putting the poolings between the `backbones` and `space` texts."""
         if self.pooling == GLOBAL:
             return f"{backbones}, {space}"
         named = f"pooled by {self.pooling.replace(',', ' + ')}"
@@ -79,7 +79,7 @@ class PooledFeatures:
         return f"{backbones}, {how}, {space}{others if comparing else ''}"
 
     def describe_choice(self, episode: Episode) -> str:
-        """Say in a sentence what the episode's support chose to look at. It is empty if there was no choice."""
+        """Say in a sentence how the episode's support weighted the poolings. Return "" if there was no choice."""
         pairs = zip(self.providers, self.names, strict=True)
         names = [f"{each.title}'s {name}" for each, poolings in pairs for name in poolings]
         return self.choice([episode]).in_words(names) if self.pooling == AUTO and names[1:] else ""

@@ -1,4 +1,4 @@
-"""The providers of features that a data set has, by name."""
+"""Look up and cache a data set's feature providers by name."""
 
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -31,7 +31,7 @@ Backbones = Backbone | Iterable[Backbone] | Mapping[str, Backbone]
 
 
 class Providers:
-    """Shared by every workspace derived from the same `open`, so that nothing is computed twice."""
+    """A data set's feature providers. All workspaces from one `open` share them, so that nothing is computed twice."""
 
     def __init__(
         self,
@@ -49,19 +49,19 @@ class Providers:
             for place, name in enumerate(self.parts_of[model.name])
         }
         self._providers: dict[str, Provider] = dict(self._parts)
-        self.modules: dict[str, nn.Module] = {}  # the user's, as they were handed in
+        self.modules: dict[str, nn.Module] = {}  # the user's own modules, as they were passed in
         self.handed_in: set[str] = set()  # names that mean something only in this process
         self.borrowed = (
             False  # The features come from other providers, and nothing may be embedded into the cache.
         )
-        self.opened = Run()  # how the data was opened
-        self.twins = Memo()  # by backbones
-        self.embedded: set[object] = set()  # the views whose pictures have been through their backbones
+        self.opened = Run()  # describes the arguments that opened the data
+        self.twins = Memo()  # caches the near duplicates found with each set of backbones
+        self.embedded: set[object] = set()  # the views whose pictures have already been embedded
         self._renamed: LRUCache[object, Providers] = LRUCache(8)
         self._lock = threading.RLock()
 
     def __getitem__(self, name: str) -> Provider:
-        """Any name that is not yet known is a frozen backbone's, or an array's."""
+        """Return the provider called `name`. A new name is looked up as a frozen backbone or an array of features."""
         with self._lock:
             if name not in self._providers:
                 self._providers[name] = QuickFit(self.dataset, find_source(self.dataset, name), self.vectors)
@@ -69,13 +69,13 @@ class Providers:
 
     @property
     def known(self) -> set[str]:
-        """The names that need no looking up."""
+        """The names that already stand for a provider, a model or an array of features."""
         return {*self._providers, *self.parts_of, *self.dataset.features}
 
     def with_classes(
         self, senses: Mapping[str, str], wordings: Mapping[str, str], added: Sequence[str] = ()
     ) -> "Providers":
-        """With other meanings of some classes, and further classes that have no images."""
+        """Return providers with new senses or wordings for some classes, plus `added` classes without images."""
         key = tuple(senses.items()), tuple(wordings.items()), tuple(added)
         with self._lock:
             if key not in self._renamed:
@@ -85,7 +85,7 @@ class Providers:
             return self._renamed[key]
 
     def on(self, dataset: Dataset) -> "Providers":
-        """For the same images, with what has been computed so far, but for knowledge."""
+        """Return a copy for a data set with the same images. Features are reused, but class knowledge is recomputed."""
         with self._lock:
             other = copy(self)
             vars(other).pop("styled_dataset", None)
@@ -94,7 +94,7 @@ class Providers:
             return other
 
     def through(self, dataset: Dataset, wrap: Callable[[Provider], Provider]) -> "Providers":
-        """For other images, whose features `wrap` gets from each provider of these."""
+        """Return a copy for a data set with other images, in which each provider is replaced by `wrap(provider)`."""
         with self._lock:
             other = copy(self)
             other.dataset = other.styled_dataset = dataset
@@ -137,7 +137,7 @@ class Providers:
         return tuple(dict.fromkeys(filter(None, names)))
 
     def parts_with(self, backbones: Sequence[str]) -> tuple[str, ...]:
-        """Beside a model, a frozen backbone's name picks those of its parts that were trained on it."""
+        """Resolve backbone names to parts of the loaded models. A backbone's name selects the parts trained on it."""
         own = {name: part.part.backbone for name, part in self._parts.items()}
         for name in set(backbones) - {*own, *own.values(), *self.modules}:
             trained = ", ".join(dict.fromkeys(own.values()))
@@ -175,7 +175,7 @@ class Providers:
 
 
 def _is_module(given: Any) -> bool:
-    """Alone, or with its transform, which may be a module too."""
+    """Return whether `given` is a module, or a pair of a module and its transform (which may be a module too)."""
     if isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], nn.Module):
         second = given[1]
         transforms = isinstance(second, nn.Module) and type(second).__module__.startswith(

@@ -1,4 +1,4 @@
-"""A real episode from data that is still being embedded: only its own pictures go through one backbone."""
+"""Show a first episode while the data is still being embedded, by embedding only its pictures with one backbone."""
 
 from dataclasses import replace
 
@@ -16,13 +16,13 @@ _WAYS, _QUERIES = 5, 7
 def preview_workspace(
     data: str, backbones: str | None, layout: str | None, columns: str | None
 ) -> Workspace | None:
-    """Of a few pictures, if opening them all would take long."""
+    """Return a workspace on a few of the pictures, or None if `preview_of` makes no preview of this data."""
     preview = preview_of(data, layout, columns)
     return None if preview is None else workspace_of(with_senses(preview, checked=True), backbones, "raw")
 
 
 def provisional_episode(workspace: Workspace, index: int) -> tuple[Workspace, Episode]:
-    """A small one-shot episode of the test classes, and a workspace of its pictures alone, in the raw space."""
+    """Return a small one-shot test episode, with a raw-space workspace that holds only the episode's pictures."""
     dataset, source = workspace.providers.dataset, workspace.in_use[0].source
     shape = {
         "way": min(_WAYS, len(dataset.drawn_classes("test"))),

@@ -1,4 +1,4 @@
-"""What a view of the data would have to download, embed or fit before it could run."""
+"""Find out what a view of the data would have to download, embed or fit before it could run."""
 
 from fslviz.data.dataset import Dataset
 from fslviz.features.downloads import work_before
@@ -8,11 +8,14 @@ from fslviz.features.sources.timm_models import Backbone
 from fslviz.features.styles.found import CONTENT, embedders_for_groups
 from fslviz.workspace.workspace import Workspace
 
-_QUICK_ADAPTER = 1_024  # dimensions
+_QUICK_ADAPTER = 1_024  # the most dimensions on which an adapter is fitted within seconds
 
 
 def needs_of(view: Workspace, knowledge: bool, beside: Workspace) -> list[str]:
-    """Each in words that follow "needs". None, if it would run within seconds once `beside` has."""
+    """List the slow work that `view` needs once `beside` has run, as phrases that follow the word "needs".
+
+    The list is empty if the view would run within seconds.
+    """
     dataset = view.providers.dataset
     needs = [work_before(each, dataset) for each in view.embedders if not _is_computed_by(each, beside)]
     if view.space in ("aligned", "by-domain") and view.space != beside.space:

@@ -1,4 +1,4 @@
-"""One method's answer to one episode."""
+"""One method's predictions for one episode."""
 
 import math
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ BELONGS_ABOVE = 0.5
 
 
 def auroc(scores: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Over the last axis: the chance that an insider scores above an outsider, with ties as half."""
-    from scipy.stats import rankdata  # which takes half a second to import
+    """Compute the AUROC over the last axis: the chance that an insider outscores an outsider. Ties count as half."""
+    from scipy.stats import rankdata  # Imported late, because it takes half a second.
 
     insiders, outsiders = inside.sum(-1), (~inside).sum(-1)
     return ((rankdata(scores, axis=-1) * inside).sum(-1) - insiders * (insiders + 1) / 2) / (
@@ -26,7 +26,7 @@ def auroc(scores: np.ndarray, inside: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """What one method made of one episode. It shows itself in a notebook.
+    """One method's predictions for one episode. A notebook displays them as a table.
 
     Attributes:
         method: The run's name.
@@ -63,14 +63,14 @@ class Result:
 
     @property
     def aside(self) -> np.ndarray:
-        """(queries,), whether the method takes each for none of the classes."""
+        """A mask (queries,) of the queries that the method rejects as belonging to none of the classes."""
         return (
             np.zeros(len(self.labels), dtype=bool) if self.belongs is None else self.belongs < BELONGS_ABOVE
         )
 
     @property
     def auroc(self) -> float:
-        """How well outsiders are told from the other queries, from 0 to 1. NaN without outsiders."""
+        """The AUROC, from 0 to 1, of telling outsiders from the other queries. It is NaN without outsiders."""
         if (whole := self.mixed) is None:
             return math.nan
         scores = whole.probabilities.max(1) if whole.belongs is None else whole.belongs
@@ -82,16 +82,16 @@ class Result:
 
     @property
     def correct(self) -> np.ndarray:
-        """(queries,), whether each label is right."""
+        """A mask (queries,) of the queries that were classified correctly."""
         return self.labels == self.episode.query_labels
 
     @property
     def accuracy(self) -> float:
-        """In percent; NaN if the truth is unknown."""
+        """The accuracy on the queries, in percent. It is NaN if the true labels are unknown."""
         return 100 * float(self.correct.mean()) if self.episode.labelled else math.nan
 
     def table(self) -> pd.DataFrame:
-        """A row for each query: `file, domain, truth, label, probability, correct`."""
+        """Return a DataFrame with a row for each query: `file, domain, truth, label, probability, correct`."""
         episode, dataset = self.episode, self.episode.dataset
         assert dataset, "The episode was not drawn by fslviz."
         images = dataset.images.iloc[episode.query].reset_index(drop=True)
@@ -107,7 +107,7 @@ class Result:
         )
 
     def _repr_html_(self) -> str | None:
-        """A row for each class, with the pictures that it lost and those that it wrongly took."""
+        """Render a table with a row for each class, showing its false negatives and its false positives."""
         episode, rows = self.episode, []
         if not (dataset := episode.dataset):
             return None

@@ -1,4 +1,4 @@
-"""One description of a run. Commands, Python calls, captions, links and cache keys are all made from it."""
+"""The description of a run, from which command lines, Python calls, captions, links and cache keys are made."""
 
 import os
 from collections.abc import Mapping
@@ -30,12 +30,12 @@ _SIGNS = {"lam": "λ"}
 
 @dataclass(frozen=True)
 class Run:
-    """What to run: the data, its features, a method and the episodes.
+    """The settings of a run: the data, its features, a method and the episodes.
 
     A workspace holds one that describes its data alone, and `BoundMethod.describe` fills in the rest.
     """
 
-    data: str | None = None  # None if only the caller's Python has the data or its backbones
+    data: str | None = None  # None if the data or its backbones exist only in the caller's Python process
     classes: str | None = None
     layout: str | None = None
     columns: str | None = None
@@ -58,14 +58,14 @@ class Run:
     )
 
     method: str = ""  # A name such as `gpn`, or `ktn@MODEL` for a method that belongs to a model.
-    options: tuple[tuple[str, Any], ...] = ()  # those that differ from the method's defaults
-    unnamed: Any = None  # the method itself, if no name gives it
-    alias: str | None = None  # the name under which `explore` offers it in the app
+    options: tuple[tuple[str, Any], ...] = ()  # only the options that differ from the method's defaults
+    unnamed: Any = None  # the method object, if it has no registered name
+    alias: str | None = None  # the name under which `explore` offers the method in the app
     needs_python: bool = False  # The method or a backbone was registered in Python, and not by a plugin.
 
     settings: EpisodeSettings | None = None  # None for listed episodes
     episodes: int | None = None
-    episodes_from: str | None = None  # the table that lists them
+    episodes_from: str | None = None  # the path of the table that lists the episodes
 
     @classmethod
     def of_data(cls, data: object, **opening: Any) -> "Run":
@@ -98,7 +98,7 @@ class Run:
 
     @property
     def has_own_features(self) -> bool:
-        """The method belongs to a model, and runs on no other features."""
+        """Whether the method belongs to a trained model, and so runs only on that model's features."""
         return self.unnamed is None and "@" in self.method
 
     @property
@@ -109,23 +109,23 @@ class Run:
 
     @property
     def typed_name(self) -> str:
-        """The name that gives the method in a workspace that has the run's features."""
+        """The name to type for this method in a workspace that already has the run's features."""
         return self.full_name if self.has_own_features else self.method
 
     def opening(self) -> dict[str, Any]:
-        """The arguments of `fslviz.open` that were given, apart from the data, the backbones and the space."""
+        """Return the arguments that were given to `fslviz.open`, apart from the data, the backbones and the space."""
         given = {name: getattr(self, name) for name in OPENING if getattr(self, name) != getattr(Run, name)}
         return given | ({"model": list(self.model)} if self.model else {})
 
     def opening_from_anywhere(self) -> dict[str, Any] | None:
-        """The data and `opening`, with absolute paths. Data from memory has none."""
+        """Return the data and the arguments of `opening` with absolute paths, or None for data that is in memory."""
         if self.data is None:
             return None
         given = self.opening() | {"data": self.data}
         return given | {name: absolute(given[name]) for name in ("data", "classes", "glove") if name in given}
 
     def arguments(self, **instead: Any) -> list[str]:
-        """The options that make `fslviz evaluate DATA` repeat the run. `instead` replaces or adds options."""
+        """Return the options that make `fslviz evaluate DATA` repeat the run. `instead` replaces or adds options."""
         features = {"method": self.method, "backbone": ",".join(self.backbones), "space": self.space}
         if self.model:  # Beside a model, `--backbone` would pick among the model's parts.
             features = {"method": self.full_name}
@@ -151,14 +151,17 @@ class Run:
         ]
 
     def command(self, verb: str = "evaluate", **instead: Any) -> str | None:
-        """The whole command line, or None if no command can repeat the run."""
+        """Return the command line that repeats the run, or None if no command can."""
         in_python = self.needs_python or self.unnamed is not None or dict(self.options).keys() - {"lam"}
         if self.data is None or in_python or not (self.settings or self.episodes_from):
             return None
         return command_line(["fslviz", verb, self.data, *self.arguments(**instead)])
 
     def python(self) -> str:
-        """Lines of Python that repeat the run. The caller supplies any `workspace`, `method` or `episodes` they use."""
+        """Return Python code that repeats the run.
+
+        The caller supplies any `workspace`, `method` or `episodes` in it.
+        """
         lines = [f"import runpy; runpy.run_path({path!r})" for path in self.plugins]
         if self.data is not None:
             lines.append(f"workspace = fslviz.open({_call(self.data, **self.opening())})")
@@ -175,7 +178,7 @@ class Run:
         return "\n".join([*lines, f"fslviz.evaluate(view, view.method({method}), {episodes})"])
 
     def link(self) -> dict[str, Any]:
-        """The parameters that show the run in the app, once its data is chosen there. None resets a parameter."""
+        """Return the URL parameters that show the run in the app, once its data is chosen. None resets a parameter."""
         link = {
             "method": self.alias or self.typed_name,
             "backbone": ",".join(self.backbones),
@@ -187,7 +190,7 @@ class Run:
         return link | (self.settings.link() if self.settings else {})
 
     def caption(self, title: str) -> list[str]:
-        """Sentences on what the method's `title` and its features leave unsaid."""
+        """Return caption sentences about the changed options, senses and wordings. `title` is the method's title."""
         return [
             *([f"{title} has {self._options_in_words()}."] if self.options else []),
             *(f"The class “{label}” has the sense {synset}." for label, synset in self.senses),
@@ -195,7 +198,7 @@ class Run:
         ]
 
     def title_beside(self, other: "Run", backbone_titles: list[str]) -> str:
-        """The method's title, followed by whatever sets this run apart from the `other`."""
+        """Return the method's title, followed by whatever sets this run apart from `other`."""
         differences = []
         if set(self.backbones) != set(other.backbones):
             differences.append(" + ".join(backbone_titles))
@@ -213,7 +216,7 @@ class Run:
         return f"{title} ({', '.join(differences)})" if differences else title
 
     def key(self, *contents: object) -> str:
-        """A key for the run's scores. Paths and names say nothing of what they hold, so `contents` must cover that."""
+        """Return a cache key for the run's scores. `contents` must identify the data, the features and the method."""
         return result_key(contents, self.settings and asdict(self.settings), self.episodes)
 
     def _options_in_words(self) -> str:

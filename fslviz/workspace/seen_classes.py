@@ -1,4 +1,4 @@
-"""Keeping the classes that a model was trained on out of its test."""
+"""Keep the classes that a model was trained on out of its evaluation."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +14,10 @@ POLICIES = ("refuse", "skip", "allow")
 
 
 class SeenClasses:
-    """`dataset` is the one given, but under `skip` the seen val and test classes have become train classes."""
+    """Applies the policy (`refuse`, `skip` or `allow`) for val and test classes that a model was trained on.
+
+    `self.dataset` is the data set given, except that `skip` moves those classes to the train split.
+    """
 
     def __init__(self, dataset: Dataset, models: Sequence[Model], policy: str) -> None:
         require_choice("choice for seen classes called", policy, POLICIES)
@@ -39,7 +42,7 @@ class SeenClasses:
         return any(self._trained_on.values())
 
     def refusal(self, split: str, classes: np.ndarray | None = None) -> str | None:
-        """Why episodes may not hold the classes of a split, or these `classes` of it, if they may not."""
+        """Return why episodes may not use a split's classes (or the given `classes`), or None if they may."""
         drawn = self.dataset.classes_in(split) if classes is None else classes
         for model, seen in () if self._allowed else self._trained_on.items():
             if labels := [self.dataset.labels[class_id] for class_id in drawn.tolist() if class_id in seen]:
@@ -52,7 +55,7 @@ class SeenClasses:
         return None
 
     def leakage_warnings(self, split: str) -> list[str]:
-        """How the models have met the classes of a split before."""
+        """Return a warning for each model that was trained or selected on classes of this split."""
         notes, classes = [], {*self.dataset.classes_in(split).tolist()}
         for model, seen in self._trained_on.items():
             if count := len(seen & classes):

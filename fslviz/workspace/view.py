@@ -46,7 +46,7 @@ AnyEpisodes: TypeAlias = int | Episodes | Sequence[Episode] | PathLike | pd.Data
 
 @dataclass(frozen=True, repr=False)
 class FeatureView:
-    """The part of a `Workspace` that knows of no method: its features, its episodes and their tasks."""
+    """The base of `Workspace`, which provides features, episodes and tasks but knows nothing of methods."""
 
     dataset: Dataset
     backbones: tuple[str, ...]
@@ -77,8 +77,9 @@ class FeatureView:
 
     @property
     def pooling(self) -> str:
-        """`auto`, or the names of the poolings in use, with commas between."""
-        # A picture to classify must not depend on the others, unless the method uses them together anyway.
+        """The pooling in use: `auto`, or the names of poolings separated by commas."""
+        # Unlabelled data defaults to `global`, because other poolings can make a picture's label depend on the other
+        # pictures. That is acceptable only for a method that classifies them together anyway.
         return self.chosen_pooling or (self.best_pooling if self.providers.dataset.labelled else GLOBAL)
 
     @property
@@ -89,7 +90,7 @@ class FeatureView:
 
     @property
     def poolings(self) -> list[str]:
-        """Those that these backbones have."""
+        """The names of the poolings that these backbones support."""
         return pooling_names() if any(each.pooled for each in self.in_use) else [GLOBAL]
 
     @cached_property
@@ -111,7 +112,7 @@ class FeatureView:
         transform: Transform | None = None,
         pooling: str | Sequence[str] | None = None,
     ) -> Self:
-        """The same data through other backbones or poolings, or in another space. Nothing is computed twice.
+        """Return a view of the same data with other backbones, poolings or another space. Nothing is computed twice.
 
         The arguments are those of `open`. Backbones that cannot have this space or pooling get their default.
         """
@@ -134,7 +135,7 @@ class FeatureView:
     def with_classes(
         self, senses: Mapping[str, str] | None = None, wordings: Mapping[str, str] | None = None
     ) -> Self:
-        """The same, with other knowledge of some classes. Nothing is stored.
+        """Return a view in which some classes have another WordNet sense or wording. Nothing is stored.
 
         Args:
             senses: By label: a synset such as `mouse.n.04`, or `none`.
@@ -151,7 +152,7 @@ class FeatureView:
         return replace(self, dataset=dataset, providers=providers)
 
     def with_found_styles(self) -> Self:
-        """If the data names no domains: the same, with the styles found in its pictures as domains.
+        """Return a view whose domains are the styles found in the pictures, if the data names no domains.
 
         They are called `style 1`, `style 2` and so on. The space `aligned` has them anyway.
         """
@@ -163,11 +164,14 @@ class FeatureView:
 
     @property
     def spaces(self) -> tuple[str, ...]:
-        """Those that these backbones can have, the default first."""
+        """The names of the feature spaces that these backbones support, with the default first."""
         return spaces_for(self.in_use)
 
     def side_by_side(self, spaces: Sequence[str] | None = None) -> tuple[str, ...]:
-        """By default raw, and this workspace's space or else its default one."""
+        """Return the one or two spaces to compare.
+
+        The default is raw and this space (or, in raw, the default space).
+        """
         if spaces is None:
             spaces = "raw", self.spaces[0] if self.space == "raw" else self.space
         require_kind(spaces, list | tuple, "a list of spaces")
@@ -178,7 +182,7 @@ class FeatureView:
         return self.providers[backbone].title
 
     def describe_features(self) -> str:
-        """The backbones, the space, and what that space uses beyond an episode."""
+        """Describe the backbones, the space, and what data that space uses from outside an episode."""
         uses = " and ".join(dict.fromkeys(map(space_named(self.space).uses, self.in_use)))
         titles = " + ".join(map(self.title_of, self.backbones))
         return self.pooled.describe(titles, f"{self.space} space, which uses {uses}")
@@ -187,8 +191,8 @@ class FeatureView:
         return self.pooled.describe_choice(episode)
 
     def notes(self, knowledge: bool = True, split: str = "test") -> list[str]:
-        """What is in use, where that is not what one would expect, and what flatters the results on `split`."""
-        # Beside text knowledge, what a backbone's GCN lacks is of no account.
+        """Return notes on anything unexpected in the features, and warnings of leakage into `split`."""
+        # If some backbone has text knowledge, leave out the notes on the other backbones' GCN knowledge.
         notes = [
             note
             for each in self.in_use
@@ -211,7 +215,7 @@ class FeatureView:
         return list(dict.fromkeys([*self.providers.seen.leakage_warnings(split), *notes]))
 
     def near_twins(self) -> Twins | None:
-        # None until the pictures are embedded. The demo is known to have few, and its pages must open at once.
+        # Return None until the pictures are embedded. The demo is skipped: it has few twins, and must open at once.
         dataset = self.providers.dataset
         if is_demo(dataset) or not dataset.labelled or not all(each.embedded for each in self.in_use):
             return None
@@ -226,14 +230,14 @@ class FeatureView:
 
     @property
     def reads_text(self) -> bool:
-        """Some backbone takes GPN's knowledge from a text encoder."""
+        """Whether any backbone takes GPN's class knowledge from a text encoder."""
         return any(provider.reads_text for provider in self.in_use)
 
     def download_notice(self) -> str | None:
         return download_notice(self.embedders, self.dataset)
 
     def prepare(self, knowledge: bool = True) -> None:
-        """Do now the embedding and fitting that would otherwise wait for its first use."""
+        """Run the embedding and fitting now, instead of on first use."""
         tell(*filter(None, [self.download_notice()]))
         self.pooled.tables  # noqa: B018 (It embeds and pools.)
         for provider in self.in_use:
@@ -250,11 +254,11 @@ class FeatureView:
             self.providers.embedded.add(key)
 
     def episode(self, index: int = 0, **settings: Unpack[EpisodeOptions]) -> Episode:
-        """Episode `index` of the run with these `EpisodeSettings`."""
+        """Draw episode number `index` of the run that has these `EpisodeSettings`."""
         return self.sampler(EpisodeSettings.of(settings))[index]
 
     def episodes(self, episodes: AnyEpisodes = 1000, **settings: Unpack[EpisodeOptions]) -> Episodes:
-        """The episodes of a run.
+        """Return the episodes of a run, either drawn at random or read from a list or table.
 
         Args:
             episodes: How many to draw. Or episodes that were defined elsewhere: a list of them, or a table (a
@@ -286,7 +290,7 @@ class FeatureView:
         return EpisodeSampler(self.dataset, settings)
 
     def task(self, episodes: Sequence[Episode], knowledge: bool = False) -> Task:
-        """Equally sized episodes as a method may see them, with GPN's knowledge prototypes if asked for."""
+        """Build the `Task` that a method receives from episodes of equal size. `knowledge` adds GPN's prototypes."""
         self.require_own(episodes)
         if len(set(map(shape_of, episodes))) != 1:
             raise FslvizError(
@@ -333,7 +337,7 @@ class FeatureView:
         return read_answers(self.dataset, table, name)
 
     def vectors(self, rows: np.ndarray | Sequence[int], episode: Episode | None = None) -> Tensor:
-        """The features (images, dimensions) of these rows of `dataset.images`, the backbones side by side.
+        """Return the features (images, dimensions) of these rows of `dataset.images`, with the backbones concatenated.
 
         With the pooling `auto`, they are weighed as the support of `episode` chooses, or without one, by fixed weights.
         """
