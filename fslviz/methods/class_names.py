@@ -1,4 +1,4 @@
-"""What the class names alone say of an episode's queries, and how far the episode bears them out."""
+"""Score an episode's queries by the class names alone, and estimate how far the names can be trusted."""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,10 +12,10 @@ from fslviz.methods.task import Task
 
 @dataclass(frozen=True)
 class BeliefConstants:
-    """The logistic rule of `belief_in_names`."""
+    """The constants of the logistic rule in `belief_in_names`."""
 
     name_sharpness: float = 12.0  # multiplies the cosines between names and support images, before a softmax
-    strays: float = 0.1  # That share of support images may look nothing like their name.
+    strays: float = 0.1  # the share of support images that may look nothing like their class name
     clear_match: float = 0.2  # a cosine that a name seldom reaches with a picture of another class
     by_support: float = 11.4
     by_queries: float = 8.0
@@ -27,14 +27,21 @@ BELIEF = BeliefConstants()
 
 @dataclass(frozen=True)
 class LamConstants:
-    """The tuned numbers of `auto` λ beside text knowledge. `benchmarks/tune.py` ablates and refits them."""
+    """The constants that set GPN's `auto` λ when there is text knowledge.
 
-    names_worth: float = 8.7  # times the support's weight, if they are believed, at one shot on one backbone
+    `benchmarks/tune.py` ablates and refits them.
+    """
+
+    # the weight of fully trusted names as a multiple of the support's, at one shot on one backbone
+    names_worth: float = 8.7
     backbones_power: float = 0.5
     shots_power: float = 1.5
     clarity_power: float = 1.3
-    repeat_cosine: float = 0.36  # Queries repeat the support if they are this near to a mean of it,
-    repeat_agreement: float = 0.65  # and the support and the names give this share of them the same class
+    # Queries count as repeats of the support if their mean cosine to the nearest support mean is above this,
+    repeat_cosine: float = 0.36
+    repeat_agreement: float = (
+        0.65  # and the support and the names agree on more than this share of the queries.
+    )
     repeat_lam: float = 0.5  # λ is then at least this.
     belief: BeliefConstants = BELIEF
 
@@ -43,7 +50,10 @@ AUTO_LAM = LamConstants()
 
 
 def text_gains(task: Task) -> Tensor:
-    """(backbones, episodes, 1, 1), once rescaled: another backbone's untouched features may dwarf CLIP's."""
+    """Return a gain (backbones, episodes, 1, 1) that brings each text backbone's support to unit variance.
+
+    The task must be `rescaled`. The gain is needed because another backbone's unnormalised features may dwarf CLIP's.
+    """
     text = task.text_backbones().T
     if task.unit_length or not text.any():
         return torch.ones_like(text)[..., None, None]
@@ -54,7 +64,10 @@ def text_gains(task: Task) -> Tensor:
 
 
 def closeness_to_knowledge(task: Task) -> Tensor:
-    """(episodes, queries, ways), by the text encoders if there are any, and else by the GCNs. With neither, zeros."""
+    """Compute each query's closeness to each knowledge prototype, as (episodes, queries, ways).
+
+    The prototypes of the text encoders are used if there are any, and else those of the GCNs. With neither, it is zero.
+    """
     task = task.for_names()
     triples = list(zip(task.queries(), task.knowledge_prototypes(), task.support_means(), strict=True))
     real = torch.stack([(known != means).flatten(1).any(1) for _, known, means in triples], dim=1)
@@ -69,7 +82,7 @@ def closeness_to_knowledge(task: Task) -> Tensor:
 
 
 def belief_in_names(task: Task, constants: BeliefConstants = BELIEF) -> Tensor:
-    """(episodes,), up to 1, and 0 without text knowledge. It is high if the names pick out their own support images.
+    """Estimate how far each episode's class names can be trusted, from 0 to 1, as (episodes,).
 
     It is higher still if every name has a query that clearly matches it. Absent classes do not lower it.
     """
@@ -93,7 +106,7 @@ def belief_in_names(task: Task, constants: BeliefConstants = BELIEF) -> Tensor:
 
 
 def weight_of_support(task: Task, constants: LamConstants) -> Tensor:
-    """(episodes,): GPN's λ beside text knowledge.
+    """Compute GPN's λ, the weight of the support against text knowledge, as (episodes,).
 
     Names weigh as far as they are believed, and more if they part the queries more clearly than the support does.
     """
@@ -101,8 +114,8 @@ def weight_of_support(task: Task, constants: LamConstants) -> Tensor:
     clarity = (_margin(by_names) / _margin(by_support)) ** constants.clarity_power
     by_sizes = len(task.features) ** constants.backbones_power / task.n_shot**constants.shots_power
     worth = constants.names_worth * by_sizes * belief_in_names(task, constants.belief) * clarity
-    # Queries that all but repeat the support, as views of one object do, are better judged by it than by a name.
-    # Shared style makes them as near, but then the two disagree.
+    # If the queries nearly repeat the support, as views of one object do, the support judges them better than a name
+    # does. A shared style also brings queries near the support, but then the support and the names disagree.
     centred = replace(task, features=tuple(map(_standardised, task.for_names().features)))
     cosines = torch.stack(
         [q @ m.mT for q, m in zip(centred.queries(), centred.support_means(), strict=True)]
@@ -113,12 +126,12 @@ def weight_of_support(task: Task, constants: LamConstants) -> Tensor:
 
 
 def _margin(nearness: Tensor) -> Tensor:
-    """How far the nearest class leads the next, on average over the queries."""
+    """Return the mean margin between the queries' nearest and second-nearest classes."""
     return -nearness.topk(2).values.diff().mean((1, 2)) + 1e-9
 
 
 def _standardised(vectors: Tensor) -> Tensor:
-    """Centred, since a style draws all its pictures towards some names; and of about unit length."""
+    """Centre the vectors and scale them to about unit length. Centring removes a style's bias towards some names."""
     centred = vectors - vectors.mean(1, keepdim=True)
     return (
         centred

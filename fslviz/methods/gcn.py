@@ -1,4 +1,4 @@
-"""GPN's two-layer graph convolution: node vectors to directions in the feature space (Eq. 2).
+"""GPN's two-layer graph convolutional network (GCN), which maps node vectors to feature directions (Eq. 2).
 
 Both kinds compute normalise(Â · σ(Â X W₁) · W₂), with Â = D⁻¹A. They take `averaged`, which is Â X for the
 nodes within one hop, and `second`, which is Â from those to the targets.
@@ -13,9 +13,9 @@ SHARPNESS = 3.0
 
 
 class GCN(nn.Module):
-    """The paper's: σ is LeakyReLU, and gradients train it."""
+    """The paper's GCN: σ is LeakyReLU, and it is trained by gradient descent."""
 
-    own_share = 0.0  # of Â, beyond D⁻¹A's self-loop
+    own_share = 0.0  # the extra weight of a node's own vector in Â, beyond D⁻¹A's self-loop
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -29,7 +29,7 @@ class GCN(nn.Module):
 
 
 class GaussianGCN(nn.Module):
-    """The quick fit's: each hidden unit is a bump around one class that it learns from, so W₂ can be solved for."""
+    """The quick fit's GCN: each hidden unit is a Gaussian bump around a training class, so W₂ has a closed form."""
 
     own_share = 0.4
     centres: Tensor
@@ -44,14 +44,14 @@ class GaussianGCN(nn.Module):
 
 
 def bumps(averaged: Tensor, centres: Tensor) -> Tensor:
-    """(nodes, centres): one at a centre, and falling with the angle from it."""
+    """Compute the Gaussian hidden units (nodes, centres). Each is 1 at its centre and falls with the angle from it."""
     return torch.exp(SHARPNESS * (normalize(averaged, dim=-1) @ centres.T - 1))
 
 
 def gcn_from(weights: dict[str, Tensor]) -> GCN | GaussianGCN:
     if "centres" in weights:
         return GaussianGCN(weights["centres"], weights["weight"]).eval()
-    with torch.device("meta"):  # or making it would draw on the global random numbers
+    with torch.device("meta"):  # On a real device, initialising it would consume global random numbers.
         gcn = GCN(weights["first.weight"].shape[1], weights["second.weight"].shape[0])
     gcn.load_state_dict({name: tensor.clone() for name, tensor in weights.items()}, assign=True)
     return gcn.eval()

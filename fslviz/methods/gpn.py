@@ -15,18 +15,18 @@ AUTO = "auto"
 
 
 def default_lam(n_shot: float) -> float:
-    """The paper's 0.5 for one shot and 0.7 for five, joined by a line that stops at 0.9."""
+    """Return the default λ: the paper's 0.5 for one shot and 0.7 for five, on a line that stops at 0.9."""
     return round(min(0.9, 0.45 + 0.05 * n_shot), 2)
 
 
 def prototypes(task: Task, lam: float) -> list[Tensor]:
-    """Eq. 3, one a backbone: (episodes, ways, dimensions)."""
+    """Compute GPN's prototypes (Eq. 3): for each backbone, (episodes, ways, dimensions)."""
     pairs = zip(task.support_means(), task.knowledge_prototypes(), strict=True)
     return [lam * mean + (1 - lam) * known for mean, known in pairs]
 
 
 def scores(task: Task, lam: float | Tensor, length: float | Tensor = 1.0) -> Tensor:
-    """Closeness (..., episodes, queries, ways) to the `prototypes`, with the allowance for unequal shots.
+    """Compute closeness (..., episodes, queries, ways) to the `prototypes`, corrected for unequal shots.
 
     `length` stretches the knowledge. Either may be many values at once, shaped (..., 1, 1, 1): the square is
     expanded, so that the products of vectors are computed once for all of them.
@@ -38,7 +38,7 @@ def scores(task: Task, lam: float | Tensor, length: float | Tensor = 1.0) -> Ten
         between, of_knowledge = ((each * knowledge).sum(-1).unsqueeze(1) for each in (means, knowledge))
         return queries @ (2 * knowledge).mT - (2 * own * between + known * of_knowledge)
 
-    # The support weighs a backbone by its pictures. That says nothing of its text, which keeps an equal weight.
+    # A backbone's weight comes from the support's pictures and says nothing of its text, so text keeps an equal weight.
     weights = len(task.features) * task.shares().T[..., None, None]
     gains = text_gains(task) * torch.where(task.text_backbones().T[..., None, None] > 0, 1, weights)
     described = zip(named.queries(), named.support_means(), named.knowledge_prototypes(), strict=True)
@@ -60,7 +60,7 @@ def scores(task: Task, lam: float | Tensor, length: float | Tensor = 1.0) -> Ten
 
 
 def auto_lam(task: Task, constants: LamConstants = AUTO_LAM) -> Tensor:
-    """(episodes,), in hundredths as a slider shows it. Without text knowledge it is `default_lam`."""
+    """Choose λ for each episode, rounded to hundredths as on the slider. Without text knowledge it is `default_lam`."""
     text = task.text_backbones().any(1)
     usual = task.features[0].new_full(text.shape, default_lam(task.n_shot))
     return (
@@ -86,7 +86,7 @@ class GPN:
             require_range("lam", self.lam, 0, 1)
 
     def lam_for(self, task: Task) -> float | Tensor:
-        """The λ that was given, or else each episode's own, (episodes, 1, 1)."""
+        """Return the λ that was given, or else an automatic one for each episode, as (episodes, 1, 1)."""
         if self.lam is None or isinstance(self.lam, str):
             return auto_lam(task, self.constants).view(-1, 1, 1)
         return self.lam
@@ -98,11 +98,11 @@ class GPN:
 
 
 def sharpness(task: Task, lam: float | Tensor) -> Tensor:
-    """Text speaks through one backbone of several, so its share of the scores is scaled up by this factor."""
+    """Return the factor by which the scores are scaled up when only some of the backbones have text knowledge."""
     text = task.text_backbones().sum(1).view(-1, 1, 1)
     return torch.where(text > 0, lam + (1 - lam) * len(task.features) / text.clamp(min=1), 1)
 
 
 def sweep(task: Task, lams: Tensor) -> Tensor:
-    """GPN's labels for many λ at once, (λs, episodes, queries)."""
+    """Compute GPN's labels for many values of λ at once, as (λs, episodes, queries)."""
     return scores(task.rescaled(), lams.view(-1, 1, 1, 1)).argmax(-1)

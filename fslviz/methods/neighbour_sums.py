@@ -6,7 +6,7 @@ from torch.nn.functional import embedding_bag
 
 
 def sum_over_neighbours(values: Tensor, neighbours: Tensor, weights: Tensor) -> Tensor:
-    """For each image, the weighted sum of its neighbours' rows of `values`, which is (batch, images, any).
+    """Return, for each image, the weighted sum of its neighbours' rows of `values`, which is (batch, images, any).
 
     `neighbours` holds their places among the images. It and `weights` are (batch, images, neighbours).
     """

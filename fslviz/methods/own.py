@@ -1,4 +1,4 @@
-"""Methods of the user's own: functions of a task, and easyfsl's classifiers."""
+"""Wrap and register the user's own methods: functions of a task, and easyfsl classifiers."""
 
 import copy
 import inspect
@@ -33,7 +33,9 @@ class OwnMethod:
         # A copy, because other methods get the same task, and the user's code may change it in place.
         first = task.features[0]
         scores = self.scorer(task.to(chosen_device() if self.device == "auto" else self.device).copy())
-        if isinstance(scores, Prediction):  # of one of fslviz's methods, which the function went through
+        if isinstance(
+            scores, Prediction
+        ):  # The user's function returned the result of one of fslviz's methods.
             return Prediction(scores.labels.to(first.device), scores.probabilities.to(first))
         expected = (len(first), task.n_query, task.n_way)
         if tuple(getattr(scores, "shape", ())) != expected:

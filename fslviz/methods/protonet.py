@@ -14,7 +14,7 @@ TEMPERATURE = 10.0
 
 
 def closeness(queries: Sequence[Tensor], prototypes: Sequence[Tensor]) -> Tensor:
-    """Negative squared distances (episodes, queries, prototypes), averaged over the backbones.
+    """Compute negative squared distances (episodes, queries, prototypes), averaged over the backbones.
 
     The query's own length is left out: it is the same for every prototype.
     """
@@ -25,13 +25,13 @@ def closeness(queries: Sequence[Tensor], prototypes: Sequence[Tensor]) -> Tensor
 
 
 def closeness_to_support(task: Task) -> Tensor:
-    """`closeness` to the support means, with the backbones weighed as the task has them."""
+    """Compute `closeness` to the support means, averaged with the task's weights for the backbones."""
     pairs = zip(task.queries(), task.support_means(), strict=True)
     return task.averaged(torch.stack([closeness([queries], [means]) for queries, means in pairs], dim=1))
 
 
 def shot_allowance(task: Task) -> Tensor:
-    """What to add to closeness, (backbones, episodes, 1, ways), when classes differ in their shots.
+    """Compute the correction to closeness for classes with unequal shots, as (backbones, episodes, 1, ways).
 
     The mean of n examples lies (1 − w)/n further from its own class, in squared distance, than the true
     centre does, where w is the cosine between two members. Left in, that sends nearly every query to the

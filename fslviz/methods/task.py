@@ -1,4 +1,4 @@
-"""What a method is given and what it gives back. Every tensor leads with an episode dimension."""
+"""A method's input (`Task`) and output (`Prediction`). Every tensor's first dimension is the episode."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -62,66 +62,69 @@ class Task:
 
     @property
     def n_support(self) -> int:
-        """Support images in each episode."""
+        """The number of support images in each episode."""
         return self.support_labels.shape[1]
 
     @property
     def n_query(self) -> int:
-        """Queries in each episode."""
+        """The number of queries in each episode."""
         return self.features[0].shape[1] - self.n_support
 
     @property
     def n_shot(self) -> float:
-        """Support images a class, on average."""
+        """The mean number of support images in a class."""
         return self.n_support / self.n_way
 
     def support_one_hot(self) -> Tensor:
-        """The support labels as (episodes, supports, ways)."""
+        """Return the support labels in one-hot form, as (episodes, supports, ways)."""
         return one_hot(self.support_labels, self.n_way).to(self.features[0].dtype)
 
     def queries(self) -> list[Tensor]:
-        """The queries' features: for each backbone, (episodes, queries, dimensions)."""
+        """Return the queries' features: for each backbone, (episodes, queries, dimensions)."""
         return [features[:, self.n_support :] for features in self.features]
 
     def support_means(self) -> list[Tensor]:
-        """Each class's mean support vector: for each backbone, (episodes, ways, dimensions)."""
+        """Return each class's mean support vector: for each backbone, (episodes, ways, dimensions)."""
         members = self.support_one_hot()
         averaging = (members / members.sum(1, keepdim=True).clamp(min=1)).mT
         return [averaging @ features[:, : self.n_support] for features in self.features]
 
     def grams(self) -> Tensor:
-        """Products of all pairs of images (cosines, at unit length), (episodes, backbones, images, images)."""
+        """Compute each backbone's Gram matrix, as (episodes, backbones, images, images). Unit vectors give cosines."""
         require_few_for_pairs(self.n_support + self.n_query)
         return torch.stack([features @ features.mT for features in self.features], dim=1)
 
     def for_names(self) -> "Task":
-        """The task whose features can be compared with knowledge prototypes."""
+        """Return the task whose features can be compared with knowledge prototypes: `unweighed`, or else this one."""
         return self.unweighed or self
 
     def shares(self) -> Tensor:
-        """`weights`, or equal ones: (episodes, backbones)."""
+        """Return the backbones' weights (episodes, backbones), which are equal if `weights` is None."""
         like, count = self.features[0], len(self.features)
         return like.new_full((len(like), count), 1 / count) if self.weights is None else self.weights.to(like)
 
     def averaged(self, values: Tensor) -> Tensor:
-        """The weighted mean over the backbones of a tensor (episodes, backbones, rows, columns)."""
+        """Take the weighted mean over the backbones of a tensor (episodes, backbones, rows, columns)."""
         return values.mean(1) if self.weights is None else (values * self.shares()[..., None, None]).sum(1)
 
     def joined(self, parts: Sequence[Tensor] | None = None) -> Tensor:
-        """The features or other `parts` side by side, each times the root of its weight: (episodes, images, any)."""
+        """Concatenate the backbones' features (or `parts`), each scaled by the square root of its weight.
+
+        The result is (episodes, images, dimensions).
+        """
         parts = self.features if parts is None else parts
         return joined(parts) if self.weights is None else mixed(parts, self.shares())
 
     def gram(self) -> Tensor:
-        """Products between the `joined` features, (episodes, images, images)."""
+        """Compute the Gram matrix of the `joined` features, as (episodes, images, images)."""
         return self.averaged(self.grams())
 
     def support_members(self) -> Tensor:
-        """(episodes, ways, images): one where an image is a support of the class, and zero for every query."""
+        """Return one-hot class memberships (episodes, ways, images) for the support, with zeros for every query."""
         return pad(self.support_one_hot().mT, (0, self.n_query))
 
     def normalised(self) -> "Task":
-        """The same task with every vector at unit length, for methods that take products for cosines."""
+        """Return the task with every vector at unit length, for methods that treat dot products as cosines."""
         if self.unit_length:
             return self
         knowledge = self.knowledge and tuple(map(unit_length, self.knowledge))
@@ -130,7 +133,7 @@ class Task:
         )
 
     def rescaled(self) -> "Task":
-        """The same geometry, moved and scaled so that the support lies about one from the origin.
+        """Return the task centred on the support's mean, and scaled so that the support lies about one from the origin.
 
         Distances keep their order, and one temperature suits features of any size.
         """
@@ -151,11 +154,11 @@ class Task:
         return replace(self, features=moved(self.features), knowledge=knowledge)
 
     def to(self, device: torch.device | str) -> "Task":
-        """The same task on another device."""
+        """Return the task on another device."""
         return self._map(lambda tensor: tensor.to(device))
 
     def copy(self) -> "Task":
-        """The same task, sharing no memory with this one."""
+        """Return a copy of the task that shares no memory with this one."""
         return self._map(torch.clone)
 
     def _map(self, change: Callable[[Tensor], Tensor]) -> "Task":
@@ -173,7 +176,7 @@ class Task:
         )
 
     def knowing(self, prototypes: Sequence[Tensor], reads_text: Sequence[bool]) -> "Task":
-        """With these knowledge prototypes, which are NaN for a class that has none.
+        """Return the task with these knowledge prototypes, which are NaN for a class that has none.
 
         Knowledge of only some classes would tilt an episode towards them, so that backbone then has none at all.
         Its support means stand in, which makes GPN ProtoNet. Beside text knowledge, a GCN's adds nothing to the
@@ -189,7 +192,7 @@ class Task:
         return replace(self, knowledge=tuple(knowledge), from_text=from_text)
 
     def text_backbones(self) -> Tensor:
-        """`from_text` as ones and zeros."""
+        """Return a mask (episodes, backbones) of ones where a backbone has text knowledge, and zeros elsewhere."""
         like = self.features[0]
         return (
             like.new_zeros(len(like), len(self.features))
@@ -198,7 +201,7 @@ class Task:
         )
 
     def knowledge_prototypes(self) -> tuple[Tensor, ...]:
-        """`knowledge`, or an error if the task has none."""
+        """Return `knowledge`, or raise an error if the task has none."""
         if self.knowledge is None:
             raise FslvizError(
                 "The task has no knowledge prototypes. Ask with @fslviz.register_method(NAME, needs_knowledge=True)."
@@ -219,7 +222,7 @@ class Prediction:
 
 
 class Method(Protocol):
-    """Stateless: the same task always gets the same prediction.
+    """A few-shot classifier from a task to a prediction. It is stateless: the same task gets the same prediction.
 
     It gets unit vectors, unless it has `any_length = True`.
     """

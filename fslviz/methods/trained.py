@@ -1,4 +1,4 @@
-"""Methods that mean something only with a model that was trained for them."""
+"""Methods that work only with a model that was trained for them."""
 
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -19,7 +19,7 @@ class RelationNet:
     needs_knowledge: ClassVar[bool] = False
 
     def scores(self, task: Task) -> Tensor:
-        """Logits of the relation scores, (episodes, queries, ways)."""
+        """Compute the logits of the relation scores, as (episodes, queries, ways)."""
         (queries,), (means,) = task.queries(), task.support_means()
         w, width = {name: each.to(queries) for name, each in self.weights.items()}, queries.shape[-1]
         scores = []

@@ -18,7 +18,7 @@ _LEAST_GAP = 0.05  # With many pictures, the nearest mean's own mistakes would p
 
 @dataclass(frozen=True)
 class Difference:
-    """Both tensors are (episodes,)."""
+    """The result of the two-sample test. Both tensors are (episodes,)."""
 
     p_value: Tensor
     gap: Tensor  # the squared distance beyond chance, in units of a picture's squared distance to its class's mean
@@ -29,7 +29,10 @@ class Difference:
 
 
 def difference(examples: Tensor, labels: Tensor, batch: Tensor) -> Difference:
-    """`examples` and `batch` are (episodes, pictures, dimensions). With too few of either, no difference is found."""
+    """Test whether `batch` is distributed differently from the labelled `examples`.
+
+    Both are (episodes, pictures, dimensions). With too few of either, no difference is found.
+    """
     episodes, size, width = batch.shape
     if not examples.shape[1] or size < FEWEST_TESTED:
         return Difference(batch.new_ones(episodes), batch.new_zeros(episodes))
@@ -53,7 +56,7 @@ def difference(examples: Tensor, labels: Tensor, batch: Tensor) -> Difference:
 
 
 def _by_class(vectors: Tensor, labels: Tensor, ways: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The classes' sizes and means, and each vector less its class's mean."""
+    """Return the classes' sizes and means, and each vector minus its class's mean."""
     places = labels[..., None].expand_as(vectors)
     counts = vectors.new_zeros(len(vectors), ways).scatter_add_(1, labels, torch.ones_like(vectors[..., 0]))
     sums = vectors.new_zeros(len(vectors), ways, vectors.shape[-1]).scatter_add_(1, places, vectors)

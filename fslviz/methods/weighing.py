@@ -1,4 +1,4 @@
-"""Let an episode's support choose what to look at, before any method runs.
+"""Weight the poolings by an episode's support set, before any method runs.
 
 Each backbone gives several vectors for a picture, one for each pooling. Each is weighed by how well it explains the
 support's labels, and the directions that vary within the support's classes are shrunk. No query has a say.
@@ -14,7 +14,7 @@ from torch.nn.functional import normalize
 
 @dataclass(frozen=True)
 class WeighingConstants:
-    """They were chosen on the four specialist sets that `benchmarks/specialists.py` reports."""
+    """The constants for weighting poolings, chosen on the four specialist sets of `benchmarks/specialists.py`."""
 
     noise: float = 0.5  # the ridge of the regression that judges a pooling
     temperature: float = 2.0  # divides the log evidence, since support images are not independent
@@ -26,7 +26,7 @@ WEIGHING = WeighingConstants()
 
 
 def log_evidence(support: Tensor, members: Tensor, noise: float) -> Tensor:
-    """The log marginal likelihood of the labels under ridge regression, (episodes,), with the best scale for each.
+    """Compute the log marginal likelihood (episodes,) of the labels under ridge regression, at the best scale.
 
     `support` is (episodes, supports, dimensions), and `members` has its labels as (episodes, supports, ways).
     """
@@ -39,7 +39,7 @@ def log_evidence(support: Tensor, members: Tensor, noise: float) -> Tensor:
 
 
 def can_check_labels(members: Tensor) -> bool:
-    """Labels can be checked against features only if there are two classes, and one of them has two images."""
+    """Return whether labels can be checked against features, which takes two classes and two images in one of them."""
     counts = members.sum(1)
     return bool(((counts > 0).sum(1) > 1).all() and (counts > 1).any(1).all())
 
@@ -50,7 +50,10 @@ def weights_of(
     members: Tensor,
     constants: WeighingConstants = WEIGHING,
 ) -> Tensor:
-    """(episodes, vectors), adding up to one. They are the priors unless the support `can_check_labels`."""
+    """Weight each of `supports` by how well it explains the labels, as (episodes, poolings) that sum to one.
+
+    The weights are the priors unless the support `can_check_labels`.
+    """
     logits = priors.to(members).log().expand(len(members), -1)
     if can_check_labels(members):
         evidence = torch.stack([log_evidence(each, members, constants.noise) for each in supports], dim=1)
@@ -59,7 +62,7 @@ def weights_of(
 
 
 def mixed(parts: Sequence[Tensor], weights: Tensor) -> Tensor:
-    """Join vectors of (episodes, any, dimensions), so that their products are the weighted mean of the parts'."""
+    """Concatenate parts (episodes, any, dimensions), scaled so that dot products are the parts' weighted mean."""
     if len(parts) == 1:
         return parts[0]
     shares = (weights + 1e-12) / (weights + 1e-12).sum(1, keepdim=True)
@@ -70,7 +73,10 @@ def mixed(parts: Sequence[Tensor], weights: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Shrinking:
-    """Scales each principal direction of the scatter within the support's classes, v, by √(a / (a + v))."""
+    """Shrinks the directions in which the support varies within classes.
+
+    A principal direction with scatter v is scaled by √(a / (a + v)), where a is `halving_scatter`.
+    """
 
     axes: Tensor  # (episodes, supports, dimensions), each as long as the root of the share that it takes off
 
@@ -84,6 +90,6 @@ class Shrinking:
         return cls((roots * (roots + half**0.5)).rsqrt()[..., None] * (turns.mT @ rest))
 
     def __call__(self, vectors: Tensor) -> Tensor:
-        """Each vector keeps its length."""
+        """Shrink the vectors along the axes, and restore each one's length."""
         shrunk = vectors - vectors @ self.axes.mT @ self.axes
         return normalize(shrunk, dim=-1) * vectors.norm(dim=-1, keepdim=True)

@@ -1,4 +1,4 @@
-"""The tuned numbers of our GML that are not options. `benchmarks/tune.py` ablates and refits them."""
+"""The tuned constants of our GML, which are not user options. `benchmarks/tune.py` ablates and refits them."""
 
 from dataclasses import dataclass
 
@@ -8,24 +8,29 @@ from fslviz.methods.gml.influence import PRIORS, Priors
 
 @dataclass(frozen=True)
 class GMLConstants:
-    """A sharpness multiplies cosines before a softmax. A sign of style counts fully at `from` + `span`."""
+    """The tuned constants of our GML.
+
+    A sharpness multiplies cosines before a softmax. A sign of style counts from `*_from`, and fully at `*_from` +
+    `*_span`.
+    """
 
     # Labelling
-    rounds: int = 15  # in which all sums are made afresh. In between, a label updates only its neighbours.
+    rounds: int = 15  # Each round recomputes all sums. Within a round, a label updates only its neighbours.
     rounds_a_refit: int = 4  # Refitting τ and α in every round would take longer, for the same accuracy.
     sharpening: float = 1.2  # Beliefs are the softmax of this multiple of the logits.
     support_weight: float = 1.8  # A support image counts as this many queries in a centroid, at one shot.
     shots_power: float = 0.5  # The support's weight grows as this power of the shots.
     cohesion: float = 0.3  # the share of a class's own tightness that is taken off its cosines
-    # With fewer shots than this the shares lean against large classes. Only names make them lean towards those.
+    # With fewer shots than this, the class-share factor penalises large classes. Only trusted names can make it favour
+    # them.
     neutral_shots: float = 1.25
-    shots_of_a_name: float = 4.0  # For that lean, a name that is believed counts as this many shots.
+    shots_of_a_name: float = 4.0  # For that factor, a fully trusted class name counts as this many shots.
 
-    # Both rough clusterings: the one that settles shares and backbones, and the one in flattening
+    # Shared by both rough clusterings: the one in pre_clustering.py, and the one that destyling uses for flattening
     step: float = 0.5  # Beliefs move only so far each round, or they would swing back and forth.
-    pull: float = 0.45  # against a class that grows large
+    pull: float = 0.45  # the strength of the penalty on a class that grows large
 
-    # The clustering that settles shares and backbones
+    # The pre-clustering, which decides the class shares and the backbones' weights
     clustering_rounds: int = 10
     first_sharpness: float = 4.0  # of the moving centroids. It starts low, so that names lead at first.
     last_sharpness: float = 15.0
@@ -37,7 +42,9 @@ class GMLConstants:
     # Destyling
     apart_from: float = 0.03  # how much nearer the support images are to each other than to the queries
     apart_span: float = 0.08
-    confounded_from: float = 0.16  # how much they resemble the same queries
+    confounded_from: float = (
+        0.16  # how much the support images of different classes resemble the same queries
+    )
     confounded_span: float = 0.09
     spare_axes: int = 5  # Flattening looks at this many more directions than there are classes.
     flattening_rounds: int = 6

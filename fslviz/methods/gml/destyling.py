@@ -1,4 +1,4 @@
-"""Taking style out of an episode's cosines, with no label but the support's.
+"""Remove image style from an episode's cosine similarities, using no labels but the support's.
 
 Support images of different classes should be no more alike than any two images. Two signs say otherwise:
 they are nearer to each other than to the queries, or they resemble the same queries.
@@ -19,11 +19,14 @@ _MOST_AXES, _OVERSAMPLING, _AXIS_STEPS = 32, 5, 2
 
 
 def destyled(task: Task, strength: float, constants: GMLConstants) -> tuple[Tensor, Tensor, Tensor]:
-    """The cosines (episodes, backbones, images, images), and how far each episode was recentred and flattened."""
+    """Return the cosines with style removed, and how far each episode was recentred and flattened.
+
+    The cosines are (episodes, backbones, images, images).
+    """
     grams = task.grams()
     if task.n_query <= task.n_way:  # The mean of so few queries is mostly their classes.
         strength = 0
-    apart, confounded = _signs(task, task.averaged(grams[:, :, : task.n_support]))
+    apart, confounded = _signs_of_style(task, task.averaged(grams[:, :, : task.n_support]))
     recentred = strength * ramp(apart, constants.apart_from, constants.apart_from + constants.apart_span)
     flattened = torch.maximum(
         recentred,
@@ -47,8 +50,8 @@ def destyled(task: Task, strength: float, constants: GMLConstants) -> tuple[Tens
     return grams, recentred, flattened
 
 
-def _signs(task: Task, to_support: Tensor) -> tuple[Tensor, Tensor]:
-    """From the cosines (episodes, supports, images)."""
+def _signs_of_style(task: Task, to_support: Tensor) -> tuple[Tensor, Tensor]:
+    """Measure the two signs of style (`apart`, `confounded`) from the cosines (episodes, supports, images)."""
     among, across = to_support.split([task.n_support, task.n_query], dim=-1)
     members = task.support_one_hot()
     unlike = 1 - members @ members.mT
@@ -60,7 +63,7 @@ def _signs(task: Task, to_support: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _recentred(grams: Tensor, supports: int, share: Tensor) -> Tensor:
-    """In place: the cosines after the support has lost its own mean, and the queries theirs."""
+    """Update the cosines in place, as if the support and the queries each lost `share` of their own mean."""
     for dimension in (2, 3):
         for side in grams.tensor_split([supports], dimension):
             side -= share.view(-1, 1, 1, 1) * side.mean(dimension, keepdim=True)
@@ -86,7 +89,7 @@ def _flattened(
     least = scatter[..., :1, 0].clamp(min=1e-6)
 
     def shrunk(membership: Tensor, cap: float, power: Tensor | float) -> tuple[Tensor, Tensor]:
-        """What to take off the Gram matrix, as a factor of it; and the scales that restore unit length."""
+        """Return a factor of the matrix to subtract from the Gram matrix, and the scales that restore unit length."""
         sums = membership.unsqueeze(1) @ centred
         within, axes = torch.linalg.eigh(scatter - sums.mT @ (sums / membership.sum(-1)[:, None, :, None]))
         lost = (scores @ axes) * (1 - (within / (cap * least)).clamp(min=1) ** -power).sqrt().unsqueeze(2)
@@ -117,9 +120,10 @@ def _flattened(
 
 
 def _leading_scores(grams: Tensor, features: list[Tensor], axes: int) -> Tensor:
-    """(episodes, backbones, images, axes): coordinates on the leading principal axes, the weakest first.
+    """Compute the images' coordinates on the leading principal axes, with the weakest axis first.
 
-    By subspace iteration on the cosines. It starts from the features, so that the images' order has no say.
+    The result is (episodes, backbones, images, axes). It comes from subspace iteration on the cosines, which starts
+    from the features so that the order of the images does not matter.
     """
     images, narrowest = grams.shape[-1], min(each.shape[-1] for each in features)
     count = max(1, min(axes, _MOST_AXES, images // 3, narrowest // 2))

@@ -1,4 +1,4 @@
-"""What every kind of GML is: its options, and a run that can be plain, corrected or recorded."""
+"""The base class of the GML variants: their options, and plain, corrected or recorded runs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -18,11 +18,11 @@ _MOST = 10_000
 
 @dataclass(frozen=True)
 class GML(ABC):
-    """The defaults are the paper's."""
+    """The base class of gradual machine learning (GML). Its options default to the paper's values."""
 
     k: int = 6  # neighbours of an image, for each backbone
     m: int = 50  # candidates kept by evidential support
-    n: int = 10  # of those, candidates kept by approximate entropy
+    n: int = 10  # of those m, the candidates kept by approximate entropy
     labels_per_step: int = 1
 
     # The strength of each kind of factor, summed over the backbones. Zero leaves the kind out.
@@ -48,28 +48,28 @@ class GML(ABC):
 
     @abstractmethod
     def graph(self, task: Task) -> FactorGraph:
-        """The factors, with the support as the only evidence."""
+        """Build the factor graph, with the support as the only evidence."""
 
     @abstractmethod
     def choices(self, graph: FactorGraph) -> Iterator[LabellingStep]:
-        """Label the queries. Each step is yielded before it becomes evidence, so a recorder sees what it saw."""
+        """Label the queries step by step. Each step is yielded before it is committed, so that it can be recorded."""
 
     def __call__(self, task: Task) -> Prediction:
         return self.what_if(task, None)
 
     def what_if(self, task: Task, corrections: Tensor | None) -> Prediction:
-        """The run in which some queries, when their turn comes, get the label in `corrections` (else −1)."""
+        """Predict, but give each query its label in `corrections` when its turn comes, unless that is −1."""
         return self.in_order(task, corrections)[1]
 
     @torch.inference_mode()
     def in_order(self, task: Task, corrections: Tensor | None = None) -> tuple[Tensor, Prediction]:
-        """The run, after the queries in the order that it labels them, (episodes, queries)."""
+        """Run GML, and return the order in which it labels the queries (episodes, queries) and the prediction."""
         graph = self.graph(task).correcting(corrections)
         order = torch.cat([choice.variables for choice in self.choices(graph)], dim=1) - task.n_support
         return order, graph.prediction()
 
     @torch.inference_mode()
     def trace(self, task: Task, corrections: Tensor | None = None) -> Trace:
-        """The same run, with the first episode's steps recorded."""
+        """Run GML, and return a record of the first episode's steps."""
         graph = self.graph(task).correcting(corrections)
         return record(graph, self.choices(graph))

@@ -1,4 +1,4 @@
-"""The factors of the graph. Variables are images, support first; a factor's weight is strength·θ·τ·(x − α).
+"""The factors of GML's graph. Variables are images, support first; a factor's weight is strength·θ·τ·(x − α).
 
 `membership` is (episodes, ways, images): one-hot for a labelled image, and for an unlabelled one its
 probabilities, or zeros when it does not count. Images come last in every shape so that loops vectorise.
@@ -19,9 +19,9 @@ ALL = slice(None)
 
 
 class Family:
-    """One kind of factor, with a feature for each backbone. `fit` sets the tensors below, shaped like x."""
+    """All factors of one kind, with a feature x for each backbone. `fit` sets the tensors below, shaped like x."""
 
-    moves = False  # Its x changes with the evidence.
+    moves = False  # whether x changes with the evidence
     theta: Tensor
     weights: Tensor  # what the factors add to the logits
     guesses: Tensor  # what the regression lines predict
@@ -32,11 +32,11 @@ class Family:
         self.strength = torch.full_like(x[:, :, :1, :1], strength / x.shape[1])
 
     def cases(self, membership: Tensor, counted: slice) -> tuple[Tensor, Tensor]:
-        """How much each x of those images counts as a match, and as a mismatch."""
+        """Return how much each x of the `counted` images counts as a match, and how much as a mismatch."""
         raise NotImplementedError
 
     def observe(self, membership: Tensor, counted: slice = ALL) -> None:
-        """Take in the evidence as it now stands."""
+        """Update x from the current class memberships. Only a family that `moves` has anything to do."""
 
     def fit(self, membership: Tensor, counted: slice = ALL) -> None:
         positive, negative = (part.flatten(2) for part in self.cases(membership, counted))
@@ -54,7 +54,7 @@ class Family:
         self.guesses = self.line.predict(x, strength).view_as(self.x)
 
     def supports(self) -> Tensor:
-        """logit(e), for Dempster's rule."""
+        """Return each factor's evidential support as logit(e), which Dempster's rule sums."""
         return support_logit(self.theta)
 
     def _confidence(self, x: Tensor) -> Tensor:
@@ -62,7 +62,7 @@ class Family:
 
 
 class Unary(Family):
-    """x is an image's distance to each class, (episodes, backbones, ways, images)."""
+    """Unary factors, whose x is an image's distance to each class: (episodes, backbones, ways, images)."""
 
     def __init__(
         self, kind: str, x: Tensor, strength: float, priors: Priors, measured: Tensor | None = None
@@ -78,7 +78,7 @@ class Unary(Family):
 
 
 class MovingCentroid(Unary):
-    """1 − the mean cosine to a class's members, the image itself left out.
+    """Factors on the distance to moving centroids: 1 − an image's mean cosine to a class's other members.
 
     Unlike the cosine to a normalised centroid, this falls as a class grows diffuse. `cohesion` is the share of a
     class's own tightness that is taken off. It sets the diagonal of `grams` to zero, in place.
@@ -99,11 +99,11 @@ class MovingCentroid(Unary):
         self.similarities.diagonal(dim1=2, dim2=3).zero_()
         self.counts_for = grams.new_ones(grams.shape[-1])
         self.counts_for[: task.n_support] = support_weight
-        # Until it first observes, x only has the right shape.
+        # x is a placeholder of the right shape until `observe` is first called.
         super().__init__("following", grams[:, :, : task.n_way], strength, priors)
 
     def cosines(self, membership: Tensor, counted: slice = ALL) -> tuple[Tensor, Tensor]:
-        """The mean cosines, and where there was any other member to measure against."""
+        """Return each image's mean cosine to each class, and a mask of where the class has any other member."""
         members = membership * self.counts_for
         others = members.sum(-1, keepdim=True) - members
         sums = members[:, None, :, counted] @ self.similarities[:, :, counted]
@@ -118,14 +118,14 @@ class MovingCentroid(Unary):
 
 
 def _tightness(sums: Tensor, members: Tensor, others: Tensor) -> Tensor:
-    """The mean cosine between two members. A class of one has no pair, and takes the others' average."""
+    """Return the mean cosine between two members of each class. A class of one takes the others' average."""
     pairs = (members * others).sum(-1, keepdim=True).unsqueeze(1)
     within = (sums * members.unsqueeze(1)).sum(-1, keepdim=True)
     return (within + within.sum(2, keepdim=True) / pairs.sum(2, keepdim=True).clamp(min=1e-3)) / (pairs + 1)
 
 
 class NeighbourFactors(Family):
-    """x is the cosine to each of an image's k nearest, (episodes, backbones, k, images).
+    """KNN factors, whose x is the cosine to each of an image's k nearest: (episodes, backbones, k, images).
 
     Mutual neighbours are listed from both ends. Unless only those count, a `one_way` pair is a factor of its other
     end too. Listing it there would pad every image to the degree of the largest hub.
@@ -151,7 +151,7 @@ class NeighbourFactors(Family):
         self.guesses *= self.filled
 
     def votes(self, values: Tensor, by: Tensor) -> Tensor:
-        """Each factor's value, credited to the neighbour's rows of `by`: (episodes, rows, images)."""
+        """Sum each image's factor `values`, times its neighbours' columns of `by`: (episodes, rows, images)."""
         votes = sum_over_neighbours(by.mT, self._other_by_image, _by_image(values)).mT
         if self.one_way is None:
             return votes
@@ -166,14 +166,14 @@ class NeighbourFactors(Family):
 
 
 def _by_image(table: Tensor) -> Tensor:
-    """(episodes, backbones, k, images) to (episodes, images, backbones × k)."""
+    """Reshape (episodes, backbones, k, images) to (episodes, images, backbones × k)."""
     return table.flatten(1, 2).mT
 
 
 def knowledge_distances(
     task: Task, strength: float, for_text: float, belief: Tensor, priors: Priors
 ) -> Unary:
-    """1 − the cosine to each knowledge prototype. Those from text count as far as they are believed."""
+    """Build the factors on 1 − the cosine to each knowledge prototype. Text prototypes are weighted by `belief`."""
     task = task.for_names()
     pairs = zip(task.knowledge_prototypes(), task.features, strict=True)
     cosines = torch.stack([normalize(known, dim=-1) @ features.mT for known, features in pairs], dim=1)
@@ -186,7 +186,7 @@ def knowledge_distances(
 
 
 def support_distances(task: Task, grams: Tensor, strength: float, priors: Priors) -> Unary:
-    """CCD: 1 − the cosine to each support centroid. A support image's own leaves that image out."""
+    """Build the CCD factors: 1 − the cosine to each support centroid. A support image is left out of its own."""
     members = task.support_members()
     own = members.unsqueeze(1)
     dots = own[..., : task.n_support] @ grams[:, :, : task.n_support]
@@ -197,14 +197,14 @@ def support_distances(task: Task, grams: Tensor, strength: float, priors: Priors
 
 
 def _nearest(grams: Tensor, k: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Each image's k nearest, as tables (..., images, k): the cosine, the neighbour, and whether that is mutual."""
+    """Find each image's k nearest. Return their cosines, indices and whether each is mutual, as (..., images, k)."""
     other = nearest_others(grams, min(k, grams.shape[-1] - 1))
     near = torch.zeros_like(grams, dtype=torch.bool).scatter_(-1, other, True)
     return grams.gather(-1, other), other, near.mT.gather(-1, other)
 
 
 def smoothed(task: Task, grams: Tensor, k: int, share: float) -> Tensor:
-    """The cosines after each image has taken in a share of its mutual neighbours, which all backbones choose."""
+    """Return the cosines after blending each image with `share` of its mutual neighbours, chosen by all backbones."""
     _, backbones, images, _ = grams.shape
     x, other, filled = _nearest(task.averaged(grams), k)
     itself = torch.arange(images, device=grams.device).view(-1, 1).expand_as(other[..., :1])
@@ -215,6 +215,6 @@ def smoothed(task: Task, grams: Tensor, k: int, share: float) -> Tensor:
 
 
 def with_unit_diagonal(grams: Tensor) -> Tensor:
-    """In place: from products to cosines."""
+    """Normalise Gram matrices in place, so that their dot products become cosines."""
     scales = grams.diagonal(dim1=2, dim2=3).clamp(min=1e-6).rsqrt()
     return grams.mul_(scales.unsqueeze(2)).mul_(scales.unsqueeze(3))

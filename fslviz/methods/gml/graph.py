@@ -18,14 +18,14 @@ class LabellingStep:
     labels: Tensor
     logits: Tensor  # (episodes, ways, labels this step)
     supported: Tensor | None = None  # (episodes, images): in the top m; None for a seed
-    promising: Tensor | None = None  # in the top n
+    promising: Tensor | None = None  # (episodes, images): in the top n; None for a seed
     seed_weights: Tensor | None = None  # (episodes, backbones, ways, images)
     seed_slope: float = 0.0  # what one more unit of cosine adds to a seed's weight
 
 
 @dataclass(frozen=True)
 class Findings:
-    """What our variant settles before the first label. None where it was not asked."""
+    """What our GML variant decides before the first label. A field is None if its option is off."""
 
     recentred: Tensor | None = None  # (episodes,), from 0 to 1: see destyling.py
     flattened: Tensor | None = None
@@ -36,7 +36,7 @@ class Findings:
 
 
 def certainty(logits: Tensor) -> Tensor:
-    """The log odds of the likeliest class, over dimension 1.
+    """Compute the log odds of the likeliest class, over dimension 1.
 
     It orders variables as their entropy does, and keeps them apart where probabilities round to one.
     """
@@ -47,7 +47,7 @@ def certainty(logits: Tensor) -> Tensor:
 
 
 class FactorGraph:
-    """Variables are images, support first."""
+    """GML's factor graph for a batch of episodes. Its variables are the images, with the support first."""
 
     def __init__(
         self,
@@ -74,7 +74,8 @@ class FactorGraph:
         self.corrections: Tensor | None = None
         self.shares: Tensor | None = None  # (episodes, ways, 1)
         self._decided = torch.zeros_like(self.membership)  # each query's logits when it was labelled
-        # Every variable's sums, which `sum_factors` sets: by the factors, by the lines, and of evidential support.
+        # `sum_factors` sets each variable's sums: of the factors' weights (`logits`), of the regression lines'
+        # predictions (`guesses`), and of evidential support (`support`).
         self.logits: Tensor
         self.guesses: Tensor
         self.support: Tensor | None = None
@@ -82,7 +83,10 @@ class FactorGraph:
 
     @property
     def certainties(self) -> Tensor:
-        """(episodes, 2, images): by `logits` and by `guesses`. Kept, as all of it at every step would be cubic."""
+        """The `certainty` of `logits` and of `guesses`, as (episodes, 2, images).
+
+        It is cached, because recomputing all of it at every step would take cubic time.
+        """
         if self._certainties is None:
             self._certainties = certainty(torch.stack([self.logits, self.guesses], 2))
         return self._certainties
@@ -92,7 +96,7 @@ class FactorGraph:
         return self.membership[..., self.task.n_support :]
 
     def correcting(self, corrections: Tensor | None) -> "FactorGraph":
-        """`corrections` is (episodes, queries): the label to give a query in place of its own, or −1."""
+        """Set the labels (episodes, queries) that override the predicted ones. −1 leaves a query uncorrected."""
         self.corrections = (
             None if corrections is None else pad(corrections, (self.task.n_support, 0), value=-1)
         )
@@ -103,7 +107,7 @@ class FactorGraph:
         return Prediction(self.labels[:, queries], self._decided[..., queries].mT.softmax(-1))
 
     def sum_factors(self, refit: bool) -> None:
-        """Take in the evidence, fit the features to it if asked, and sum every variable's factors.
+        """Update the factors from the evidence, refit them if `refit` is set, and sum them for every variable.
 
         Evidential support only picks the `m` candidates, so it is not summed once all that remain are among them.
         """
@@ -118,8 +122,12 @@ class FactorGraph:
                 family.weigh()
         if refit:
             nothing = torch.zeros_like(self.membership)
-            self._still = _with([family for family in self.unary if not family.moves], nothing, nothing)
-        self.logits, self.guesses = _with([family for family in self.unary if family.moves], *self._still)
+            self._still = _with_factors_added(
+                [family for family in self.unary if not family.moves], nothing, nothing
+            )
+        self.logits, self.guesses = _with_factors_added(
+            [family for family in self.unary if family.moves], *self._still
+        )
         self._certainties = None
         self.support = self._summed_support(refit) if self.m < self.remaining else None
         if neighbours := self.neighbours:
@@ -143,17 +151,20 @@ class FactorGraph:
         self.guesses += bias
 
     def best_supported(self) -> Tensor:
-        """(episodes, images): the `m` unlabelled with the most evidential support, by Dempster's rule."""
+        """Return a mask (episodes, images) of the `m` unlabelled images with the most evidential support."""
         if self.support is None or self.m >= self.remaining:
             return ~self.labelled
         return _top(self.support, ~self.labelled, self.m)
 
     def least_approximate_entropy(self, among: Tensor, count: int) -> Tensor:
-        """By what the features' regression lines predict."""
+        """Narrow the mask `among` to the `count` variables with the least entropy by the regression lines."""
         return among if count >= self.remaining else _top(self.certainties[:, 1], among, count)
 
     def least_entropy(self, supported: Tensor, promising: Tensor, count: int) -> LabellingStep:
-        """With its neighbours clamped, a variable's marginal is the softmax of `logits`: nothing is sampled."""
+        """Choose the `count` promising variables with the least entropy, and their labels.
+
+        With its neighbours clamped, a variable's marginal is the softmax of `logits`, so nothing is sampled.
+        """
         sureness = self.certainties[:, 0].where(promising, -torch.inf)
         count = min(count, self.remaining)
         variables = sureness.argmax(1, keepdim=True) if count == 1 else sureness.topk(count).indices
@@ -169,7 +180,7 @@ class FactorGraph:
         )
 
     def commit(self, choice: LabellingStep) -> None:
-        """From here on the variables are evidence, with their predicted labels."""
+        """Fix the chosen variables' labels, so that they count as evidence from now on."""
         columns = choice.variables.unsqueeze(1).expand_as(choice.logits)
         self.membership.scatter_(2, columns, _one_hot(choice))
         self._decided.scatter_(2, columns, choice.logits)
@@ -178,7 +189,7 @@ class FactorGraph:
         self.remaining -= choice.variables.shape[1]
 
     def tell_neighbours(self, choice: LabellingStep) -> None:
-        """Before `commit`: bring the sums of the variables' mutual neighbours up to date, and no others."""
+        """Update the sums of the chosen variables' mutual neighbours, and no others. Call this before `commit`."""
         if (neighbours := self.neighbours) is None:
             return
 
@@ -202,8 +213,8 @@ class FactorGraph:
         return torch.where(given < 0, labels, given)
 
 
-def _with(families: list[Unary], logits: Tensor, guesses: Tensor) -> tuple[Tensor, Tensor]:
-    """New sums, with these families' factors added."""
+def _with_factors_added(families: list[Unary], logits: Tensor, guesses: Tensor) -> tuple[Tensor, Tensor]:
+    """Return copies of `logits` and `guesses` with these families' factors added."""
     logits, guesses = logits.clone(), guesses.clone()
     for family in families:
         for weights, predicted in zip(family.weights.unbind(1), family.guesses.unbind(1), strict=True):
@@ -213,7 +224,7 @@ def _with(families: list[Unary], logits: Tensor, guesses: Tensor) -> tuple[Tenso
 
 
 def _top(scores: Tensor, among: Tensor, count: int) -> Tensor:
-    """Ties all stay, so that the order of the queries never decides."""
+    """Return a mask of the `count` best scores within `among`. All ties stay, so query order never decides."""
     scores = scores.where(among, -torch.inf)
     return among & (scores >= scores.topk(count, sorted=False).values.amin(-1, keepdim=True))
 
@@ -223,5 +234,5 @@ def _one_hot(choice: LabellingStep) -> Tensor:
 
 
 def _columns(table: Tensor, variables: Tensor) -> Tensor:
-    """(episodes, rows, images) to (episodes, rows, variables)."""
+    """Select the columns of `variables`: from (episodes, rows, images) to (episodes, rows, variables)."""
     return table.gather(2, variables.unsqueeze(1).expand(-1, table.shape[1], -1))

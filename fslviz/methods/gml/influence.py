@@ -1,4 +1,4 @@
-"""How much a feature says about a label: its confidence θ, and its sigmoid's τ and α.
+"""Fit how much a feature says about a label: its confidence θ, and its sigmoid's τ and α.
 
 Every function takes cases `x` with, for each, how much it counts as a match (`positive`) and as a
 mismatch (`negative`). The last dimension runs over the cases; the others are fitted independently.
@@ -18,7 +18,10 @@ _FREE_OFFSET = 3.0  # A prior this wide only keeps the fit finite.
 
 @dataclass(frozen=True)
 class Line:
-    """Class-balanced least squares of ±10 on x. Fields keep a last dimension of 1, to broadcast over x."""
+    """A regression line of ±10 on x, fitted by class-balanced least squares.
+
+    Its fields keep a last dimension of 1, to broadcast over x.
+    """
 
     slope: Tensor
     mean: Tensor  # of x; the line is zero here, because the balanced targets average to zero
@@ -30,15 +33,15 @@ class Line:
         return (x - self.mean).mul_(times * self.slope)
 
     def confidence(self, x: Tensor) -> Tensor:
-        """θ(x): the chance that the line's error at x is within δ."""
+        """Compute θ(x), the probability that the line's error at x is within δ."""
         leverage = (x - self.mean).square_().div_(self.spread).add_(1 + 1 / self.count)
         return student_within((ERROR_BOUND / self.deviation) ** 2 / leverage, self.count - 2)
 
 
 def fit_line(x: Tensor, positive: Tensor, negative: Tensor) -> Line:
-    """Without a match, a mismatch and four cases in all, the line is flat and known to explain nothing."""
+    """Fit a `Line` to the cases. It is flat unless there are a match, a mismatch and four cases in all."""
     matches, mismatches = positive.sum(-1, keepdim=True), negative.sum(-1, keepdim=True)
-    # Soft counts can add up to four but for rounding.
+    # Soft counts that should add up to four may fall just short by rounding.
     usable = (matches > 0) & (mismatches > 0) & (matches + mismatches > 3.999)
     count = torch.where(usable, matches + mismatches, 1 / _TINY**2)
     # Balanced: matches and mismatches each weigh one half.
@@ -57,7 +60,7 @@ def fit_line(x: Tensor, positive: Tensor, negative: Tensor) -> Line:
 
 
 def student_within(t_squared: Tensor, freedom: Tensor) -> Tensor:
-    """2·T(t) − 1 for Student's T, which torch lacks.
+    """Approximate P(|T| < t) = 2·T(t) − 1 for Student's t distribution, whose CDF torch lacks.
 
     Hill's normalising transform (CACM Algorithm 395): within 1e-3 at two degrees of freedom, 1e-4 at four.
     """
@@ -70,14 +73,14 @@ def student_within(t_squared: Tensor, freedom: Tensor) -> Tensor:
 
 
 def support_logit(theta: Tensor) -> Tensor:
-    """logit(e) for the confidence e = (1 + θ)/2. Dempster's rule adds these."""
+    """Compute logit(e) for the confidence e = (1 + θ)/2. Dempster's rule adds these logits."""
     theta = theta.clamp(max=1 - _TINY)
     return ((1 + theta) / (1 - theta)).log_()  # several times faster than atanh
 
 
 @dataclass(frozen=True)
 class Sigmoid:
-    """τ·(x − α): how much x raises the log odds of a match."""
+    """A feature's sigmoid model. Calling it gives τ·(x − α), which is how much x raises the log odds of a match."""
 
     tau: Tensor
     alpha: Tensor
@@ -88,7 +91,7 @@ class Sigmoid:
 
 @dataclass(frozen=True)
 class Prior:
-    """A Gaussian belief about a sigmoid, without which a few separable cases would make τ infinite."""
+    """A Gaussian prior on a sigmoid's parameters. Without it, a few separable cases would make τ infinite."""
 
     tau: float
     alpha: float
@@ -101,7 +104,7 @@ class Prior:
 
 @dataclass(frozen=True)
 class Priors:
-    """Where the sigmoids start, for the factors on distances to classes and for those on cosines to neighbours."""
+    """The priors of the sigmoids, for factors on distances to classes and for factors on cosines to neighbours."""
 
     prior_width: float = 1.0  # of τ
     distance_steepness: float = 15.0
@@ -124,7 +127,7 @@ PRIORS = Priors()
 def refit(
     start: Sigmoid, x: Tensor, positive: Tensor, negative: Tensor, prior: Prior, ways: int, steps: int
 ) -> Sigmoid:
-    """Eq. 3 for one feature: Newton steps on the log loss of the evidence, plus the prior.
+    """Refit one feature's sigmoid (Eq. 3) by Newton steps on the log loss of the evidence, plus the prior.
 
     A lone factor of weight w makes a match as likely as e^w / (e^w + ways − 1), and that is what is fitted.
     """

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 class FactorKind:
     title: str
     about: str
-    switch: str = ""  # the title of the option of this name, which sets its strength
-    to_class: bool = False  # It ties an image to each class, by a distance.
+    switch: str = ""  # the label of the option that sets this kind's strength, if it has one
+    to_class: bool = False  # whether the factor ties an image to each class by a distance
 
 
 KINDS = {

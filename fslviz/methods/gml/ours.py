@@ -38,7 +38,7 @@ class OurGML(GML):
 
     destyling: float = 1.0  # how much of what looks like style is taken out of the cosines
     smoothing: float = 0.5  # The moving centroid sees each image blended with this much of each neighbour.
-    # These two need the moving centroid.
+    # These two options take effect only with the moving centroid (`following`).
     even_within: float = 0.2  # Hold the shares even, if that costs fewer nats a query than this.
     trust: float = 6.0  # A backbone's weight grows as this power of how well it separates the classes.
 
@@ -112,7 +112,7 @@ class OurGML(GML):
 
     @torch.inference_mode()
     def without_committing(self, task: Task) -> Prediction:
-        """The control for labelling one by one: the same rounds, with no label fixed until all are."""
+        """Predict with the same rounds, but fix no label until the end. This is the control for gradual labelling."""
         graph = self.graph(task)
         for _ in range(self.constants.rounds):
             self._next_round(graph)

@@ -26,7 +26,7 @@ NEUTRAL_SHOTS = 1.25  # for the factor on shares, which is off unless asked for
 @dataclass(frozen=True)
 class PaperGML(GML):
     def graph(self, task: Task) -> FactorGraph:
-        """CCD and KNN factors for each backbone. The other kinds are ours, and are off unless asked for."""
+        """Build CCD and KNN factors for each backbone. The other kinds are our additions, and are off by default."""
         grams, unary = task.grams(), list[Unary]()
         if self.ccd:
             unary.append(support_distances(task, grams, self.ccd, WIDE_PRIORS))
@@ -58,7 +58,7 @@ class PaperGML(GML):
 
 
 def _seeds(graph: FactorGraph) -> Iterator[LabellingStep]:
-    """With one shot, a second example for each class: the nearest pairs of centroid and query go first."""
+    """Label one seed query for each class of a one-shot episode, taking the nearest centroid-query pairs first."""
     task = graph.task
     ccd = support_distances(task, task.grams(), 1.0, WIDE_PRIORS)
     # Nothing can be fitted yet, so the probabilities reported for a seed come from the prior.

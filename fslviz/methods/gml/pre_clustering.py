@@ -1,4 +1,4 @@
-"""Three things to know before labelling: do the queries form clusters, are those even, and which backbone sees them?
+"""Cluster the queries before labelling, to learn whether they form clusters, even ones, and in which backbone.
 
 The queries are clustered roughly, twice: once freely and once with the shares held even. Only those three
 answers are kept. The clusters are thrown away, and the labelling starts from the support.
@@ -23,15 +23,18 @@ def pre_cluster(
     power: float,
     constants: GMLConstants,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The even clusters (episodes, ways, queries), their cost in nats a query, and the backbones' weights."""
+    """Cluster the queries roughly, once freely and once with even class shares.
+
+    Return the even clusters (episodes, ways, queries), what evenness costs in nats a query, and the backbones' weights.
+    """
     ways, queries = task.n_way, slice(task.n_support, None)
     fixed = torch.zeros_like(moving.x[..., queries])
     for family in visual:
         fixed -= constants.fixed_sharpness * family.strength.sum(1, keepdim=True) * family.x[..., queries]
-    # Knowledge keeps its own strengths: added to every backbone, it outlasts their weights.
+    # Knowledge is added to every backbone, so that its strength does not depend on the backbones' weights.
     for family in known:
         fixed -= constants.fixed_sharpness * (family.strength * family.x[..., queries]).sum(1, keepdim=True)
-    # The two clusterings ride side by side, as twice the classes, so that each round reads the cosines once.
+    # The two clusterings run together, as twice the classes, so that each round reads the cosines once.
     membership = task.support_members().repeat(1, 2, 1)
     weights = given = task.shares()[..., None, None, None].repeat(1, 1, 2, 1, 1)
     bias = torch.zeros_like(membership[:, :ways, :1])
@@ -58,7 +61,7 @@ def pre_cluster(
 def forms_clusters(
     task: Task, grams: Tensor, clusters: Tensor, support: Unary, constants: GMLConstants
 ) -> Tensor:
-    """(episodes,): the queries are clearly nearer to others of their cluster than to the rest.
+    """Return whether each episode's queries are clearly nearer to their own cluster than to the rest.
 
     Any cloud can be cut in parts, and following those would split a common class and swamp a rare one. So the more
     queries the support alone gives to one class, the further apart the clusters must be.
@@ -77,6 +80,6 @@ def forms_clusters(
 
 
 def _by_margin(cosines: Tensor, beliefs: Tensor, given: Tensor, power: float) -> Tensor:
-    """A backbone's margin is how much nearer the queries are to their own cluster than to the average one."""
+    """Weight the backbones by margin: how much nearer the queries are to their own cluster than to the average one."""
     margins = (cosines * (beliefs - 1 / beliefs.shape[-2])).sum((-2, -1), keepdim=True) / beliefs.shape[-1]
     return (given.clamp(min=1e-9).log() + power * margins.clamp(min=1e-3).log()).softmax(1).clamp(min=1e-6)

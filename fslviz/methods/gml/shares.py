@@ -7,7 +7,10 @@ _SINKHORN_STEPS = 3
 
 
 def weak_pull(query_membership: Tensor, strength: Tensor | float) -> Tensor:
-    """Against each class by the log of its share so far (for it, if negative): (episodes, ways, 1)."""
+    """Return a bias (episodes, ways, 1) that penalises each class by the log of its share of the queries so far.
+
+    A negative `strength` favours large classes instead.
+    """
     held = query_membership.sum(-1, keepdim=True) + 1
     return -strength * (held / held.mean(1, keepdim=True)).log()
 
@@ -15,7 +18,10 @@ def weak_pull(query_membership: Tensor, strength: Tensor | float) -> Tensor:
 def lean_by_size(
     query_membership: Tensor, strength: float, shots: Tensor | float, neutral_shots: float
 ) -> Tensor:
-    """One shot needs a guard against a class that swallows the rest. With more, large classes are believed."""
+    """Return a bias that penalises large classes below `neutral_shots` shots, and favours them above it.
+
+    With one shot, a class could otherwise swallow the rest.
+    """
     return weak_pull(query_membership, strength * (neutral_shots / shots - 1))
 
 

@@ -1,4 +1,4 @@
-"""A run of GML on one episode, recorded: every label as a sum of terms that can be shown."""
+"""The record of a GML run on one episode, in which every label is a sum of terms that can be shown."""
 
 import math
 from collections.abc import Iterator
@@ -17,10 +17,10 @@ from fslviz.methods.gml.graph import FactorGraph, LabellingStep
 class Term:
     """What one feature adds to each class's logit."""
 
-    kind: str  # of `kinds.KINDS`
+    kind: str  # a key of `kinds.KINDS`
     backbone: int | None
     weights: np.ndarray  # (ways,)
-    x: np.ndarray | None = None  # for a fitted unary factor, as `weights`
+    x: np.ndarray | None = None  # (ways,), only for a fitted unary factor
     theta: np.ndarray | None = None
     slopes: np.ndarray | None = (
         None  # for a centroid factor: what one more unit of cosine adds to each weight
@@ -38,12 +38,15 @@ class NeighbourVote:
     weight: float
     slope: float  # what one more unit of similarity adds to the weight
     labelled: bool
-    membership: np.ndarray  # the neighbour's, (ways,)
+    membership: np.ndarray  # (ways,), the neighbour's class membership
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One kind of factor in one round. Arrays lead with the backbone. A factor weighs strength·θ·τ·(x − α)."""
+    """The fitted parameters of one kind of factor in one round.
+
+    Each array's first dimension is the backbone. A factor's weight is strength·θ·τ·(x − α).
+    """
 
     kind: str
     strength: np.ndarray
@@ -55,9 +58,9 @@ class Fit:
 
 @dataclass(frozen=True)
 class Step:
-    """One label. Variables are numbered support first, then queries."""
+    """The labelling of one query. Variables are numbered support first, then queries."""
 
-    turn: int  # Labels that are given together share it.
+    turn: int  # Labels that are given together have the same turn.
     variable: int
     label: int
     probabilities: np.ndarray
@@ -70,7 +73,7 @@ class Step:
 
     @property
     def seed(self) -> bool:
-        """Labelled by the one-shot rule, which need not pick the likeliest class."""
+        """Whether the one-shot seeding rule gave this label. That rule need not pick the likeliest class."""
         return not self.fits
 
     @property
@@ -95,16 +98,19 @@ class Trace:
 
     @property
     def labels(self) -> np.ndarray:
-        """In the order of the queries."""
+        """The predicted labels, in the order of the queries."""
         return np.array([step.label for step in sorted(self.steps, key=lambda step: step.variable)])
 
     @property
     def uses_true_labels(self) -> bool:
-        """Such a run answers "what if?", and measures nothing."""
+        """Whether any label was corrected to the true one.
+
+        Such a run answers "what if?", and does not measure accuracy.
+        """
         return any(step.corrected for step in self.steps)
 
     def table(self) -> pd.DataFrame:
-        """A row for each step. `query` and `label` are positions in the episode."""
+        """Return a DataFrame with a row for each step. `query` and `label` are positions in the episode."""
         supports = min(step.variable for step in self.steps)
         rows = [(s.variable - supports, s.label, s.probabilities[s.label], s.entropy) for s in self.steps]
         index = pd.RangeIndex(1, len(rows) + 1, name="step")
@@ -174,7 +180,7 @@ def _step(graph: FactorGraph, choice: LabellingStep, turn: int, place: int, fits
 
 
 def _steepness(family: Family) -> np.ndarray:
-    """strength·τ, for each backbone."""
+    """Return strength·τ for each backbone."""
     return _view(family.strength).ravel() * _view(family.sigmoid.tau).ravel()
 
 
@@ -210,5 +216,5 @@ def _edges(neighbours: NeighbourFactors | None) -> tuple[np.ndarray, np.ndarray]
 
 
 def _view(tensor: Tensor) -> np.ndarray:
-    """The first episode's part. On the CPU it shares memory with the run, so copy what the run will change."""
+    """Return the first episode's slice as an array. On the CPU it shares memory, so copy what the run will change."""
     return (tensor.numpy() if tensor.is_cpu else tensor.numpy(force=True))[0]

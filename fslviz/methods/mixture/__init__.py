@@ -1,4 +1,4 @@
-"""The mixture, for labelling a folder: any number of pictures and classes, in any shares, and some of no class."""
+"""The `mixture` method, for labelling a folder: any number of pictures, uneven classes, and pictures of no class."""
 
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -16,7 +16,7 @@ from fslviz.methods.two_sample import difference
 
 @dataclass(frozen=True)
 class Mixture:
-    """`infer` on a task."""
+    """The mixture as a method, which runs `infer` on a task."""
 
     constants: MixtureConstants = field(default=MIXTURE, metadata={"fixed": True})
     needs_knowledge: ClassVar[bool] = True
@@ -24,7 +24,7 @@ class Mixture:
     any_length: ClassVar[bool] = True
 
     def __call__(self, task: Task) -> Prediction:
-        # Features that the support has weighed set it apart from the queries, which would pass for shift.
+        # Shift is tested on unweighted features. Weighting fits the support, which would itself look like shift.
         count, joined = task.n_support, task.for_names().joined()
         shifted = difference(joined[:, :count], task.support_labels, joined[:, count:]).shifted
         vectors = task.joined([Standard.of(each, count, shifted)(each) for each in task.features])

@@ -1,9 +1,9 @@
-"""Whether a picture is of any of the classes, from how far it lies compared with pictures that are taken to be."""
+"""Estimate whether a picture is of any class, by comparing its distance with those of presumed members."""
 
 import torch
 from torch import Tensor
 
-_SET_ASIDE = 0.05  # of true members
+_SET_ASIDE = 0.05  # the share of true members that fall beyond the threshold
 _BANDWIDTH = 0.2  # of the smoothed distribution, in standard deviations
 _STEEPNESS = 2.0  # log odds for each standard deviation
 _LEAST_DEVIATION = 0.1  # of the logarithm of a squared distance

@@ -14,7 +14,7 @@ _LEAST_VARIANCE = 0.05
 
 @dataclass(frozen=True)
 class Beliefs:
-    """Only each picture's likeliest few classes are kept between rounds. Both are (episodes, pictures, few)."""
+    """Each picture's few likeliest classes and their probabilities, both (episodes, pictures, few)."""
 
     classes: Tensor
     shares: Tensor
@@ -49,7 +49,7 @@ class Clusters:
         return sums.unflatten(0, (-1, ways))
 
     def distances(self, rows: Tensor | slice) -> Tensor:
-        """Squared distances to the centroids, each with the picture itself left out: (episodes, rows, ways)."""
+        """Compute squared distances (episodes, rows, ways) to the centroids, leaving each picture out of its own."""
         distances = torch.baddbmm(
             self._lengths[:, None], self._pool.vectors[:, rows], self._centroids.mT, alpha=-2
         )

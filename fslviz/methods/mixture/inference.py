@@ -19,10 +19,10 @@ from fslviz.methods.mixture.regression import log_distance_to_nearest, parts_of,
 from fslviz.methods.mixture.stacking import fitted_weights, share_of_guesswork
 
 KINDS = ("regression", "names", "centroids", "votes")
-# These bound the cost.
+# These limits bound the running time.
 _LIKELIEST, _MOST_REGRESSED, _MOST_JUDGING = 5, 1_000, 200
-_FOLDS, _MOST_REPEATED = 3, 200_000  # pictures × classes
-_FLATTEST, _LEAST_DOUBT = 0.2, 0.01  # of the calibration's power, and of the belief in names
+_FOLDS, _MOST_REPEATED = 3, 200_000  # The latter limits pictures × classes.
+_FLATTEST, _LEAST_DOUBT = 0.2, 0.01  # the least calibration exponent, and the least doubt about the names
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Inference:
 
 
 class _Run:
-    """One inference. Tables of all pictures by all classes are made a part at a time."""
+    """One run of the inference. Tables of all pictures by all classes are computed in chunks."""
 
     def __init__(self, pool: Pool, known: Known, constants: MixtureConstants) -> None:
         self.pool, self.known, self.constants = pool, known, constants
@@ -45,7 +45,8 @@ class _Run:
         self.scores = regression(pool, self.regressed, constants)
         self.scale = torch.tensor([getattr(constants, kind) for kind in KINDS], device=known.rows.device)
         self.judges = judges = self.regressed.at_most(_MOST_JUDGING, in_whole_classes=True)
-        # The only picture of its class has no other to be predicted from, so it judges the names alone.
+        # The judges are the labelled pictures on which the weights are fitted. The only picture of its class cannot be
+        # predicted from another, so it tests the names alone.
         self.has_company = (judges.labels[..., None] == self.regressed.labels[:, None]).sum(-1) > 1
         self.tested = self.has_company | (judges.rows >= pool.examples)
         self.counts = weights_of_labels(pool, judges.rows, constants)
@@ -56,11 +57,11 @@ class _Run:
 
     @cached_property
     def belief(self) -> Tensor | float:
-        """In the names. Each answer that they foresaw raises it, and each that they did not lowers it."""
+        """The trust in the class names. Each answer that the names predict raises it, and each miss lowers it."""
         if not (names := self.pool.names):
             return 0.0
         rows, labels, surprises = self.judges.rows, self.judges.labels[..., None], self.constants.surprises
-        # Many answers are of odd pictures, which even good names foresee only dimly.
+        # Many answers are of odd pictures, which even good names predict only weakly.
         foreseen = (self.constants.names / 2 * names.scores[:, rows]).softmax(-1).gather(2, labels)[..., 0]
         evidence = ((1 - surprises) * self.pool.ways * foreseen + surprises).log() * (
             rows >= self.pool.examples
@@ -68,7 +69,7 @@ class _Run:
         return (names.belief.logit(_LEAST_DOUBT) + evidence.sum(1)).sigmoid() * (names.belief > 0)
 
     def weights(self, clusters: Clusters | None) -> tuple[Tensor, Tensor]:
-        """The weights as multiples of their constants, and the probabilities that they give the judges."""
+        """Fit the weights of the evidence, as multiples of their constants. Also return the judges' probabilities."""
         rows, names = self.judges.rows, self.pool.names
         scores = self.scores.new_zeros(len(KINDS), len(self.scores), len(rows), self.pool.ways)
         scores[0] = self.scores[:, rows]
@@ -85,7 +86,7 @@ class _Run:
         if names:
             scores[1] = names.scores[:, rows]
         scores = scores.movedim(0, -1) * self.scale
-        # The belief in the names has heard the examples already.
+        # The examples already count in the trust in the names, so a class's only example is not counted again.
         counts = self.counts * self.tested
         weights = fitted_weights(scores, self.judges.labels, counts, priors, self.constants.prior_width)
         return weights, (scores @ weights[:, None, :, None])[..., 0].softmax(-1)
@@ -93,7 +94,7 @@ class _Run:
     def beliefs(
         self, weights: Tensor, clusters: Clusters | None, out: Tensor | None
     ) -> tuple[Beliefs, Tensor]:
-        """The beliefs, and each picture's squared distance to its centroids. `out` gets all the probabilities."""
+        """Compute the beliefs, and each picture's squared distance to its centroids. `out` gets all probabilities."""
         by_regression, by_names, by_centroids, by_votes = (weights * self.scale).T[..., None, None]
         likeliest, remote = [], []
         for part in parts_of(self.pool, self.pool.ways):
@@ -151,7 +152,7 @@ class _Run:
         return belonging(remoteness, torch.cat([remoteness[:, rows], stand_ins], dim=1), counts)
 
     def all_rounds(self) -> tuple[Inference, Tensor]:
-        """The inference as the evidence gives it, and the probabilities of the judges."""
+        """Run all rounds, and return the uncalibrated inference and the probabilities of the judges."""
         weights, of_judges = self.weights(None)
         (beliefs, _), belongs = self.beliefs(weights, None, None), torch.ones_like(self.squares)
         probabilities = torch.empty_like(self.scores)
@@ -168,7 +169,7 @@ def infer(pool: Pool, known: Known, constants: MixtureConstants = MIXTURE) -> In
     run = _Run(pool, known, constants)
     found, of_judges = run.all_rounds()
     probabilities, belongs, weights = found.probabilities, found.belongs, found.weights
-    # An answer sways its neighbours, which then vote for it. So where time allows, it is judged in a run without it.
+    # An answer sways its neighbours, which then vote for it. So on small jobs, answers are scored by cross-validation.
     answers = (run.judges.rows >= pool.examples).nonzero()[:, 0]
     folds = min(_FOLDS, len(answers)) if probabilities.numel() <= _MOST_REPEATED else 0
     for fold in (answers[first::_FOLDS] for first in range(folds)):

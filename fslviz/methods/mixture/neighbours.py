@@ -1,4 +1,4 @@
-"""Each picture's mutual nearest neighbours, found once and in bounded memory."""
+"""Find each picture's mutual nearest neighbours, once and in bounded memory."""
 
 import math
 from collections.abc import Callable
@@ -15,14 +15,14 @@ from fslviz.progress import progress
 
 NEIGHBOURS = 8
 _COSINES_AT_ONCE = 4_000_000
-_WORTH_A_BAR = 5_000  # pictures
+_WORTH_A_BAR = 5_000  # the number of pictures above which a progress bar is shown
 # Neighbours are sought among so many pictures, so that time grows no faster than their number.
 _MOST_COMPARED = 25_000
 
 
 @dataclass(frozen=True)
 class Neighbours:
-    """Every tensor is (episodes, pictures, neighbours)."""
+    """Each picture's nearest neighbours and their weights. Every tensor is (episodes, pictures, neighbours)."""
 
     places: Tensor
     closeness: Tensor  # from 0 to 1
@@ -34,12 +34,12 @@ class Neighbours:
         return cls(places, closeness, closeness / (0.5 + closeness.sum(-1, keepdim=True)))
 
     def total(self, values: Tensor, weights: Tensor) -> Tensor:
-        """For each picture, the weighted sum of its neighbours' values, which are (episodes, pictures)."""
+        """Return, for each picture, the weighted sum of its neighbours' `values`, which are (episodes, pictures)."""
         return sum_over_neighbours(values[..., None], self.places, weights)[..., 0]
 
 
 def _nearest(vectors: Tensor) -> tuple[Tensor, Tensor]:
-    """Closeness is the cosine, and zero unless the neighbour has the picture among its own nearest too."""
+    """Return the indices of each picture's nearest neighbours and their cosines, which are zero unless mutual."""
     episodes, count, _ = vectors.shape
     k, blocks = min(NEIGHBOURS, count), -(-count // _MOST_COMPARED)
     cosines = vectors.new_full((episodes, count, k), -torch.inf)

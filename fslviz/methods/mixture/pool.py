@@ -1,4 +1,4 @@
-"""What the mixture is given: the pictures, what names say of them, and the labels that are known."""
+"""The inputs of the mixture: the pictures' features, their scores by class name, and the known labels."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,10 @@ _LEAST_SPREAD = 0.2  # of a text encoder's unit features
 
 @dataclass(frozen=True)
 class Standard:
-    """Centres vectors and gives them a mean squared length of one. Under shift, each side has its own mean."""
+    """Centres vectors and scales them to a mean squared length of one.
+
+    Under shift, the examples and the batch are each centred on their own mean.
+    """
 
     examples: int  # The first so many pictures are one side, and the batch is the other.
     means: Tensor  # (episodes, 2, dimensions)
@@ -31,7 +34,7 @@ class Standard:
         return cls(examples, means, spread.rsqrt().view(-1, 1, 1))
 
     def __call__(self, vectors: Tensor, rows: Tensor | None = None) -> Tensor:
-        """All of the pictures' vectors, or only those of some `rows`."""
+        """Standardise the vectors of all pictures, or only those of `rows`."""
         if rows is not None:
             return (vectors[:, rows] - self.means[:, (rows >= self.examples).long()]) * self.scale
         moved = vectors - self.means[:, 1:]
@@ -41,7 +44,7 @@ class Standard:
 
 @dataclass(frozen=True)
 class Names:
-    """What a text encoder says of the pictures."""
+    """A text encoder's scores for the pictures against the class names, and how far those can be trusted."""
 
     scores: Tensor  # (episodes, pictures, ways), from `text_scores`
     belief: Tensor  # (episodes,), from how well the names pick out the examples
@@ -68,7 +71,10 @@ class Known:
     refused: Tensor  # (refused,)
 
     def at_most(self, count: int, in_whole_classes: bool = False) -> "Known":
-        """Bound a step's cost. The classes take turns, one row each or else ten, and give their last rows first."""
+        """Return at most `count` labelled pictures, spread over the classes, to bound a step's cost.
+
+        The classes take turns to give one row (ten with `in_whole_classes`), starting from their last rows.
+        """
         if len(self.rows) <= count:
             return self
         labels, order = self.labels[0].flip(0).sort(stable=True)
@@ -80,11 +86,11 @@ class Known:
 
 
 def text_scores(features: Tensor, names: Tensor) -> Tensor:
-    """(episodes, pictures, ways), on one scale whether or not the features are centred."""
+    """Score each picture against each name, as (episodes, pictures, ways). Centring does not change the scale."""
     return features @ text_directions(features, names).mT
 
 
 def text_directions(features: Tensor, names: Tensor) -> Tensor:
-    """(episodes, ways, dimensions): the vectors whose products with the features are their `text_scores`."""
+    """Return the vectors (episodes, ways, dimensions) whose products with the features are their `text_scores`."""
     spread = features.var(1, correction=0, keepdim=True).sum(-1, True)
     return normalize(names - names.mean(1, keepdim=True), dim=-1) / spread.clamp(min=_LEAST_SPREAD).sqrt()

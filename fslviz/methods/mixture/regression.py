@@ -12,21 +12,21 @@ _VALUES_AT_ONCE = 1_000_000
 
 
 def parts_of(pool: Pool, width: int) -> list[slice]:
-    """Runs of pictures, so that a table with `width` values for each stays small."""
+    """Split the pictures into slices, so that a table with `width` values for each picture stays small."""
     episodes, pictures, _ = pool.vectors.shape
     rows = max(64, _VALUES_AT_ONCE // (episodes * max(1, width)))
     return [slice(start, min(pictures, start + rows)) for start in range(0, pictures, rows)]
 
 
 def weights_of_labels(pool: Pool, rows: Tensor, constants: MixtureConstants) -> Tensor:
-    """(episodes, rows). An example says less about a batch that is unlike it than an answer does."""
+    """Return the labels' weights (episodes, rows). Examples count less than answers if the batch is unlike them."""
     return 1 - (1 - constants.example_weight) * (pool.shifted[:, None] & (rows < pool.examples)).to(
         pool.vectors
     )
 
 
 def regression(pool: Pool, known: Known, constants: MixtureConstants) -> Tensor:
-    """Scores (episodes, pictures, ways). Those of a labelled picture are what all the others predict for it."""
+    """Compute ridge regression scores (episodes, pictures, ways). A labelled picture's are leave-one-out scores."""
     scores = pool.vectors.new_zeros(*pool.vectors.shape[:2], pool.ways)
     if not len(known.rows):
         return scores
@@ -48,9 +48,10 @@ def regression(pool: Pool, known: Known, constants: MixtureConstants) -> Tensor:
 
 
 def _origin(labelled: Tensor, of_examples: Tensor) -> Tensor:
-    """The pictures' own mean lies inside any class that dominates them, so move it to the middle of the examples.
+    """Return the regression's origin, moved from the pictures' mean towards the mean of the examples' class means.
 
-    The move is as far as the examples can place that middle, and it fades as answers come to tell the classes' shares.
+    The pictures' mean lies inside any class that dominates them. The move is larger with more examples in each class,
+    and it fades as answers reveal the classes' shares.
     """
     sizes = of_examples.sum(1, keepdim=True)
     classes, examples = (sizes > 0).sum(-1, keepdim=True), sizes.sum(-1, keepdim=True)
@@ -59,7 +60,7 @@ def _origin(labelled: Tensor, of_examples: Tensor) -> Tensor:
 
 
 def log_distance_to_nearest(pool: Pool, squares: Tensor, rows: Tensor) -> Tensor:
-    """(episodes, pictures): the logarithm of the squared distance to the nearest of `rows` other than itself."""
+    """Compute each picture's log squared distance to the nearest of `rows` but itself, as (episodes, pictures)."""
     nearest, others = [], pool.vectors[:, rows].mT
     for part in parts_of(pool, len(rows)):
         distances = torch.baddbmm(squares[:, None, rows], pool.vectors[:, part], others, alpha=-2)

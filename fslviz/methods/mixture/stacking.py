@@ -35,7 +35,7 @@ def fitted_weights(scores: Tensor, labels: Tensor, counts: Tensor, priors: Tenso
 
 
 def share_of_guesswork(sure: Tensor, right: Tensor, counts: Tensor, ways: int) -> Tensor:
-    """Return how far to blend probabilities with equal ones, so that held-out labels are as right as they say.
+    """Return how far to blend probabilities with uniform ones, so that confidence matches held-out accuracy.
 
     The arguments are (episodes, pictures). The result is (episodes,), and with no picture to judge by it is one half.
     """

@@ -1,4 +1,4 @@
-"""The methods that GPN and GML are compared with. Several backbones count as one, side by side.
+"""The baseline methods that GPN and GML are compared with. They treat several backbones as one, concatenated.
 
 Defaults were chosen on val classes by benchmarks/tune.py, as GML's were.
 """

@@ -24,7 +24,7 @@ class BDCSPN:
         return Prediction.from_logits(self.temperature * cosines(gram, prototypes)[..., task.n_support :].mT)
 
     def rectified(self, task: Task) -> tuple[Tensor, Tensor]:
-        """The Gram matrix to classify in, and the prototypes as weights on its images."""
+        """Return the Gram matrix to classify in, and the rectified prototypes as weights on the images."""
         members, shift, split = task.support_members(), _shift(task), task.n_support
         gram = task.gram()
         moved = _shifted(gram, shift)
@@ -42,7 +42,7 @@ class BDCSPN:
 
 
 def _shift(task: Task) -> Tensor:
-    """Support mean − query mean, as weights on the images."""
+    """Return the vector support mean − query mean, as weights on the images."""
     like = task.features[0]
     return torch.cat(
         [

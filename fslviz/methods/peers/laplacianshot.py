@@ -12,7 +12,7 @@ from fslviz.methods.task import Prediction, Task
 
 @dataclass(frozen=True)
 class LaplacianShot(BDCSPN):
-    """Distances to BD-CSPN's prototypes, with each query drawn to the classes of its nearest queries."""
+    """Classifies by distance to BD-CSPN's prototypes, and draws each query to the classes of its nearest queries."""
 
     neighbours: int = 2
     weight: float = 1.0  # at one shot; it falls as 1/shots, into the paper's 0.1 to 0.3 at five

@@ -10,7 +10,7 @@ from fslviz.methods.task import Prediction, Task
 
 @dataclass(frozen=True)
 class MatchingNet:
-    """A softmax of the cosines to the support images, summed by class."""
+    """Classifies by a softmax of the cosines to the support images, summed by class."""
 
     temperature: float = 10.0
     needs_knowledge: ClassVar[bool] = False

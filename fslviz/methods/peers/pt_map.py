@@ -14,12 +14,12 @@ from fslviz.methods.task import Prediction, Task
 
 @dataclass(frozen=True)
 class PTMAP:
-    """Prototypes creep towards an optimal transport of the queries that gives every class an equal share."""
+    """Moves the prototypes towards an optimal transport of the queries that gives every class an equal share."""
 
     temperature: float = 4.5
     step: float = 0.2
     rounds: int = 20
-    sinkhorn_steps: int = 10  # a round; each round starts from the last one's scales
+    sinkhorn_steps: int = 10  # in each round, which starts from the previous round's scales
     centre: bool = False
     needs_knowledge: ClassVar[bool] = False
 

@@ -10,7 +10,7 @@ from fslviz.methods.task import Prediction, Task
 
 @dataclass(frozen=True)
 class SimpleShot:
-    """The cosine to each class's support mean."""
+    """Classifies by the cosine to each class's support mean."""
 
     temperature: float = 20.0
     needs_knowledge: ClassVar[bool] = False

@@ -16,7 +16,7 @@ _NUMBERS_IN_CACHE = 2_000_000
 
 @dataclass(frozen=True)
 class TIM:
-    """Adam moves the prototypes to fit the support, make each query sure, and keep the classes even."""
+    """Optimises the prototypes with Adam to fit the support, make each query confident, and keep the classes even."""
 
     temperature: float = 3.0
     support_weight: float = 0.1
@@ -28,14 +28,17 @@ class TIM:
     needs_knowledge: ClassVar[bool] = False
 
     def __call__(self, task: Task) -> Prediction:
-        # Adam treats each dimension apart, so this alone of the peers needs the features themselves.
+        # Adam treats each dimension separately, so TIM needs the features and cannot use the Gram matrix.
         features, members = task.joined(), task.support_members()
         count = max(1, _NUMBERS_IN_CACHE // features[0].numel()) if features.is_cpu else len(features)
         parts = zip(features.split(count), members.split(count), strict=True)
         return Prediction.from_logits(torch.cat([self._fit(*part, task.n_support) for part in parts]).mT)
 
     def _fit(self, features: Tensor, members: Tensor, split: int) -> Tensor:
-        """The queries' logits, (episodes, ways, queries). Gradients are written out: it is several times faster."""
+        """Fit the prototypes, and return the queries' logits (episodes, ways, queries).
+
+        The gradients are written out by hand, which is several times faster than autograd.
+        """
         prototypes = averaged(members) @ features
         mean, square = torch.zeros_like(prototypes), torch.zeros_like(prototypes)
         across = features.mT.contiguous()
@@ -54,7 +57,7 @@ class TIM:
         return self.temperature * normalize(prototypes, dim=-1) @ across[..., split:]
 
     def _slopes(self, logits: Tensor, members: Tensor, split: int) -> Tensor:
-        """The loss's derivative by each logit."""
+        """Compute the derivative of the loss with respect to each logit."""
         probabilities = logits.softmax(1)
         support, queries = probabilities[..., :split], probabilities[..., split:]
         by_probability = self.conditional_weight * self._entropy_slope(queries)
@@ -64,7 +67,7 @@ class TIM:
         return torch.cat([fit, by_logit / queries.shape[-1]], dim=-1)
 
     def _entropy_slope(self, probabilities: Tensor) -> Tensor:
-        """Up to a constant, which the softmax removes."""
+        """Compute the entropy's derivative by each probability, up to a constant that the softmax removes."""
         if self.alpha == 1:
             return -(probabilities + 1e-12).log()
         return (probabilities + 1e-12).pow(self.alpha - 1) * (self.alpha / (1 - self.alpha))
@@ -72,7 +75,7 @@ class TIM:
 
 @dataclass(frozen=True)
 class AlphaTIM(TIM):
-    """TIM with Tsallis's entropy, which minds uneven classes less."""
+    """TIM with the Tsallis entropy, which copes better with imbalanced classes."""
 
     temperature: float = 10.0
     learning_rate: float = 0.0051

@@ -14,7 +14,7 @@ from fslviz.methods.task import Prediction, Task
 
 @dataclass(frozen=True)
 class Transported:
-    """Optimal transport moves each support image to its place among the queries. Then ProtoNet."""
+    """Moves each support image among the queries by optimal transport, and then classifies as ProtoNet does."""
 
     regularisation: float = 0.26  # of the entropy, for squared distances whose largest is one
     sinkhorn_steps: int = 50

@@ -11,7 +11,7 @@ from fslviz.methods.task import Prediction, Task
 
 @dataclass(frozen=True)
 class ZeroShot:
-    """Each query takes the class of the nearest knowledge prototype. The support has no say."""
+    """Gives each query the class of the nearest knowledge prototype, ignoring the support's labels."""
 
     temperature: float = 11.0
     needs_knowledge: ClassVar[bool] = True
