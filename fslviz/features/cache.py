@@ -1,4 +1,4 @@
-"""Vectors stored under the digest of what they describe, so that nothing is computed twice."""
+"""A disk cache of feature vectors, keyed by the digest of what they describe, so that nothing is computed twice."""
 
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,17 +14,17 @@ from fslviz.tensor_files import load_tensors, save_tensors
 
 
 class VectorCache:
-    """A folder of shards. Each is written whole and never changed, so processes can share the folder."""
+    """A folder of cached vectors in shards. A shard is never changed, so processes can share the folder."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def read(self, digests: Sequence[str]) -> dict[str, Tensor]:
-        """The stored vectors among `digests`."""
+        """Return the cached vectors for those of `digests` that have one."""
         return {key: vector for part in self.in_parts(digests) for key, vector in zip(*part, strict=True)}
 
     def in_parts(self, digests: Iterable[str]) -> Iterator[tuple[list[str], Tensor]]:
-        """The same, a shard at a time, as digests and their vectors."""
+        """Yield the cached vectors for `digests` one shard at a time, as a list of digests and their vectors."""
         wanted = set(digests)
         for shard in sorted(self.folder.glob("*.safetensors")):
             try:
@@ -38,7 +38,7 @@ class VectorCache:
             yield list(places), tensors["vectors"][list(places.values())]
 
     def missing(self, digests: Iterable[str]) -> set[str]:
-        """Without reading any vector."""
+        """Return the digests that are not in the cache, without reading any vector."""
         missing = set(digests)
         for shard in self.folder.glob("*.safetensors"):
             with suppress(FslvizError, OSError):

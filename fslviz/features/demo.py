@@ -1,4 +1,4 @@
-"""The demo's features, which are in the package."""
+"""Load the demo's precomputed features, which ship with the package."""
 
 from pathlib import Path
 
@@ -11,7 +11,10 @@ from fslviz.tensor_files import load_tensors
 
 
 def demo_features(dataset: Dataset, path: Path, size: int) -> Tensor | None:
-    """The demo with other splits, or a part of it, has the same pictures, and every framing agrees on them."""
+    """Return the bundled features for the data set's pictures, or None if they do not apply.
+
+    They also serve a part of the demo, or the demo with other splits. Every framing gives the same demo pictures.
+    """
     if dataset.name != "demo" or not path.is_file() or load_tensors(path, only=[])[1]["size"] != size:
         return None
     digests = load_demo().images["digest"].drop_duplicates()

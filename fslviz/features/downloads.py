@@ -1,4 +1,4 @@
-"""What a run will download or embed first, said before it starts."""
+"""Tell the user what a run will have to download or embed before it starts."""
 
 from collections.abc import Iterable
 
@@ -13,11 +13,11 @@ from fslviz.features.sources.timm_models import find_backbone
 from fslviz.features.styles.looks import Looks
 
 AnyEmbedder = Source | Looks | Pooled
-_QUICK_EMBEDDING, _QUICK_LOOKS = 64, 5_000  # pictures
+_QUICK_EMBEDDING, _QUICK_LOOKS = 64, 5_000  # the most pictures that are embedded within seconds
 
 
 def is_preset(source: Source) -> bool:
-    """The demo's features on it are in the package."""
+    """Return whether the source is a preset backbone whose features for the demo ship with the package."""
     if isinstance(source, clip.Clip):
         return source.name == clip.PRESET
     if not isinstance(source, timm_models.Backbone):
@@ -62,7 +62,7 @@ def _network_of(source: AnyEmbedder) -> Source:
 
 
 def pictures_to_embed(source: AnyEmbedder, dataset: Dataset) -> int:
-    """Without downloading anything."""
+    """Count the pictures that the source has yet to embed, without downloading anything."""
     if not isinstance(source, Pooled) and _is_at_hand(_network_of(source), dataset):
         return 0
     if _sizes([_network_of(source)]):
@@ -71,7 +71,10 @@ def pictures_to_embed(source: AnyEmbedder, dataset: Dataset) -> int:
 
 
 def work_before(source: AnyEmbedder, dataset: Dataset) -> str | None:
-    """What its features need first, in words that follow "needs". None if they would take seconds at most."""
+    """Describe the download or embedding that a source needs, as a phrase that follows the word "needs".
+
+    Return None if the work would take seconds at most.
+    """
     missing = pictures_to_embed(source, dataset)
     if missing and (sizes := _sizes([_network_of(source)])):
         return f"a download of {' and '.join(sizes)}"

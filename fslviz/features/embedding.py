@@ -28,7 +28,7 @@ SECONDS_PER_SHARD, _PICTURES_PER_SHARD = 20, 2_000
 
 
 Inputs = Callable[[int], Tensor]
-"""From an image's row to what a network takes of it, (views, ...). The views' features are averaged."""
+"""A function from an image's row to the network's input for it, (views, ...). The views' features are averaged."""
 
 
 class Embedder(Protocol):
@@ -45,7 +45,7 @@ Embedders = Sequence[tuple[Embedder, Inputs]]
 
 
 def framed(dataset: Dataset, size: int, steps: str, resampling: Resampling = Resampling.BICUBIC) -> Inputs:
-    """Each picture as uint8 squares, (squares, size, size, 3)."""
+    """Return a function that loads a row's picture as uint8 squares, (squares, size, size, 3)."""
     picture = dataset.picture
     assert picture
     return lambda row: torch.from_numpy(np.array(squares(picture(row, size), size, steps, resampling)))
@@ -56,7 +56,7 @@ def cache_of(key: str) -> VectorCache:
 
 
 def embed(dataset: Dataset, backbone: Embedder, inputs: Inputs) -> Tensor:
-    """Features (images, dimensions). Only pictures that the cache has not seen go through the network."""
+    """Return the features (images, dimensions). Only pictures that are not in the cache go through the network."""
     digests = dataset.picture_keys
     parts = vectors_in_parts(dataset, backbone, inputs, backbone.key, digests)
     known = {key: vector for part in parts for key, vector in zip(*part, strict=True)}
@@ -86,7 +86,7 @@ def missing_from_cache(backbone: Embedder, digests: Iterable[str]) -> set[str]:
 
 
 def fill_caches(dataset: Dataset, backbones: Embedders, rows: slice = slice(None)) -> None:
-    """Embed with all of them in one pass, so that a picture which several lack is decoded once."""
+    """Embed and cache the pictures for several backbones at once, so that each picture is decoded only once."""
     digests = dataset.picture_keys
     lacking = [missing_from_cache(backbone, digests[rows]) for backbone, _ in backbones]
     while can_cache() and (wanted := [place for place, missing in enumerate(lacking) if missing]):
@@ -122,7 +122,9 @@ def _embed_into_caches(
     def save() -> None:
         for key, vectors in unsaved.items():
             cache_of(key).write(vectors)
-            if not can_cache():  # or every pooling would need a pass of its own
+            if (
+                not can_cache()
+            ):  # Without a cache, keep them in memory, or every pooling would need a pass of its own.
                 _held(owners[key], key).update(vectors)
             vectors.clear()
 
@@ -140,14 +142,17 @@ def _embed_into_caches(
 
 
 def embed_rows(backbone: Embedder, inputs: Inputs, rows: Sequence[int]) -> Tensor:
-    """Features (rows, dimensions), with no cache."""
+    """Embed the given rows without using the cache, and return their features (rows, dimensions)."""
     return torch.cat([features for _, (features,) in in_batches([(backbone, inputs)], rows)])
 
 
 def in_batches(
     backbones: Embedders, rows: Sequence[int], loaded: Sequence[nn.Module] = ()
 ) -> Iterator[tuple[Sequence[int], list[Tensor]]]:
-    """Some rows at a time, with the vectors under each of the backbones' keys. The next batch is decoded meanwhile."""
+    """Embed the rows, and yield each batch's rows with their vectors for each of the backbones' keys.
+
+    The next batch is decoded in the background.
+    """
     if not rows:
         return
 
@@ -187,7 +192,7 @@ def in_batches(
 def outputs_of(
     backbone: Embedder, network: nn.Module, pictures: Sequence[Tensor], count: int, device: torch.device
 ) -> list[Tensor]:
-    """For each of the backbone's keys, what is cached of these pictures."""
+    """Run the network on the pictures, and return the vectors to cache under each of the backbone's keys."""
     if isinstance(backbone, Pooled):
         return backbone.summaries(network, pictures, count, device)
     return [_mean_of_views(network, pictures, count, device)]

@@ -17,7 +17,7 @@ from fslviz.tensor_files import tensors_digest
 
 
 def fingerprint(thing: object) -> str:
-    """Cover a transform or a module, all that it holds, and the user's functions and values that it refers to."""
+    """Return a digest of a transform or module, including its state and the user's code and values that it uses."""
     return key_of(list(_parts(thing, {})))
 
 
@@ -67,7 +67,11 @@ def _contents(thing: Any) -> list[Any]:
 
 
 def _of_function(function: FunctionType, with_containers: bool) -> list[Any]:
-    """A library's function may close over one of the user's. A method's lists and dicts tend to be logs."""
+    """Return the parts of a function to digest: its code, its defaults and the values that it refers to.
+
+    Of a library's function, only the name and the callables in its closure count, since those may be the user's. For a
+    method, `with_containers` is off, because the lists and dicts that it refers to tend to be logs.
+    """
     referred = [cell.cell_contents for cell in function.__closure__ or () if cell != CellType()]
     if not _is_own(function.__globals__.get("__name__", "")):
         return [function.__qualname__, *filter(callable, referred)]

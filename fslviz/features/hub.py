@@ -1,4 +1,4 @@
-"""Model files from the Hugging Face hub, with no request once they are on disk."""
+"""Download model files from the Hugging Face hub. No request is made once a file is on disk."""
 
 import errno
 import io
@@ -40,7 +40,7 @@ def _on_disk(repo: str, filename: str) -> Path | None:
 
 
 def download_size(repo: str, filename: str) -> str | None:
-    """Such as "88 MB", or None if the file is here."""
+    """Return the size of the download as text, such as "88 MB", or None if the file is already on disk."""
     if _on_disk(repo, filename):
         return None
     return f"{_MEGABYTES[repo]} MB" if repo in _MEGABYTES else "size unknown"
@@ -53,7 +53,7 @@ def hub_file(repo: str, filename: str, way_out: str = "give --backbone a folder 
         raise FslvizError(f"This needs {repo}, which is not on the server, and visitors cannot download it.")
     import huggingface_hub as hub
 
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # or it reports every retry
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # Otherwise the library logs every retry.
     bars: list[tqdm] = []
 
     class Counting(tqdm):
@@ -62,19 +62,22 @@ def hub_file(repo: str, filename: str, way_out: str = "give --backbone a folder 
             bars.append(self)
 
     def ask() -> int:
-        """Left to itself, the library would try a silent hub again for minutes."""
+        """Ask the hub for the file's size, with a timeout. A download would retry a silent hub for minutes."""
         url = hub.hf_hub_url(repo, filename)
         return hub.get_hf_file_metadata(url, timeout=_SECONDS_TO_ANSWER).size or 0
 
     megabytes = max(
-        1, round(_waited(f"Asking huggingface.co for {repo}", ask, repo, filename, way_out) / 1e6)
+        1,
+        round(
+            _request_with_progress(f"Asking huggingface.co for {repo}", ask, repo, filename, way_out) / 1e6
+        ),
     )
     download = partial(hub.hf_hub_download, repo, filename, tqdm_class=Counting)
     title = f"Downloading {repo} ({megabytes} MB)"
-    return Path(_waited(title, download, repo, filename, way_out, megabytes, bars))
+    return Path(_request_with_progress(title, download, repo, filename, way_out, megabytes, bars))
 
 
-def _waited(
+def _request_with_progress(
     title: str,
     request: Callable[[], T],
     repo: str,
@@ -83,8 +86,9 @@ def _waited(
     megabytes: int = 1,
     bars: Sequence[tqdm] = (),
 ) -> T:
-    """Make the request in a thread, and report progress even while nothing arrives, so that the wait shows and can
-    be stopped.
+    """Run the request in a thread, and return its result.
+
+    Progress is reported even while nothing arrives, so that the user sees the wait and can stop it.
     """
     future: Future[T] = Future()
 

@@ -1,4 +1,4 @@
-"""Run a frozen, pretrained network in 16 bits, where the device is faster so."""
+"""Run a frozen, pretrained network in half precision on devices where that is faster."""
 
 import os
 from typing import Any
@@ -11,7 +11,7 @@ from fslviz.features.networks import Normalised
 
 
 class QuickNetwork(nn.Module):
-    """Takes over `network`, whose weights it may convert. Features and maps come back as float32."""
+    """Runs `network` in half precision where possible, and may convert its weights in place. Outputs are float32."""
 
     def __init__(self, network: Normalised) -> None:
         super().__init__()
@@ -27,7 +27,7 @@ class QuickNetwork(nn.Module):
         if half == torch.bfloat16:  # It has float32's range, so the exact weights are not needed again.
             for layer in self.modules():
                 if type(layer) in (nn.Linear, nn.Conv2d):
-                    layer.to(half)  # or autocast would convert them for every batch
+                    layer.to(half)  # Otherwise autocast would convert the weights for every batch.
         with torch.autocast(pictures.device.type, half):
             outputs = self.network(pictures)
         floats = tuple(each.float() for each in (outputs if isinstance(outputs, tuple) else [outputs]))
@@ -37,7 +37,7 @@ class QuickNetwork(nn.Module):
 
 
 class _PatchEmbedding(nn.Conv2d):
-    """Stays in float32. It is a small part of the work, but would cause most of the error of half precision."""
+    """A patch embedding that stays in float32. It is cheap, but would cause most of half precision's error."""
 
     def forward(self, input: Tensor) -> Tensor:
         with torch.autocast(input.device.type, enabled=False):

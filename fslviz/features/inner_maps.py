@@ -1,4 +1,4 @@
-"""Networks that give, with a picture's features, the maps of up to three of their layers."""
+"""Network wrappers that return a picture's features together with the feature maps of up to three layers."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ _MOST_STAGES = 5  # A network that lists more outputs than this lists its blocks
 
 
 def depths_of(count: int) -> list[int]:
-    """Of a network's outputs, those at half, three quarters and all of its depth, or else its last three stages."""
+    """Choose the layers whose maps are used: the blocks at 1/2, 3/4 and full depth, or else the last three stages."""
     return (
         [count // 2 - 1, 3 * count // 4 - 1, count - 1] if count > _MOST_STAGES else list(range(count))[-3:]
     )
@@ -42,7 +42,7 @@ class OpenClipWithMaps(nn.Module):
 
 
 class StagesWithMaps(nn.Module):
-    """For the architectures that fslviz trains."""
+    """Wraps an architecture that fslviz trains, to return its features and the maps of its last three stages."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()

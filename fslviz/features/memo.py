@@ -1,4 +1,4 @@
-"""Results that are computed once, though several threads ask for them."""
+"""Thread-safe memoisation, and a lock that lets one long computation run at a time."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -19,7 +19,7 @@ class Memo:
         return key in self._done
 
     def without(self, *topics: str) -> "Memo":
-        """A copy, less the results whose key is one of these, or starts with one."""
+        """Return a copy without the results whose key is one of `topics`, or is a tuple that starts with one."""
         kept = Memo()
         kept._done = {
             key: each
@@ -37,7 +37,7 @@ class Memo:
 
 
 def alone(compute: Callable[[], T]) -> T:
-    """Run one embedding or fit at a time, or each visitor of a class would hold a network in memory at once."""
+    """Run `compute` under a global lock, so that the app's visitors do not all hold a network in memory at once."""
     if not _long_work.acquire(blocking=False):
         with progress("Waiting for other data to be prepared", 1) as advance:
             while not _long_work.acquire(timeout=0.5):

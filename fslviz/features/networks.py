@@ -18,7 +18,7 @@ Stage = Callable[[Tensor], Tensor]
 
 
 class Network(nn.Module):
-    """Normalised pictures (batch, 3, size, size) to features (batch, dimensions)."""
+    """A backbone that maps normalised pictures (batch, 3, size, size) to features (batch, dimensions)."""
 
     def stages(self) -> Sequence[Stage]:
         raise NotImplementedError
@@ -27,7 +27,7 @@ class Network(nn.Module):
         return maps.mean((2, 3))
 
     def forward(self, maps: Tensor, mix: Stage | None = None, mix_before: int = 0) -> Tensor:
-        """`mix` is applied ahead of one stage, for manifold mixup."""
+        """Compute the features. For manifold mixup, `mix` is applied before stage number `mix_before`."""
         for number, stage in enumerate(self.stages()):
             maps = stage(mix(maps) if mix and number == mix_before else maps)
         return self.pool(maps)
@@ -107,7 +107,7 @@ class WideResNet(Network):
             self.blocks.append(nn.ModuleDict({"layer": nn.Sequential(*group)}))
 
     def stages(self) -> Sequence[Stage]:
-        """EASY mixes at the input, or after one of the three groups."""
+        """Return the stages, split where EASY applies mixup: at the input, and after each of the three groups."""
         first, *others = (group.get_submodule("layer") for group in self.blocks)
         return [nn.Sequential(self.conv1, first), *others, nn.Identity()]
 
@@ -116,7 +116,7 @@ class WideResNet(Network):
 
 
 class ResNet18(Network):
-    """torchvision's, without its classifier."""
+    """torchvision's ResNet-18, without its classifier."""
 
     def __init__(self) -> None:
         from torchvision.models import resnet18
@@ -137,7 +137,7 @@ class Architecture:
     pretrained: bool = False
 
     def size_for(self, side: int) -> int:
-        """The papers' input size, or less for pictures that are smaller than that."""
+        """Return the input size for pictures of `side` pixels: the papers' size, or less for small pictures."""
         if self.pretrained:
             return 128 if side <= SMALL_PICTURE else 224
         return TINY_PICTURE if side <= TINY_PICTURE else 84
@@ -152,7 +152,7 @@ ARCHITECTURES = {
 
 
 class Normalised(nn.Module):
-    """Lets a model take uint8 pictures (batch, size, size, 3)."""
+    """Wraps a model so that it takes uint8 pictures (batch, size, size, 3), which this module normalises."""
 
     mean: Tensor
     std: Tensor

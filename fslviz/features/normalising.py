@@ -6,7 +6,7 @@ from torch.nn.functional import normalize
 
 
 def unit_length(vectors: Tensor) -> Tensor:
-    """`normalize` at any magnitude. Alone, it overflows from about 1e19, and gives up under 1e-12."""
+    """Scale vectors to unit length at any magnitude. Plain `normalize` fails above about 1e19 and below 1e-12."""
     largest = vectors.detach().abs().amax(-1, keepdim=True)
     # Dividing by a power of two rounds nothing.
     exponent = torch.where(largest > 0, largest.log2().floor().clamp(-126, 126), 0)
@@ -14,14 +14,15 @@ def unit_length(vectors: Tensor) -> Tensor:
 
 
 def ramp(values: Tensor, start: float, full: float) -> Tensor:
-    """0 up to `start`, 1 from `full` on, and a straight line between."""
+    """Map values to 0 up to `start`, to 1 from `full` on, and linearly in between."""
     return ((values - start) / (full - start)).clamp(0, 1)
 
 
 def leading_axes(vectors: Tensor, count: int, steps: int = 3, spare: int = 5) -> tuple[Tensor, Tensor]:
-    """Truncated PCA of (..., vectors, dimensions): the sums of squares, weakest first, and the axes as columns.
+    """Compute a truncated PCA of (..., vectors, dimensions).
 
-    By subspace iteration, since a full decomposition grows as the cube. The same vectors always give the same axes.
+    Return the sums of squares, weakest first, and the axes as columns. It uses subspace iteration, since a full
+    decomposition takes cubic time. The same vectors always give the same axes.
     """
     width = min(count + spare, *vectors.shape[-2:])
     basis = torch.randn(
@@ -43,6 +44,9 @@ def to_raw(features: Tensor, centre: Tensor) -> Tensor:
 
 
 def to_adapted(raw: Tensor, adapter: Tensor) -> Tensor:
-    """`adapter` is a square W, or for wide features two factors (2, dimensions, rank) of W = A·Bᵀ."""
+    """Apply the adapter to raw features, as normalise(x + x·W).
+
+    `adapter` is a square W, or for wide features two factors (2, dimensions, rank) of W = A·Bᵀ.
+    """
     change = raw @ adapter if adapter.ndim == 2 else raw @ adapter[0] @ adapter[1].T
     return normalize(raw + change, dim=-1)

@@ -18,7 +18,7 @@ from fslviz.storage import key_of
 
 
 def layers_of(maps: Sequence[Tensor], views: int) -> Layers:
-    """From a network's maps, each (pictures × views, channels, height, width), to what poolings take."""
+    """Convert feature maps, each (pictures × views, channels, height, width), to the patch vectors for poolings."""
     return [normalize(each.permute(0, 2, 3, 1), dim=-1).unflatten(0, (-1, views)) for each in maps]
 
 
@@ -34,7 +34,7 @@ class Pooled:
 
     @cached_property
     def keys(self) -> dict[str, str]:
-        """Each pooling's key in the cache. An edit to a pooling's file ends its entries."""
+        """Each pooling's cache key. Editing a pooling's source file invalidates its cached entries."""
         code = {
             name: inspect.getsource(inspect.getmodule(each.summarise) or each.summarise)
             for name, each in patch_poolings().items()
@@ -57,7 +57,10 @@ class Pooled:
     def summaries(
         self, network: nn.Module, pictures: Sequence[Tensor], count: int, device: torch.device
     ) -> list[Tensor]:
-        """In the order of `keys`. Each picture is (squares, ...), and the network takes `count` squares at once."""
+        """Run the network and every pooling on the pictures, and return their summaries in the order of `keys`.
+
+        Each picture is (squares, ...), and the network takes `count` squares at once.
+        """
         alike, order, parts = defaultdict(list), [], []
         for place, squares in enumerate(pictures):
             alike[squares.shape].append(place)

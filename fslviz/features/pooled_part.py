@@ -22,7 +22,7 @@ _REFERENCES, _COMPARED_AT_ONCE = 64, 64  # pictures
 
 
 class PooledPart:
-    """It has no adapter and no knowledge of its own. Those belong to the backbone's global vector."""
+    """The feature provider for one patch pooling. Adapters and knowledge belong to the global vector, not to it."""
 
     has_adapter = False
 
@@ -37,7 +37,10 @@ class PooledPart:
         return self._memo.once("given", lambda: alone(self._vectors))
 
     def centre(self) -> Tensor:
-        """As for the global vector: the mean of the train classes' images, or of all, or none for new pictures."""
+        """Return the raw space's origin: the mean of the train classes' images, or else of all.
+
+        Unlabelled data gets 0.
+        """
         dataset = self._whole.dataset
         if not dataset.labelled:
             return torch.zeros(())
@@ -56,8 +59,9 @@ class PooledPart:
         return self._stacked_summaries([self._whole.dataset.picture_keys[row] for row in self._references])
 
     def of_new_pictures(self, summaries: Tensor, row: int | None = None) -> Tensor:
-        """Their untouched vectors. With `row`, they are versions of that picture, and are not compared with its
-        group.
+        """Turn the summaries of new pictures into untransformed features.
+
+        With `row`, the pictures are versions of that one, and are not compared with references from its group.
         """
         if not self._pooling.compare_with:
             return summaries.float()
@@ -66,7 +70,10 @@ class PooledPart:
         return self._comparison(summaries.float(), excluded.expand(len(summaries), -1))
 
     def _vectors(self) -> Tensor:
-        """Summaries are read a part at a time. What a comparison makes of them is cached for this very data set."""
+        """Compute every picture's vector.
+
+        A pooling that compares pictures caches its results for this exact data set.
+        """
         dataset, key = self._whole.dataset, self._pooled.keys[self.name]
         digests = dataset.picture_keys
         if not self._pooling.compare_with:
@@ -99,7 +106,7 @@ class PooledPart:
 
     @cached_property
     def _references(self) -> np.ndarray:
-        """Rows that are chosen by their digests, so that neither labels nor the files' order have any say."""
+        """The rows of the reference pictures, chosen by digest so that neither labels nor file order affect them."""
         digests = pd.Series(self._whole.dataset.digests).drop_duplicates()
         return digests.sort_values().index[:_REFERENCES].to_numpy()
 

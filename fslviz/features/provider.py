@@ -1,4 +1,4 @@
-"""What a workspace asks of whatever gives it features, and what a feature space is."""
+"""The interfaces of a feature provider and of a feature space."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -21,62 +21,62 @@ class Provider(Protocol):
 
     @property
     def key(self) -> str:
-        """Equal for providers that give the same results."""
+        """A cache key that is equal for providers that give the same results."""
 
     @property
     def embedded(self) -> bool:
-        """Its untouched features are in memory."""
+        """Whether the untransformed features are already in memory."""
 
     @property
     def has_adapter(self) -> bool: ...
 
     @property
     def reads_text(self) -> bool:
-        """Its knowledge is a text encoder's reading of the class names."""
+        """Whether the class knowledge comes from a text encoder that reads the class names."""
 
     @property
     def source(self) -> Source: ...
 
     def learnt_from_imagenet(self, space: str) -> bool:
-        """Its GCN had ImageNet's classifier rows among its targets."""
+        """Return whether ImageNet's classifier weights were among the GCN's training targets."""
 
     def knowledge_at_hand(self, space: str) -> bool:
-        """Its knowledge needs neither a download nor a long fit."""
+        """Return whether the class knowledge is available without a download or a long fit."""
 
     def with_classes(self, dataset: Dataset) -> "Provider":
-        """For the same images with other senses or wordings. Features are not computed again."""
+        """Return a provider for the same images with other senses or wordings. Features are not computed again."""
 
     @property
     def pooled(self) -> Pooled | None:
-        """Its source with all its poolings, or None if it has only the global vector."""
+        """The source together with all its poolings, or None if it gives only the global vector."""
 
     def pooling(self, name: str) -> "Provider":
-        """The provider of one of its poolings. That of `global` is itself."""
+        """Return the provider for one of the poolings. For `global`, that is this provider."""
 
     def given(self) -> Tensor:
-        """The features untouched, (images, dimensions)."""
+        """Return the untransformed features, (images, dimensions)."""
 
     def centre(self) -> Tensor:
-        """The origin of the raw space."""
+        """Return the vector that the raw space subtracts from the unit features."""
 
     def adapter(self) -> Tensor:
-        """The W of the adapted space, if it `has_adapter`."""
+        """Return the adapter's matrix W for the adapted space, if the provider `has_adapter`."""
 
     def features(self, space: str) -> Tensor:
-        """(images, dimensions)"""
+        """Return the features in `space`, as (images, dimensions)."""
 
     def knowledge(self, space: str) -> Tensor:
-        """GPN's knowledge prototypes, (classes, dimensions). A class without one has NaN."""
+        """Return GPN's knowledge prototypes, (classes, dimensions). A class without one has NaN."""
 
     def notes(self, space: str, knowledge: bool) -> list[str]:
-        """What a user would not expect of it. With `knowledge`, of its knowledge prototypes too."""
+        """Return notes on anything unexpected about the features and, with `knowledge`, the knowledge prototypes."""
 
     def leakage_warnings(self, space: str, split: str, knowledge: bool) -> list[str]:
-        """What it has learnt from the very classes that episodes of `split` are drawn from."""
+        """Return warnings about what the provider has learnt from the very classes of `split`."""
 
 
 Placing = Callable[[Tensor, int | None], Tensor]
-"""From untouched features, and the row of the picture that they are versions of, if any, to features in a space."""
+"""A function that transforms new features into a space. It also gets the row of their original picture, or None."""
 
 
 @dataclass(frozen=True)
@@ -86,13 +86,16 @@ class Space:
     name: str
     about: str
     transform: Callable[[Provider], Tensor]
-    uses: Callable[[Provider], str]  # beyond the episode, in words that follow "uses"
-    refusal: Callable[[Sequence[Provider]], str | None] = lambda providers: None  # why it cannot be had
-    # From knowledge prototypes among centred unit vectors to where they lie in this space.
+    uses: Callable[
+        [Provider], str
+    ]  # names the data that it uses beyond the episode, as a phrase that follows "uses"
+    # why the space is unavailable, if it is
+    refusal: Callable[[Sequence[Provider]], str | None] = lambda providers: None
+    # Maps knowledge prototypes from the space of centred unit vectors into this space.
     place_knowledge: Callable[[Provider, Tensor], Tensor] = lambda provider, prototypes: prototypes
     notes: Callable[[Provider], list[str]] = (
         lambda provider: []
-    )  # what it did. They may take the transform's work.
+    )  # Notes on what the transform did. They may be as slow as the transform.
     unit_length: bool = True
     # The same transform for the untouched features of pictures that are not in the data set.
     for_new_pictures: Callable[[Provider], Placing] = field(kw_only=True)

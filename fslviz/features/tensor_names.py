@@ -9,7 +9,7 @@ from fslviz.errors import FslvizError
 
 
 def prefix_counts(names: Iterable[str], expected: Collection[str]) -> Counter[str]:
-    """For each prefix, such as "backbone." or "", how many of the `expected` names it has."""
+    """Count, for each prefix such as "backbone." or "", how many of the `expected` names occur under it."""
     return Counter(
         name[:start]
         for name in names
@@ -19,7 +19,10 @@ def prefix_counts(names: Iterable[str], expected: Collection[str]) -> Counter[st
 
 
 def network_prefix(names: Iterable[str], expected: Collection[str], owner: str) -> str:
-    """The prefix that has most of the `expected` names. Two whole networks, as teacher and student, are refused."""
+    """Return the prefix with the most `expected` names.
+
+    Two whole networks, such as teacher and student, are refused.
+    """
     counts = prefix_counts(names, expected)
     most = max(counts.values(), default=0)
     best = sorted(prefix for prefix, count in counts.items() if count == most)
@@ -29,7 +32,7 @@ def network_prefix(names: Iterable[str], expected: Collection[str], owner: str) 
 
 
 def without_prefix(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    """The tensors that have the prefix, under the rest of their names."""
+    """Return the tensors whose names have the prefix, with the prefix removed."""
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
 

@@ -1,4 +1,4 @@
-"""A timm model with every one of its tensors from the file. timm alone leaves the missing ones random."""
+"""Load a timm model, and check that the file supplies every tensor. timm alone leaves missing ones random."""
 
 import threading
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from fslviz.features.tensor_names import network_prefix, require_finite, without
 
 @dataclass
 class _Loading:
-    """What torch's `load_state_dict` found, after timm had renamed and resized what it knows how to."""
+    """The missing and unexpected keys from torch's `load_state_dict`, after timm's own renaming and resizing."""
 
     model: nn.Module | None = None
     missing: list[str] = field(default_factory=list)
@@ -24,7 +24,10 @@ class _Loading:
 
 
 def load_whole(weights: Path, owner: str, **options: Any) -> tuple[nn.Module, str]:
-    """The model of the `config.json` beside `weights`, without its classifier, and the prefix that its tensors had."""
+    """Load the timm model of the `config.json` beside `weights`, without its classifier.
+
+    Return the model, and the prefix that its tensors had in the file.
+    """
     from timm.models import load_state_dict
 
     tensors, prefix = load_state_dict(str(weights)), ""
@@ -69,7 +72,7 @@ def _load(folder: Path, tensors: dict[str, Tensor], options: dict[str, Any]) -> 
 
 @contextmanager
 def _watching() -> Iterator[_Loading]:
-    """timm builds and loads in one call, and keeps torch's findings to itself. So hook every module built."""
+    """Record the missing and unexpected keys of a load, which timm hides, by hooking every module that it builds."""
     loading, thread, hooks = _Loading(), threading.current_thread(), {}
 
     def record(module: nn.Module, keys: Any) -> None:  # The whole model's call comes last.

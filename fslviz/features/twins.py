@@ -20,16 +20,16 @@ from fslviz.features.normalising import unit_length
 _RULES = {8: 0.6, 32: 0.35}
 _WIDER_WHEN_GROUPING = 1.15  # A twin that is missed leaks, whereas a needless group costs little.
 _BY_CHANCE = 0.02
-_MANY = 0.2  # of the pictures. Data with no leak has up to about 0.15.
+_MANY = 0.2  # the share of pictures with a twin that counts as many. Data with no leak has up to about 0.15.
 _MOST_EXAMINED, _ROWS_AT_ONCE = 1_000, 1_000
 
 
 @dataclass(frozen=True)
 class Twins:
     pairs: np.ndarray  # (pairs, 2) rows of `dataset.images`, the nearest first
-    count: int  # of the pictures that have a twin
+    count: int  # the number of pictures that have a twin
     total: int
-    estimated: bool  # from a sample
+    estimated: bool  # whether `count` was estimated from a sample
 
     @property
     def many(self) -> bool:
@@ -44,7 +44,7 @@ class Twins:
 
 
 def find_twins(dataset: Dataset, features: list[Tensor]) -> Twins:
-    """Of a large data set, a sample of the pictures is examined."""
+    """Find the near twins within each class. In a large data set, only a sample of the pictures is examined."""
     rows = _originals(dataset)
     examined = np.random.default_rng(0).permutation(rows)[:_MOST_EXAMINED]
     pairs = _pairs(dataset, features, examined, 1)
@@ -92,7 +92,7 @@ def _pairs(dataset: Dataset, features: list[Tensor], rows: np.ndarray, widening:
 def _neighbourhoods(
     vectors: Tensor, groups: Tensor, widening: float, places: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The nearest of other groups, as distances and places, and the distance within which one is a twin."""
+    """Find each picture's nearest neighbours in other groups. Return distances, indices and the twin threshold."""
     # On a sphere of d dimensions, a picture is within a share s of its kth neighbour's distance in k · s^d of cases.
     sphere = vectors.shape[1] - 1
     rules = {rank: min(share, (_BY_CHANCE / rank) ** (1 / sphere)) for rank, share in _RULES.items()}

@@ -1,4 +1,7 @@
-"""Where untouched features come from. A file here with a `find` and a `RANK`, its turn to be asked, is one more."""
+"""The sources of untransformed features.
+
+To add a kind of source, add a file here with a `find` function and a `RANK`, which is its turn to be asked.
+"""
 
 from typing import Protocol
 
@@ -23,31 +26,31 @@ class Source(Protocol):
 
     @property
     def key(self) -> str:
-        """Covers the weights and the preprocessing, or the values."""
+        """A cache key that covers the weights and the preprocessing, or else the feature values."""
 
     @property
     def identity(self) -> str:
-        """Covers all that it gives. It may stand for `key` where that would need a download."""
+        """A key that covers everything that the source gives. It can replace `key` where that needs a download."""
 
     @property
     def has_maps(self) -> bool:
-        """Its `network(with_maps=True)` gives some layers' maps after the features, so that it can be pooled."""
+        """Whether `network(with_maps=True)` also returns inner feature maps, which poolings need."""
 
     def features(self, dataset: Dataset) -> Tensor:
-        """(images, dimensions)"""
+        """Return the data set's features, as (images, dimensions)."""
 
     def inputs(self, dataset: Dataset) -> Inputs:
-        """What its network takes of each image."""
+        """Return a function from an image's row to the network's input for that image."""
 
     def network(self) -> nn.Module:
-        """From a batch of `inputs` to their features."""
+        """Return the network, which maps a batch of `inputs` to their features."""
 
     def classifier_rows(self) -> Tensor | None:
-        """The weights of an ImageNet-1K classifier on these features, (1000, dimensions), if there is one."""
+        """Return the weights (1000, dimensions) of an ImageNet-1K classifier on these features, if there is one."""
 
 
 def find_source(dataset: Dataset, name: str, steps: str = WHOLE) -> Source:
-    """`steps` say how pictures are framed. The last kind refuses a name that it does not know."""
+    """Return the source of features called `name`, or raise an error. `steps` says how pictures are framed."""
     steps = TILED if steps == WHOLE and is_demo(dataset) else steps
     return next(filter(None, (kind.find(dataset, name, steps) for kind in ranked_modules(__name__))))
 

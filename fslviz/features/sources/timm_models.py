@@ -42,7 +42,7 @@ class Preset:
     small_size: int  # input pixels for data sets of small pictures
     size: int
     has_classifier: bool
-    small_up_to: int = SMALL_PICTURE  # pixels a side
+    small_up_to: int = SMALL_PICTURE  # the longest side, in pixels, that counts as small
 
 
 PRESETS = {
@@ -50,7 +50,7 @@ PRESETS = {
     "dinov2": Preset("DINOv2-S", "timm/vit_small_patch14_dinov2.lvd142m", 126, 224, False, _TINY),
 }
 LARGER = {"dinov2-base": Preset("DINOv2-B", "timm/vit_base_patch14_dinov2.lvd142m", 126, 224, False, _TINY)}
-"""Presets for remedies to offer. The demo has no features of them."""
+"""Larger backbones that the remedies can suggest. The demo has no bundled features for them."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,10 @@ class Backbone:
 
     @property
     def size(self) -> int:
-        """In whole patches, as a transformer would not see what is left over. Models of fslviz 0.1 keep theirs."""
+        """The input size in pixels, rounded to whole patches because a transformer ignores what is left over.
+
+        Models from fslviz 0.1 keep their unrounded size.
+        """
         if not self.chosen_size:
             return self._config["pretrained_cfg"]["input_size"][-1]
         architecture = self.source if self._is_preset else self._config["architecture"]
@@ -85,7 +88,7 @@ class Backbone:
 
     @cached_property
     def key(self) -> str:
-        """Covers the weights and the preprocessing."""
+        """A cache key that covers the weights and the preprocessing."""
         config = self._config
         with self._file(WEIGHTS).open("rb") as weights:
             content = hashlib.file_digest(weights, "sha256").hexdigest()
@@ -93,7 +96,7 @@ class Backbone:
 
     @property
     def identity(self) -> str:
-        """Covers all that it gives. A preset goes by its name, so that the demo needs no download."""
+        """A key for everything that the backbone gives. A preset uses its name, so that the demo needs no download."""
         return key_of(self.source, self.size, self.steps) if self._is_preset else self.key
 
     @cached_property
@@ -107,7 +110,7 @@ class Backbone:
         return False
 
     def network(self, with_maps: bool = False) -> nn.Module:
-        """Maps uint8 pictures (batch, size, size, 3) to features (batch, dimensions)."""
+        """Load the network, which maps uint8 pictures (batch, size, size, 3) to features (batch, dimensions)."""
         config = self._config["pretrained_cfg"]
         resized = config.get("fixed_input_size") and self.size != config["input_size"][-1]
         try:
@@ -134,7 +137,7 @@ class Backbone:
             raise FslvizError(f"timm cannot run {self.name} at {self.size} px: {reason}{way_out}") from error
         if (
             prefix and self.steps == CENTRAL_SQUARE
-        ):  # Only a model of fslviz 0.1 asks, and that read no prefix.
+        ):  # Only models from fslviz 0.1 use this framing, and that version did not load prefixed tensors.
             raise FslvizError(
                 f"The model was trained on random weights in place of {self.title}. Train it again."
             )
@@ -153,13 +156,13 @@ class Backbone:
 
     @property
     def may_have_classifier(self) -> bool:
-        """As far as can be told without a download."""
+        """Whether the model may have an ImageNet classifier, as far as can be told without a download."""
         return all(
             preset.has_classifier for preset in (PRESETS | LARGER).values() if preset.repo == self.source
         )
 
     def classifier_rows(self) -> Tensor | None:
-        """The weights of the ImageNet-1K classifier, (1000, dimensions), if the model has one."""
+        """Return the weights (1000, dimensions) of the model's ImageNet-1K classifier, or None if it has none."""
         if not self.may_have_classifier:
             return None
         if self._config.get("num_classes") != IMAGENET_CLASSES or "label_names" in self._config:
@@ -203,7 +206,7 @@ def imagenet_rows(classifiers: dict[str, Tensor], owner: str) -> Tensor | None:
 
 
 def split_size(name: str) -> tuple[str, int | None]:
-    """ "resnet18@128" to its name and its pixels."""
+    """Split a name such as "resnet18@128" into the backbone's name and its input size, which may be None."""
     match = re.fullmatch(r"(.+)@(\d+)", name)
     if not match:
         return name, None
@@ -218,7 +221,7 @@ def find(dataset: Dataset, name: str, steps: str) -> Backbone:
 
 
 def find_backbone(name: str, side: int) -> Backbone:
-    """A preset, a timm model's name, a hub repository or a folder, with an optional `@pixels`.
+    """Return the backbone for a preset, a timm model's name, a hub repository or a folder, with optional `@pixels`.
 
     Presets are sized for pictures of about `side` pixels.
     """

@@ -25,7 +25,8 @@ from fslviz.tensor_files import tensors_digest
 RANK = 2
 Channels = tuple[float, float, float]
 _EASY_MEAN, _EASY_STD = (125.3 / 255, 123.0 / 255, 113.9 / 255), (63.0 / 255, 62.1 / 255, 66.7 / 255)
-_HEADS = ("fc", "linear", "linear_rot", "rotationLinear", "classifier")  # of published checkpoints
+# the names of the classifier heads in published checkpoints
+_HEADS = ("fc", "linear", "linear_rot", "rotationLinear", "classifier")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class OwnNetwork:
 
     @cached_property
     def key(self) -> str:
-        """Covers the weights and the preprocessing."""
+        """A cache key that covers the weights and the preprocessing."""
         content = hashlib.sha256()
         for name in sorted(self.weights):
             content.update(self.weights[name].float().contiguous().numpy().tobytes())
@@ -50,7 +51,7 @@ class OwnNetwork:
 
     @cached_property
     def identity(self) -> str:
-        """Covers all that it gives, the classifier's rows too."""
+        """A key that covers `key` and the weights of the ImageNet classifier."""
         return key_of(
             self.key, self.imagenet_rows is not None and tensors_digest({"rows": self.imagenet_rows})
         )
@@ -87,7 +88,7 @@ def is_weights_file(name: str) -> bool:
 
 
 def read_weights(name: str, side: int, steps: str = WHOLE) -> OwnNetwork:
-    """`FILE.safetensors`, with an optional `@pixels`. The tensors' names and shapes tell the architecture."""
+    """Load a backbone from `FILE.safetensors[@pixels]`, inferring its architecture from the tensors."""
     base, size = split_size(name)
     path = existing(base, "file of weights")
     try:
@@ -123,7 +124,7 @@ def read_weights(name: str, side: int, steps: str = WHOLE) -> OwnNetwork:
 
 
 def _is_easys_for_imagenet(tensors: dict[str, Tensor], architecture: str) -> bool:
-    """By its head, which has the train classes of miniImageNet or tieredImageNet."""
+    """Return whether this is an EASY checkpoint for miniImageNet or tieredImageNet, judging by its head's size."""
     heads = [tensors[name] for name in ("linear.weight", "linear.L.weight_v") if name in tensors]
     return architecture in ("resnet12", "wrn28-10") and any(len(head) in (64, 351) for head in heads)
 

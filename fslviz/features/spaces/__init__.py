@@ -1,4 +1,4 @@
-"""Feature spaces. A file here with a `SPACE` and a `RANK`, its place in lists, is one more."""
+"""Feature spaces. To add one, add a file here with a `SPACE` and a `RANK`, which is its place in lists."""
 
 from fslviz.errors import require_choice
 from fslviz.features.discovery import ranked_modules
@@ -6,7 +6,7 @@ from fslviz.features.provider import Space
 
 
 def all_spaces() -> dict[str, Space]:
-    """A workspace's default is the first that it can have."""
+    """Return the spaces by name, in rank order. A workspace defaults to the first one that it supports."""
     return {module.SPACE.name: module.SPACE for module in ranked_modules(__name__)}
 
 

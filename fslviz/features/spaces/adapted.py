@@ -1,4 +1,4 @@
-"""Raw features through a linear layer that was trained on the train classes."""
+"""The `adapted` space: raw features passed through a linear layer that was trained on the train classes."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from fslviz.features.spaces.raw import for_new_pictures
 
 
 def _transform(provider: Provider) -> Tensor:
-    """Beside a model that has an adapter, one that has none stays raw."""
+    """Apply the provider's adapter to its raw features. A provider without an adapter keeps them raw."""
     raw = provider.features("raw")
     return to_adapted(raw, provider.adapter()) if provider.has_adapter else raw
 

@@ -1,4 +1,4 @@
-"""Features without the styles that were found in the pictures."""
+"""The `aligned` space: features from which the styles found in the pictures are removed."""
 
 from collections.abc import Sequence
 

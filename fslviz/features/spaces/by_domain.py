@@ -1,4 +1,4 @@
-"""Features without what sets the named domains apart."""
+"""The `by-domain` space: features from which the differences between the named domains are removed."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The features untouched, so that results equal those of the user's own code."""
+"""The `given` space: the features untransformed, so that results equal those of the user's own code."""
 
 import numpy as np
 from torch import Tensor
@@ -7,7 +7,7 @@ from fslviz.features.provider import Provider, Space
 
 
 def _place_knowledge(provider: Provider, prototypes: Tensor) -> Tensor:
-    """Around the labelled images' mean, at their usual distance from it."""
+    """Place the prototypes around the labelled images' mean, at those images' typical distance from it."""
     features = provider.given()[np.flatnonzero(provider.dataset.class_of >= 0)].double()
     return (features.mean(0) + features.var(0).sum().sqrt() * prototypes).float()
 

@@ -1,4 +1,4 @@
-"""Unit vectors, less their mean, at unit length again."""
+"""The `raw` space: features scaled to unit length, centred on their mean, and scaled to unit length again."""
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ def _uses(provider: Provider) -> str:
 
 
 def _place_knowledge(provider: Provider, prototypes: Tensor) -> Tensor:
-    """Pictures to classify are not centred, so their knowledge starts from the middle of the classes."""
+    """Move the prototypes to the mean of the classes if the features are uncentred, as for pictures to classify."""
     if provider.centre().ndim:
         return prototypes
     features, class_of = provider.features("raw"), provider.dataset.class_of
@@ -33,7 +33,7 @@ def for_new_pictures(provider: Provider) -> Placing:
 
 
 def without_styles_of_new_pictures(provider: Provider, grouping: Grouping) -> Placing:
-    """A new picture counts as of the group that most of its nearest pictures are of."""
+    """Return a transform that removes style from new pictures. Each takes the group of most of its neighbours."""
     removal, raw = Removal.of(provider.given(), grouping), provider.features("raw")
 
     def transform(features: Tensor, row: int | None) -> Tensor:

@@ -13,7 +13,10 @@ _FOG = 0.02  # is added to each channel, so that noise gives a black background 
 
 
 def casts_of(backgrounds: Tensor, fitted: Tensor, constants: StyleConstants) -> np.ndarray:
-    """Each picture's cast, from (pictures, 3) colours. The casts are those of the rows `fitted`."""
+    """Return each picture's colour cast, from background colours (pictures, 3).
+
+    Only the rows `fitted` are clustered.
+    """
     from sklearn.cluster import DBSCAN
     from sklearn.metrics import pairwise_distances_argmin
 

@@ -1,29 +1,35 @@
-"""The tuned numbers of finding and removing styles. `benchmarks/styles.py` ablates them."""
+"""The tuned constants for finding and removing styles. `benchmarks/styles.py` ablates them."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class StyleConstants:
-    """Looks are so many standard deviations apart, and shared content is that of `offsets.shared_content`."""
+    """The tuned constants for styles.
+
+    Distances between looks are in standard deviations. Shared content is measured by `offsets.shared_content`.
+    """
 
     # Colour casts
     cast_step: float = 0.015  # The hues of one cast are joined by steps this short.
     most_strays: float = 0.05  # the share of pictures whose background may be of no cast
 
     # Cutting the looks into groups
-    first_cuts: tuple[int, ...] = (4, 8)  # Merging is greedy, and one start may miss what another finds.
-    components: int = 16  # of the look, and of the content beside it
+    # the numbers of clusters to start from. Merging is greedy, so one start may miss what another finds.
+    first_cuts: tuple[int, ...] = (4, 8)
+    components: int = 16  # principal components kept of the look, and of the content
     pictures_a_component: int = 15
     price_of_a_group: float = 0.0005  # Any further group makes the styles a little more alike by chance.
     sizeable: float = 0.5  # A look may be a class if it has this share of a mean class's pictures.
 
     # What a split of the looks needs to pass for a style
-    deepest_valley: float = 0.2  # pictures halfway between two groups, against those at the sparser centre
+    # the most pictures halfway between two groups, as a share of those at the sparser centre
+    deepest_valley: float = 0.2
     least_apart_in_grey: float = 1.5
     least_shared: float = 0.12
-    doubt: float = 0.45  # is added to `least_shared`, over the root of the smaller group's size
-    clearly_apart: float = 6.1  # Nearer looks may be a few tight classes, and have the next two limits.
+    doubt: float = 0.45  # is divided by the root of the smaller group's size, and added to `least_shared`
+    # Looks that are nearer than this may be a few tight classes, so the next two limits apply.
+    clearly_apart: float = 6.1
     fewest_if_near: int = 60
     least_shared_if_near: float = 0.3
 
@@ -36,7 +42,7 @@ class StyleConstants:
     neighbours: float = 0.1  # the share of a group among which a picture's matches are sought
     matching_rounds: int = 3
     halved_at: float = 0.015  # A direction is halved if matched pictures vary this much along it.
-    shrinking_rounds: int = 2  # The second matching is the better for the first shrinking.
+    shrinking_rounds: int = 2  # The second matching gains from the first shrinking.
     share_of_class: float = 0.6  # For shrinking, a picture has fewer matches than its class has pictures,
     fewest_neighbours: float = 0.02  # but at least this share of a group.
 

@@ -1,4 +1,4 @@
-"""The groups that a space removes: a data set's found styles, or its named domains. Neither looks at labels."""
+"""The image groups that a space removes: a data set's found styles, or its named domains. Neither uses labels."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ from fslviz.features.styles.offsets import Grouping
 from fslviz.storage import cache_dir, caching, key_of, result_key
 from fslviz.tensor_files import load_tensors, save_tensors
 
-# It tells what pictures show, whichever backbones are in use, so that the groups are the data's own.
+# The backbone that describes the pictures' content. It is fixed, so that the groups depend on the data alone.
 CONTENT = "dinov2"
 DEMO_STYLES = DEMO_DIR / "styles.safetensors"
 
@@ -32,11 +32,11 @@ DEMO_STYLES = DEMO_DIR / "styles.safetensors"
 @dataclass(frozen=True)
 class Styles:
     grouping: Grouping
-    why_none: str  # if there is only one
+    why_none: str  # the reason, if no distinct styles were found
 
     @property
     def of(self) -> np.ndarray:
-        """Each image's, from 0 for the commonest."""
+        """Each image's style number, from 0 for the commonest style."""
         return self.grouping.groups
 
     @property
@@ -45,14 +45,14 @@ class Styles:
 
 
 def with_found_styles(dataset: Dataset) -> Dataset:
-    """Data with one domain gets its styles as domains. They are looked for when domains are first needed."""
+    """Give a data set with one domain its found styles as domains. They are computed when first needed."""
     if dataset.find_styles or not dataset.picture or len(dataset.domains) > 1:
         return dataset
     return replace(dataset, find_styles=lambda: found_styles(dataset).of)
 
 
 def _class_count(dataset: Dataset) -> int:
-    """A class that a person adds later leaves the styles as they are."""
+    """Count the classes, without those that a person added later, so that adding one does not change the styles."""
     return len(dataset.labels) - int(np.sum(dataset.classes.get("added", 0)))
 
 
@@ -63,10 +63,13 @@ def _key(dataset: Dataset) -> tuple[object, ...]:
 @cached(LRUCache(16), _key, condition=Condition())
 def found_styles(dataset: Dataset) -> Styles:
     content, classes = content_of(dataset), _class_count(dataset)
-    if len(set(dataset.digests)) < FEWEST_PICTURES:  # Then their looks need no download.
+    if (
+        len(set(dataset.digests)) < FEWEST_PICTURES
+    ):  # With too few pictures, skip the download that the looks need.
         one = Grouping.of(np.zeros(len(dataset), dtype=np.int64), content, dataset.digests, classes)
         return Styles(one, TOO_FEW)
-    # By digest, so that neither the files' order nor their names, which hold the labels, have any say.
+    # Pictures are sorted by digest, so that neither the files' order nor their names, which hold the labels, affect the
+    # result.
     digests, first, places = np.unique(dataset.digests.astype(str), return_index=True, return_inverse=True)
     key = key_of("styles", digests.tolist(), classes, content.shape[1], dataset.side)
     path = cache_dir() / "fits" / f"{result_key(key)}.safetensors"
@@ -89,7 +92,7 @@ def named_domains(dataset: Dataset) -> Grouping:
 
 
 def embedders_for_groups(dataset: Dataset, styles: bool) -> list[Backbone | looks.Looks]:
-    """What the pictures must go through to find `styles`, or else to link named domains."""
+    """Return the embedders that are needed to find styles (with `styles`), or else to align named domains."""
     content = [] if dataset.features else [_content_backbone(dataset)]
     return (
         [*content, looks.Looks()] if styles and len(set(dataset.digests)) >= FEWEST_PICTURES else [*content]
@@ -97,7 +100,7 @@ def embedders_for_groups(dataset: Dataset, styles: bool) -> list[Backbone | look
 
 
 def content_of(dataset: Dataset) -> Tensor:
-    """Features that tell what the pictures show, whichever backbones are in use."""
+    """Return features of the pictures' content, which do not depend on the backbones in use."""
     if dataset.features:
         return torch.cat(
             [unit_length(torch.tensor(each).float()) for each in dataset.features.values()], dim=1

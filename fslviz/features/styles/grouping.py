@@ -1,4 +1,4 @@
-"""From what pictures look like to groups that are styles, and not classes or halves of one style.
+"""Cluster pictures by their looks into groups that are styles, and not classes or halves of one style.
 
 Colour casts are told apart first. The pictures of each cast are then cut into too many groups, and neighbouring
 groups are merged until every split that is left passes for a style.
@@ -24,18 +24,18 @@ from fslviz.features.styles.offsets import (
 
 FEWEST_PICTURES = 40
 TOO_FEW = f"it takes {FEWEST_PICTURES} pictures to tell styles apart"
-_MOST_FITTED = 2_000  # pictures; the others are only assigned
-_CONTENT_COMPONENTS = 128  # They bound the cost of wide features.
+_MOST_FITTED = 2_000  # the most pictures that are clustered; the others are only assigned
+_CONTENT_COMPONENTS = 128  # This bounds the cost of wide features.
 
 _NOT_DISTINCT = "the pictures do not fall into clearly distinct looks"
 _ONLY_COLOUR = "the pictures' looks differ only in colour, which may be their class"
 _OTHER_CONTENT = "pictures of different looks also show different things, so the looks may be classes"
-_DOUBTS = [_NOT_DISTINCT, _ONLY_COLOUR, _OTHER_CONTENT]  # A split meets them in this order.
+_DOUBTS = [_NOT_DISTINCT, _ONLY_COLOUR, _OTHER_CONTENT]  # A split is tested for these in this order.
 
 
 @dataclass(frozen=True)
 class _Views:
-    """The same pictures four ways, each (pictures, components)."""
+    """Four representations of the same pictures, each (pictures, components)."""
 
     look: Tensor
     grey_look: Tensor
@@ -47,7 +47,7 @@ class _Views:
 def group_by_style(
     looks: Tensor, content: Tensor, classes: int, constants: StyleConstants = STYLE
 ) -> tuple[np.ndarray, str]:
-    """Each picture's style, from 0 for the commonest. If there is only that one, also the reason, in words."""
+    """Return each picture's style, from 0 for the commonest, and the reason in words if there is only one style."""
     if len(looks) < FEWEST_PICTURES:
         return np.zeros(len(looks), dtype=np.int64), TOO_FEW
     casts = casts_of(parts_of(looks)[2], _sample(len(looks)), constants)
@@ -98,7 +98,10 @@ def _group_by_look(
 
 
 def _merged_in_turn(views: _Views, count: int) -> tuple[list[np.ndarray], str]:
-    """Ever coarser groupings, and why the most promising split failed. In the last grouping, no split fails."""
+    """Cut the pictures into `count` groups, and merge pairs until every split that is left passes for a style.
+
+    Return the ever coarser groupings, and why the most promising split failed.
+    """
     from sklearn.cluster import KMeans
 
     count = min(count, len(views.look.unique(dim=0)))
@@ -110,7 +113,7 @@ def _merged_in_turn(views: _Views, count: int) -> tuple[list[np.ndarray], str]:
             tuple(sorted((group, int(apart[group].argmin())))) for group in apart.amin(1).argsort().tolist()
         )
         for first, second in nearest:
-            if doubt := _doubt_of(views, groups, first, second):
+            if doubt := _why_not_two_styles(views, groups, first, second):
                 reason = max(reason, doubt, key=_DOUBTS.index)
                 path.append(_refined(views.both, np.where(groups == second, first, groups)))
                 break
@@ -119,8 +122,8 @@ def _merged_in_turn(views: _Views, count: int) -> tuple[list[np.ndarray], str]:
     return path, reason
 
 
-def _doubt_of(views: _Views, groups: np.ndarray, first: int, second: int) -> str | None:
-    """Why two groups may not be two styles, or None if they are."""
+def _why_not_two_styles(views: _Views, groups: np.ndarray, first: int, second: int) -> str | None:
+    """Return the reason why two groups may not be two styles, or None if they pass every test."""
     constants, rows = views.constants, np.flatnonzero((groups == first) | (groups == second))
     sides, content = (groups[rows] == second).astype(np.int64), views.content[rows]
     members = members_of(sides)
@@ -146,7 +149,10 @@ def _doubt_of(views: _Views, groups: np.ndarray, first: int, second: int) -> str
 
 
 def _likeness_across(views: _Views, groups: np.ndarray, sure: np.ndarray) -> float:
-    """How alike the `sure` styles are without `groups`. It rises when a style goes, and falls when a class does."""
+    """Measure how alike the `sure` styles become once the offsets of `groups` are removed.
+
+    The score rises when that removes a style, and falls when it removes a class.
+    """
     members = members_of(groups)
     if len(members) <= groups.max():
         return -np.inf
@@ -159,7 +165,7 @@ def _likeness_across(views: _Views, groups: np.ndarray, sure: np.ndarray) -> flo
 
 
 def _refined(vectors: Tensor, groups: np.ndarray) -> np.ndarray:
-    """Reassigned by linear discriminants, which ignore what varies within every group, such as the class."""
+    """Reassign the groups by linear discriminants, which ignore what varies within all groups, such as the class."""
     for _ in range(10):
         groups = np.unique(groups, return_inverse=True)[1]
         before, groups = groups, _scores(vectors, groups, vectors).argmax(1).numpy()
@@ -169,7 +175,7 @@ def _refined(vectors: Tensor, groups: np.ndarray) -> np.ndarray:
 
 
 def _discriminant(vectors: Tensor, groups: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
-    """The groups' sizes and means, and the inverse of the covariance within them."""
+    """Return the groups' sizes and means, and the inverse of the covariance within them."""
     members = one_hot(torch.from_numpy(groups).long()).to(vectors)
     sizes = members.sum(0)
     means = members.T @ vectors / sizes[:, None]
@@ -185,7 +191,7 @@ def _scores(vectors: Tensor, groups: np.ndarray, asked: Tensor) -> Tensor:
 
 
 def _separations(vectors: Tensor, groups: np.ndarray) -> Tensor:
-    """Mahalanobis distances between the groups' means, less what chance gives small groups."""
+    """Compute the Mahalanobis distances between the groups' means, corrected for the noise of small groups."""
     sizes, means, precision = _discriminant(vectors, groups)
     gaps = means[:, None] - means
     by_chance = len(precision) * (1 / sizes[:, None] + 1 / sizes)
@@ -197,6 +203,6 @@ def _standardised(vectors: Tensor, rows: Tensor) -> Tensor:
 
 
 def _components(vectors: Tensor, rows: Tensor, count: int) -> Tensor:
-    """Scores on the leading principal components of those rows, the first first."""
+    """Project the vectors onto the `count` leading principal components of `rows`, strongest first."""
     centred = vectors - vectors[rows].mean(0)
     return centred @ torch.linalg.eigh(centred[rows].T @ centred[rows]).eigenvectors.flip(1)[:, :count]

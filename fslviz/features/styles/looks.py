@@ -1,4 +1,4 @@
-"""What a picture looks like, whatever it shows: statistics of a network's first layers, and its background."""
+"""Describe a picture's look, whatever it shows, by statistics of a network's first layers and by its background."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +16,7 @@ from fslviz.features.timm_loading import load_whole
 from fslviz.storage import key_of
 
 SIZE = 64
-_BORDER = 4  # pixels, whose upper quartile is the background's colour
+_BORDER = 4  # the width in pixels of the border whose upper quartile is the background's colour
 _WIDTHS = [256, 256, 3]
 _RESNET = find_backbone("resnet18", SIZE)
 
@@ -34,7 +34,7 @@ class Looks:
         return _Statistics(resnet).eval()
 
     def features(self, dataset: Dataset) -> Tensor:
-        """One row an image, which `parts_of` splits."""
+        """Return a vector of look statistics for each image, which `parts_of` splits."""
         return embed(dataset, self, self.inputs(dataset))
 
     def inputs(self, dataset: Dataset) -> Inputs:
@@ -45,7 +45,7 @@ class Looks:
 
 
 def parts_of(looks: Tensor) -> tuple[Tensor, ...]:
-    """The statistics in colour, those in grey, and the background's red, green and blue from 0 to 1.
+    """Split looks into the statistics in colour, those in grey, and the background's RGB values from 0 to 1.
 
     The demo's bundled looks hold no background, because all its pictures are drawn on white.
     """
@@ -53,7 +53,7 @@ def parts_of(looks: Tensor) -> tuple[Tensor, ...]:
 
 
 class _Statistics(nn.Module):
-    """Each channel's mean and deviation after the stem and after the first stage, and then the background."""
+    """Computes each channel's mean and deviation after the stem and the first stage, and the background colour."""
 
     def __init__(self, resnet: Any) -> None:
         super().__init__()

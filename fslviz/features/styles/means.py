@@ -1,4 +1,4 @@
-"""The centre of each group of images, for groups whose images cannot be matched in pairs."""
+"""Estimate the centre of each group of images, for groups whose images cannot be matched in pairs."""
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ _MOST_CLUSTERS, _STARTS, _ROUNDS = 32, 8, 10  # These bound the cost.
 
 
 def mean_offsets(vectors: Tensor, groups: Tensor) -> Tensor:
-    """A tiny group's mean is mostly its own images, so it counts for less. A group of one image is not moved."""
+    """Return each group's offset from the overall mean, shrunk for small groups and zero for a group of one."""
     sizes = groups.bincount().clamp(min=1)[:, None]
     sums = vectors.new_zeros(len(sizes), vectors.shape[1]).index_add(0, groups, vectors - vectors.mean(0))
     return sums / sizes * (1 - 1 / sizes)

@@ -27,7 +27,7 @@ Pair = tuple[int, int]
 
 
 def members_of(groups: np.ndarray, digests: np.ndarray | None = None) -> dict[int, np.ndarray]:
-    """A sample of each group's rows, the largest group first. Those too small to measure are left out."""
+    """Return a sample of each group's rows, with the largest group first. Groups that are too small are left out."""
     rows = np.arange(len(groups)) if digests is None else np.unique(digests.astype(str), return_index=True)[1]
     rows = np.random.default_rng(0).permutation(rows)
     rows = rows[np.argsort(groups[rows], kind="stable")]
@@ -43,7 +43,7 @@ def pairs_of(members: dict[int, np.ndarray]) -> list[Pair]:
 
 
 def shared_content(first: Tensor, second: Tensor, power: int = 3) -> float:
-    """About 0 for two groups of different classes, and 0.1 to 1 for the same classes in two styles.
+    """Measure how much content two groups share: about 0 for different classes, and 0.1 to 1 for the same classes.
 
     It is the mean cubed cosine across the groups, against that within them, once each is centred. Noise cancels in an
     odd power, and tight clusters do not. Two classes alone cancel too, and need `power` 2.
@@ -64,7 +64,10 @@ def offsets_between(
     constants: StyleConstants,
     start: Tensor | None = None,
 ) -> Tensor:
-    """The offsets, (groups, dimensions), by least squares over matched images. One in no pair keeps its `start`."""
+    """Estimate the groups' offsets (groups, dimensions) by least squares over matched images.
+
+    A group that is in no pair keeps its `start`.
+    """
     pairs, count = list(pairs), max(members, default=0) + 1
     samples = {group: vectors[rows] for group, rows in members.items()}
     start = vectors.new_zeros(count, vectors.shape[1]) if start is None else start
@@ -116,11 +119,11 @@ class Grouping:
 
 @dataclass(frozen=True)
 class Removal:
-    """Centred unit vectors, less each group's offset, and shrunk along what still differs between groups."""
+    """Removes the differences between groups: it subtracts each group's offset, and shrinks what still differs."""
 
-    offsets: Tensor  # (groups, dimensions), each with the common mean
+    offsets: Tensor  # (groups, dimensions), each including the common mean
     axes: Tensor  # (dimensions, axes)
-    lost: Tensor  # the share that goes along each axis
+    lost: Tensor  # the share that is removed along each axis
 
     @classmethod
     def of(cls, features: Tensor, grouping: Grouping) -> "Removal":
@@ -167,7 +170,7 @@ def without_groups(features: Tensor, grouping: Grouping) -> Tensor:
 
 
 def _mutual(cosines: Tensor, share: float) -> Tensor:
-    """Pairs of which each is among the other's nearest."""
+    """Return a mask of the mutual nearest neighbours: the pairs in which each is among the other's nearest."""
     down, across = (min(size, max(3, int(share * size))) for size in cosines.shape)
     return (cosines >= cosines.topk(across, 1).values[:, -1:]) & (
         cosines >= cosines.topk(down, 0).values[-1:]

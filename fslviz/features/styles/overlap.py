@@ -1,4 +1,4 @@
-"""Whether groups of images have classes in common. No space may use this, but a warning may."""
+"""Check whether groups of images have classes in common. This reads labels, so only warnings may use it."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from fslviz.data.dataset import Dataset
 
 
 def groups_with_no_shared_class(dataset: Dataset, groups: np.ndarray) -> list[int]:
-    """Only labelled images count, so a group that has none is never listed."""
+    """Return the groups that share no class with any other. A group without labelled images is never listed."""
     labelled = dataset.class_of >= 0
     has_class = np.zeros((groups.max() + 1, len(dataset.labels)), dtype=bool)
     has_class[groups[labelled], dataset.class_of[labelled]] = True
