@@ -1,4 +1,4 @@
-"""Two long jobs in two threads. Small tensor operations gain more from that than from sharing the cores."""
+"""Run two long jobs in two threads. For small tensor operations, that is faster than giving each all cores in turn."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +14,10 @@ B = TypeVar("B")
 
 
 def at_once(first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
-    """Only the second tells of its progress. If it fails or is interrupted, the first stops too."""
+    """Run two jobs at the same time, each on half of the cores, and return both results.
+
+    Only the second job reports its progress. If it fails or is interrupted, the first stops too.
+    """
     cores, stop = torch.get_num_threads(), Event()
     if cores < 2:
         return first(), second()

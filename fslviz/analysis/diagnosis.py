@@ -1,4 +1,4 @@
-"""From many episodes to the few that are worth opening."""
+"""Diagnose a run of many episodes: rank the worst ones, and find the images and causes behind the mistakes."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -19,7 +19,7 @@ from fslviz.errors import require_choice, require_kind
 from fslviz.progress import progress
 from fslviz.workspace import AnyEpisodes, AnyMethods, Workspace
 
-EXAMINED = 100  # episodes searched for a cause, from the top of a ranking
+EXAMINED = 100  # the number of episodes, from the top of a ranking, that are searched for a cause
 _FEWEST_EXAMINED, _USUAL_IMAGES = 3, 320
 
 
@@ -59,20 +59,20 @@ class Diagnosis(Evaluation):
 
     @property
     def evaluation(self) -> Evaluation:
-        """The diagnosis itself."""
+        """The run's `Evaluation`, which is the diagnosis itself."""
         return self
 
     def affordable(self, usual: int = EXAMINED) -> int:
-        """How many episodes to search for causes. Past 320 images an episode, it falls with their square."""
+        """Return how many episodes to search for causes. Above 320 images an episode, it falls with their square."""
         images = self.supports.counts.max() + self.queries.counts.max()
         return min(usual, max(_FEWEST_EXAMINED, int(usual * (_USUAL_IMAGES / images) ** 2)))
 
     def episode(self, index: int) -> Episode:
-        """The run's episode of that number."""
+        """Return the run's episode with this index."""
         return self.episodes[index]
 
     def explain(self, index: int, method: str | None = None) -> Explanation:
-        """The causes of each mistake in that episode."""
+        """Find the causes of each mistake in the episode with this index."""
         episode = self.episode(index)
         key = self._name(method), int(index)
         if key not in self._explanations:
@@ -80,7 +80,7 @@ class Diagnosis(Evaluation):
         return self._explanations[key]
 
     def compare(self, before: str, after: str) -> Comparison:
-        """Two of the run's methods, by name."""
+        """Compare two of the run's methods, given by name."""
         return Comparison((self, self._name(before)), (self, self._name(after)))
 
     def ranking(
@@ -92,7 +92,7 @@ class Diagnosis(Evaluation):
         cause: str | None = None,
         mistakes_in: str | None = None,
     ) -> pd.DataFrame:
-        """Episodes, with each method's accuracy: the worst first, or those where `against` disagrees most.
+        """Rank the episodes, with each method's accuracy: the worst first, or those where `against` disagrees most.
 
         `label` keeps episodes with that class, and `domain` those with support from it. `mistakes_in` keeps
         those in which most wrong queries are of a domain. `cause` keeps, of the first `affordable()` that are left,
@@ -130,7 +130,7 @@ class Diagnosis(Evaluation):
         return table[(counts[cause] > 0) & (counts[cause] == counts.max(axis=1))]
 
     def cause_counts(self, indices: Sequence[int], method: str | None = None) -> pd.DataFrame:
-        """For some episodes, their wrong queries by chief cause."""
+        """Count the wrong queries in each of these episodes by their chief cause."""
         require_kind(indices, Collection, "a list of episodes' numbers")
         rows, causes = [], causes_of(self.methods[self._name(method)])
         with progress("Looking for causes", len(indices), "episode") as advance:
@@ -141,7 +141,11 @@ class Diagnosis(Evaluation):
         return pd.DataFrame(rows, pd.Index(indices, name="episode"), causes, dtype=int)
 
     def behind(self, truth: str, label: str, method: str | None = None) -> pd.DataFrame:
-        """The images in one cell of the confusion matrix: `row, file, times, episode` (the first), commonest first."""
+        """List the images in one cell of the confusion matrix, with the most frequent first.
+
+        The columns are `row, times, episode, file, label`. `episode` is the first one in which the image fell in this
+        cell.
+        """
         dataset = self.workspace.dataset
         for name in (truth, label):
             require_choice("class", name, dataset.labels)
@@ -158,9 +162,10 @@ class Diagnosis(Evaluation):
         return self._named(table).sort_values("times", ascending=False, kind="stable")
 
     def harmful_support(self, method: str | None = None) -> pd.DataFrame:
-        """Support images by `extra_errors`: mistakes to or from their class, beyond its average, over their `uses`.
+        """Rank the support images by how many more mistakes than usual occur when they are in the support.
 
-        `episode` is the one in which an image did worst. This is a tally, not an intervention.
+        `extra_errors` counts the mistakes to or from an image's class beyond that class's average, summed over the
+        image's `uses`. `episode` is the one in which it did worst. This is a tally, not an intervention.
         """
         dataset, supports, labels = self.workspace.dataset, self.supports, self._labels(method)
         classes, wrong = dataset.class_of[supports.rows], labels != self._truth

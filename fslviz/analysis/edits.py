@@ -1,4 +1,4 @@
-"""Changes to an episode's support. The queries always stay, so that before and after compare."""
+"""Edit an episode's support set. The queries never change, so that results before and after can be compared."""
 
 from dataclasses import replace
 from numbers import Integral
@@ -19,7 +19,10 @@ _FEWEST_SPARE = 3
 def unused(
     dataset: Dataset, episode: Episode, way: int, domain: str | None = None, keep_support: bool = False
 ) -> np.ndarray:
-    """A class's images that share no group with a query, and that are not in the support unless `keep_support`."""
+    """Return the rows of a class's images that could join the support, because they share no group with a query.
+
+    The present support images are left out, unless `keep_support` is set.
+    """
     pool = dataset.pool(episode.classes[way], domain)
     pool = pool[
         ~np.isin(dataset.group_of[pool], dataset.group_of[np.append(episode.query, episode.outsiders)])
@@ -98,7 +101,7 @@ def with_support_domain(dataset: Dataset, episode: Episode, domain: str, seed: i
 def redrawn(
     dataset: Dataset, episode: Episode, count: int, seed: int, domain: int | None = None, borrow: bool = False
 ) -> list[Episode]:
-    """`count` episodes with other support images: from one domain, or each from its own.
+    """Return `count` copies of the episode with a redrawn support, from `domain` or else from each image's own.
 
     Where the queries leave a class too few, `borrow` lets those queries serve as support as well. Without it,
     or with no image at all to be had, the support image stays.

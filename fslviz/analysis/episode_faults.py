@@ -1,4 +1,7 @@
-"""Faults of a whole episode, each shown by undoing it: one class takes most queries, or draws them by its length."""
+"""Detect faults of a whole episode: one class takes most queries, or attracts them by a short prototype.
+
+A fault is reported only if undoing it raises the accuracy.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -10,25 +13,29 @@ from fslviz.methods import entry_of, gpn
 from fslviz.methods.gml.shares import sinkhorn_bias
 from fslviz.workspace import BoundMethod
 
-_MOST, _TOO_MANY = 0.5, 1.5  # a class's share of the labels; and that against its true share
-_SHORTER = 0.97  # than the other prototypes' mean length
+# A class has collapsed the episode if it takes over half of the queries, and 1.5 times its true share.
+_MOST, _TOO_MANY = 0.5, 1.5
+_SHORTER = 0.97  # A prototype is short below this share of the other prototypes' mean length.
 _SINKHORN_TURNS, _LEAST_PROBABILITY = 60, 1e-20
 
 
 @dataclass(frozen=True)
 class Fault:
     way: int
-    taken: int  # queries that the class was given
-    own: int  # that are really its
-    labels: np.ndarray  # once the fault is undone
-    length: float = 1.0  # of its prototype, against the others' mean
+    taken: int  # the number of queries that were given this class
+    own: int  # the number of queries that really are of this class
+    labels: np.ndarray  # the predicted labels once the fault is undone
+    length: float = 1.0  # the length of its prototype, relative to the others' mean
 
     def mends(self, query: int, labels: np.ndarray, truth: np.ndarray) -> bool:
         return bool(labels[query] == self.way and self.labels[query] == truth[query])
 
 
 def collapse(episode: Episode, labels: np.ndarray, probabilities: np.ndarray) -> Fault | None:
-    """Undone by one bias a class, such that each expects its true share of the queries."""
+    """Detect that one class takes most of the queries, or return None.
+
+    The fault is undone by adding a bias to each class, such that each expects its true share of the queries.
+    """
     way, taken, own = _greediest(episode, labels)
     if taken <= _MOST * len(labels) or taken < _TOO_MANY * own or np.isnan(probabilities).any():
         return None
@@ -36,7 +43,7 @@ def collapse(episode: Episode, labels: np.ndarray, probabilities: np.ndarray) ->
     true_counts = torch.tensor(np.bincount(episode.query_labels, minlength=logits.shape[1])).view(1, -1, 1)
     for _ in range(
         _SINKHORN_TURNS
-    ):  # Even shares, where each class has already "taken" what it lacks to the largest.
+    ):  # Sinkhorn aims at even shares, so each class starts with `taken` set to its gap to the largest class.
         logits = logits + sinkhorn_bias(
             torch.zeros_like(logits[..., :1]), logits, taken=true_counts.max() - true_counts
         )
@@ -44,7 +51,11 @@ def collapse(episode: Episode, labels: np.ndarray, probabilities: np.ndarray) ->
 
 
 def attraction(bound: BoundMethod, episode: Episode, labels: np.ndarray) -> Fault | None:
-    """Unlike examples have a short mean, which lies near to whatever is far from all. Undone by equal lengths."""
+    """Detect that one class attracts queries because its prototype is short, or return None.
+
+    Dissimilar examples have a short mean, which lies near any query that is far from all classes. The fault is undone
+    by giving all prototypes the same length.
+    """
     way, taken, own = _greediest(episode, labels)
     if taken < _TOO_MANY * max(1, own) or ((entry := entry_of(bound.name)) and entry.transductive):
         return None

@@ -22,7 +22,7 @@ USUAL_EPISODES = 1000
 MAX_KEPT_ANSWERS = 50_000_000  # episodes × queries × methods
 _SAMPLED_QUERIES = 300_000  # So many answers are always kept, for `ci95_data` and the curves.
 LAMS = torch.arange(101) / 100
-# More gains a CPU nothing, and the app can stop a run only between chunks.
+# Larger chunks are no faster on a CPU, and the app can stop a run only between chunks.
 _MOST_PER_CHUNK = {"cuda": 250, "cpu": 64}
 
 
@@ -79,7 +79,7 @@ def evaluate(
             for name, method in bound.items():
                 start = time.perf_counter()
                 prediction = method(tasks[places[name]]) if name in places else method.predict(chunk)
-                prediction.labels.cpu()  # which waits for a GPU to finish
+                prediction.labels.cpu()  # This waits for a GPU to finish, so that the timing is right.
                 tallies[name].seconds += time.perf_counter() - start if name in places else np.nan
                 tallies[name].add(mixed, prediction, keep)
             if keep:
@@ -102,7 +102,7 @@ def evaluate(
 
 
 def _shared_groups(episodes: Episodes) -> list[str]:
-    """Drawn episodes keep groups apart, but listed ones are taken as they are."""
+    """Return a warning if listed episodes have a group in both support and queries. Drawn episodes never do."""
     group_of = episodes.dataset.group_of
     listed = () if episodes.settings else episodes
     count = sum(np.isin(group_of[each.query], group_of[each.support]).any() for each in listed)
@@ -126,7 +126,9 @@ def episodes_for(
     chosen = workspace.episodes(episodes, **settings)
     if not chosen.dataset.labelled:
         raise FslvizError("Methods can be evaluated only where the queries' true classes are known.")
-    for method in methods:  # One may be bound to a workspace with other models.
+    for (
+        method
+    ) in methods:  # Check for seen classes, as a method may be bound to a workspace with other models.
         if method.workspace.providers is not workspace.providers:
             method.workspace.episodes(chosen)
     return chosen

@@ -22,7 +22,7 @@ _ROWS_OF_A_PART = 1_000_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """Some methods' results on the same episodes. It shows itself in a notebook.
+    """The results of several methods on the same episodes. A notebook displays them as a table.
 
     Attributes:
         workspace: The one that the episodes were drawn in.
@@ -38,12 +38,14 @@ class Evaluation:
     capped: int
     notes: list[str]
     _tallies: dict[str, Tally]
-    _sides: tuple[Side, Side]  # of the first episodes, or of all if every answer was kept
+    _sides: tuple[
+        Side, Side
+    ]  # the supports and queries of the first episodes, or of all if every answer was kept
     _keeps_all: bool
 
     @cached_property
     def accuracies(self) -> pd.DataFrame:
-        """In percent: a row for each episode's index, and a column for each method."""
+        """The accuracies in percent, with a row for each episode's index and a column for each method."""
         columns = {name: np.concatenate(tally.accuracies) for name, tally in self._tallies.items()}
         return pd.DataFrame(columns, pd.Index(self.episodes.indices, name="episode"))
 
@@ -56,7 +58,7 @@ class Evaluation:
         )
 
     def summary(self) -> pd.DataFrame:
-        """A row for each method: `accuracy, ci95, difference, difference_ci95, calibration_error, seconds`, and more.
+        """Return a row for each method: `accuracy, ci95, difference, difference_ci95, calibration_error, seconds`, etc.
 
         `ci95` covers the draw of episodes from these pictures. `ci95_data` also covers the draw of the pictures, by a
         bootstrap over their groups: it is the one to use for new data of the same kind. `difference` is paired,
@@ -91,13 +93,16 @@ class Evaluation:
         )
 
     def confusion(self, method: str | None = None) -> pd.DataFrame:
-        """Queries of each true class (rows) by the label given (columns). The default method is the first."""
+        """Return the confusion matrix: true classes in rows, predictions in columns.
+
+        The default method is the first.
+        """
         labels = [self.episodes.dataset.labels[class_id] for class_id in self.episodes.classes]
         counts = self._tallies[self._name(method)].confusion
         return pd.DataFrame(counts, pd.Index(labels, name="truth"), pd.Index(labels, name="label"), copy=True)
 
     def per_class(self, method: str | None = None) -> pd.DataFrame:
-        """`queries, accuracy, precision, recall, f1` of each class that was asked about, the worst first.
+        """Return `queries, accuracy, precision, recall, f1` for each class that had queries, with the worst first.
 
         All but the first are in percent, and a class's accuracy is its recall. `.mean()` gives the macro means.
         """
@@ -105,7 +110,10 @@ class Evaluation:
         return table[table["queries"] > 0].sort_values("accuracy", kind="stable")
 
     def reliability(self, method: str | None = None) -> pd.DataFrame:
-        """For each tenth of the range of probabilities: its `labels`, their mean `probability` and their `accuracy`."""
+        """Return the data of a reliability diagram, with a row for each tenth of the range of probabilities.
+
+        Each row has the number of `labels` in that range, their mean `probability` and their `accuracy`.
+        """
         count, believed, right = self._tallies[self._name(method)].calibration.reshape(3, 10, -1).sum(2)
         table = pd.DataFrame(
             {"probability": believed, "accuracy": right}, pd.RangeIndex(0, 100, 10, name="from")
@@ -115,7 +123,7 @@ class Evaluation:
         return table
 
     def curve(self, positive: str | None = None, method: str | None = None) -> pd.DataFrame:
-        """For a run of two classes, the ROC and precision-recall curves: `threshold, recall, precision, false_alarms`.
+        """Compute the ROC and precision-recall curves of a two-class run: `threshold, recall, precision, false_alarms`.
 
         A query is flagged if its probability of the class `positive` is at least the threshold. The default class is
         the one with fewer queries. `attrs` has `positive`, `auroc` and `average_precision`.
@@ -134,7 +142,7 @@ class Evaluation:
         return curve
 
     def threshold(self, recall: float, positive: str | None = None, method: str | None = None) -> pd.Series:
-        """The row of `curve` with the highest threshold that reaches this recall, which is in percent."""
+        """Return the row of `curve` with the highest threshold that reaches `recall`, which is in percent."""
         require_range("The recall, in percent,", recall, 1, 100)
         curve = self.curve(positive, method)
         return curve[curve["recall"] >= recall - 1e-9].iloc[0]
@@ -146,7 +154,7 @@ class Evaluation:
         )
 
     def verdict(self, method: str | None = None) -> list[str]:
-        # Sentences on what the accuracy alone would hide.
+        # Return sentences on what the accuracy alone would hide.
         row, title = self._summary.loc[self._name(method)], self.methods[self._name(method)].title
         sentences, measure, value = [], "accuracy", row["accuracy"]
         if self.episodes.has_fixed_shares:
@@ -159,8 +167,9 @@ class Evaluation:
         return sentences
 
     def scores(self, method: str) -> np.ndarray:
-        # A value for each episode, whose mean is what the run should be judged by. With fixed class shares that is
-        # the balanced accuracy, and each episode counts by how far its queries are from their classes' recalls.
+        # Return a score for each episode, whose mean is the run's main figure: normally the accuracy. With fixed class
+        # shares it is the balanced accuracy, and each episode counts by how far its queries are from their classes'
+        # recalls.
         if not self.episodes.has_fixed_shares:
             return self.accuracies[method].to_numpy()
         queries = self._sides[1]
@@ -174,7 +183,7 @@ class Evaluation:
         )
 
     def on_queries(self, kept: np.ndarray) -> "Evaluation":
-        # The same run, scored only on the queries whose images are flagged in `kept`.
+        # Return the same run, scored only on the queries whose images are flagged in `kept`.
         queries, class_of = self.queries, self.episodes.dataset.class_of
         flags = kept[queries.rows]
         side = Side(queries.rows[flags], queries.per_episode(flags))
@@ -203,7 +212,7 @@ class Evaluation:
         return effects(supports, queries, self._sampled(method)[0] == queries.label, weights, by_class)
 
     def describe_features(self) -> list[str]:
-        """A sentence for each set of features, and one for each changed option or meaning of a class."""
+        """Return a sentence for each set of features, and one for each changed option or meaning of a class."""
         return caption_of(self.methods)
 
     @property
@@ -235,12 +244,15 @@ class Evaluation:
         return self._sides
 
     def per_episode(self) -> pd.DataFrame:
-        """A row for each method and episode: `episode, method, accuracy`."""
+        """Return a DataFrame with a row for each method and episode: `episode, method, accuracy`."""
         stacked = self.accuracies.rename_axis(columns="method").unstack().rename("accuracy").reset_index()
         return stacked[["episode", "method", "accuracy"]]
 
     def per_query(self) -> pd.DataFrame:
-        """`episode, method, file, domain, truth, label, probability, correct`. Needs `keep_queries=True`."""
+        """Return a DataFrame with a row for each method and query. It needs `keep_queries=True`.
+
+        The columns are `episode, method, file, domain, truth, label, probability, correct`.
+        """
         return pd.concat(self._per_query_in_parts(), ignore_index=True)
 
     def save_per_query(self, path: PathLike) -> None:

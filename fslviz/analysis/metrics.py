@@ -1,15 +1,17 @@
-"""What a practitioner reads beside accuracy: precision and recall, curves for two classes, and reliability."""
+"""Metrics other than accuracy: precision and recall, ROC and precision-recall curves, and reliability."""
 
 import numpy as np
 import pandas as pd
 
-_NEAR_CHANCE = 0.2  # of the way from chance to 100%
-_FEWEST_SURE = 0.02  # of the labels, for a sentence about those given at a high probability
+_NEAR_CHANCE = 0.2  # Accuracy counts as near chance within this share of the way from chance to 100%.
+_FEWEST_SURE = 0.02  # the least share of the labels that a sentence on high probabilities must cover
 
 
 def class_metrics(confusion: pd.DataFrame) -> pd.DataFrame:
-    """From queries by true class and label: `queries, accuracy, precision, recall, f1`, in percent."""
-    from sklearn.metrics import precision_recall_fscore_support  # which takes most of a second to import
+    """Compute each class's `queries, accuracy, precision, recall, f1` from a confusion matrix. Rates are in percent."""
+    from sklearn.metrics import (
+        precision_recall_fscore_support,
+    )  # Imported late, as it takes most of a second.
 
     truths, labels = np.nonzero(counts := confusion.to_numpy())
     precision, recall, f1, queries = precision_recall_fscore_support(
@@ -22,7 +24,7 @@ def class_metrics(confusion: pd.DataFrame) -> pd.DataFrame:
 
 
 def two_class_curve(is_positive: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
-    """`threshold`, from the highest down, and in percent its `recall`, `precision` and `false_alarms`."""
+    """Compute `recall`, `precision` and `false_alarms` in percent for each `threshold`, from the highest down."""
     from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
     false_alarms, recall, thresholds = (
@@ -48,7 +50,7 @@ def threshold_in_words(point: pd.Series, positive: str) -> str:
 
 
 def reliability_in_words(table: pd.DataFrame) -> str:
-    """Say how often the labels with the highest probabilities are right. Nothing, if there are no probabilities."""
+    """Say how often the labels with the highest probabilities are right. Return "" if there are no probabilities."""
     if table["probability"].isna().all():
         return ""
     above = table["labels"][::-1].cumsum()

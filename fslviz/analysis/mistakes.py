@@ -1,4 +1,4 @@
-"""What GML's mistakes cost later on, found by correcting each in turn and running again."""
+"""Measure how GML's mistakes affect its later labels, by correcting each in turn and running again."""
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ _PAIRS = 500_000  # reruns × images², which keeps this under about a fifth of 
 
 
 def swayed_by_mistakes(bound: BoundMethod, episode: Episode, trace: Trace) -> dict[int, dict[int, int]]:
-    """For each wrongly labelled query: the other queries whose labels change if it is put right, and to what.
+    """Return, for each wrong query, the other queries whose labels change if it is corrected, and their new labels.
 
     The earliest mistakes come first, and in a large episode the rest are left out.
     """
@@ -41,6 +41,6 @@ def swayed_by_mistakes(bound: BoundMethod, episode: Episode, trace: Trace) -> di
 
 
 def labelling_order(task: Task, engine: GML) -> tuple[np.ndarray, np.ndarray]:
-    """(episodes, queries) twice: the queries in the order that GML labels them, and each query's label."""
+    """Return the queries in the order that GML labels them, and each query's label. Both are (episodes, queries)."""
     order, prediction = engine.in_order(task)
     return order.numpy(), prediction.labels.numpy()

@@ -22,7 +22,7 @@ _warm: set[str] = set()
 
 
 def project(vectors: np.ndarray, method: str, seed: int = 0, perplexity: float | None = None) -> np.ndarray:
-    """(points, dimensions) to (points, 2)."""
+    """Project vectors (points, dimensions) to (points, 2) with t-SNE, UMAP or PCA."""
     require_choice("projection", method, PROJECTIONS)
     if method == "pca" or len(vectors) < FEWEST_FOR_NEIGHBOURS:
         return principal_components(vectors, 2)
@@ -41,23 +41,23 @@ def project(vectors: np.ndarray, method: str, seed: int = 0, perplexity: float |
 
 
 def is_warm(method: str) -> bool:
-    """It has run before, so it need not load or compile itself."""
+    """Return whether this projection has run before, and so need not be loaded or compiled again."""
     return method in _warm
 
 
 @cache
 def _worker(method: str) -> ProcessPoolExecutor:
-    """A process for each. UMAP holds the GIL for a minute as it compiles, which would freeze the app.
+    """Return the projection's worker process. UMAP holds the GIL for a minute as it compiles, freezing the app.
 
     Unlike the standard library's, loky's processes do not run the caller's main script again.
     """
     return ProcessPoolExecutor(
-        1, initializer=_serve, initargs=(os.getpid(),), env=dict.fromkeys(_THREADS, "1")
+        1, initializer=_set_up_worker, initargs=(os.getpid(),), env=dict.fromkeys(_THREADS, "1")
     )
 
 
-def _serve(parent: int) -> None:
-    """Give way to the parent's own work. End when it does, and at Ctrl-C without a traceback."""
+def _set_up_worker(parent: int) -> None:
+    """Set up a worker process: lower its priority, and make it exit with its parent, or quietly at Ctrl-C."""
 
     def end_with_parent() -> None:
         with suppress(psutil.NoSuchProcess):
@@ -92,7 +92,7 @@ def _neighbour_map(vectors: np.ndarray, method: str, seed: int, perplexity: floa
 
 
 def principal_components(vectors: np.ndarray, count: int) -> np.ndarray:
-    """Scores on at most `count` leading components, and on no fewer than two."""
+    """Project the vectors onto at most `count` leading principal components, padded to at least two columns."""
     centred = (vectors - vectors.mean(0)).astype(float)
     # By the smaller of the two Gram matrices, which for a whole split is less work than a full SVD.
     if len(centred) < centred.shape[1]:
@@ -110,7 +110,7 @@ def _leading(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def class_compass(class_means: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """A linear map that puts the class means on the corners of a regular polygon, similar ones adjacent.
+    """Project vectors linearly to 2D, with the class means on a regular polygon and similar classes adjacent.
 
     Being linear, it keeps a mixture of two vectors on the straight line between their images.
     """
@@ -129,7 +129,7 @@ def class_compass(class_means: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def neighbour_agreement(vectors: np.ndarray, groups: np.ndarray, k: int = 5) -> tuple[float, float]:
-    """The share of each point's `k` nearest neighbours in its own group, and that share by chance."""
+    """Return the share of the points' `k` nearest neighbours that are in their own group, and that share by chance."""
     similarity = vectors @ vectors.T
     np.fill_diagonal(similarity, -np.inf)
     k = min(k, len(vectors) - 1)

@@ -1,4 +1,4 @@
-"""Shift, measured in the feature space."""
+"""Measure domain shift in the feature space."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -15,19 +15,21 @@ from fslviz.data.episodes.settings import EpisodeOptions
 from fslviz.features.poolings import AUTO, GLOBAL
 from fslviz.workspace import AnyEpisodes, Workspace, require_workspace
 
-MOST_IMAGES = 1_500  # of a split; more are sampled
-FEWEST_OF_A_DOMAIN = 10  # images in that sample, or a small domain would drop out of it
-MOST_TOPPED_UP = 200  # domains
-MOST_PAIRS = 2_000  # of domains, as columns of `shift_measures`
+MOST_IMAGES = 1_500  # the most images of a split that are used; a larger split is sampled
+FEWEST_OF_A_DOMAIN = (
+    10  # the fewest images of each domain in that sample, so that a small domain does not drop out
+)
+MOST_TOPPED_UP = 200  # the most domains that are guaranteed those images
+MOST_PAIRS = 2_000  # the most pairs of domains that get a column in `shift_measures`
 
 
 def kernel(cosines: Tensor) -> Tensor:
-    """The Gaussian exp(−‖a − b‖²) of unit vectors. One fixed width keeps all spaces comparable."""
+    """Compute the Gaussian kernel exp(−‖a − b‖²) of unit vectors. One fixed width keeps all spaces comparable."""
     return (2 * cosines - 2).exp()
 
 
 def mmd(vectors: Tensor, groups: np.ndarray) -> Tensor:
-    """Maximum mean discrepancy between each two groups, as the root of its unbiased square.
+    """Compute the maximum mean discrepancy (MMD) between each two groups, as the root of its unbiased square.
 
     `groups` numbers them from 0, and each needs two vectors. About zero for one distribution.
     """
@@ -101,7 +103,7 @@ def _sample_of_every_domain(dataset: Dataset, split: str) -> np.ndarray:
 
 
 def _probe(vectors: Tensor, domains: np.ndarray, classes: np.ndarray) -> float:
-    """Ridge regression onto the domains, fitted on half of the classes and tried on the other half, both ways."""
+    """Return the balanced accuracy of a ridge classifier of domains, cross-validated over two halves of the classes."""
     _, domains = np.unique(domains, return_inverse=True)
     targets = torch.eye(domains.max() + 1)[domains]
     weights = torch.from_numpy(len(domains) / np.bincount(domains)[domains] / targets.shape[1]).float()[
@@ -133,7 +135,9 @@ def episode_shift(
     """
     require_workspace(workspace)
     chosen = workspace.episodes(episodes, **settings)
-    if workspace.pooling == AUTO:  # Episodes compare only in one space, and not each in its own.
+    if (
+        workspace.pooling == AUTO
+    ):  # Episodes can be compared only on the same features, and `auto` gives each its own.
         workspace = workspace.using(pooling=GLOBAL)
     train_rows = sample_rows(workspace.dataset.rows_in("train"), 256)
     train = workspace.unit_vectors(train_rows) if len(train_rows) else None
@@ -156,5 +160,5 @@ def episode_shift(
 
 
 def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:
-    """At most `most` of the rows, in order, and the same ones every time."""
+    """Return a sorted sample of at most `most` of the rows, which is the same every time."""
     return np.sort(np.random.default_rng(0).permutation(rows)[:most])

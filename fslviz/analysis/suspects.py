@@ -1,4 +1,4 @@
-"""Pictures that are probably mislabelled, or of none of the classes."""
+"""Find pictures that are probably mislabelled, or of none of the classes."""
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,12 @@ from fslviz.workspace.readiness import needs_of
 
 MISLABELLED, OFF_TOPIC = "mislabelled", "off topic"
 _NEIGHBOURS = 5
-# Images that the others are compared with.
+# Limits on the number of reference images that the others are compared with.
 _REFERENCES, _FEWEST_OF_A_CLASS, _MOST_OF_A_CLASS = 10_000, 10, 200
 _RIVALS = 24  # classes that an image is compared with in full: those with the nearest centres
 _IMAGES_AT_ONCE = 8_192
 _RIVAL_WEIGHT = 0.75  # A picture that is unlike its class is suspect even if it is like no other.
-# As shares of what is usual in a class.
+# These thresholds are shares of the median likeness within a class.
 _CLEAR_LEAD, _AT_HOME, _STRANGER = 0.25, 0.6, 0.35
 
 
@@ -69,7 +69,7 @@ def suspect_labels(workspace: Workspace) -> pd.DataFrame:
 
 
 def _likeness(view: Workspace) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each image's mean cosine to its nearest of its own class, and of the likest other class; and that class.
+    """Return each image's likeness to its own class, its likeness to the nearest other class, and that class.
 
     An image's own group is no evidence. If its class has no other, its likeness to the class is NaN.
     """

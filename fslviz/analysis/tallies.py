@@ -14,7 +14,7 @@ CALIBRATION_BINS = 30  # Pairs of them make the usual 15, and threes make tenths
 
 @dataclass
 class Tally:
-    """One method's results so far, a chunk of episodes to each entry of a list."""
+    """One method's results so far. Each entry of a list covers one chunk of episodes."""
 
     classes: np.ndarray  # the rows of `dataset.classes` that the run draws on, in order
     accuracies: list[np.ndarray] = field(default_factory=list)
@@ -28,7 +28,7 @@ class Tally:
     def of_answers(
         cls, classes: np.ndarray, side: "Side", true: np.ndarray, given: np.ndarray, sure: np.ndarray
     ) -> "Tally":
-        """An episode that has no query here gets the mean accuracy."""
+        """Build a tally from kept answers. An episode that has no query left gets the mean accuracy."""
         right = true == given
         accuracies = np.where(side.counts, side.per_episode(right) / side.counts.clip(1), right.mean())
         tally = cls(classes, [100 * accuracies], [(given, sure)])
@@ -37,7 +37,7 @@ class Tally:
 
     @cached_property
     def confusion(self) -> np.ndarray:
-        """Queries by (true class, label given)."""
+        """The confusion matrix, which counts queries by (true class, predicted class)."""
         return np.zeros((len(self.classes),) * 2, dtype=np.int64)
 
     def add(self, chunk: list[Episode], prediction: Prediction, keep: bool) -> None:
@@ -77,10 +77,10 @@ class Tally:
 
 @dataclass(frozen=True)
 class Side:
-    """The support images of some episodes, or their queries, end to end."""
+    """The support images or the queries of some episodes, concatenated."""
 
     rows: np.ndarray
-    counts: np.ndarray  # in each episode
+    counts: np.ndarray  # the number of images in each episode
 
     @classmethod
     def of(cls, chunks: list[np.ndarray]) -> "Side":
@@ -89,9 +89,9 @@ class Side:
 
     @cached_property
     def places(self) -> np.ndarray:
-        """For each image, its episode's place in the run."""
+        """The position in the run of each image's episode."""
         return np.repeat(np.arange(len(self.counts), dtype=np.int32), self.counts)
 
     def per_episode(self, flags: np.ndarray) -> np.ndarray:
-        """How many of each episode's images have the flag."""
+        """Count the flagged images in each episode."""
         return np.bincount(self.places[flags], minlength=len(self.counts))

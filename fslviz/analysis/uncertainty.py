@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 IN_BRACKETS = "In brackets is the wider interval that holds for new pictures of the same kind."
-_CLEARLY_WIDER = 1.5  # times
+_CLEARLY_WIDER = 1.5  # the ratio at which one interval counts as clearly wider
 _FOLDS = 4
 _MOST_CORRECTION = 3  # for a support that takes nearly all of a class's images
 
@@ -24,7 +24,7 @@ class Uses:
 
 
 def mean_and_interval(values: np.ndarray) -> tuple[Any, Any]:
-    """The mean over the last axis and the half-width of its 95% Student interval (NaN for one value)."""
+    """Return the mean over the last axis, and the half-width of its 95% Student interval (NaN for one value)."""
     count = values.shape[-1]
     if count < 2:
         return values.mean(-1), values.mean(-1) * np.nan
@@ -36,7 +36,7 @@ def clearly_wider(ci95_data: float, ci95: float) -> bool:
 
 
 def plus_minus(ci95: float, ci95_data: float) -> str:
-    """The words that follow a figure. They give the interval for new pictures too, where it is clearly the wider."""
+    """Format the "± interval" after a figure, adding the interval for new pictures if that is clearly wider."""
     usual = "" if np.isnan(ci95) else f" ± {ci95:.1f}"
     return f"{usual} (± {ci95_data:.1f} on new pictures)" if clearly_wider(ci95_data, ci95) else usual
 
@@ -78,7 +78,8 @@ def effects(
     taken = by_label.size() / by_label["episode"].nunique() / by_label["row"].nunique()
     left = shown["label"].map((1 - taken).clip(lower=1 / _MOST_CORRECTION))
     shown["effect"] = _centred(shown, "luck", ["label", "fold"]) / left
-    for side in (asked, shown):  # Effects are measured from a mean of the same few groups.
+    # Apply Bessel's correction, as effects are measured from a mean of the same few groups.
+    for side in (asked, shown):
         groups = side.groupby("label")["group"].nunique()
         side["effect"] *= side["label"].map((groups / (groups - 1).clip(lower=1)) ** 0.5)
     return pd.concat([asked, shown]).groupby(["part", "group", "fold"])["effect"].sum()

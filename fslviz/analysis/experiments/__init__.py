@@ -1,4 +1,4 @@
-"""The two papers' tables and figures, for any data set."""
+"""Reproduce the tables and figures of the GPN and GML papers on any data set."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from fslviz.analysis.experiments import gml, gpn
 from fslviz.analysis.experiments.lab import Lab
 from fslviz.analysis.tables.table import ResultTable
 
-# The options that play a part, of those that only some experiments have.
+# The options that apply to experiments that train models, and to those that only measure.
 _TRAINING = ("target", "seeds", "steps", "end_to_end")
 _MEASURING = ("target", "space", "model")
 

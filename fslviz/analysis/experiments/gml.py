@@ -84,7 +84,7 @@ def backbones(lab: Lab) -> ResultTable:
 
 
 def sensitivity(lab: Lab) -> ResultTable:
-    """Each option a little above and below its default, by the paper's amounts."""
+    """Measure GML with each of m, n and k a little above and below its default, by the paper's amounts."""
     methods: dict[Line, Method] = {}
     for title, preset in BOTH.items():
         methods[title, "default"] = preset

@@ -21,7 +21,7 @@ from fslviz.workspace import Workspace
 
 _PLAIN = ("matchingnet", "protonet", "relationnet")
 _WITH_SHIFT = (*_PLAIN, "protonet+dan", "protonet+dann", "protonet+coral", "ktn")
-_JOINT = {  # by whether the run is end to end
+_JOINT = {  # keyed by whether the run is end to end
     True: "GPN trains its GCN jointly, as the paper does.",
     False: "GPN trains its GCN jointly, as the paper does. On frozen features that is a handicap: the GCN "
     "memorises the train classes.",
@@ -34,7 +34,7 @@ class _Contender:
     dataset: Dataset
     recipe: str
     changes: dict[str, Any] = field(default_factory=dict)
-    method: str | None = None  # if not the model's own
+    method: str | None = None  # the method to run, if it is not the model's own
 
 
 def backbones(lab: Lab) -> ResultTable:
@@ -112,7 +112,10 @@ def lambdas(lab: Lab) -> ResultTable:
 
 
 def prototype_places(lab: Lab) -> ResultTable:
-    """The paper judges by eye, on a t-SNE map. This measures in the feature space, for every test class."""
+    """Measure how near each test class's knowledge prototype lies to the class's centre (GPN's Figure 3b).
+
+    The paper judges this by eye on a t-SNE map. Here it is measured in the feature space.
+    """
     workspace, dataset = lab.opened, lab.opened.dataset
     notes = _notes_on_knowledge(workspace)
     measures: dict[str, dict[str, float]] = defaultdict(dict)
@@ -153,7 +156,10 @@ def prototype_places(lab: Lab) -> ResultTable:
 
 
 def _notes_on_knowledge(workspace: Workspace) -> list[str]:
-    """Without any, GPN is ProtoNet, and a table would seem to show that knowledge does nothing."""
+    """Return the workspace's notes, or raise an error if no test class has a knowledge prototype.
+
+    Without knowledge GPN equals ProtoNet, and a table would seem to show that knowledge does nothing.
+    """
     dataset = workspace.dataset
     if all(workspace.knowledge_direction(class_id) is None for class_id in dataset.classes_in("test")):
         raise FslvizError(
@@ -165,7 +171,7 @@ def _notes_on_knowledge(workspace: Workspace) -> list[str]:
 def _trained(
     lab: Lab, dataset: Dataset, contenders: dict[Line, _Contender], ways: tuple[int, ...], baseline: str
 ) -> ResultTable:
-    """End to end there is a model for each column. On frozen features one serves them all."""
+    """Train and score each contender. End-to-end runs train a model for each column, and frozen ones one for all."""
     if lab.opened.models:
         raise FslvizError("This experiment trains its own models. Leave out --model.")
     columns, backbone = shapes(dataset, ways), lab.opened.backbones[0]
@@ -207,7 +213,7 @@ def _trained(
 
 
 def _target(lab: Lab, hard: bool) -> str:
-    """The paper's for Office-Home. Elsewhere, the domain in which ProtoNet does best or worst on val classes."""
+    """Choose the target domain: the user's, the paper's for Office-Home, or else by ProtoNet's val accuracy."""
     dataset = lab.opened.dataset
     if not dataset.trainable:
         raise FslvizError(

@@ -1,4 +1,4 @@
-"""What experiments share. Every model and score is kept under a key for all that it depends on, so a run resumes."""
+"""Shared code for the experiments. Models and scores are saved under keys of their inputs, so that a run resumes."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -38,7 +38,7 @@ class Lab:
     end_to_end: bool = False
     target: str | None = None
     source: Workspace | None = None  # the other data set of GML's Table 3
-    space: str | None = None  # as asked for, if it was
+    space: str | None = None  # the space that the user asked for, if any
 
     def __post_init__(self) -> None:
         require_range("episodes", self.episodes, 2, MAX_EPISODES)
@@ -84,7 +84,7 @@ class Lab:
         episodes: int | None = None,
         **settings: Any,
     ) -> dict[Any, np.ndarray]:
-        """Each method's accuracy in each episode."""
+        """Return each method's accuracy in each episode."""
         scores = scores_of(workspace, methods, episodes or self.episodes, self.folder / ".work", **settings)
         return {label: each.accuracies for label, each in scores.items()}
 
@@ -103,7 +103,7 @@ class Lab:
     def protocol(
         self, workspace: Workspace, columns: Mapping[str, Mapping[str, int]], *more: str
     ) -> list[str]:
-        """The sentences that stand over a table."""
+        """Return the sentences that describe the protocol above a table."""
         counts = sorted({settings["queries"] for settings in columns.values()})
         queries = f"{counts[0]}" + (f" to {counts[-1]}" if counts[1:] else "")
         target = f", in the domain {workspace.dataset.target}" if workspace.dataset.target else ""
@@ -120,7 +120,7 @@ class Lab:
 
 
 def shapes(dataset: Dataset, ways: tuple[int, ...] = (5,)) -> dict[str, dict[str, int]]:
-    """The papers' episode shapes that the test classes can fill, by title, with up to 15 queries."""
+    """Return, by title, the papers' episode shapes that the test classes can fill, each with up to 15 queries."""
     classes, found = len(dataset.drawn_classes("test")), {}
     for way in (way for way in ways if way <= classes):
         for shot in (1, 5):

@@ -1,4 +1,4 @@
-"""What a user could do about a run's mistakes without the queries' labels, each tried and measured."""
+"""Try and measure changes that could fix a run's mistakes without using the queries' labels."""
 
 from fslviz.analysis.remedies.results import Remedy
 from fslviz.analysis.remedies.search import Remedies, remedies

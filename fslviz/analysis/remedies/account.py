@@ -1,4 +1,4 @@
-"""The change from one run to another in words: its name, what it assumes, and what it costs."""
+"""Describe the change from one run to another in words: its name, what it assumes, and what it costs."""
 
 from dataclasses import dataclass
 from typing import cast
@@ -32,7 +32,7 @@ class Change:
 
 
 def describe(start: Run, run: Run, workspace: Workspace) -> tuple[str, str, str]:
-    """The name, and a sentence each."""
+    """Return the name of the change from `start` to `run`, a sentence on its assumptions, and one on its costs."""
     changes = [
         *_of_features(start, run, workspace),
         *_of_method(start, run),
@@ -78,7 +78,10 @@ def _of_features(start: Run, run: Run, workspace: Workspace) -> list[Change]:
 
 
 def _work_beside_usual(name: str, workspace: Workspace) -> str:
-    """A transformer's work grows with its patches, and with the square of its width."""
+    """Say how many times the work of DINOv2-S a larger backbone takes, or return "" for any other backbone.
+
+    A transformer's work grows with its patches, and with the square of its width.
+    """
     if name not in LARGER_BACKBONES:
         return ""
     source, usual = (cast(Backbone, workspace.providers[each].source) for each in (name, "dinov2"))

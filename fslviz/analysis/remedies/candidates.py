@@ -26,14 +26,14 @@ def poolings(run: Run, workspace: Workspace) -> Iterator[Run]:
 
 
 def larger(run: Run, workspace: Workspace) -> Iterator[Run]:
-    """DINOv2-S with a larger input, and a larger DINOv2, in its place."""
+    """Yield the runs that replace DINOv2-S by one with a larger input, or by a larger DINOv2."""
     if "dinov2" in run.backbones and not (workspace.models or workspace.dataset.features):
         for other in LARGER_BACKBONES:
             yield replace(run, backbones=tuple(other if name == "dinov2" else name for name in run.backbones))
 
 
 def backbones(run: Run, workspace: Workspace) -> Iterator[Run]:
-    """Each alone, and the usual sets. A model or a features file has no others."""
+    """Yield runs with each backbone alone, and with the usual sets. A model or features file has only its own."""
     dataset = workspace.dataset
     if workspace.models or dataset.features:
         every = workspace.providers.defaults
@@ -64,27 +64,27 @@ def more_shots(run: Run, workspace: Workspace) -> Iterator[Run]:
     if given := run.settings:
         most = shot_limit(workspace.dataset, given.split, given.support_domain, given.query_domain).most
         if (shot := min(max(_MORE_SHOTS, 2 * given.shot), most)) > given.shot:
-            yield from _fitted(run, workspace, replace(given, shot=shot))
+            yield from _with_queries_that_fit(run, workspace, replace(given, shot=shot))
 
 
 def support_of_queries(run: Run, workspace: Workspace) -> Iterator[Run]:
     if (given := run.settings) and given.query_domain and given.query_domain != given.support_domain:
-        yield from _fitted(run, workspace, replace(given, support_domain=given.query_domain))
+        yield from _with_queries_that_fit(run, workspace, replace(given, support_domain=given.query_domain))
 
 
 def support_of_several(run: Run, workspace: Workspace) -> Iterator[Run]:
-    """All domains but the queries', which may have no labels; and all."""
+    """Yield runs with support from all domains but the queries' (which may have no labels), and from all domains."""
     if not ((given := run.settings) and given.support_domain):
         return
     others = tuple(name for name in workspace.dataset.domains if name not in each_domain(given.query_domain))
     wider: list[Domains] = [others] if (given.query_domain is not None and len(others) > 1) else []
     for domains in (*wider, None):
         if domains != given.support_domain:
-            yield from _fitted(run, workspace, replace(given, support_domain=domains))
+            yield from _with_queries_that_fit(run, workspace, replace(given, support_domain=domains))
 
 
-def _fitted(run: Run, workspace: Workspace, settings: EpisodeSettings) -> Iterator[Run]:
-    """The support may use up some queries, but not half of them: few queries are another problem."""
+def _with_queries_that_fit(run: Run, workspace: Workspace, settings: EpisodeSettings) -> Iterator[Run]:
+    """Yield the run with these settings and as many queries as still fit, unless that is under half of them."""
     where = workspace.dataset, settings.split, settings.support_domain, settings.query_domain
     queries = min(settings.queries, query_limit(*where, settings.shot).most)
     if shot_limit(*where).most >= settings.shot and 2 * queries >= settings.queries:

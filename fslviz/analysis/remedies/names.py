@@ -1,4 +1,4 @@
-"""Other senses or wordings for classes whose knowledge prototypes point at another class's pictures."""
+"""Find better senses or wordings for classes whose knowledge prototypes point at another class's pictures."""
 
 from collections.abc import Iterator
 
@@ -16,11 +16,11 @@ from fslviz.knowledge.wordnet import wordnet
 from fslviz.workspace import Run, Workspace
 
 _MOST_CLASSES, _MOST_SENSES, _MOST_IMAGES = 3, 3, 50
-_CLEARLY_BETTER = 0.03  # in the cosine to the class's mean
+_CLEARLY_BETTER = 0.03  # the least gain in the cosine to the class's mean
 
 
 def pictures_to_choose_on(dataset: Dataset) -> np.ndarray:
-    """Flag the images of a third of each class's groups. A sense that fits them is measured on the others."""
+    """Return a mask of the images in a third of each class's groups. Senses are chosen on these, tested on the rest."""
     rng, chosen = np.random.default_rng(0), []
     for class_id in range(len(dataset.labels)):
         groups = rng.permutation(np.unique(dataset.group_of[dataset.pool(class_id)]))
@@ -29,7 +29,7 @@ def pictures_to_choose_on(dataset: Dataset) -> np.ndarray:
 
 
 def renamed(run: Run, view: Workspace, classes: np.ndarray, chosen_on: np.ndarray) -> Iterator[Run]:
-    """Yield one run with every change that helps. `view` has the run's features."""
+    """Yield one run with every change of sense or wording that helps. `view` has the run's features."""
     view = view.using(pooling=GLOBAL)  # Knowledge describes the global vectors.
     dataset = view.dataset
     vectors = view.providers.vectors
@@ -69,9 +69,11 @@ def renamed(run: Run, view: Workspace, classes: np.ndarray, chosen_on: np.ndarra
 
 
 def _choices(view: Workspace, class_id: int) -> list[tuple[str, str]]:
-    """The name's other senses; and for a text encoder, the synonyms of its present one."""
+    """List the changes to try for a class: its name's other senses and, for a text encoder, a synonym."""
     title, own = view.dataset.titles[class_id], view.dataset.classes["synset"].iat[class_id]
-    if view.reads_text and wordings_of(view.dataset)[class_id]:  # Then no sense is read.
+    if (
+        view.reads_text and wordings_of(view.dataset)[class_id]
+    ):  # A wording overrides the sense, so try the plain name.
         return [("wording", title)]
     senses = [("sense", synset) for synset in senses_of(title) if synset != own][:_MOST_SENSES]
     lemmas = wordnet().lemmas(own) if own and view.reads_text else []

@@ -1,4 +1,4 @@
-"""A remedy that was measured, and one that is only offered."""
+"""The results of a search for remedies: a `Remedy` was measured, and an `Offer` is only suggested."""
 
 from dataclasses import dataclass, field
 
@@ -13,23 +13,23 @@ class Proposal:
 
     @property
     def options(self) -> list[str]:
-        """The arguments that make `fslviz evaluate DATA` run it."""
+        """The arguments that make `fslviz evaluate DATA` run with this change."""
         return self.run.arguments()
 
     @property
     def command(self) -> str | None:
-        """The whole command. None if the data, a backbone, the method or one of its options exists only in Python."""
+        """The command line that runs with this change. It is None if any part of the run exists only in Python."""
         return self.run.command()
 
     @property
     def python(self) -> str:
-        """The same in Python."""
+        """The Python code that runs with this change."""
         return self.run.python()
 
 
 @dataclass(frozen=True)
 class Remedy(Proposal):
-    """One thing to do, with its gain on episodes that had no part in choosing it.
+    """One change to a run, with its gain measured on episodes that had no part in choosing it.
 
     Attributes:
         name: What changes.
@@ -53,7 +53,7 @@ class Remedy(Proposal):
     comparison: Comparison = field(repr=False, compare=False)
 
     def describe(self) -> str:
-        """What it assumes, costs and harms."""
+        """Describe what the remedy assumes, what it costs, and which classes it harms."""
         dataset = self.comparison.dataset
         worst = [
             f"“{dataset.titles[dataset.labels.index(label)]}” ({gap:.0f})"
@@ -71,7 +71,7 @@ class Remedy(Proposal):
 
 @dataclass(frozen=True)
 class Offer(Proposal):
-    """Something that was not tried, because it `needs` a download or long work first."""
+    """A change that was not tried, because it `needs` a download or long work first."""
 
     needs: str
     costs: str = field(repr=False)  # a sentence

@@ -29,7 +29,7 @@ USUAL_EPISODES = 500
 _CHOOSING_SHARE, _FEWEST_TO_CHOOSE, _MOST_TO_CHOOSE = 0.16, 30, 200
 _FIGURES = ["name", "accuracy", "gain", "ci95", "ci95_data"]
 _OTHER_SEED = 1_000_003
-_WORTH_TRYING = 0.3  # points, on the episodes that choose
+_WORTH_TRYING = 0.3  # the least gain in points, on the episodes used for choosing
 
 Kind = Callable[[Run, Workspace], Iterable[Run]]
 _FREE: tuple[Kind, ...] = (
@@ -80,7 +80,7 @@ def remedies(
 
 
 class Remedies:
-    """A list of `Remedy`, the best first. It shows itself in a notebook.
+    """A list of `Remedy`, with the best first. A notebook displays it as a table.
 
     Attributes:
         accuracy: Of the run as it is, in percent.
@@ -119,7 +119,7 @@ class Remedies:
         return list(self._offers.copy().values())
 
     def table(self) -> pd.DataFrame:
-        """A row for each remedy: `name, accuracy, gain, ci95, about, command, ci95_data`."""
+        """Return a DataFrame with a row for each remedy: `name, accuracy, gain, ci95, about, command, ci95_data`."""
         rows = [
             (each.name, each.accuracy, each.gain, each.ci95, each.describe(), each.command, each.ci95_data)
             for each in self
@@ -129,7 +129,7 @@ class Remedies:
         )
 
     def summary(self) -> str:
-        """The best remedy, and how it was measured, in words."""
+        """Describe the accuracy with and without the best remedy, and how it was measured."""
         counts = [len(self._episodes(self.run, choosing)) for choosing in (False, True)]
         how = f"Gains are paired over {counts[0]:,} episodes; remedies were chosen on {counts[1]:,} others."
         if self.episodes.has_fixed_shares:
@@ -151,7 +151,7 @@ class Remedies:
         return f"<p>{escape(self.summary())}</p>{table}"
 
     def search(self, only_best_free: bool = False) -> "Remedies":
-        """Remedies can be read while this runs, and it goes on where it was stopped."""
+        """Run or resume the search. The remedies found so far can be read while it runs."""
         steps: list[Callable[[], Run]] = [self._combined]
         if not only_best_free:
             singles = [
@@ -170,12 +170,12 @@ class Remedies:
         return self
 
     def _best(self, start: Run, runs: Iterable[Run]) -> Run:
-        """`start`, unless another is clearly better on the episodes that choose."""
+        """Return the best of `runs` on the episodes used for choosing, or `start` if none is clearly better."""
         best = max(filter(self._at_hand, runs), key=self._score, default=start)
         return best if best != start and self._score(best) > self._score(start) + _WORTH_TRYING else start
 
     def _combined(self) -> Run:
-        """One kind after another, until none helps. Changes that help only together are reached in a second turn."""
+        """Combine changes greedily, one kind after another, and repeat until none helps or three turns have passed."""
         run = self.run
         for _ in range(3):
             before = run
@@ -208,7 +208,7 @@ class Remedies:
             self.run.backbones,
             self.run.space,
             self.run.pooling,
-        ):  # It runs on its own features alone.
+        ):  # Such a method runs only on its own features.
             return False
         bound = self._view.following(run)
         if run == self.run or (run.senses, run.wordings) != (self.run.senses, self.run.wordings):
@@ -266,7 +266,7 @@ class Remedies:
         return evaluation, next(iter(evaluation.methods))
 
     def _described(self, run: Run) -> Run:
-        """A changed run may need other plugins than the first, or none."""
+        """Describe a changed run afresh, because it may need other plugins than the first run, or none."""
         return self._view.following(run).describe(self._episodes(run, False))
 
     def _evaluate(self, run: Run, choosing: bool, keep: bool = False) -> Evaluation:
@@ -278,7 +278,10 @@ class Remedies:
         )
 
     def _episodes(self, run: Run, choosing: bool) -> Episodes:
-        """Drawn once, for all the runs that share them."""
+        """Return the episodes for choosing or for measuring.
+
+        They are drawn once for all runs with the same settings.
+        """
         if (key := (run.settings, choosing)) not in self._drawn:
             if run.settings:
                 seed = (run.settings.seed + _OTHER_SEED * choosing) % (MAX_SEED + 1)

@@ -1,4 +1,4 @@
-"""What shift costs: accuracy for each pair of support and query domain."""
+"""Measure what domain shift costs, as the accuracy for each pair of support and query domain."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,8 +18,8 @@ from fslviz.data.episodes.settings import EpisodeOptions, EpisodeSettings
 from fslviz.errors import require_choice, require_kind
 from fslviz.workspace import AnyMethods, BoundMethod, Workspace, require_workspace
 
-MOST_DOMAINS = 20  # in the matrix of the app and the report
-CELLS_IN_FULL = 64  # More cells than this share out the episodes of so many.
+MOST_DOMAINS = 20  # the most domains in the matrix of the app and the report
+CELLS_IN_FULL = 64  # A matrix with more cells shares out the episodes of this many.
 _FEWEST_EPISODES = 10
 _IMAGES_TO_RANK_BY = 100  # of each domain
 
@@ -84,7 +84,7 @@ def domain_matrix(
 def bounded_domain_matrix(
     workspace: Workspace, method: BoundMethod, episodes: int, **settings: Any
 ) -> pd.DataFrame:
-    """`domain_matrix` in a time that does not grow with the domains: fewer episodes, then the hardest domains."""
+    """Run `domain_matrix` in bounded time: with many domains, use fewer episodes and only the hardest domains."""
     base, domains = EpisodeSettings(**settings), workspace.dataset.domains
     chosen_as = None
     if len(domains) > MOST_DOMAINS:
@@ -114,7 +114,7 @@ def _drawable_domains(dataset: Dataset, settings: EpisodeSettings) -> list[str]:
 
 
 def _hardest(workspace: Workspace, domains: list[str], split: str) -> list[str]:
-    """The `MOST_DOMAINS` whose images are, on average, least nearer to their class's mean than to another's."""
+    """Return the `MOST_DOMAINS` domains whose images have the least margin between their class's mean and another's."""
     dataset, classes = workspace.dataset, workspace.dataset.drawn_classes(split)
     means = normalize(torch.stack([workspace.unit_vectors(dataset.pool(c)).mean(0) for c in classes]), dim=-1)
 

@@ -1,4 +1,4 @@
-"""A table as Markdown, or as LaTeX with booktabs."""
+"""Format a table as Markdown, or as LaTeX with booktabs."""
 
 import math
 import re
@@ -33,7 +33,7 @@ _EITHER_DEFINED = [
 def cells(
     table: ResultTable, bold: Spelling = str, minus: str = "−", plus_minus: str = " ± "
 ) -> pd.DataFrame:
-    """A row for each line, with any difference in brackets. The best of each group and column is `bold`."""
+    """Format each cell as text, with any difference in brackets. The best of each group and column is `bold`."""
 
     def number(mean: float, half_width: float, sign: str = "", marked: Spelling = str) -> str:
         return marked(f"{mean:{sign}z.1f}".replace("-", minus)) + (
@@ -89,7 +89,7 @@ def latex(table: ResultTable) -> str:
 
 
 def _rows(table: ResultTable, texts: pd.DataFrame, escaped: Spelling) -> tuple[list[str], list[list[str]]]:
-    """A table whose lines have no group has no column for it."""
+    """Return the escaped headings and rows. The group column is left out if no line has a group."""
     first = 0 if any(group for group, _ in texts.index) else 1
     headings = [*map(escaped, (*table.headings[first:], *texts.columns))]
     return headings, [
@@ -102,7 +102,7 @@ def _as_markdown(text: str) -> str:
 
 
 def _as_latex(text: str) -> str:
-    """After a row's end or a rule, a bracket or a star would be read as an argument."""
+    """Escape text for LaTeX. A leading bracket or star is guarded, as it would be read as an argument of a rule."""
     escaped = "".join(map(_character, unicodedata.normalize("NFC", " ".join(text.split()))))
     return "{}" + escaped if escaped.startswith(("[", "*", "(")) else escaped
 

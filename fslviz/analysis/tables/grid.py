@@ -1,4 +1,4 @@
-"""Runs over a grid of settings. Sweeps, the matrix of domains and the papers' tables are all filled from here."""
+"""Run methods over a grid of settings, to fill sweeps, the domain matrix and the papers' tables."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -37,7 +37,7 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    """The episodes of each cell. All cells get the same number of queries, so that they compare, except thin ones."""
+    """The episode settings of each cell of a table. All but thin cells get the same number of queries."""
 
     workspace: Workspace  # Its split does not have the `thin_classes`.
     cells: dict[Cell, EpisodeSettings]
@@ -49,7 +49,7 @@ class Grid:
     def of(
         cls, workspace: Workspace, base: EpisodeSettings, cells: Sequence[Cell], of_domains: bool
     ) -> "Grid":
-        """Only a grid `of_domains` leaves anything out. Any other must fit the data as it is."""
+        """Plan the cells. Only a grid `of_domains` leaves out cells or classes that have too few images."""
         dataset, thin_classes = workspace.dataset, list[str]()
         if of_domains and cells:
             largest = replace(
@@ -80,13 +80,13 @@ class Grid:
 
     @property
     def queries(self) -> int:
-        """The queries of each class in the cells that are not thin."""
+        """The number of queries a class in the cells that are not thin."""
         return max(settings.queries for settings in self.cells.values())
 
     def scores(
         self, methods: Mapping[str, BoundMethod], episodes: int, folder: Path | None = None
     ) -> dict[Cell, dict[str, Scores]]:
-        """Each method's accuracy in each episode of each cell."""
+        """Measure each method's accuracy in each episode of each cell."""
         for name, method in methods.items():
             if not method.can_rerun:
                 raise FslvizError(f"Each cell needs a run of its own, and {name} cannot be run again.")
@@ -114,7 +114,7 @@ def scores_of(
     folder: Path | None,
     **settings: Any,
 ) -> dict[Any, Scores]:
-    """Each method's accuracy in each episode. Scores are kept in `folder`, so that a stopped table can go on."""
+    """Measure each method's accuracy in each episode. Scores are cached in `folder`, so that a table can resume."""
     drawn, found, paths = workspace.episodes(episodes, **settings), {}, {}
     for label, method in methods.items() if folder else ():
         if folder and (key := workspace.method(method).key(drawn)):

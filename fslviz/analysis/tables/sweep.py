@@ -1,4 +1,4 @@
-"""Methods against shots, ways and domains, as one table."""
+"""Evaluate methods over several shots, ways and domains, as one table."""
 
 import os
 from collections.abc import Sequence
@@ -85,7 +85,7 @@ def sweep(
         for (group, row), samples in table.samples.items():
             if len(samples) == len(columns):  # A mean over fewer columns would not compare.
                 table.add(group, row, MEAN, np.mean(list(samples.values()), axis=0))
-                # The cells share pictures. The mean of their intervals holds however much they do.
+                # The cells share pictures. The mean of their intervals is valid however correlated they are.
                 table.ci95_data[group, row, MEAN] = float(
                     np.mean([table.ci95_data[group, row, each] for each in columns])
                 )
@@ -101,7 +101,7 @@ def sweep(
 
 
 class Sweep:
-    """A table of accuracies with 95% intervals, the best in bold, and a mean. It shows itself in a notebook."""
+    """A table of accuracies with 95% intervals, the best in bold, and a mean. A notebook displays it."""
 
     def __init__(
         self,
@@ -113,7 +113,10 @@ class Sweep:
         self._table, self._cells, self._names, self._episodes = table, cells, names, episodes
 
     def table(self) -> pd.DataFrame:
-        """A row for each method and cell or mean: its settings, `accuracy`, `ci95`, `best`, `command`, `ci95_data`."""
+        """Return a DataFrame with a row for each method and cell or mean.
+
+        The columns are the settings, then `accuracy`, `ci95`, `best`, `command` and `ci95_data`.
+        """
         rows = []
         for cell, best in zip(self._table.records().itertuples(), self._table.best(), strict=True):
             alike = [
@@ -143,15 +146,15 @@ class Sweep:
         return pd.DataFrame(rows, columns=[*outputs.SWEEP_HEADINGS.split(","), "ci95_data"])
 
     def latex(self) -> str:
-        """A `table` that needs the packages booktabs and graphicx."""
+        """Return the table as LaTeX, which needs the packages booktabs and graphicx."""
         return formats.latex(self._table)
 
     def markdown(self) -> str:
-        """With the settings above the table, and the command below."""
+        """Return the table as Markdown, with the settings above it and the command below."""
         return formats.markdown(self._table)
 
     def save(self, path: PathLike) -> None:
-        """Write `.tex`, `.md` or `.csv`, by the name. It replaces an earlier table of fslviz's, and no other file."""
+        """Save the table as `.tex`, `.md` or `.csv`, by the suffix. Only an earlier fslviz table is overwritten."""
         if (kind := _kind_of(path)) is outputs.SWEEP:
             outputs.write_table(self.table(), path, kind)
         else:
@@ -201,7 +204,7 @@ def _grid(
             Cell(way, shot, *pair): (shape, title) if domains else ("", shape)
             for title, pair in pairs.items()
         }
-    # A domain paired with itself has a say in the number of queries, so that the cells equal `domain_matrix`'s.
+    # Pairs of a domain with itself also limit the number of queries, so that the cells equal `domain_matrix`'s.
     with_own = domains == "pairs" and "queries" not in settings
     planned = cells_of_pairs(shapes, workspace.dataset.domains) if with_own else list(titles)
     grid = Grid.of(workspace, base, planned, bool(domains))

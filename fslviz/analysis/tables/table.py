@@ -14,7 +14,7 @@ Line = tuple[str, str]  # (group, row)
 
 @dataclass
 class ResultTable:
-    headings: tuple[str, str]  # of the groups and the rows
+    headings: tuple[str, str]  # the headings of the group column and the row column
     protocol: list[str]
     # Each line's samples in each column: a value an episode, or one a seed. All lines of a column are paired.
     samples: dict[Line, dict[str, np.ndarray]] = field(default_factory=dict)
@@ -23,13 +23,13 @@ class ResultTable:
     curves: bool = False  # the rows are numbers along an axis
     mapped: tuple[Workspace, str] | None = None  # a class to draw, in place of the table
     bold_best: bool = False
-    command: str | None = None  # that makes it again
+    command: str | None = None  # the command that reproduces the table
 
     def add(self, group: str, row: str, column: str, values: np.ndarray) -> None:
         self.samples.setdefault((group, row), {})[column] = np.asarray(values, dtype=float)
 
     def records(self) -> pd.DataFrame:
-        """`group, row, column, mean, ci95, against, difference, difference_ci95`"""
+        """Return a row for each cell: `group, row, column, mean, ci95, against, difference, difference_ci95`."""
         records = []
         for line, columns in self.samples.items():
             for column, values in columns.items():
@@ -41,7 +41,7 @@ class ResultTable:
         return pd.DataFrame(records, columns=names).round(3)
 
     def best(self) -> pd.Series:
-        """For each of the `records`: it leads its group and column, to the digit that is printed."""
+        """Return a mask of the `records` that lead their group and column, to the digit that is printed."""
         records = self.records()
         rivals = records["mean"].round(1).groupby([records["group"], records["column"]])
         return (
