@@ -1,4 +1,4 @@
-"""Which sense of each class name is meant, judged from the names alone.
+"""Choose which WordNet sense of each class name is meant, from the names alone.
 
 WordNet's first sense is often wrong for a picture (ruler, otter, television). A sense scores for being a
 thing that can be pictured, for being a usual sense, and for resembling the senses of the other classes.
@@ -23,12 +23,12 @@ _OWN_WORDS = 8.0
 _RESEMBLANCE = 10.0
 _COMPANY = 0.7
 _MOST_KINDS = 10
-_CLOSEST = 2  # other classes that a sense is compared with
-_MOST_CONTEXT = 500  # classes; more would add time and nothing else
+_CLOSEST = 2  # the number of other classes that a sense is compared with
+_MOST_CONTEXT = 500  # the most classes used as context; more would only add time
 
 
 def choose_senses(names: list[str], settled: list[str]) -> list[str | None]:
-    """A synset for each name that has any. `settled` are the senses of the data set's other classes."""
+    """Choose a synset for each name, or None if it has none. `settled` holds the senses of the other classes."""
     options = [senses_of(name) for name in names] + [{synset: 0.0} for synset in settled]
     synsets = [synset for senses in options for synset in senses]
     if not synsets:
@@ -73,7 +73,7 @@ def _prior(synset: str, rank: float) -> float:
 
 
 def _terms(synset: str) -> list[str]:
-    """The words of a sense's gloss, of its own, its parents' and its kinds' names, and its ancestors."""
+    """Return the terms that describe a sense: its gloss, its own and its relatives' names, and its ancestors."""
     nouns = wordnet()
     relatives = [synset, *nouns.hypernyms(synset), *_facts()[synset][2][:_MOST_KINDS]]
     texts = [nouns.gloss(synset), *(lemma for relative in relatives for lemma in nouns.lemmas(relative))]
@@ -81,14 +81,14 @@ def _terms(synset: str) -> list[str]:
 
 
 def _hints(name: str) -> list[str]:
-    """What the rest of a name says about its last word: "paper", and all that paper is, in paper_notebook."""
+    """Return terms that hint at the sense of a name's last word: in paper_notebook, "paper" and its glosses."""
     words = words_of(name)[:-1]
     usual = [synset for word in words for synset in list(senses_of(word))[:2]]
     return words + [term for synset in usual for term in words_of(wordnet().gloss(synset))]
 
 
 def _weighted(documents: list[list[str]]) -> sparse.csr_array:
-    """Unit rows in which a term counts for more the rarer it is in WordNet."""
+    """Return unit IDF vectors of the documents, in which a term counts for more the rarer it is in WordNet."""
     rarity = _rarity()
     entries = []
     for row, terms in enumerate(documents):
@@ -103,7 +103,7 @@ def _weighted(documents: list[list[str]]) -> sparse.csr_array:
 
 @cache
 def _facts() -> dict[str, tuple[int, bool, list[str]]]:
-    """(lexicographer file, whether ImageNet pictures it, direct kinds) of each synset."""
+    """Return each synset's lexicographer file, whether ImageNet has it, and its direct hyponyms ("kinds")."""
     table = wordnet().table
     kinds = defaultdict(list)
     for synset, parents in zip(table["synset"].tolist(), table["hypernyms"].tolist(), strict=True):
@@ -116,7 +116,7 @@ def _facts() -> dict[str, tuple[int, bool, list[str]]]:
 
 @cache
 def _rarity() -> dict[str, tuple[int, float]]:
-    """(column, inverse document frequency) of each word and each ancestor, over ImageNet's synsets."""
+    """Return the column and inverse document frequency of each word and ancestor, over ImageNet's synsets."""
     nouns = wordnet()
     synsets = nouns.imagenet_21k
     counts: Counter[str] = Counter()

@@ -1,4 +1,4 @@
-"""The GPN paper's node vectors: GloVe, from a text file of a word and its numbers a line."""
+"""The GPN paper's node vectors: GloVe, read from a text file with a word and its numbers on each line."""
 
 import hashlib
 import re
@@ -45,7 +45,10 @@ class Glove:
             ) from error
 
     def __call__(self, nodes: Sequence[str]) -> Tensor:
-        """The mean over a node's lemmas; an unknown lemma is the mean of its parts. Zero if nothing is known."""
+        """Return each node's unit vector, from the mean over its lemmas. It is zero if no word of them is known.
+
+        A lemma that the file lacks gets the mean of its parts.
+        """
         nouns = wordnet()
         lemmas = [
             [lemma.lower().replace(" ", "_") for lemma in (nouns.lemmas(n) if n in nouns else [n])]

@@ -13,7 +13,7 @@ from fslviz.knowledge.wordnet import wordnet
 
 @lru_cache(maxsize=4)
 def knowledge_graph(classes: tuple[str, ...]) -> nx.Graph:
-    """ImageNet's synsets (21K and 1K), `classes` and all their ancestors, joined by hypernym edges.
+    """Build the graph of ImageNet's synsets (21K and 1K), `classes` and their ancestors, with hypernym edges.
 
     A class that is not a synset becomes a node with no edges.
     """
@@ -27,7 +27,10 @@ def knowledge_graph(classes: tuple[str, ...]) -> nx.Graph:
 
 @dataclass(frozen=True)
 class Field:
-    """The rows of D⁻¹A that reach some target nodes in two layers. Degrees are the whole graph's."""
+    """The receptive field of some target nodes: the rows of D⁻¹A that two layers need.
+
+    Degrees are the whole graph's.
+    """
 
     nodes: list[str]  # everything within two hops
     first: Tensor  # sparse (nodes within one hop, nodes)
@@ -36,7 +39,7 @@ class Field:
 
 
 def two_hop_field(graph: nx.Graph, targets: Sequence[str], own_share: float = 0) -> Field:
-    """In each layer a node keeps `own_share` of itself, and averages with its neighbours for the rest."""
+    """Build the targets' `Field`. In each layer a node keeps `own_share` of itself, and the rest is an average."""
     near, second = _propagation(graph, targets, own_share)
     nodes, first = _propagation(graph, near, own_share)
     places = {node: place for place, node in enumerate(near)}
@@ -44,7 +47,7 @@ def two_hop_field(graph: nx.Graph, targets: Sequence[str], own_share: float = 0)
 
 
 def _propagation(graph: nx.Graph, targets: Sequence[str], own_share: float) -> tuple[list[str], Tensor]:
-    """The targets' rows of D⁻¹A, with self-loops, and the nodes that its columns stand for."""
+    """Return the nodes next to the targets, and the targets' rows of D⁻¹A (with self-loops) over those nodes."""
     columns: dict[str, int] = {}
     places, weights = [], []
     for row, target in enumerate(targets):
@@ -58,7 +61,7 @@ def _propagation(graph: nx.Graph, targets: Sequence[str], own_share: float) -> t
 
 
 def paths_to_nearest(graph: nx.Graph, source: str, goals: set[str], count: int) -> list[list[str]]:
-    """Shortest paths from `source` to its `count` nearest goals, nearest first."""
+    """Return the shortest paths from `source` to its `count` nearest goals, with the nearest first."""
     routes = {source: [source]}
     found = []
     for parent, node in nx.bfs_edges(graph, source):

@@ -1,4 +1,4 @@
-"""What GPN's network reads: node vectors spread over the graph, or either of the paper's two ablations."""
+"""The inputs of GPN's GCN: node vectors spread over the graph, or either of the paper's two ablations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class GraphInputs:
 def graph_inputs(
     classes: Sequence[str], targets: Sequence[str], vectors: NodeVectors, variant: str, own_share: float
 ) -> GraphInputs:
-    """For `targets`, on the graph that holds `classes`."""
+    """Build the GCN's inputs for the nodes `targets`, on the knowledge graph that includes `classes`."""
     if variant == "fc":
         own = torch.arange(len(targets))
         identity = torch.sparse_coo_tensor(own.expand(2, -1), torch.ones(len(own)), check_invariants=True)
@@ -36,6 +36,6 @@ def graph_inputs(
 
 
 def _random_vectors(nodes: Sequence[str]) -> Tensor:
-    """Seeded by the node, so that it has the same vector in every data set."""
+    """Return a random unit vector for each node, seeded by the node so that it is the same in every data set."""
     draws = [np.random.default_rng(list(node.encode())).normal(size=_RANDOM_DIMENSIONS) for node in nodes]
     return normalize(torch.from_numpy(np.stack(draws)).float(), dim=-1)

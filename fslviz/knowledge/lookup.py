@@ -1,4 +1,4 @@
-"""From a class's name, as people write them, to the WordNet senses that it could have."""
+"""Look up the WordNet senses that a class's name could have, however the name is written."""
 
 import re
 import unicodedata
@@ -56,7 +56,7 @@ _EMPTY_NAMES = {
 
 
 def words_of(name: str) -> list[str]:
-    """`001.Black_footedAlbatross` to black, footed, albatross. Accents go, and so does all but Latin letters."""
+    """Split a name into lower-case Latin words without accents: `001.Black_footedAlbatross` gives three words."""
     plain = (
         name
         if name.isascii()
@@ -66,7 +66,7 @@ def words_of(name: str) -> list[str]:
 
 
 def synset_in(name: str) -> str | None:
-    """The synset in `n01930112`, `n02085620-Chihuahua` or `dog.n.01`."""
+    """Return the synset that a name such as `n01930112`, `n02085620-Chihuahua` or `dog.n.01` spells out, or None."""
     if match := re.match(r"n\d{8}(?!\d)", name.lower()):
         return match[0] if match[0] in wordnet() else None
     if match := re.fullmatch(r"(.+)\.n\.(\d{1,2})", name.lower()):
@@ -80,7 +80,7 @@ def synset_in(name: str) -> str | None:
 
 
 def senses_of(name: str) -> dict[str, float]:
-    """Synsets that the name could mean, each with how far it is from being the usual one (0 is usual).
+    """Return the synsets that the name could mean, each with how unusual it is (0 for the usual sense).
 
     The whole name is tried first, then without its leading words: a desk chair is a chair.
     """
@@ -97,13 +97,13 @@ def senses_of(name: str) -> dict[str, float]:
 
 
 def _kinds_of(heads: dict[str, float], words: list[str]) -> dict[str, float]:
-    """Senses of the leading words that are themselves kinds of the last one: a maple tree is a maple."""
+    """Return the senses of the leading words that are kinds of the last word: a maple tree is a maple."""
     senses = _index().get("".join(words), [])
     return {synset: rank for synset, rank, _ in senses if heads.keys() & wordnet().with_ancestors([synset])}
 
 
 def meaningless(labels: list[str]) -> set[str]:
-    """Names that say nothing of a class: `class_3`, `7`, `B`, `sku0042`, or any in a non-Latin script."""
+    """Return the names that say nothing of a class: `class_3`, `7`, `B`, `sku0042`, or any in a non-Latin script."""
     stems = {
         label: tuple(w for w in words_of(label) if len(w) > 1 and w not in _PLACEHOLDERS) for label in labels
     }
@@ -119,7 +119,7 @@ def meaningless(labels: list[str]) -> set[str]:
 
 
 def looks_english(name: str) -> bool:
-    """Some word of the name is a noun of WordNet, or is used in its definitions, as adjectives and verbs are."""
+    """Return whether any word of the name is a WordNet noun, or occurs in its glosses as adjectives and verbs do."""
     stems = (re.sub("(ing|ed)$", ending, word) for word in words_of(name) for ending in (r"\1", "", "e"))
     return any(senses_of(stem) or stem in _words_of_definitions() for stem in stems if len(stem) > 2)
 
@@ -130,7 +130,7 @@ def _words_of_definitions() -> frozenset[str]:
 
 
 def _singulars(phrase: str) -> list[tuple[str, float]]:
-    """The word itself comes first: glasses before glass."""
+    """Return the word and its possible singulars, each with a penalty. The word comes first: glasses before glass."""
     stems = [
         phrase.removesuffix(ending) + start
         for ending, start in (*_ENDINGS, *_IRREGULAR.items())
@@ -145,7 +145,7 @@ def _key(lemma: str) -> str:
 
 @cache
 def _index() -> dict[str, list[tuple[str, int, str]]]:
-    """For each word, its (synset, rank among the lemma's senses, lemma), most usual first."""
+    """Map each word to its senses as (synset, rank among the lemma's senses, lemma), with the most usual first."""
     table, index = wordnet().table, dict[str, list[tuple[str, int, str]]]()
     for synset, lemmas, ranks in zip(
         *(table[column].tolist() for column in ("synset", "lemmas", "ranks")), strict=True

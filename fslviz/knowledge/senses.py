@@ -25,7 +25,10 @@ _OFFICE_HOME = BUNDLED / "office-home-senses.csv"
 
 
 def with_senses(dataset: Dataset, checked: bool = False, remember: bool = False) -> Dataset:
-    """Fill in `synset`, `sense_from` and `title`. `checked` senses are taken on trust, without loading WordNet.
+    """Return the data set with each class's `synset`, `sense_from` and `title` filled in.
+
+    With `checked`, the given senses are trusted and WordNet is not loaded. Choosing senses takes seconds, so `remember`
+    caches the choice.
 
     Choosing takes seconds, so with `remember` the choice goes into the cache.
     """
@@ -41,7 +44,7 @@ def with_senses(dataset: Dataset, checked: bool = False, remember: bool = False)
 
 
 def nodes_of(dataset: Dataset) -> list[str | None]:
-    """Each class's node in the knowledge graph: its synset, else its name's words, else None."""
+    """Return each class's node in the knowledge graph: its synset, or else its name's words, or else None."""
     rows = zip(dataset.labels, dataset.classes["synset"], dataset.classes["sense_from"], strict=True)
     return [
         synset or (None if origin == NOTHING else " ".join(words_of(label))) for label, synset, origin in rows
@@ -49,7 +52,10 @@ def nodes_of(dataset: Dataset) -> list[str | None]:
 
 
 def with_edits(dataset: Dataset, senses: Mapping[str, str], wordings: Mapping[str, str]) -> Dataset:
-    """By label: a synset or `none`, and what a text encoder is told in place of the name."""
+    """Return the data set with the user's senses (a synset or `none`) and wordings, both keyed by label.
+
+    A wording is what a text encoder reads in place of the class name.
+    """
     classes = dataset.classes.assign(wording=wordings_of(dataset))
     for label, text in (*senses.items(), *wordings.items()):
         require_choice("class", label, dataset.labels)
@@ -64,7 +70,7 @@ def with_edits(dataset: Dataset, senses: Mapping[str, str], wordings: Mapping[st
 
 
 def meanings_of(dataset: Dataset, labels: Sequence[str]) -> dict[str, list[str]]:
-    """Each of these classes' synset, where that came from, and its wording."""
+    """Return, for each of these classes, its synset, where that came from, and its wording."""
     classes = dataset.classes.assign(wording=wordings_of(dataset)).set_index("label")
     return {label: classes.loc[label, _MEANING].tolist() for label in labels}
 
@@ -83,7 +89,7 @@ def with_meanings(dataset: Dataset, meanings: Mapping[str, Sequence[str]]) -> Da
 
 
 def with_added(dataset: Dataset, labels: Sequence[str]) -> Dataset:
-    """Further test classes, whose senses are chosen in the light of the others'."""
+    """Return the data set with further test classes, whose senses are chosen in the context of the others."""
     if not labels:
         return dataset
     own = dataset.classes.assign(wording=wordings_of(dataset), added=False)
@@ -98,7 +104,7 @@ def with_added(dataset: Dataset, labels: Sequence[str]) -> Dataset:
 
 
 def wordings_of(dataset: Dataset) -> list[str]:
-    """What a text encoder is told in place of each class's name, or ""."""
+    """Return what a text encoder reads in place of each class's name, or "" where it reads the name."""
     return dataset.classes["wording"].tolist() if "wording" in dataset.classes else [""] * len(dataset.labels)
 
 
@@ -138,7 +144,7 @@ def _senses(labels: list[str], given: list[str], remember: bool = False) -> dict
 
 
 def _titles(labels: list[str]) -> list[str]:
-    """Names fit for a figure: no ids, no numbering, no underscores. Where two would be alike, the labels stay."""
+    """Return display names without ids, numbering or underscores. Labels whose names would clash stay as they are."""
 
     def title(label: str) -> str:
         if re.fullmatch(r"n\d{8}", label) and label in wordnet():
@@ -160,7 +166,10 @@ class SenseEdits:
         return data_dir() / "senses" / f"{key_of(self.source)}.json"
 
     def apply(self, dataset: Dataset) -> Dataset:
-        """An edit lapses when the data comes to give that class another sense than the one it replaced."""
+        """Apply the stored edits to the data set.
+
+        A sense edit is ignored once the data gives that class a new sense.
+        """
         edits, wordings = self._load()
         rows = dataset.classes[["label", "synset", "sense_from"]].itertuples(index=False)
         senses = {
@@ -175,7 +184,7 @@ class SenseEdits:
         return list(self._load()[0])
 
     def set(self, label: str, synset: str | None, replaces: str) -> None:
-        """None undoes the edit."""
+        """Store the user's sense for a class, in place of the sense `replaces`. A `synset` of None undoes the edit."""
         edits, wordings = self._load()
         replaces = edits.pop(label, {}).get("replaces", replaces)  # what the data gave, not an earlier edit
         if synset is not None:
@@ -186,7 +195,7 @@ class SenseEdits:
         self._save(edits, wordings)
 
     def reword(self, label: str, wording: str) -> None:
-        """An empty wording undoes the edit."""
+        """Store the user's wording for a class. An empty wording undoes the edit."""
         edits, wordings = self._load()
         wordings[label] = " ".join(wording.split())
         self._save(edits, {each: words for each, words in wordings.items() if words})

@@ -1,4 +1,4 @@
-"""Node vectors: a sentence encoder's reading of each synset's lemmas and gloss."""
+"""The default node vectors: a sentence encoder's embedding of each synset's lemmas and gloss."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,7 +24,7 @@ _BATCH = 128
 
 
 def describe(node: str) -> str:
-    """The text of a synset. Any other node is its own text."""
+    """Return the text to embed for a node: a synset's lemmas and gloss, or else the node's own name."""
     nouns = wordnet()
     return f"{', '.join(nouns.lemmas(node))}: {nouns.gloss(node)}" if node in nouns else node
 
@@ -34,14 +34,14 @@ class Sentences:
     key = TEXT_MODEL
 
     def __call__(self, nodes: Sequence[str]) -> Tensor:
-        """Unit vectors (nodes, 384), centred on ImageNet's classes so that no data set moves the origin."""
+        """Return unit vectors (nodes, 384), centred on ImageNet's classes so that no data set moves the origin."""
         reference = wordnet().imagenet_1k
         vectors = encode([describe(node) for node in [*reference, *nodes]])
         return normalize(vectors[len(reference) :] - vectors[: len(reference)].mean(0), dim=-1)
 
     @property
     def at_hand(self) -> bool:
-        """Whether a few more nodes take only seconds: a first fit reads thousands, and those are cached."""
+        """Whether the encoder is downloaded and ImageNet's nodes are cached, so that new nodes take only seconds."""
         if download_size(TEXT_MODEL, _FILES[-1]):
             return False
         texts = (describe(node).encode() for node in wordnet().imagenet_1k)
@@ -56,7 +56,7 @@ def _cache_of(files: Sequence[Path]) -> VectorCache:
 
 
 def encode(texts: Sequence[str]) -> Tensor:
-    """Unit vectors (texts, 384), by the model's own recipe: the mean over tokens."""
+    """Embed texts as unit vectors (texts, 384) by the mean over tokens, as the model prescribes. Results are cached."""
     files = [hub_file(TEXT_MODEL, name, "give GPN word vectors with --glove") for name in _FILES]
     cache = _cache_of(files)
     digests = {text: digest(text.encode()) for text in texts}
@@ -84,7 +84,7 @@ def encode(texts: Sequence[str]) -> Tensor:
 
 
 def _load_whole(folder: Path) -> tuple[Any, Any]:
-    """The tokenizer and the model. transformers alone leaves missing tensors random, with a warning."""
+    """Load the tokenizer and the model, and refuse missing tensors, which transformers would leave random."""
     from transformers import AutoModel, AutoTokenizer
     from transformers.utils import logging
 

@@ -1,4 +1,4 @@
-"""Knowledge from a text encoder: what it is given to read for each class, and the prototypes that result."""
+"""Knowledge from a text encoder: the prompts that it reads for each class, and the prototypes that result."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -12,16 +12,16 @@ from fslviz.knowledge.senses import EDITED, NOTHING, wordings_of
 from fslviz.knowledge.wordnet import wordnet
 
 KINDS_OF_PICTURE = ("photo", "sketch", "painting", "clipart", "icon")
-# Beside the name's weight of one. A sense that the user chose counts for more.
+# The prompts' weights, relative to the name's weight of one. A sense that the user chose counts for more.
 _HYPERNYM, _GLOSS, _SYNONYMS, _WHEN_CHOSEN = 0.3, 0.2, 0.2, 4.0
 _LONGEST_GLOSS = 110  # characters
 
 Phrases = dict[str, float]
-"""Texts, each with its weight in the class's vector."""
+"""Prompts for a text encoder, each with its weight in the class's vector."""
 
 
 def phrases_of(dataset: Dataset) -> list[Phrases]:
-    """For each class. A name that means nothing, and was not reworded, has none."""
+    """Return the weighted prompts for each class. A meaningless name that was not reworded gets none."""
     classes = dataset.classes
     rows = zip(dataset.titles, classes["synset"], classes["sense_from"], wordings_of(dataset), strict=True)
     return [
@@ -35,7 +35,7 @@ def phrases_of(dataset: Dataset) -> list[Phrases]:
 
 
 def class_vectors(phrases: Sequence[Phrases], read_texts: Callable[[list[str]], Tensor]) -> Tensor:
-    """Unit vectors (classes, dimensions), for classes that all have phrases."""
+    """Embed each class's prompts, and return their weighted sums as unit vectors (classes, dimensions)."""
     vectors = read_texts([text for each in phrases for text in each]).split([len(each) for each in phrases])
     sums = [torch.tensor([*each.values()]) @ own for each, own in zip(phrases, vectors, strict=True)]
     return normalize(torch.stack(sums), dim=-1)

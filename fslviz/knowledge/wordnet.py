@@ -41,7 +41,7 @@ class WordNet:
 
     @property
     def imagenet_1k(self) -> list[str]:
-        """In the order of an ImageNet classifier's rows."""
+        """The synsets of ImageNet-1K, in the order of an ImageNet classifier's rows."""
         return sorted(self.table.loc[self.table["imagenet_1k"], "synset"])
 
     @property
@@ -55,7 +55,7 @@ def wordnet() -> WordNet:
 
 
 def read_database(folder: Path) -> pd.DataFrame:
-    """The noun table, from the `data.noun` and `index.noun` files described in wndb(5)."""
+    """Read the table of nouns from the `data.noun` and `index.noun` files that wndb(5) describes."""
     from timm.data import ImageNetInfo
 
     def records(name: str) -> list[str]:
