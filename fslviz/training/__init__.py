@@ -1,1 +1,1 @@
-"""Fitting and training: `train.py` takes one of `recipes.py` to a saved model."""
+"""Fitting and training: `train.py` runs one of the recipes in `recipes.py` and saves a model."""

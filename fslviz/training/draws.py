@@ -1,4 +1,4 @@
-"""Episodes with mixed domains, for training and for choosing on val. Small classes repeat their images."""
+"""Draw episodes with mixed domains, for training and validation. Small classes repeat their images."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,11 +21,11 @@ class Draws:
     shot: int = 1
 
     def accuracy(self, method: Method, features: Tensor, knowledge: Tensor | None = None) -> float:
-        """In percent. `features` has a row for each image, `knowledge` one for each class."""
+        """Return a method's accuracy in percent. `features` has a row for each image, `knowledge` one a class."""
         return self._percent([method(task).labels for task in self._tasks(features, knowledge)]).item()
 
     def accuracy_by_scale(self, features: Tensor, directions: Tensor, scales: Sequence[float]) -> Tensor:
-        """GPN's, in percent, with the unit `directions` at each length."""
+        """Return GPN's accuracy in percent with the unit `directions` scaled to each length in `scales`."""
         lam, lengths = gpn.default_lam(self.shot), torch.tensor(scales).view(-1, 1, 1, 1)
         tasks = self._tasks(features, directions)
         return self._percent([gpn.scores(task, lam, lengths).argmax(-1) for task in tasks])
@@ -38,13 +38,13 @@ class Draws:
             yield Task((features[rows.flatten(1)],), support.expand(len(rows), -1), way, known)
 
     def _percent(self, labels: list[Tensor]) -> Tensor:
-        """The accuracy of predicted labels, which come in batches of (..., episodes, queries)."""
+        """Return the accuracy of predicted labels, which come in batches of (..., episodes, queries)."""
         truth = torch.arange(self.classes.shape[1]).repeat(self.rows.shape[1] - self.shot)
         return 100 * (torch.cat(labels, dim=-2) == truth).double().mean((-2, -1))
 
 
 def draw(dataset: Dataset, split: str, episodes: int, way: int, queries: int, seed: int) -> Draws:
-    """One-shot, in bulk. Queries may repeat, so a class of two images can take part. None is its own support."""
+    """Draw many one-shot episodes at once. Queries may repeat, but never equal their class's support image."""
     rng = np.random.default_rng([seed, episodes, way])
     class_ids = dataset.classes_in(split)
     pools = [dataset.pool(class_id) for class_id in class_ids]
@@ -60,7 +60,7 @@ def draw(dataset: Dataset, split: str, episodes: int, way: int, queries: int, se
 def draw_one(
     dataset: Dataset, split: str, way: int, shot: int, queries: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Classes (ways,) and rows (shot + queries, ways). No image is both support and query."""
+    """Draw one episode as classes (ways,) and rows (shot + queries, ways). No image is both support and query."""
     classes, columns = rng.permutation(dataset.classes_in(split))[:way], []
     for pool in map(dataset.pool, classes):
         chosen = rng.choice(pool, min(len(pool), shot + queries), replace=False)

@@ -1,4 +1,4 @@
-"""What to train and how. The defaults are the papers', and a `Recipe` holds every one of them as settled."""
+"""The training recipes and their defaults, which are the papers'. A `Recipe` holds every setting of one run."""
 
 import math
 from dataclasses import dataclass, fields, replace
@@ -59,13 +59,13 @@ RECIPES = {
 
 @dataclass(frozen=True)
 class Recipe:
-    """A setting of None plays no part in the run."""
+    """All the settings of one training run. A setting of None plays no part in the run."""
 
     name: str
     backbone: str
     frozen: bool
     steps: int
-    lr: float  # of the backbone or the adapter
+    lr: float  # the learning rate of the backbone or the adapter
     validate_every: int
     seed: int = 0
     size: int | None = None
@@ -81,7 +81,7 @@ class Recipe:
     mixup: bool | None = None
     head: str | None = None  # the classifier of `easy`
     optimiser: str | None = None
-    head_lr: float | None = None  # of the GCN, the relation module or the classifiers
+    head_lr: float | None = None  # the learning rate of the GCN, the relation module or the classifiers
     momentum: float | None = None
     weight_decay: float | None = None
     schedule: str | None = None
@@ -90,7 +90,7 @@ class Recipe:
     warmup: int | None = None  # steps over which the rates rise from zero
     augment: str | None = None
     freeze_norms: bool | None = None
-    val_images: int | None = None  # of each class
+    val_images: int | None = None  # the most val images used of each class
     precision: str | None = None
 
     @property
@@ -105,7 +105,7 @@ class Recipe:
         return "protonet" if self.name == "easy" else self.name
 
     def rate(self, step: int) -> float:
-        """The share of the learning rates that is left after `step` steps."""
+        """Return the factor by which the schedule multiplies the learning rates after `step` steps."""
         assert self.decay is not None and self.decay_every
         periods, into = divmod(step, self.decay_every)
         fall = (1 + math.cos(math.pi * into / self.decay_every)) / 2 if self.schedule == "cosine" else 1
@@ -172,7 +172,7 @@ _WARM = {"optimiser": "adam", "lr": 3e-5, "head_lr": 1e-5}
 
 
 def recipe_for(name: str, dataset: Dataset, **changes: Any) -> Recipe:
-    """The recipe's defaults for this data set, with `changes`. A change that would do nothing is refused."""
+    """Return the recipe with its defaults for this data set, and `changes`. A change with no effect is refused."""
     name = name.strip().lower()
     require_choice("recipe", name, RECIPES)
     given = checked(changes)
@@ -182,7 +182,7 @@ def recipe_for(name: str, dataset: Dataset, **changes: Any) -> Recipe:
             f"Training takes at least {needed} classes. {dataset.describe()}. --classes sets splits."
         )
     kind, epochs = RECIPES[name], given.pop("epochs", None)
-    settings = _quick(dataset, given) if name == "quick" else _looped(kind, dataset, given)
+    settings = _quick_defaults(dataset, given) if name == "quick" else _loop_defaults(kind, dataset, given)
     for setting in given.keys() - settings.keys():
         frozen = " on frozen features" if settings["frozen"] else ""
         raise FslvizError(f"{option(setting)} has no part in the recipe {name}{frozen}. Leave it out.")
@@ -214,7 +214,7 @@ def recipe_for(name: str, dataset: Dataset, **changes: Any) -> Recipe:
 
 
 def checked(changes: dict[str, Any]) -> dict[str, Any]:
-    """Those of the changes that are not None, as plain values in one spelling."""
+    """Validate the changed settings, and return those that are not None as plain values in a standard spelling."""
     given = {setting: value for setting, value in changes.items() if value is not None}
     for setting, value in given.items():
         require_choice("setting of a recipe called", setting, SETTINGS)
@@ -235,7 +235,7 @@ def checked(changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def network_named(backbone: str) -> tuple[str, int | None]:
-    """An architecture in its one spelling, or a file; and any size after an @."""
+    """Split a backbone into its architecture (in the standard spelling) or file, and any size after an @."""
     base, size = split_size(backbone)
     spelled = base.lower().replace("_", "-").replace("wrn-", "wrn").replace("resnet-", "resnet")
     return base if is_weights_file(base) else spelled, size
@@ -245,7 +245,7 @@ def option(setting: str) -> str:
     return "--" + setting.replace("_", "-")
 
 
-def _quick(dataset: Dataset, given: dict[str, Any]) -> dict[str, Any]:
+def _quick_defaults(dataset: Dataset, given: dict[str, Any]) -> dict[str, Any]:
     adapter, knowledge = AdapterRecipe(), KnowledgeRecipe()
     if given.get("frozen") is False:
         raise FslvizError("The recipe quick works on frozen features. gpn-finetune trains the backbone too.")
@@ -263,7 +263,7 @@ def _quick(dataset: Dataset, given: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _looped(kind: RecipeKind, dataset: Dataset, given: dict[str, Any]) -> dict[str, Any]:
+def _loop_defaults(kind: RecipeKind, dataset: Dataset, given: dict[str, Any]) -> dict[str, Any]:
     frozen, objective = given.get("frozen", bool(dataset.features)), kind.objective
     if frozen and objective == "easy":
         raise FslvizError("The recipe easy trains a backbone, so it needs pictures and cannot be frozen.")
@@ -312,7 +312,7 @@ def _looped(kind: RecipeKind, dataset: Dataset, given: dict[str, Any]) -> dict[s
 
 
 def _network(backbone: str, dataset: Dataset) -> tuple[str, str, int, bool]:
-    """Its name without any size, its architecture, its input size, and whether it has been trained already."""
+    """Return a backbone's name without any size, its architecture, its input size, and whether it is pretrained."""
     base, size = network_named(backbone)
     if is_weights_file(base):
         own = read_weights(backbone, dataset.side)

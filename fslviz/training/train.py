@@ -1,4 +1,4 @@
-"""Train into a folder, without ever replacing what is there unasked."""
+"""Train a model into a folder. What is there is replaced only on request."""
 
 import os
 import re
@@ -36,7 +36,7 @@ def estimate_time(
     changes: dict[str, Any],
     resume: bool,
 ) -> dict[str, Any]:
-    """The `recipe` in words, and the `seconds` that are left on the `devices` of this machine. Nothing is written."""
+    """Estimate a run's time without writing anything. Return the `recipe` in words, `seconds` and `devices`."""
     recipe, stored = _plan(dataset, vectors, name, _folder(dataset, name, out), changes, resume)
     if recipe.name == "quick":
         raise FslvizError(
@@ -47,7 +47,7 @@ def estimate_time(
 
 
 def is_main_process() -> bool:
-    """Launchers number their processes in one of these. Accelerate reads the same, but takes seconds to import."""
+    """Return whether this is a distributed run's main process. Accelerate knows too, but is slow to import."""
     return not any(int(os.environ.get(name, 0)) for name in ("RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK"))
 
 
@@ -63,7 +63,10 @@ def train_model(
     tell: Callable[[str], object] = lambda line: None,
     opened: dict[str, Any] | None = None,
 ) -> Model | None:
-    """None on every process but the main one. With `resume` and no checkpoint, the run begins."""
+    """Train a model and save it. Only the main process returns it; the others return None.
+
+    With `resume` and no checkpoint, the run starts from the beginning.
+    """
     if resume and overwrite:
         raise FslvizError("--resume goes on with a run and --overwrite begins anew. Give one of them.")
     main = is_main_process()
@@ -125,7 +128,7 @@ def _require_free(folder: RunFolder) -> None:
 def _require_same(
     recipe: Recipe, dataset: Dataset, name: str | None, changes: dict[str, Any], folder: RunFolder
 ) -> None:
-    """A resumed run keeps its settings. They may be repeated, but not changed."""
+    """Raise an error if the settings differ from those of the run being resumed. They may be repeated."""
     if name and name.strip().lower() != recipe.name:
         raise FslvizError(f"The run in {folder.path} has the recipe {recipe.name}, not {name}.")
     given, had = checked(changes), asdict(recipe)

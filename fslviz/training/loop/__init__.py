@@ -1,1 +1,1 @@
-"""The one loop that trains every other recipe."""
+"""The training loop, which runs every recipe except `quick`."""

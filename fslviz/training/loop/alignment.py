@@ -1,4 +1,4 @@
-"""Losses that draw two batches of features (images, dimensions) together. None reads a domain label."""
+"""Losses that align two batches of features (images, dimensions). None of them reads a domain label."""
 
 import torch
 from torch import Tensor, nn
@@ -36,6 +36,8 @@ class Adversary(nn.Module):
 
     def forward(self, first: Tensor, second: Tensor) -> Tensor:
         both = torch.cat([first, second])
-        reversing = 2 * both.detach() - both  # the same values, with the gradient's sign turned
+        reversing = (
+            2 * both.detach() - both
+        )  # a gradient reversal: the same values, with the gradient negated
         sides = both.new_tensor([0.0] * len(first) + [1.0] * len(second))
         return binary_cross_entropy_with_logits(self.judge(reversing)[:, 0], sides)

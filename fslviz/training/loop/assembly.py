@@ -1,4 +1,4 @@
-"""A recipe and its start made into a learner, and a learner back into a part of a model."""
+"""Build a learner from a recipe and its starting weights, and pack a learner into a part of a model."""
 
 from dataclasses import dataclass, replace
 
@@ -22,7 +22,8 @@ from fslviz.training.saved.card import SCALED_SPACES, Part
 from fslviz.training.saved.model import Tensors, prefixed, under
 from fslviz.training.saved.part import frozen_source
 
-_PLACES = {"network": "encoder.network.model", "gcn": "knowledge.gcn", "relation": "relation"}  # in a learner
+# Where each group of a model's tensors lives in a learner.
+_PLACES = {"network": "encoder.network.model", "gcn": "knowledge.gcn", "relation": "relation"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Assembly:
     start: Start
 
     def packed_part(self) -> tuple[Part, Tensors]:
-        """The learner as it stands."""
+        """Return the learner's current weights as a model part and its tensors."""
         learner, part = self.learner.eval(), self.start.part
         tensors = part_tensors({name: tensor.cpu() for name, tensor in learner.state_dict().items()})
         if not learner.knowledge:
@@ -44,7 +45,7 @@ class Assembly:
 
 
 def part_tensors(state: Tensors) -> Tensors:
-    """A learner's tensors under a model's names, without the heads that serve training alone."""
+    """Rename a learner's tensors as a saved model names them, and drop the heads that only training uses."""
     tensors = {
         name: tensor for name, tensor in under("encoder", state).items() if name in ("centre", "adapter")
     }
@@ -54,7 +55,10 @@ def part_tensors(state: Tensors) -> Tensors:
 
 
 def assemble(dataset: Dataset, recipe: Recipe, vectors: NodeVectors, start: Start | None = None) -> Assembly:
-    """A resumed run brings its own `start`. New weights come from torch's generator, which the caller seeds."""
+    """Build the learner for a recipe. A resumed run passes its own `start`.
+
+    New weights come from torch's global generator, which the caller seeds.
+    """
     if recipe.knowledge:
         _require_names(dataset, recipe)
     start = start or start_of(dataset, recipe, vectors)

@@ -1,4 +1,4 @@
-"""What one step trains on. A batch is a pure function of (recipe, step, process), so a run can resume exactly."""
+"""Training batches. Each is a pure function of (recipe, step, process), so that a run can resume exactly."""
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -15,12 +15,12 @@ from fslviz.data.framing import ONE_SQUARE, squares
 from fslviz.training.draws import draw_one
 from fslviz.training.recipes import Recipe
 
-_KEPT_BYTES = 1_500_000_000  # of decoded pictures
+_KEPT_BYTES = 1_500_000_000  # the size of the cache of decoded pictures
 
 
 @dataclass(frozen=True)
 class Batch:
-    """In an episode the images run class by class within each shot, then within each query."""
+    """The images of one step. An episode's images cycle through the classes: shot by shot, then query by query."""
 
     inputs: Tensor  # uint8 pictures (images, size, size, 3), or frozen features (images, dimensions)
     classes: Tensor  # places among the train classes: of the episode's ways, or of each image
@@ -66,14 +66,14 @@ class Batches:
         return Batch(self.inputs(rows, rng), torch.from_numpy(np.searchsorted(self._train, classes)))
 
     def inputs(self, rows: np.ndarray, rng: np.random.Generator | None = None) -> Tensor:
-        """Augmented only if there is an `rng`."""
+        """Return the rows' frozen features or pictures. Pictures are augmented only if `rng` is given."""
         if self._features is not None:
             return self._features[rows]
         streams: Sequence[np.random.Generator | None] = rng.spawn(len(rows)) if rng else [None] * len(rows)
         return torch.from_numpy(np.stack(list(self._decoders.map(self._pixels, rows.tolist(), streams))))
 
     def _of_epoch(self, step: int, batch: int) -> np.ndarray:
-        """Epoch after shuffled epoch. The processes share out each batch."""
+        """Return this process's share of the rows for a step, going through one shuffled epoch after another."""
         places = np.arange(step * batch, (step + 1) * batch)[self._process :: self._processes]
         return np.array([self._order(place // len(self._rows))[place % len(self._rows)] for place in places])
 
@@ -96,7 +96,7 @@ class Batches:
 
 
 def _shifted(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A crop of the padded picture, so that things keep the size that they have at test time."""
+    """Shift the picture at random by up to an eighth, repeating its edges. Objects keep their test-time size."""
     size = len(pixels)
     down, right = rng.integers(-(size // 8), size // 8 + 1, 2)
     places = np.arange(size)
@@ -104,7 +104,7 @@ def _shifted(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _resized_part(picture: Image.Image, size: int, rng: np.random.Generator) -> Image.Image:
-    """From 8% of the area to all of it, at most 4:3 either way."""
+    """Take a random resized crop: from 8% of the area to all of it, with an aspect ratio from 3:4 to 4:3."""
     area, shape = rng.uniform(0.08, 1), np.exp(rng.uniform(-1, 1) * np.log(4 / 3))
     extent = picture.width * np.sqrt([area * shape, area / shape]).clip(max=1)
     corner = rng.random(2) * (picture.width - extent)

@@ -49,7 +49,7 @@ class Checkpoint:
 
 
 def inputs_of(dataset: Dataset, recipe: Recipe, vectors: NodeVectors) -> str:
-    """What must be the same for a checkpoint to go on."""
+    """Return a key of the data and knowledge, which must be unchanged for a checkpoint to resume."""
     return key_of(dataset.fingerprint, recipe.knowledge and (nodes_of(dataset), vectors.key))
 
 

@@ -24,7 +24,7 @@ _RELATION_HIDDEN = 128
 
 
 class Encoder(nn.Module):
-    """Pictures or frozen features to unit vectors: the network, then the raw space, then any adapter."""
+    """Maps pictures or frozen features to unit vectors, through the network, the raw space and any adapter."""
 
     def __init__(self, network: Normalised | None, centre: Tensor, adapter: Tensor | None) -> None:
         super().__init__()
@@ -40,7 +40,7 @@ class Encoder(nn.Module):
 
 
 class Knowledge(nn.Module):
-    """Knowledge prototypes for the data set's classes."""
+    """Computes the classes' knowledge prototypes with a trainable GCN and scale."""
 
     averaged: Tensor
     second: Tensor
@@ -51,13 +51,13 @@ class Knowledge(nn.Module):
     ) -> None:
         super().__init__()
         self.gcn, self.log_scale = gcn, nn.Parameter(torch.tensor(math.log(scale)))
-        self.named = named  # the classes that have a node
+        self.named = named  # for each class, whether it has a node in the graph
         buffers = {"averaged": inputs.averaged, "second": inputs.second.to_dense(), "train_classes": train}
         for name, tensor in buffers.items():
             self.register_buffer(name, tensor, persistent=False)
 
     def directions(self, places: Tensor | None = None) -> Tensor:
-        """For those places among the train classes, or for every class."""
+        """Return the unit directions for these `places` among the train classes, or else for every class."""
         second = self.second if places is None else self.second[self.train_classes[places]]
         reached = second.any(0)
         return self.gcn(self.averaged[reached], second[:, reached])
@@ -72,7 +72,7 @@ class Learner(nn.Module):
         self.recipe, self.encoder, self.knowledge = recipe, encoder, knowledge
 
     def method(self) -> Method:
-        """How the model classifies an episode: what it is chosen by."""
+        """Return the method by which the model classifies an episode during validation."""
         return ProtoNet()
 
     def train(self, mode: bool = True) -> "Learner":
@@ -84,7 +84,7 @@ class Learner(nn.Module):
 
 
 class Episodic(Learner):
-    """ProtoNet, GPN (its Eqs. 3 to 5) and MatchingNet, with any loss that aligns two tasks."""
+    """The episodic loss of ProtoNet, GPN (its Eqs. 3 to 5) or MatchingNet, plus any loss that aligns two tasks."""
 
     def __init__(self, recipe: Recipe, encoder: Encoder, knowledge: Knowledge | None, classes: int) -> None:
         super().__init__(recipe, encoder, knowledge, classes)
@@ -164,7 +164,7 @@ class KTNLearner(Learner):
 
 
 class CosineHead(nn.Module):
-    """The cosine to each class's direction, times a learnt length for that class and a fixed scale."""
+    """A cosine classifier: the cosine to each class's direction, times a learnt class length and a fixed scale."""
 
     def __init__(self, dimensions: int, classes: int) -> None:
         super().__init__()
@@ -177,7 +177,7 @@ class CosineHead(nn.Module):
 
 
 class EasyLearner(Learner):
-    """EASY (Bendou et al., 2022): classify each batch once mixed up, and once turned, guessing the turn too."""
+    """EASY (Bendou et al., 2022): classify each batch with mixup, and again rotated while predicting the rotation."""
 
     def __init__(self, recipe: Recipe, encoder: Encoder, knowledge: Knowledge | None, classes: int) -> None:
         super().__init__(recipe, encoder, knowledge, classes)
@@ -213,12 +213,12 @@ LEARNERS: dict[str, type[Learner]] = {
 
 
 def full_precision(beside: Tensor) -> torch.autocast:
-    """Distances between unit vectors are too fine for half precision, which is for the network alone."""
+    """Return a context that turns autocast off. Distances between unit vectors are too fine for half precision."""
     return torch.autocast(beside.device.type, enabled=False)
 
 
 def _as_task(vectors: Tensor, recipe: Recipe, knowledge: Tensor | None = None) -> tuple[Task, Tensor]:
-    """An episode's vectors as a task, and its queries' labels."""
+    """Return an episode's vectors as a `Task`, together with its queries' labels."""
     assert recipe.way and recipe.shot and recipe.queries
     ways = torch.arange(recipe.way, device=vectors.device)
     known = None if knowledge is None else (knowledge[None],)

@@ -1,4 +1,4 @@
-"""A run from start to saved model: checkpoints, stopping, resuming, and telling how it goes."""
+"""A training run from its start to a saved model: checkpoints, stopping, resuming and progress reports."""
 
 import signal
 import threading
@@ -20,7 +20,7 @@ from fslviz.training.saved.model import Model, save_model
 from fslviz.training.saved.packing import packed, quick_fits, quick_part, quick_summary
 
 CHECKPOINT_SECONDS = 30.0
-_MOST_TIME_SAVING = 0.05  # of the run, for a network whose checkpoint is slow to write
+_MOST_TIME_SAVING = 0.05  # the largest share of the run's time that goes on writing checkpoints
 _FEWEST_STEPS_TO_TIME = 20
 
 
@@ -40,7 +40,7 @@ class TrainingRun:
     _reported: float = 0.0
 
     def quick(self) -> Model:
-        """Too short for checkpoints. Each stage is cached, so a run that was stopped still goes on."""
+        """Run the quick fit and save the model. It has no checkpoints, but resumes from its cached stages."""
         start = time.monotonic()
         with listening(self._preparing, also=True):
             fits = quick_fits(self.dataset, self.recipe, self.vectors)
@@ -51,7 +51,7 @@ class TrainingRun:
         )
 
     def loop(self, stored: Checkpoint | None) -> Model | None:
-        """The model, on the main process."""
+        """Run the training loop, from `stored` if given, and save the model. Only the main process returns it."""
         with ExitStack() as stack:
             with listening(self._preparing, also=True):
                 trainer = stack.enter_context(prepared(self.dataset, self.recipe, self.vectors, stored))
@@ -126,7 +126,7 @@ class TrainingRun:
                     )
 
     def _checkpoint(self, trainer: Trainer, seconds: float) -> float:
-        """Returns when the next is due."""
+        """Save a checkpoint, and return the time at which the next one is due."""
         start, (tensors, about) = time.monotonic(), trainer.state()
         inputs, begun = inputs_of(self.dataset, self.recipe, self.vectors), trainer.assembly.start
         header = Header(self.recipe, self.dataset.name, inputs, begun.part, begun.inherited, seconds, about)
@@ -168,7 +168,7 @@ class TrainingRun:
 
 @contextmanager
 def _stop_requests() -> Iterator[threading.Event]:
-    """The first Ctrl-C or SIGTERM lets the step finish and be saved. A second acts as it usually does."""
+    """Yield an event that the first Ctrl-C or SIGTERM sets, so that the step can be saved. A second acts as usual."""
     asked = threading.Event()
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     usual = {number: signal.getsignal(number) for number in numbers}

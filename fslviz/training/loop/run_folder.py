@@ -29,7 +29,7 @@ class RunFolder:
 
     @property
     def running(self) -> bool:
-        """The system frees a lock when its process ends, however it ends."""
+        """Whether a process is training into this folder, which its lock shows. Even a crash frees the lock."""
         if not self._lock.exists():
             return False
         try:
@@ -52,7 +52,7 @@ class RunFolder:
             raise FslvizError(f"Cannot write to {self.path}: {error.strerror or error}.") from error
         try:
             with held:
-                _remove(*self.path.glob(f".{'[0-9a-f]' * 32}.part"))  # left by a kill of fslviz 0.1
+                _remove(*self.path.glob(f".{'[0-9a-f]' * 32}.part"))  # left behind if fslviz 0.1 was killed
                 yield
         finally:
             _remove(
@@ -63,11 +63,11 @@ class RunFolder:
             )
 
     def clear(self) -> None:
-        """Remove all but a finished model."""
+        """Remove the checkpoint and the run's other files, but keep a finished model."""
         _remove(self.checkpoint, *self._own.glob("*"), self._own, self.path)
 
     def delete(self) -> None:
-        """The model too. Files that are not fslviz's stay."""
+        """Remove the model and the run's files. Files that are not fslviz's stay."""
         _remove(self.path / CARD_FILE, self.path / WEIGHTS_FILE)
         self.clear()
         if self.has_model:
@@ -82,7 +82,7 @@ class RunFolder:
         return self._stop.exists()
 
     def report(self, **status: Any) -> None:
-        with suppress(FslvizError):  # Watching is no reason to fail.
+        with suppress(FslvizError):  # A failed status report must not end the run.
             write_json(self._status, status)
 
     def status(self) -> dict[str, Any]:
@@ -93,7 +93,7 @@ class RunFolder:
 
 
 def _remove(*paths: Path) -> None:
-    """Files, and folders that are empty."""
+    """Remove these files and empty folders, ignoring any that cannot be removed."""
     for path in paths:
         with suppress(OSError):
             path.rmdir() if path.is_dir() else path.unlink()

@@ -26,15 +26,17 @@ from fslviz.training.saved.packing import frozen_part, quick_part
 
 @dataclass(frozen=True)
 class Start:
-    """A part of a model. What its tensors lack begins anew."""
+    """The model part that a run starts from. Weights that its tensors lack are initialised anew."""
 
     part: Part
     tensors: Tensors
-    inherited: list[UsedClass] = field(default_factory=list)  # the classes that it has met
+    inherited: list[UsedClass] = field(
+        default_factory=list
+    )  # the classes that it was trained or validated on
 
 
 def settled(name: str, dataset: Dataset, changes: dict[str, Any]) -> Recipe:
-    """`recipe_for`, where a model to start from sets the backbone and its size."""
+    """Return the recipe as `recipe_for` does, but take the backbone and its size from any model to start from."""
     given = checked(changes)
     if given.get("start", "none") not in STARTS and name.strip().lower() in RECIPES:
         card, kind = read_card(find_model(given["start"])), RECIPES[name.strip().lower()]
@@ -47,7 +49,7 @@ def settled(name: str, dataset: Dataset, changes: dict[str, Any]) -> Recipe:
 
 
 def start_of(dataset: Dataset, recipe: Recipe, vectors: NodeVectors) -> Start:
-    steps = _steps(recipe)
+    steps = _preprocessing_of(recipe)
     source = find_source(dataset, recipe.backbone, steps) if recipe.frozen else None
     if source:
         unfitted = QuickFit(dataset, source, vectors)
@@ -73,8 +75,8 @@ def start_of(dataset: Dataset, recipe: Recipe, vectors: NodeVectors) -> Start:
     return Start(part, plain.tensors | tensors)
 
 
-def _steps(recipe: Recipe) -> str:
-    """How pictures are prepared: as for the model that the run starts from, if there is one."""
+def _preprocessing_of(recipe: Recipe) -> str:
+    """Return the picture preprocessing for a run, which is inherited from the starting model if there is one."""
     card = None if recipe.start in STARTS else read_card(find_model(str(recipe.start)))
     inherited = [part.preprocessing.steps for part in (card.parts if card else ()) if part.preprocessing]
     steps = inherited[0] if inherited else WHOLE

@@ -62,7 +62,7 @@ def _way_out(recipe: Recipe) -> str:
 
 
 def precision_of(recipe: Recipe, device: torch.device) -> str:
-    """`auto` is what `accelerate launch` asked for, or else half precision on CUDA."""
+    """Return the mixed precision to use. `auto` is what `accelerate launch` set, or else half precision on CUDA."""
     if recipe.precision != "auto":
         return recipe.precision or "no"
     # The launcher sets this to "no" when it was asked for nothing.
@@ -89,14 +89,14 @@ def _accelerator(recipe: Recipe) -> "Accelerator":
         AcceleratorState._reset_state(reset_partial_state=not torch.distributed.is_initialized())
     patience = InitProcessGroupKwargs(
         timeout=timedelta(hours=12)
-    )  # while the first process embeds the images
+    )  # The other processes wait while the first one embeds the images.
     # Accelerate joins CPU processes into one run only if it is told that they are that.
     return Accelerator(mixed_precision=precision, cpu=no_gpu, kwargs_handlers=[patience])
 
 
 @contextmanager
 def seeded(*parts: int) -> Iterator[None]:
-    """torch's global generators, for dropout and new weights. The caller gets its own back."""
+    """Seed torch's global generators, for dropout and new weights, and restore their state afterwards."""
     with torch.random.fork_rng([device] if (device := chosen_device()).type == "cuda" else []):
         torch.manual_seed(int(np.random.SeedSequence(parts).generate_state(1)[0]))
         yield
@@ -132,7 +132,7 @@ class Trainer:
         self._val_draws = validation_draws(dataset.only(self._val_rows), recipe.seed, recipe.shot or 1)
 
     def step(self, batch: Batch, stop: bool = False) -> bool:
-        """One update. All processes learn whether any of them wants to stop."""
+        """Take one optimiser step, and return whether any process wants to stop."""
         accelerator, step = self.accelerator, self.history.step
         for group, rate in zip(self._stepper.param_groups, self._rates, strict=True):
             group["lr"] = rate * self.recipe.rate(step)
@@ -152,7 +152,10 @@ class Trainer:
 
     @torch.no_grad()
     def validate(self) -> bool:
-        """Keep the weights if they are the best so far, and say so. One process does this for all."""
+        """Measure val accuracy, keep the weights if they are the best so far, and return whether they are.
+
+        Only one process does this.
+        """
         learner = self._learner.eval()
         encoder, knowledge = learner.encoder, learner.knowledge
         if self.recipe.objective == "easy":
@@ -164,7 +167,7 @@ class Trainer:
         return improved
 
     def state(self) -> tuple[Tensors, dict[str, Any]]:
-        """All that a run needs to go on. Rates, batches and random numbers follow from the step."""
+        """Return the state to checkpoint. Learning rates, batches and random numbers follow from the step."""
         tensors = prefixed("now", _copied(self._learner.state_dict())) | prefixed("best", self.best)
         for number, moments in self._stepper.state_dict()["state"].items():
             tensors |= prefixed(f"optimiser.{number}", _copied(moments))
@@ -191,7 +194,7 @@ class Trainer:
             self.accelerator.scaler.load_state_dict(about["scaler"])
 
     def estimate(self) -> float:
-        """Seconds for the steps that are left, from a few that are timed and then undone."""
+        """Estimate the seconds that the remaining steps will take, by timing a few and then undoing them."""
         before, left, times = self.state(), self.recipe.steps - self.history.step, list[float]()
         enough = False
         while not enough:
@@ -202,7 +205,7 @@ class Trainer:
         if self.recipe.frozen:
             self.validate()
             validation = time.perf_counter() - start
-        else:  # Nearly all of it is the network's, and a few images tell that.
+        else:  # The network takes nearly all of the time, and a few images are enough to measure it.
             self._run(self._learner.eval().encoder, rows)
             images = len(self._val_rows) + _CENTRE_IMAGES * (self.recipe.objective == "easy")
             validation = (time.perf_counter() - start) * images / len(rows)
@@ -211,7 +214,10 @@ class Trainer:
         return left * float(np.median(times[1:])) + validations * validation  # The first step warms up.
 
     def require_memory(self) -> None:
-        """A GPU says when it is full. A CPU swaps, or the process is killed without a word."""
+        """Raise an error if a step on the CPU would not fit in memory.
+
+        A GPU raises its own error when it is full, but a CPU swaps or the process is silently killed.
+        """
         network = self._learner.encoder.network
         if network is None or self.accelerator.device.type != "cpu":
             return

@@ -1,4 +1,4 @@
-"""In plain sentences: what the quick fit could and could not do with a data set."""
+"""Notes for the user on what the quick fit could and could not do with a data set."""
 
 from fslviz.data.dataset import FEWEST_TO_TRAIN, Dataset
 from fslviz.data.names import some
@@ -24,7 +24,7 @@ def of_missing_adapter(dataset: Dataset) -> list[str]:
 
 
 def _advice_on_spaces(dataset: Dataset) -> str:
-    """Only by-domain is sure to change the features. Whether aligned does is not known until it has run."""
+    """Suggest the by-domain space if it suits the data. Aligned is not suggested, as it may change nothing."""
     if (
         dataset.find_styles
         or len(dataset.domains) < 2
@@ -35,7 +35,7 @@ def _advice_on_spaces(dataset: Dataset) -> str:
 
 
 def of_split(dataset: Dataset, split: str, adapter: bool, knowledge: bool) -> list[str]:
-    """What the quick fit's adapter and GCN have learnt from the classes of `split`."""
+    """Return leakage warnings if the quick fit's adapter or GCN was fitted or tuned on the classes of `split`."""
     if split == "test" or not dataset.trainable:
         return []
     how, degree = ("fitted", "") if split == "train" else ("tuned", " a little")
@@ -64,7 +64,7 @@ def _of_text(dataset: Dataset) -> list[str]:
 
 
 def of_misread_names(dataset: Dataset, source: Clip) -> list[str]:
-    """Names and wordings that the text encoder would misread without a sign."""
+    """Return warnings about names that are not English, and wordings that the text encoder would silently cut short."""
     rows = list(
         zip(dataset.labels, dataset.titles, dataset.classes["sense_from"], wordings_of(dataset), strict=True)
     )
@@ -87,7 +87,7 @@ def of_misread_names(dataset: Dataset, source: Clip) -> list[str]:
 
 
 def of_knowledge(provider: Provider, fitted: Stage | None, space: str) -> list[str]:
-    """Only what a user would not expect. What needs the quick fit's GCN to tell is left out until it is `fitted`."""
+    """Return notes on anything unexpected about the class knowledge. Notes on the GCN need it to be `fitted`."""
     dataset, title = provider.dataset, provider.title
     if isinstance(provider.source, Clip) and provider.reads_text:
         return [*_of_text(dataset), *of_misread_names(dataset, provider.source)]

@@ -31,7 +31,7 @@ class AdapterRecipe:
 
 
 def blank_adapter(dataset: Dataset, raw: Tensor) -> Tensor:
-    """One that changes nothing, in either form of `to_adapted`."""
+    """Return an adapter that changes nothing: a zero matrix, or for wide features two factors (see `to_adapted`)."""
     if raw.shape[1] <= WIDEST_ADAPTER:
         return torch.zeros(raw.shape[1], raw.shape[1])
     generator, rows = torch.Generator().manual_seed(0), torch.from_numpy(dataset.rows_in("train"))
@@ -43,7 +43,7 @@ def blank_adapter(dataset: Dataset, raw: Tensor) -> Tensor:
 
 
 def fit_adapter(dataset: Dataset, raw: Tensor, recipe: AdapterRecipe) -> tuple[Tensor, dict[str, Any]]:
-    """The W of `to_adapted` that does best on the val classes, and a summary of the run."""
+    """Train the adapter. Return the W of `to_adapted` that does best on the val classes, and a summary of the run."""
     training = draw(dataset, "train", recipe.steps, recipe.way, recipe.queries, recipe.seed)
     validation = validation_draws(dataset, recipe.seed)
     val_rows = torch.from_numpy(dataset.rows_in("val"))
@@ -59,7 +59,7 @@ def fit_adapter(dataset: Dataset, raw: Tensor, recipe: AdapterRecipe) -> tuple[T
     validated = torch.zeros(len(raw), inside.shape[1] + outside.shape[1])
 
     def adapted(rows: Tensor) -> Tensor:
-        """As `to_adapted`, in coordinates that keep the axes apart from the rest."""
+        """Adapt the rows as `to_adapted` does, in coordinates that keep the axes apart from the rest."""
         along = inside[rows]
         return normalize(torch.cat([along + along @ adapter, outside[rows]], -1), dim=-1)
 

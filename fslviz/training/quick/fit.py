@@ -1,4 +1,4 @@
-"""The provider for any source of features: frozen, with an adapter and a GCN fitted in seconds."""
+"""The feature provider for any frozen source, with an adapter and a GCN that are fitted in seconds."""
 
 import json
 from copy import copy
@@ -46,7 +46,10 @@ BUNDLE_INPUTS = "inputs.json"  # beside the bundled stages: for each file, the `
 
 
 class QuickFit:
-    """Each stage runs when it is first needed, unless the package or the cache already holds its result."""
+    """Provides a frozen backbone's features, adapter and class knowledge, as three stages.
+
+    Each stage runs when it is first needed, unless the package or the cache already holds its result.
+    """
 
     def __init__(
         self,
@@ -100,7 +103,10 @@ class QuickFit:
         )
 
     def _knowledge_stage(self, space: str) -> str:
-        """No adapter is fitted for another space. Where the package holds one, its GCN serves them all."""
+        """Return the name of the knowledge stage that serves `space`.
+
+        Spaces other than `adapted` get a GCN that needs no adapter, unless the package already holds the adapter.
+        """
         if space == "adapted" or self.reads_text or not self.has_adapter:
             return "knowledge"
         return (
@@ -167,7 +173,7 @@ class QuickFit:
         return self._bundle / f"{split_size(self.source.name)[0]}.{name}.safetensors"
 
     def inputs(self, name: str) -> str:
-        """A key for all that a stage depends on, but for a preset's weights, which may not be here."""
+        """Return a key for all that a stage depends on, except a preset's weights, which may not be downloaded."""
         parts = [
             (self.dataset.draws_key, self.source.identity),
             asdict(self._adapter_recipe),

@@ -27,12 +27,13 @@ UNTUNED_SCALE, DOUBTFUL_SCALE = 1.25, 0.1
 
 @dataclass(frozen=True)
 class KnowledgeRecipe:
-    """Chosen by cross-validation over the demo's train and val classes."""
+    """The settings of the GCN's regression, chosen by cross-validation over the demo's train and val classes."""
 
     variant: str = "gcn"
     ridge: float = 0.035
     classifier_ridge: float = 0.35  # a classifier row is a rougher guide than a class's own images
-    # Rows describe photographs, and the data may be drawings. The two kinds of target share this much.
+    # How far classifier rows and class means count as one kind of target. Rows describe photographs, and the data may
+    # be drawings.
     kinship: float = 0.8
     seed: int = 0  # of the val episodes
 
@@ -45,7 +46,7 @@ class KnowledgeFit:
 
 
 def learns_from_classes(dataset: Dataset) -> bool:
-    """There are train classes, and enough of their names mean something."""
+    """Return whether the GCN can learn from the data: there are enough train classes with meaningful names."""
     nodes = nodes_of(dataset)
     named = sum(nodes[class_id] is not None for class_id in dataset.classes_in("train"))
     return dataset.trainable and named >= FEWEST_TO_TRAIN["train"]
@@ -59,7 +60,7 @@ def fit_knowledge(
     vectors: NodeVectors,
     recipe: KnowledgeRecipe,
 ) -> KnowledgeFit:
-    """Fit on the train classes' mean directions, with and without classifier rows; val picks between them.
+    """Fit the GCN to the train classes' mean directions, with and without classifier rows, and keep the best on val.
 
     `spaces` holds the features in each space, the one to fit in first.
     """
@@ -109,7 +110,7 @@ def _class_targets(dataset: Dataset, nodes: list[str | None], features: Tensor) 
 
 
 def imagenet_teachers(dataset: Dataset) -> dict[str, int]:
-    """ImageNet's classes with their classifier rows, less those that would give away a val or test class."""
+    """Map ImageNet's synsets to their classifier rows, leaving out those that would leak a val or test class."""
     nouns = wordnet()
     held_out = set(dataset.classes.loc[dataset.classes["split"] != "train", "synset"])
     rows = enumerate(nouns.imagenet_1k)

@@ -24,7 +24,7 @@ from fslviz.training.quick.knowledge import KnowledgeRecipe, fit_knowledge, lear
 from fslviz.training.quick.text import text_at_hand, text_directions
 
 Stage = tuple[dict[str, Tensor], dict[str, Any]]
-"""What a stage of the work leaves behind: tensors, and a summary."""
+"""The result of a stage: its tensors, and a summary."""
 
 
 def _path_of(key: str) -> Path:
@@ -32,7 +32,7 @@ def _path_of(key: str) -> Path:
 
 
 def kept(key: str, fit: Callable[[], Stage]) -> Stage:
-    """From the cache, or else fitted and put there."""
+    """Load a stage from the cache, or else fit it and cache it."""
 
     def load_or_fit() -> Stage:
         path = _path_of(key)
@@ -47,7 +47,7 @@ def kept(key: str, fit: Callable[[], Stage]) -> Stage:
 
 
 def knowledge_inputs(provider: Provider, vectors: NodeVectors, recipe: KnowledgeRecipe) -> tuple[Any, ...]:
-    """What the knowledge depends on, beside the features."""
+    """Return what the class knowledge depends on, apart from the features, for use in cache keys."""
     if provider.reads_text:
         return (
             provider.dataset.titles,
@@ -64,7 +64,7 @@ def fitted_knowledge(
     model_key: str = "",
     adapted: bool = True,
 ) -> Stage:
-    """The quick fit's GCN on any provider's features: its weights, `directions`, and `scales` by space.
+    """Fit or load the quick fit's GCN on a provider's features: its weights, `directions`, and `scales` by space.
 
     A backbone with a text encoder needs none.
     """
@@ -109,7 +109,7 @@ def knowledge_at_hand(
 
 
 def _has_no_teacher(provider: Provider) -> bool:
-    """Then there is no GCN to fit."""
+    """Return whether there is nothing to fit a GCN to: neither named train classes nor an ImageNet classifier."""
     return not learns_from_classes(provider.dataset) and provider.source.classifier_rows() is None
 
 
@@ -130,7 +130,7 @@ def _knowledge_key(
 
 
 def placed_knowledge(provider: Provider, stage: Stage, space: str) -> Tensor:
-    """A space that the scale was not chosen in takes the raw one's."""
+    """Return the knowledge prototypes, scaled and placed in `space`. A space with no scale of its own uses raw's."""
     tensors, summary = stage
     prototypes = summary["scales"].get(space, summary["scales"]["raw"]) * tensors["directions"]
     if provider.reads_text and provider.has_adapter and space == "adapted":

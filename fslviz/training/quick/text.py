@@ -25,7 +25,10 @@ def text_at_hand(provider: Provider, source: Clip) -> bool:
 
 
 def name_vectors(provider: Provider, source: Clip) -> torch.Tensor:
-    """Unit vectors (classes, dimensions). NaN without a name, and for all if fewer than two differ."""
+    """Embed the class names as unit vectors (classes, dimensions).
+
+    A class without a meaningful name gets NaN, and so do all if fewer than two names differ.
+    """
     phrases = phrases_of(provider.dataset)
     keys = [key_of(source.text_identity, each) for each in phrases]
     vectors = torch.full((len(phrases), provider.given().shape[1]), torch.nan)
@@ -41,13 +44,13 @@ def name_vectors(provider: Provider, source: Clip) -> torch.Tensor:
 
 
 def text_directions(provider: Provider, source: Clip) -> torch.Tensor:
-    """`name_vectors`, centred over the classes as the features are over the images."""
+    """Return `name_vectors`, centred over the classes as the features are centred over the images."""
     vectors = name_vectors(provider, source)
     return normalize(vectors - vectors.nanmean(0), dim=-1)
 
 
 def common_things(source: Clip, bundled: bool = True) -> torch.Tensor:
-    """Unit vectors of what else a picture may show: the names of ImageNet's thousand classes."""
+    """Return unit text vectors of ImageNet's thousand class names, which stand for what else a picture may show."""
     if bundled and is_preset(source):
         return load_tensors(COMMON_THINGS)[0]["vectors"].float()
     nouns = wordnet()

@@ -1,4 +1,4 @@
-"""`model.json`: all that is known of a saved model, but for its tensors."""
+"""The model card, `model.json`, which holds everything about a saved model except its tensors."""
 
 import json
 import re
@@ -37,7 +37,7 @@ class Part:
     dimensions: int
     architecture: str | None = None  # if the model holds the network itself
     preprocessing: Preprocessing | None = None  # None for an array in a features file
-    frozen_key: str | None = None  # of frozen weights in a local file or folder, or of the array
+    frozen_key: str | None = None  # a digest of frozen weights in a local file or folder, or of the array
     knowledge_scales: dict[str, float] | None = None  # by space, if there is a GCN
     classifier_rows: bool = False  # the GCN learnt from ImageNet's classifier too
 
@@ -52,8 +52,8 @@ class Part:
 class UsedClass:
     label: str
     sense: str | None
-    split: str  # train: trained on. val: chosen on.
-    samples: list[str]  # digests, by which the class is known under another name
+    split: str  # "train" if the model was trained on it, "val" if it was validated on it
+    samples: list[str]  # digests of some pictures, by which the class is recognised under another name
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Card:
     parts: list[Part]
     classes: list[UsedClass]
     node_vectors: str | None
-    nodes: list[str]  # whose knowledge prototypes are stored ready
+    nodes: list[str]  # the graph nodes whose knowledge prototypes are stored
     step: int  # at which the model did best on val
     val_accuracy: float
     history: dict[str, list[tuple[int, float]]]  # "loss" and "val", as (step, value)
@@ -75,9 +75,9 @@ class Card:
     weights_sha256: str = ""
 
     def classes_among(self, dataset: Dataset, split: str = "train") -> set[int]:
-        """The data set's classes that the model met in that split: by name, by sense, or by their pictures."""
+        """Return the data set's classes that the model saw in `split`, matched by name, sense or pictures."""
         used = [each for each in self.classes if each.split == split]
-        names = _telling_names([each.label for each in self.classes]) & _telling_names(dataset.labels)
+        names = _identifying_names([each.label for each in self.classes]) & _identifying_names(dataset.labels)
         names &= {name_key(each.label) for each in used}
         senses = {each.sense for each in used} - {None}
         pictures = dataset.images["digest"].isin({sample for each in used for sample in each.samples})
@@ -86,8 +86,8 @@ class Card:
         return found | (set(dataset.class_of[pictures].tolist()) - {-1})
 
 
-def _telling_names(labels: list[str]) -> set[str]:
-    """Those that stand for one class in any data set. `7` and `class_3` do not, and a word of any script does."""
+def _identifying_names(labels: list[str]) -> set[str]:
+    """Return the names that identify a class across data sets: a word in any script, but not `7` or `class_3`."""
     foreign = {label for label in labels if not words_of(label) and re.fullmatch(r"\D*[^\W\d_]\D*", label)}
     return {name_key(label) for label in {*labels} - (meaningless(labels) - foreign)}
 

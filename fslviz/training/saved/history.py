@@ -1,4 +1,4 @@
-"""The course of a run: its losses, and how it did on val."""
+"""The history of a training run: its losses, and its accuracies on val."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,7 +24,7 @@ class History:
         return best
 
     def summary(self) -> dict[str, Any]:
-        """The best `step`, its `val_accuracy`, and the `history`, with losses averaged down to a short curve."""
+        """Return the best `step`, its `val_accuracy`, and the `history`, with the losses averaged to a short curve."""
         windows = np.array_split(self.losses, min(_MOST_POINTS, self.step)) if self.losses else []
         ends = np.cumsum([len(window) for window in windows]).tolist()
         loss = [[end, round(float(window.mean()), 4)] for end, window in zip(ends, windows, strict=True)]

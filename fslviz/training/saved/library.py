@@ -24,7 +24,7 @@ def models_dir() -> Path:
 
 
 def find_model(name: PathLike) -> Path:
-    """A folder, a file in it, or the name of a model in fslviz's own folder."""
+    """Return a model's folder, given the folder, a file in it, or the name of a model in fslviz's own folder."""
     require_kind(name, str | os.PathLike, "a saved model's folder or name")
     try:
         path = existing(name, "model").resolve()
@@ -56,7 +56,7 @@ def load_model(name: PathLike) -> Model:
 
 
 def load_models(given: PathLike | Model | Iterable[PathLike | Model]) -> list[Model]:
-    """One or several, in a list or with commas between."""
+    """Load one model or several, given in a list or separated by commas."""
     models: dict[Path, Model] = {}
     if isinstance(given, nn.Module | Mapping):
         raise FslvizError("model takes what fslviz.train saved. Give your own nn.Module as backbones=.")
@@ -70,7 +70,7 @@ def load_models(given: PathLike | Model | Iterable[PathLike | Model]) -> list[Mo
 
 
 def names_of(folders: Sequence[Path]) -> dict[Path, str]:
-    """A different name for each, without the commas and @ that lists of methods use."""
+    """Give each model folder a unique name, without the commas and @ that lists of methods use."""
     uses, names = Counter(folder.name for folder in folders), dict[Path, str]()
     for folder in sorted(folders):
         own = uses[folder.name] == 1 or folder.parent == models_dir().resolve()
@@ -84,7 +84,7 @@ def names_of(folders: Sequence[Path]) -> dict[Path, str]:
 
 
 def remember(folder: Path) -> None:
-    """So that the app lists it. The model is safe even if this fails."""
+    """Record a model's folder so that the app lists it. A failure here is ignored, and does not affect the model."""
     if folder.parent != models_dir().resolve():
         with suppress(FslvizError):
             write_json(_pointer_to(folder), {"folder": str(folder)})

@@ -31,7 +31,7 @@ class Model:
     card: Card
     # One dict a part: `centre`, and any of `adapter`, `directions`, `network.*`, `gcn.*` and `relation.*`.
     tensors: list[Tensors]
-    alias: str = ""  # where the folder's name would not do
+    alias: str = ""  # replaces the folder's name where that is not a usable name
 
     @property
     def name(self) -> str:
@@ -43,7 +43,7 @@ class Model:
 
 
 def under(prefix: str, tensors: Tensors) -> Tensors:
-    """The tensors named `prefix.*`, without that prefix."""
+    """Return the tensors named `prefix.*`, with that prefix removed."""
     start = f"{prefix}."
     return {name.removeprefix(start): tensor for name, tensor in tensors.items() if name.startswith(start)}
 
@@ -53,7 +53,7 @@ def prefixed(prefix: str, tensors: Tensors) -> Tensors:
 
 
 def save_model(model: Model) -> Model:
-    """Neither file replaces an earlier one until both are written."""
+    """Write the model's card and weights. Neither file replaces an earlier one until both are written."""
     tensors = {
         name: t for place, part in enumerate(model.tensors) for name, t in prefixed(str(place), part).items()
     }
@@ -78,14 +78,14 @@ def read_model(folder: Path) -> Model:
         raise FslvizError(f"{path} is damaged, or belongs to another model than the {CARD_FILE} beside it.")
     stored = load(content)
     model = Model(folder, card, [under(str(place), stored) for place in range(len(card.parts))])
-    if not card.parts or not all(_agrees(model, place) for place in range(len(card.parts))):
+    if not card.parts or not all(_card_matches_tensors(model, place) for place in range(len(card.parts))):
         raise FslvizError(
             f"{folder / CARD_FILE} does not describe the tensors in {WEIGHTS_FILE}. Was it edited?"
         )
     return model
 
 
-def _agrees(model: Model, place: int) -> bool:
+def _card_matches_tensors(model: Model, place: int) -> bool:
     card, part, tensors = model.card, model.card.parts[place], model.tensors[place]
     network = under("network", tensors)
     if part.architecture in ARCHITECTURES and part.preprocessing:

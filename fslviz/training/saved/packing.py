@@ -1,4 +1,4 @@
-"""From what a run has made to a model that can be saved."""
+"""Pack the results of a training run into a model that can be saved."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -54,7 +54,7 @@ def quick_part(fit: QuickFit) -> tuple[Part, Tensors]:
 
 
 def quick_summary(fits: list[QuickFit]) -> dict[str, Any]:
-    """Over the backbones: their adapters' curves, and GPN's accuracy on val, or ProtoNet's if there is no GPN."""
+    """Summarise quick fits over their backbones: the adapters' mean curves, and GPN's (or ProtoNet's) val accuracy."""
     adapters = [fit.stage("adapter")[1] for fit in fits]
     accuracies = [
         fit.stage("knowledge")[1].get("val_accuracy", {}).get("adapted", adapter["val_accuracy"])
@@ -101,7 +101,11 @@ def packed(
     summary: dict[str, Any],
     inherited: list[UsedClass],
 ) -> Model:
-    """`summary` is a `History`'s, with `seconds`. `inherited` are the classes of the model that this one began as."""
+    """Build a `Model`, with its card, from trained parts.
+
+    `summary` is a `History`'s summary plus `seconds`. `inherited` holds the classes of the model that the run started
+    from.
+    """
     knows = any(part.knowledge_scales for part, _ in parts)
     own = used_classes(dataset)
     card = Card(

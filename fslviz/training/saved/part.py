@@ -39,7 +39,7 @@ from fslviz.training.saved.model import Model, under
 
 
 class SavedPart:
-    """Nothing of the model is fitted again. But one that has no GCN gets the quick fit's, so that GPN can run."""
+    """Provides a saved part's features and knowledge without refitting. A part with no GCN gets the quick fit's."""
 
     def __init__(self, dataset: Dataset, model: Model, place: int, vectors: NodeVectors) -> None:
         self.dataset, self.model, self.part = dataset, model, model.card.parts[place]
@@ -91,7 +91,7 @@ class SavedPart:
 
     @property
     def pooled(self) -> None:
-        """A model keeps the features that it was trained on."""
+        """Always None, because a model keeps the features that it was trained on and has no other poolings."""
         return None
 
     def pooling(self, name: str) -> "SavedPart":
@@ -134,13 +134,13 @@ class SavedPart:
         return notes + account.of_knowledge(self, quick, space)
 
     def leakage_warnings(self, space: str, split: str, knowledge: bool) -> list[str]:
-        """The model's own training is for `SeenClasses` to tell."""
+        """Return leakage warnings for the quick fit's GCN. `SeenClasses` warns about the model's own training."""
         quick = knowledge and not (self.part.knowledge_scales or self.reads_text)
         return account.of_split(self.dataset, split, adapter=False, knowledge=quick)
 
     @cached_property
     def _model_key(self) -> str:
-        """The card holds the weights' checksum, and the GCN's scales and nodes."""
+        """A key of the model's card, which holds the weights' checksum and the GCN's scales and nodes."""
         return key_of(asdict(self.model.card), asdict(self.part))
 
     def _gcn(self) -> Stage:
@@ -190,7 +190,7 @@ class SavedPart:
 
 
 def frozen_source(part: Part, dataset: Dataset, owner: str) -> Source:
-    """The backbone that a part names, if it is still the same and suits the data."""
+    """Return the frozen backbone that a part names. Raise an error if it has changed or does not suit the data."""
     if part.preprocessing is None:
         if part.backbone not in dataset.features:
             raise FslvizError(
@@ -210,7 +210,7 @@ def frozen_source(part: Part, dataset: Dataset, owner: str) -> Source:
 
 
 def has_other_array(part: Part, dataset: Dataset) -> bool:
-    """The part was trained on an array of a features file, whose name has other values here."""
+    """Return whether the part was trained on an array of features that is missing or has other values here."""
     if part.preprocessing or not part.frozen_key:
         return False
     return part.backbone not in dataset.features or find_source(dataset, part.backbone).key != part.frozen_key
