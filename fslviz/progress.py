@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from tqdm import tqdm
 
 Listener = Callable[[str, int, int], object]
-"""Called with (what is being done, units done, units in all)."""
+"""A progress callback, which is called with (what is being done, units done, units in all)."""
 
 _listener: ContextVar[tuple[tuple[Listener, ...], bool]] = ContextVar(
     "progress_listeners", default=((), True)
@@ -57,18 +57,18 @@ def relay(title: str, done: int, total: int) -> None:
 
 
 def printable(line: str) -> str:
-    """A file's name must not be able to steer the terminal."""
+    """Escape unprintable characters, so that a file's name cannot send control codes to the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
 
 
 def tell(*lines: str) -> None:
-    """Remarks on standard error, above any bar."""
+    """Print remarks on standard error, above any progress bar."""
     for line in lines:
         tqdm.write(printable(line), file=sys.stderr)
 
 
 def command_line(arguments: list[str]) -> str:
-    """Quoted for this system's shell."""
+    """Join arguments into a command line that is quoted for this system's shell."""
     return subprocess.list2cmdline(arguments) if os.name == "nt" else shlex.join(arguments)
 
 
@@ -81,7 +81,7 @@ def duration(seconds: float) -> str:
 
 
 def time_left(seconds: float | None) -> str:
-    """Words to follow a count, or none if there is no estimate."""
+    """Return a phrase such as ", about 3 min left" to follow a count, or "" if there is no estimate."""
     return f", about {duration(max(seconds, 1))} left" if seconds else ""
 
 
@@ -92,7 +92,7 @@ class Pace:
         self._stage, self._began, self._done_before = ("", 0), 0.0, 0
 
     def seconds_left(self, title: str, done: int, total: int) -> float | None:
-        """None at the start of a stage."""
+        """Estimate the seconds that are left of a stage, or return None at its start."""
         if (title, total) != self._stage or done <= self._done_before:
             self._stage, self._began, self._done_before = (title, total), time.monotonic(), done
             return None

@@ -31,17 +31,17 @@ _ABANDONED_AFTER_SECONDS = 86_400
 BUNDLED = Path(__file__).parent / "bundled"
 _unwritable = threading.Event()
 SEALED = threading.Event()
-"""Once set, this process stores nothing and downloads nothing: it serves visitors from other machines."""
+"""An event that stops this process from storing or downloading anything. It is set when serving other machines."""
 
 
 def cache_dir() -> Path:
-    """The folder for everything that can be computed again."""
+    """Return the cache folder, which holds everything that can be computed again."""
     home = os.environ.get("FSLVIZ_HOME")
     return Path(home) / "cache" if home else platformdirs.user_cache_path("fslviz", appauthor=False)
 
 
 def data_dir() -> Path:
-    """The folder for what the user made."""
+    """Return the data folder, which holds what the user made."""
     home = os.environ.get("FSLVIZ_HOME")
     return Path(home) / "data" if home else platformdirs.user_data_path("fslviz", appauthor=False)
 
@@ -51,17 +51,17 @@ def digest(content: bytes) -> str:
 
 
 def key_of(*parts: object) -> str:
-    """A cache key for JSON-like values."""
+    """Return a digest of JSON-like values, for use as a key."""
     return digest(json.dumps(parts, sort_keys=True).encode())
 
 
 def cache_key(*parts: object) -> str:
-    """`key_of`, for the cache. What is computed in float32 on request is kept apart from the rest."""
+    """Return a key for cached vectors: `key_of`, plus the cache's version and whether float32 was forced."""
     return key_of(_CACHE_VERSION, *parts, *(["float32"] if os.environ.get("FSLVIZ_FLOAT32") else []))
 
 
 def result_key(*parts: object) -> str:
-    """`cache_key`, for a fit or a score, which must not outlive the constants and the code that computed it."""
+    """Return a key for a cached fit or score, which also changes with fslviz's version and source code."""
     return cache_key(sys.modules["fslviz"].__version__, _code_digest(), *parts)
 
 
@@ -94,7 +94,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def scratch_folder(target: Path) -> Iterator[Path]:
-    """A folder on the same disk as the folder `target`, in which to build what goes there.
+    """Yield a temporary folder on the same disk as the folder `target`, in which to build what goes there.
 
     A second process removes it if this one is killed. Its name is visible, in case the power fails too.
     """
@@ -115,7 +115,10 @@ def scratch_folder(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def _unnamed_until_whole(path: Path) -> Iterator[Path]:
-    """Linux can write a file that has no name yet, of which a kill leaves nothing. Elsewhere, `path` itself."""
+    """Yield a file to write that gets the name `path` only when it is whole, so that a kill leaves nothing behind.
+
+    Only Linux has such unnamed files. Elsewhere, this yields `path` itself.
+    """
     descriptor = None
     if sys.platform == "linux" and _OPEN_FILES.is_dir():
         with suppress(OSError):  # Not every file system can.
@@ -132,7 +135,7 @@ def _unnamed_until_whole(path: Path) -> Iterator[Path]:
 
 
 def _remove_abandoned_scratch(folder: Path) -> None:
-    """Those whose process has ended. Of another machine's, only their age can tell."""
+    """Delete the scratch files whose process has ended. Those of another machine are deleted after a day."""
     for path in folder.glob(".fslviz-*.part"):
         with suppress(OSError):
             if (owner := _SCRATCH_NAME.fullmatch(path.name)) and (
@@ -149,7 +152,7 @@ def _machine() -> str:
 
 @contextmanager
 def caching() -> Iterator[None]:
-    """Around a write to the cache. A full or read-only one costs time later, and is no reason to fail now."""
+    """Guard a write to the cache. If the cache is full or read-only, warn once and go on without it."""
     try:
         yield
     except FslvizError as error:
@@ -159,7 +162,7 @@ def caching() -> Iterator[None]:
 
 
 def can_cache() -> bool:
-    """As far as is known."""
+    """Return whether the cache may be written: no write has failed so far, and the process is not `SEALED`."""
     return not (_unwritable.is_set() or SEALED.is_set())
 
 

@@ -17,10 +17,10 @@ from fslviz.errors import FslvizError, kind_of, require_choice
 
 @dataclass(frozen=True)
 class _Answered:
-    """One episode. The arrays follow its queries' rows in ascending order."""
+    """The predictions for one episode. The arrays follow its queries' rows in ascending order."""
 
     number: int
-    support: bytes  # its rows, sorted; empty if the table does not list them
+    support: bytes  # the support's rows, sorted; empty if the table does not list them
     classes: np.ndarray
     probabilities: np.ndarray  # NaN if not given
 
@@ -46,7 +46,7 @@ class Answers:
         return f"Answers({self.name}: {len(self):,} episodes)"
 
     def to(self, episode: Episode) -> tuple[np.ndarray, np.ndarray]:
-        """The labels (queries,) for an episode, and probabilities (queries, ways) that are NaN where unknown."""
+        """Return an episode's predicted labels (queries,), and probabilities (queries, ways) with NaN if unknown."""
         found = self._by_queries.get(_key(episode.query), [])
         found = [
             each
@@ -122,7 +122,7 @@ def _of_one_method(rows: EpisodeRows, name: str | None) -> EpisodeRows:
 
 
 def _classes(dataset: Dataset, rows: EpisodeRows, column: str) -> np.ndarray:
-    """By the labels that the table gives that episode's support, or else by the data set's."""
+    """Resolve the answers to class rows, by the table's labels for that episode's support or else by the data's."""
     cells = rows.cells
     names = {
         value_key(name): class_id

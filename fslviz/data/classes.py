@@ -18,30 +18,33 @@ from fslviz.outputs import unguarded
 from fslviz.storage import key_of
 
 FEWEST_TO_SPLIT = 20
-_SAID = ("synset", "split", "wording")  # of a class
+_SAID = ("synset", "split", "wording")  # the columns in which a table can describe a class
 # The proportions of Office-Home's 38, 12 and 15 classes.
 _VAL_SHARE, _TEST_SHARE, _FEWEST_HELD_OUT = 12 / 65, 15 / 65, 5
 
 
 def class_table(images: pd.DataFrame, report: Report, given: Path | None) -> pd.DataFrame:
-    """`label, synset, split`, sorted by label. A table that gives splits leaves out the classes it omits."""
+    """Build the table of `label, synset, split`, sorted by label.
+
+    If the `given` table has splits, the classes that it does not list are left out.
+    """
     classes = pd.DataFrame(
         {"synset": "", "split": ""}, pd.Index(sorted(images["label"].unique()), name="label")
     )
     table = pd.DataFrame() if given is None else _read(given, images, report)
     if "synset" in images:
-        classes.update(_one_each(images, "synset"))
+        classes.update(_value_by_class(images, "synset"))
     if "split" in table:
         omitted = classes.index.difference(table.index).tolist()
         if omitted:
             report.notes.append(f"Left out, because the class table does not list them: {some(omitted)}.")
         classes = classes.drop(index=omitted)
     elif "split" in images and not _splits_images(images, report):
-        classes.update(_one_each(images, "split"))
+        classes.update(_value_by_class(images, "split"))
     if "wording" in table:
         classes["wording"] = ""
     classes.update(table)
-    classes["split"] = _completed(classes["split"], report)
+    classes["split"] = _completed_splits(classes["split"], report)
     return classes.reset_index()
 
 
@@ -66,12 +69,12 @@ def _read(path: Path, images: pd.DataFrame, report: Report) -> pd.DataFrame:
             )
         report.notes.append(f"{path.name} also lists {some(unknown.tolist())}, which the data lacks.")
     table = table.assign(label=matched).dropna()
-    columns = {column: _one_each(table, column) for column in _SAID if column in table}
+    columns = {column: _value_by_class(table, column) for column in _SAID if column in table}
     return pd.DataFrame(columns, pd.Index(table["label"].unique()))
 
 
 def _columns_of(path: Path) -> pd.DataFrame:
-    """`label`, and any of `synset`, `split` and `wording`, with the `table` and `line` of each row."""
+    """Read a class table: `label`, any of `synset`, `split` and `wording`, and each row's `table` and `line`."""
     read = read_table(Folder(path.parent), path.name)
     read.require_whole()
     roles = recognise(read, {"path": ""}).roles
@@ -88,8 +91,8 @@ def _columns_of(path: Path) -> pd.DataFrame:
     return table[(table != "").any(axis=1)].assign(table=path.name, line=lambda rows: rows.index)
 
 
-def _one_each(table: pd.DataFrame, column: str) -> pd.Series:
-    """The value of `column` for each class that has one."""
+def _value_by_class(table: pd.DataFrame, column: str) -> pd.Series:
+    """Return the value of `column` for each class that has one. Raise an error if a class has two."""
     rows = table[table[column] != ""].assign(**{column: lambda rows: rows[column].str.lower()})
     counts = rows.groupby(["label", column])[column].transform("size")
     said = rows.iloc[(-counts).argsort(kind="stable")].drop_duplicates(
@@ -105,7 +108,10 @@ def _one_each(table: pd.DataFrame, column: str) -> pd.Series:
 
 
 def _splits_images(images: pd.DataFrame, report: Report) -> bool:
-    """An ordinary train/test split shares out each class's images. Few-shot learning must share out classes."""
+    """Return whether the splits divide each class's images, as an ordinary train/test split does, and note it.
+
+    Few-shot learning must split the classes instead.
+    """
     splits = images[images["split"] != ""].groupby("label")["split"].nunique()
     if (splits > 1).mean() < 0.5:
         return False
@@ -113,7 +119,7 @@ def _splits_images(images: pd.DataFrame, report: Report) -> bool:
     return True
 
 
-def _completed(splits: pd.Series, report: Report) -> pd.Series:
+def _completed_splits(splits: pd.Series, report: Report) -> pd.Series:
     blank = splits.index[splits == ""].tolist()
     if 0 < len(blank) < len(splits):
         raise FslvizError(f"Some classes have a split, but not {some(blank)}. Give all of them one, or none.")
@@ -130,7 +136,7 @@ def _completed(splits: pd.Series, report: Report) -> pd.Series:
     if set(splits) == {"train", "val"}:
         report.notes.append("There are no test classes, so the val classes serve as those.")
         splits = splits.replace("val", "test")
-    # By a hash of the name, so that every machine draws alike and a new class moves few of the others.
+    # Classes are ordered by a hash of the name, so that every machine draws alike and a new class moves few others.
     train = sorted(splits.index[splits == "train"], key=lambda label: key_of(name_key(label)))
     shares = {
         split: share

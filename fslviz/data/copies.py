@@ -21,8 +21,11 @@ from fslviz.errors import FslvizError
 from fslviz.progress import progress
 from fslviz.storage import key_of
 
-APPEARANCE_PIXELS = 64  # the least that `appearance` needs
-_THUMBNAIL, _FREQUENCIES = 16, 6  # a side
+APPEARANCE_PIXELS = 64  # the least picture size that `appearance` needs
+_THUMBNAIL, _FREQUENCIES = (
+    16,
+    6,
+)  # the side of a thumbnail in pixels, and the DCT frequencies kept along each side
 _MOST_CANDIDATES = 3  # for one picture, or frames of a still video would be compared pair by pair
 _COMPARED_PIXELS = 128, 768  # The first size is quick, and already tells most pairs apart.
 # Compression moves brightness by a few levels of 255 anywhere, and resampling moves it further at an edge.
@@ -33,12 +36,12 @@ _TURNS = range(8)  # 0 leaves a picture as it is. The others are its quarter tur
 
 
 def appearance(image: Image.Image) -> bytes:
-    """A small grey thumbnail."""
+    """Return a small grey thumbnail as bytes, by which candidate copies are found."""
     return image.convert("L").resize((_THUMBNAIL,) * 2, Image.Resampling.BILINEAR).tobytes()
 
 
 def same_picture(first: Image.Image, second: Image.Image) -> bool:
-    """Compare two pictures at the smaller one's size, through a blur that hides compression and resampling."""
+    """Return whether two pictures are copies, compared at the smaller size and blurred to hide compression."""
     smaller = min(first.size, second.size)
     for scale in sorted({min(1, pixels / max(smaller)) for pixels in _COMPARED_PIXELS}):
         size = max(1, round(smaller[0] * scale)), max(1, round(smaller[1] * scale))
@@ -62,7 +65,7 @@ def same_picture(first: Image.Image, second: Image.Image) -> bool:
 
 
 def with_copies_marked(files: Files, images: pd.DataFrame) -> pd.DataFrame:
-    """Replace `appearance` by two columns.
+    """Mark the copies among the images, by replacing the column `appearance` with `original` and `turned`.
 
     `original` is the digest of the largest copy of each picture. `turned` is shared by pictures that are mirrored or
     turned copies of each other, and is otherwise blank. Copies are sought within a class. Across classes, the labels
@@ -144,7 +147,7 @@ def _matches(
 
 
 def _signatures(thumbnails: np.ndarray) -> np.ndarray:
-    """The sizes of the low frequencies, which mirroring and turning do not change."""
+    """Return the magnitudes of the thumbnails' low DCT frequencies, which mirroring and turning do not change."""
     sizes = np.abs(dctn(thumbnails.astype(np.float32), axes=(1, 2), norm="ortho"))[
         :, :_FREQUENCIES, :_FREQUENCIES
     ]
@@ -153,7 +156,7 @@ def _signatures(thumbnails: np.ndarray) -> np.ndarray:
 
 
 def _alike(thumbnails: np.ndarray, rivals: np.ndarray, row: int) -> list[tuple[int, int]]:
-    """The rivals and turns whose thumbnails could be of one picture, the likeliest first and unturned before turned."""
+    """Return the (rival, turn) pairs whose thumbnails could show this picture, with the likeliest first."""
     if not len(rivals):
         return []
     own = thumbnails[row].astype(np.float32)
@@ -168,7 +171,10 @@ def _alike(thumbnails: np.ndarray, rivals: np.ndarray, row: int) -> list[tuple[i
 
 
 def _differs_somewhere(gap: np.ndarray, noise: float, contrast: np.ndarray) -> bool:
-    """A copy that was resampled is a little off at every edge. A frame with an animal in it is off in one place."""
+    """Return whether two pictures differ in some place by more than resampling explains.
+
+    A resampled copy is a little off at every edge, whereas a frame with an animal in it is off in one place.
+    """
     usual = (gap * contrast).sum() / max(1, np.square(contrast).sum())
     return bool((gap > noise + _TIMES_THE_USUAL * usual * contrast).any())
 

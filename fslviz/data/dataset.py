@@ -23,44 +23,46 @@ from fslviz.storage import digest, key_of
 SPLITS = ("train", "val", "test")
 ONE_DOMAIN = "all"
 THUMBNAIL_PIXELS, _PARTS_NAMED = 96, 8
-FEWEST_TO_TRAIN = {"train": 8, "val": 2}  # classes
+FEWEST_TO_TRAIN = {"train": 8, "val": 2}  # the fewest classes in each split
 
 # Equal values in one of these columns of `images` put pictures into one group. A blank links to nothing.
 _LINKS = ("group", "turned", "near_twin")
 
 PictureReader = Callable[[int, int], Image.Image]
-"""(row, least size in pixels) to the picture."""
+"""A function from a row and a least size in pixels to the picture."""
 Domains = str | tuple[str, ...] | None
 """One domain, several, or None for all."""
 
 
 @dataclass(frozen=True)
 class OwnInputs:
-    """What a user's torch `Dataset` gives, which is what their own module expects."""
+    """The tensors and transforms of a user's torch `Dataset`, which their own module expects as inputs."""
 
-    tensor: Callable[[str], Any]  # by an image's name
+    tensor: Callable[[str], Any]  # returns the tensor for an image's name
     transform: (
         Callable[[Image.Image], Any] | None
-    )  # by which it makes that of a picture, if there is just one
-    transforms: list[Any]  # of all its parts
+    )  # turns a picture into such a tensor, if all parts share one transform
+    transforms: list[Any]  # the transforms of all the `Dataset`'s parts
 
 
 @dataclass
 class Report:
-    """What was understood while a data set was opened."""
+    """A record of how a data set was read: what gave its labels, and what was skipped or left unused."""
 
     layout: str = ""  # what gave the labels, in words that follow "Labels come from"
     notes: list[str] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # (file, reason)
-    tables: list[str] = field(default_factory=list)  # that were used
+    tables: list[str] = field(default_factory=list)  # the tables that were used
     columns: Columns | None = None  # of the first table that lists the pictures
     groups: str = ""  # what gave the groups, such as a column
-    # By what it is, such as "the column 'age' of labels.csv": its role, or nothing if it is not used.
+    # Maps each part of the input, such as "the column 'age' of labels.csv", to its role, or to "" if it is unused.
     parts: dict[str, str] = field(default_factory=dict)
-    scales: Scales = field(default_factory=dict)  # by which pictures of more than 8 bits are toned
+    scales: Scales = field(
+        default_factory=dict
+    )  # the scales by which pictures of more than 8 bits are mapped to 8
 
     def unused_parts(self) -> list[str]:
-        """A sentence on the columns, bands and pages that are not used, if there are any."""
+        """Return a sentence on the columns, bands and pages that are not used, if there are any."""
         unused = [part for part, role in self.parts.items() if not role]
         more = f"; and {len(unused) - _PARTS_NAMED:,} more" if unused[_PARTS_NAMED:] else ""
         return [f"Not used: {'; '.join(unused[:_PARTS_NAMED])}{more}."] if unused else []
@@ -102,7 +104,7 @@ class Dataset:
         return f"Dataset({self.describe()})"
 
     def describe(self) -> str:
-        """Its size, splits and domains in words."""
+        """Describe the data set's size, splits and domains in words."""
         splits = ", ".join(f"{len(rows)} {split}" for split in SPLITS if len(rows := self.classes_in(split)))
         if self.find_styles or len(self.domains) == 1:
             domains = "no named domains" if self.find_styles else "one domain"
@@ -141,7 +143,7 @@ class Dataset:
 
     @cached_property
     def domain_names(self) -> pd.Series:
-        """For each image."""
+        """The name of each image's domain, or of its found style."""
         if self.find_styles and (styles := self.find_styles()).any():
             return "style " + pd.Series(styles + 1, self.images.index, name="domain").astype(str)
         return self.images["domain"]
@@ -163,17 +165,17 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with any image, label, domain or split."""
+        """A digest that changes with any image, label, domain or split."""
         images = self.images[["digest", "label", "domain"]].to_csv(lineterminator="\n")
         return digest((images + self.classes[["label", "split"]].to_csv(lineterminator="\n")).encode())
 
     @cached_property
     def draws_key(self) -> str:
-        """As `fingerprint`, and changes too with which pictures count as copies: all that decides a fit."""
+        """A key for everything that decides a fit: the `fingerprint`, and which pictures count as copies."""
         return key_of(self.fingerprint, digest(self._first_copies.astype("<i8").tobytes()))
 
     def has_same_images(self, other: "Dataset") -> bool:
-        """A row means the same image, or the same path, of the same class in both. Their features may differ."""
+        """Return whether each row has the same class, and the same image or path, in both. Features may differ."""
         if other.images is self.images:
             return True
         same_rows = np.array_equal(other.class_of, self.class_of)
@@ -183,12 +185,12 @@ class Dataset:
 
     @cached_property
     def labelled(self) -> bool:
-        """False for pictures brought to be classified."""
+        """Whether every image has a class. It is False for a folder of pictures to classify."""
         return bool((self.class_of >= 0).all())
 
     @property
     def trainable(self) -> bool:
-        """There are enough classes to fit an adapter on, and to choose it with."""
+        """Whether there are enough train and val classes to fit and validate an adapter."""
         return all(len(self.classes_in(split)) >= count for split, count in FEWEST_TO_TRAIN.items())
 
     def classes_in(self, split: str) -> np.ndarray:
@@ -199,7 +201,7 @@ class Dataset:
         return np.flatnonzero(np.isin(self.class_of, self.classes_in(split)))
 
     def pool(self, class_id: int, domain: Domains = None) -> np.ndarray:
-        """The images of a class that episodes draw from: in one domain, in several, or in all."""
+        """Return the rows of a class's images that episodes draw from: in one domain, in several, or in all."""
         if isinstance(domain, tuple) and (class_id, domain) not in self._pools:
             rows = np.concatenate([self.pool(class_id, each) for each in domain])
             rows = rows[np.argsort(self.digests[rows], kind="stable")]  # as for mixed domains
@@ -209,7 +211,7 @@ class Dataset:
         return self._pools.get((class_id, domain), np.empty(0, dtype=np.int64))
 
     def original_of(self, rows: np.ndarray) -> np.ndarray:
-        """Equal for rows that show one picture: saved again, resized, or put into a synthetic domain."""
+        """Return an id for each row that is equal for copies of a picture: saved again, resized or synthetic."""
         return self._first_copies[rows % (len(self) // (1 + len(self.synthetic)))]
 
     @cached_property
@@ -233,11 +235,11 @@ class Dataset:
 
     @cached_property
     def has_groups(self) -> bool:
-        """Some group has different pictures, and not only one picture that was saved again."""
+        """Whether any group holds different pictures, and not only copies of one."""
         return bool(self.group_of.max() + 1 < len(np.unique(self.original_of(np.arange(len(self))))))
 
     def drawn_classes(self, split: str) -> np.ndarray:
-        """The classes of a split that episodes draw from. A class whose images are all one group can give none."""
+        """Return the classes of a split that episodes draw from. A class with only one group is left out."""
         classes = self.classes_in(split)
         return classes[self._group_counts[classes] > 1] if self.has_groups else classes
 
@@ -248,11 +250,11 @@ class Dataset:
 
     @cached_property
     def drawable(self) -> np.ndarray:
-        """For each image, whether episodes may hold it."""
+        """A mask of the images that episodes may use."""
         return drawable(self.images).to_numpy()
 
     def only(self, rows: np.ndarray) -> "Dataset":
-        """These images, and the classes that they have. Synthetic domains become ordinary ones."""
+        """Return a data set of only these images and their classes. Synthetic domains become ordinary ones."""
         images, picture = self.images.iloc[rows].reset_index(drop=True), self.picture
         return replace(
             self,
@@ -266,14 +268,14 @@ class Dataset:
         )
 
     def counts(self) -> pd.DataFrame:
-        """Images of each class (rows) in each domain (columns)."""
+        """Count the images of each class (rows) in each domain (columns)."""
         known = self.images.assign(domain=self.domain_names)[self.class_of >= 0]
         return pd.crosstab(known["label"], known["domain"]).reindex(
             index=self.labels, columns=self.domains, fill_value=0
         )
 
     def duplicates(self) -> pd.DataFrame:
-        """Each image that repeats another: byte for byte, saved again, resized, mirrored or turned.
+        """List each image that repeats another: byte for byte, saved again, resized, mirrored or turned.
 
         The two are never on opposite sides of an episode.
         """
@@ -288,12 +290,12 @@ class Dataset:
         return table[firsts != np.arange(len(self))].reset_index(drop=True)
 
     def thumbnail(self, row: int) -> str | None:
-        """A small square picture, as a data URI, if there are pictures."""
+        """Return a small square picture of the image as a data URI, or None if the data has no pictures."""
         return self._thumbnail(int(row)) if self.picture else None
 
     @cached_property
     def _thumbnail(self) -> Callable[[int], str]:
-        """A cache of this data set's own, which goes when it does."""
+        """A cached function from a row to its thumbnail. The cache is freed with the data set."""
         picture = self.picture
         assert picture
         if hasattr(picture, "thumbnail"):  # A reader may have them ready.
@@ -308,7 +310,7 @@ class Dataset:
 
     @cached_property
     def picture_keys(self) -> list[str]:
-        """What a picture's features are cached under: its digest, and any scale by which the data set tones it."""
+        """Each picture's key in the feature cache: its digest, plus any scale that maps it to 8 bits."""
         return (
             [key_of(each, self.report.scales) for each in self.digests]
             if self.report.scales
@@ -353,7 +355,10 @@ class Dataset:
 
 
 def drawable(images: pd.DataFrame) -> pd.Series:
-    """One copy of a picture in each domain, and none of a file that is in two classes, whose truth is unknown."""
+    """Return a mask of the images that episodes may use: one copy of a picture in each domain.
+
+    A file that is in two classes is left out, because its true class is unknown.
+    """
     labels = images["label"].where(images["label"] != "").groupby(images["digest"]).transform("nunique")
     once = images[~images["digest"].duplicated() & (labels < 2)]
     originals = _originals(once)

@@ -22,44 +22,44 @@ _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__", "@eadir"}
 
 
 def is_clutter(part: str) -> bool:
-    """What operating systems and editors leave behind."""
+    """Return whether a file or folder name is hidden, or is one that operating systems and editors leave behind."""
     return part.startswith(".") or part.lower() in _CLUTTER
 
 
 class Files(ABC):
-    """Names are relative, with forward slashes."""
+    """A read-only collection of files. Their names are relative, with forward slashes."""
 
     title: str
-    location: str | None = None  # the same from one run to the next, where there is such a thing
+    location: str | None = None  # a path that identifies the source from one run to the next, if it has one
 
     @property
     @abstractmethod
     def names(self) -> list[str]:
-        """Every file but the clutter, sorted."""
+        """The sorted names of all files, without the clutter."""
 
     @abstractmethod
     def read(self, name: str) -> bytes:
-        """Raises FslvizError with the reason if it cannot."""
+        """Return a file's content, or raise FslvizError with the reason."""
 
     def open(self, name: str) -> BinaryIO:
-        """For a file that may be too large to read at once. Raises as `read` does."""
+        """Open a file that may be too large to read at once. It raises errors as `read` does."""
         return io.BytesIO(self.read(name))
 
     @property
     def folders(self) -> set[str]:
-        """Empty ones too, where the source has such a thing."""
+        """The names of the folders, including empty ones if the source records them."""
         return {name.rpartition("/")[0] for name in self.names}
 
     def path_of(self, name: str) -> Path | None:
-        """Where it is on the disk, if it is a file of its own."""
+        """Return the file's path on disk, or None if it is in an archive or in memory."""
         return None
 
     def stamp(self, name: str) -> str:
-        """Changes when the file does."""
+        """Return a string that changes when the file does."""
         return ""
 
     def find(self, name: str) -> str | None:
-        """The file that a manifest means by `name`, whatever its slashes and letter case."""
+        """Return the file that a manifest means by `name`, whatever its slashes and letter case, or None."""
         return self._by_key.get(name) or self._by_key.get(
             name_key(posixpath.normpath(name.replace("\\", "/")))
         )
@@ -130,10 +130,10 @@ class Folder(Files):
         return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
     def find(self, name: str) -> str | None:
-        """Without walking the whole folder, and also outside it: a manifest may point anywhere."""
+        """Find a file without walking the whole folder. It may be outside it, as a manifest may point anywhere."""
         full = os.path.normpath(os.path.join(self.root, name.replace("\\", "/")))  # noqa: PTH118
         if full == f"{self.root}/{name}" and os.path.isfile(full):  # noqa: PTH113
-            return name  # as nearly always. pathlib would take several times as long.
+            return name  # This is the usual case, and pathlib would take several times as long.
         wanted = Path(full)
         path = Path(wanted.anchor)
         if os.path.isfile(wanted):  # noqa: PTH113 (it does not raise on a name that is too long)
@@ -156,7 +156,7 @@ class Folder(Files):
 
 
 class Archive(Files):
-    """A zip, read where it is. It is never unpacked, so no member's name can place a file."""
+    """A zip archive, read in place. It is never unpacked, so a member's name cannot write a file anywhere."""
 
     def __init__(self, source: Path | BinaryIO, title: str) -> None:
         self.title = title
@@ -205,12 +205,12 @@ class Uploads(Files):
 
 
 def open_files(path: Path, without: Path | None = None) -> Files:
-    """A folder, less any subfolder `without`, or a zip."""
+    """Open a zip, or a folder without its subfolder `without`."""
     return Folder(path, without) if path.is_dir() else Archive(path, path.name)
 
 
 def open_zip(source: Path | BinaryIO, title: str) -> zipfile.ZipFile:
-    """Checked against the limits from its directory alone."""
+    """Open a zip, and check its file count and unpacked size against the limits, from its directory alone."""
     try:
         try:  # macOS stores UTF-8 names without the flag that says so
             archive = zipfile.ZipFile(source, metadata_encoding="utf-8")

@@ -8,15 +8,18 @@ from PIL import Image, ImageOps
 
 # Saved models name their preprocessing by these words, so the words and their meanings must not change.
 WHOLE = "upright, on white, toned to its range, squeezed to 3:2 and tiles beyond, bicubic"
-"""For a frozen backbone, whose features are averaged over the tiles. Nothing is cropped away."""
+"""The framing for a frozen backbone, whose features are averaged over the tiles. Nothing is cropped away."""
 ONE_SQUARE = "upright, on white, toned to its range, squeezed, bicubic"
-"""For a network that fslviz trains, which takes one square of each picture."""
+"""The framing for a network that fslviz trains, which takes one square of each picture."""
 TILED = "upright, on white, toned to its range, central square to 3:2 and tiles beyond, bicubic"
-"""As `WHOLE`, for the saved models that crop. The demo's bundled features go by it too, as its pictures are square."""
+"""The form of `WHOLE` for saved models that crop.
+
+The demo's bundled features use it too, as its pictures are square.
+"""
 SQUEEZED = "upright, on white, toned to its range, central square to 3:2 and squeezed beyond, bicubic"
-"""As `ONE_SQUARE`, for the saved models that crop."""
+"""The form of `ONE_SQUARE` for saved models that crop."""
 CENTRAL_SQUARE = "upright, on white, central square, bicubic"
-"""For the models of fslviz 0.1."""
+"""The framing of models from fslviz 0.1."""
 STEPS = WHOLE, ONE_SQUARE, TILED, SQUEEZED, CENTRAL_SQUARE
 
 FULL_SIZE = 10**6  # Asking for so many pixels gets a picture as large as it is.
@@ -29,7 +32,7 @@ _BICUBIC = Image.Resampling.BICUBIC
 def squares(
     image: Image.Image, size: int, steps: str, resampling: Image.Resampling = _BICUBIC
 ) -> list[Image.Image]:
-    """What a network sees of a picture, at `size` pixels. Only `WHOLE` and `TILED` give more than one square."""
+    """Return the squares of `size` pixels that a network sees of a picture. Only `WHOLE` and `TILED` give several."""
     if callable(own := image.info.get("squares")):  # A PNG may have text under any name.
         return [_fitted(square, size) for square in own(steps)]
     if steps not in (WHOLE, ONE_SQUARE) and callable(alone := image.info.get("toned_alone")):
@@ -41,7 +44,7 @@ def squares(
         return [
             _fitted(image, size)
             if steps in (TILED, SQUEEZED)
-            else _bare(image.resize((size, size), resampling))
+            else _without_info(image.resize((size, size), resampling))
         ]
     # An odd number, so that one tile has the middle.
     count = (
@@ -50,20 +53,20 @@ def squares(
     length = max(short, long / count)
     spans = [(start, min(long, start + length)) for start in np.linspace(0, long - length, count)]
     boxes = [(a, 0, b, short) if image.width == long else (0, a, short, b) for a, b in spans]
-    return [_bare(image.resize((size, size), resampling, box)) for box in boxes]
+    return [_without_info(image.resize((size, size), resampling, box)) for box in boxes]
 
 
 def thumbnail(image: Image.Image, size: int) -> Image.Image:
-    """One square for people to look at. It shows the whole picture."""
+    """Return a square thumbnail for display, which shows the whole picture padded with white."""
     long = max(image.size)
     width, height = (max(1, round(size * side / long)) for side in image.size)
-    return _bare(ImageOps.pad(image.resize((width, height), _BICUBIC), (size, size), color="white"))
+    return _without_info(ImageOps.pad(image.resize((width, height), _BICUBIC), (size, size), color="white"))
 
 
 def changed_by_square(
     image: Image.Image, size: int, change: Callable[[Image.Image], Image.Image]
 ) -> Image.Image:
-    """A changed thumbnail, whose `squares` are those of `image`, each changed at `size` pixels."""
+    """Apply `change` to a picture's thumbnail, and arrange that the result's `squares` are each changed too."""
     changed = change(thumbnail(image, size))
     if image.width != image.height or "toned_alone" in image.info:  # Otherwise every framing agrees.
         changed.info["squares"] = lambda steps: map(change, squares(image, size, steps))
@@ -76,14 +79,14 @@ def unpadded(image: Image.Image) -> Image.Image:
     if not isinstance(shape := image.info.get("shape"), tuple):
         return image
     width, height = (max(1, round(image.width * side / max(shape))) for side in shape)
-    return _bare(ImageOps.fit(image, (width, height), _BICUBIC))
+    return _without_info(ImageOps.fit(image, (width, height), _BICUBIC))
 
 
 def _fitted(image: Image.Image, size: int) -> Image.Image:
-    return _bare(ImageOps.fit(image, (size, size), _BICUBIC))
+    return _without_info(ImageOps.fit(image, (size, size), _BICUBIC))
 
 
-def _bare(image: Image.Image) -> Image.Image:
-    """Pillow copies `info` along, which would keep a full-sized picture in memory."""
+def _without_info(image: Image.Image) -> Image.Image:
+    """Clear the image's `info`. Pillow copies it along, which would keep a full-sized picture in memory."""
     image.info = {}
     return image

@@ -18,7 +18,7 @@ DEFAULT_STRENGTHS = {"blur": 0.5, "noise": 0.5, "greyscale": 1.0, "edges": 1.0}
 
 
 def parse_synthetic(text: str) -> dict[str, float]:
-    """ "blur,noise:0.3" to the strength of each kind."""
+    """Parse text such as "blur,noise:0.3" into the strength of each kind of synthetic domain."""
     strengths = {}
     for entry in filter(None, (entry.strip().lower() for entry in text.split(","))):
         kind, _, strength = entry.replace("grayscale", "greyscale").partition(":")
@@ -34,7 +34,7 @@ def parse_synthetic(text: str) -> dict[str, float]:
 
 
 def with_synthetic_domains(dataset: Dataset, strengths: dict[str, float]) -> Dataset:
-    """Every picture once as it is and once in each new domain."""
+    """Return the data set with every picture once as it is, and once in each synthetic domain."""
     original, count = dataset.picture, len(dataset)
     if original is None or dataset.features:
         raise FslvizError(

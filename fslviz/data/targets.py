@@ -13,14 +13,14 @@ SETTINGS = ("tgt", "src+tgt", "fulltgt")
 DEFAULT_SETTING = "src+tgt"
 OFFICE_HOME_TARGETS = {"easy-office-home": "Product", "hard-office-home": "Clipart"}
 _OFFICE_HOME_SPLITS = [38, 12, 15]
-_SHARE_IN_TARGET = 12 / 38  # of the train classes
+_SHARE_IN_TARGET = 12 / 38  # the share of the train classes that keep their target images
 
 
 def with_target(dataset: Dataset, target: str | None, setting: str | None = None) -> Dataset:
-    """Val and test classes keep their target images alone. Train classes keep, by setting:
+    """Return the data set with `target` as the target domain, under one of the GPN paper's settings.
 
-    `tgt`, the target images of a few of them; `src+tgt`, those and every other domain; `fulltgt`, all their
-    target images.
+    Val and test classes keep only their target images. Under `tgt`, a few train classes keep their target images.
+    `src+tgt` adds all train images of the other domains. Under `fulltgt`, all train classes keep their target images.
     """
     if target is None:
         if setting is not None:

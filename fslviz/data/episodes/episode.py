@@ -11,7 +11,7 @@ from fslviz.errors import FslvizError
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Episode:
-    """One few-shot problem. It shows itself in a notebook.
+    """One few-shot problem: a support set and queries. A notebook displays its pictures.
 
     Attributes:
         classes: (ways,), rows of `dataset.classes`.
@@ -38,12 +38,12 @@ class Episode:
 
     @property
     def labelled(self) -> bool:
-        """The queries' true classes are known."""
+        """Whether the queries' true classes are known."""
         return bool((self.query_labels >= 0).all())
 
     @property
     def rows(self) -> np.ndarray:
-        """`support`, then `query`."""
+        """The rows of all the episode's images: `support`, then `query`."""
         return np.concatenate([self.support, self.query])
 
     @property
@@ -52,7 +52,7 @@ class Episode:
         return np.concatenate([self.support_labels, self.query_labels])
 
     def mixed(self) -> "Episode":
-        """As a method gets it: the outsiders stand at random among the queries, and have the label −1."""
+        """Return the episode as a method gets it, with the outsiders at random among the queries and labelled −1."""
         if not len(self.outsiders):
             return self
         places = np.sort(

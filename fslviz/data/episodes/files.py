@@ -1,4 +1,4 @@
-"""An episode as a small JSON file. Images are named by their content, so no other can take their place."""
+"""Save and load an episode as a small JSON file. Images are identified by content, so none can be substituted."""
 
 import json
 from dataclasses import dataclass
@@ -75,7 +75,7 @@ def parse_episode(dataset: Dataset, content: bytes, name: str) -> SavedEpisode:
 def episode_of(
     dataset: Dataset, support: np.ndarray, query: np.ndarray, edited: bool, index: int | None = None
 ) -> Episode:
-    """From rows alone. The classes take the order in which the support names them."""
+    """Build an episode from the rows of its support and queries. Classes are ordered as they occur in the support."""
     rows = np.concatenate([support, query])
     if len(query) and len(rows) <= MAX_EPISODE_IMAGES and rows.min() >= 0 and rows.max() < len(dataset):
         classes = list(dict.fromkeys(dataset.class_of[support]))

@@ -25,7 +25,7 @@ def way_limit(dataset: Dataset, split: str) -> Limit:
 
 
 def shot_limit(dataset: Dataset, split: str, support_domain: Domains, query_domain: Domains) -> Limit:
-    """The most support images a class that still leave one query."""
+    """Return the most support images a class that still leave one query."""
 
     def most(class_id: int) -> int:
         as_support, as_queries = _shared_groups(dataset, class_id, support_domain, query_domain)
@@ -45,7 +45,7 @@ def shot_limit(dataset: Dataset, split: str, support_domain: Domains, query_doma
 def query_limit(
     dataset: Dataset, split: str, support_domain: Domains, query_domain: Domains, shot: int
 ) -> Limit:
-    """The most queries a class, even if its support comes from the groups that have most of them."""
+    """Return the most queries a class, even if its support comes from the groups that hold the most queries."""
 
     def most(class_id: int) -> int:
         as_support, as_queries = _shared_groups(dataset, class_id, support_domain, query_domain)
@@ -59,7 +59,7 @@ def query_limit(
 
 
 def outsider_limit(dataset: Dataset, split: str, query_domain: Domains, way: int) -> Limit:
-    """The most outsiders, whichever classes an episode takes."""
+    """Return the most outsiders that can be drawn, whichever classes an episode takes."""
     sizes = sorted(len(stock(dataset, class_id, query_domain)) for class_id in dataset.drawn_classes(split))
     left = sizes[: max(0, len(sizes) - way)]
     if not left:
@@ -68,7 +68,10 @@ def outsider_limit(dataset: Dataset, split: str, query_domain: Domains, way: int
 
 
 def stock(dataset: Dataset, class_id: int, domain: Domains) -> np.ndarray:
-    """Synthetic domains all draw on the originals, so that no picture meets a copy of itself."""
+    """Return the rows that a class can draw from in a domain.
+
+    Synthetic domains all draw from the originals, so that no picture meets a copy of itself.
+    """
     return dataset.pool(class_id, dataset.domains[0] if dataset.synthetic else domain)
 
 
@@ -107,7 +110,7 @@ def require_drawable(dataset: Dataset, settings: EpisodeSettings) -> None:
         shot = min(settings.shot, limits["shot"].most)
         limits["queries"] = query_limit(dataset, settings.split, *domains, shot)
     exceeded = {name: limit for name, limit in limits.items() if getattr(settings, name) > limit.most}
-    _require(
+    _refuse_exceeded(
         settings,
         exceeded,
         "To ignore the groups, give --columns group=." if "group" in dataset.images else "",
@@ -120,8 +123,8 @@ def require_drawable(dataset: Dataset, settings: EpisodeSettings) -> None:
             )
 
 
-def _require(settings: EpisodeSettings, exceeded: dict[str, Limit], other_way_out: str) -> None:
-    """All that is wrong at once, so that the next try works."""
+def _refuse_exceeded(settings: EpisodeSettings, exceeded: dict[str, Limit], other_way_out: str) -> None:
+    """Raise one error that names every exceeded limit, so that the next try works."""
     if not exceeded:
         return
     asked = ", ".join(f"{name}={getattr(settings, name)}" for name in exceeded)

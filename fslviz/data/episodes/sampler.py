@@ -17,7 +17,7 @@ _TRIES = 20
 
 
 class EpisodeSampler:
-    """All the episodes of one setting: `sampler[index]`. Refuses a setting that any class cannot meet."""
+    """Draws the episodes of one setting, as `sampler[index]`. It refuses a setting that any class cannot meet."""
 
     def __init__(self, dataset: Dataset, settings: EpisodeSettings) -> None:
         domains = domains_in(dataset, settings.support_domain), domains_in(dataset, settings.query_domain)
@@ -58,7 +58,7 @@ class EpisodeSampler:
     def _sides(
         self, classes: np.ndarray, support_rng: np.random.Generator, query_rng: np.random.Generator
     ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """Each class's support, and in random order its images that can be queries beside the whole support.
+        """Draw each class's support, and return it with the class's shuffled images that can still be queries.
 
         If the support's groups leave a class too few queries, some groups are set aside for the queries first.
         """
@@ -115,7 +115,7 @@ class EpisodeSampler:
         return self._in_domain(rng.permutation(rows)[:count], settings.query_domain, rng)
 
     def _in_domain(self, rows: np.ndarray, domain: Domains, rng: np.random.Generator) -> np.ndarray:
-        """From originals to their copies in a synthetic domain."""
+        """Map the rows of originals to their copies in the synthetic `domain`. Other data keeps its rows."""
         dataset = self.dataset
         if not dataset.synthetic:
             return rows
@@ -124,7 +124,7 @@ class EpisodeSampler:
         return rows + copy * (len(dataset) // len(dataset.domains))
 
     def _fixed_shares(self) -> np.ndarray | None:
-        """For each class of the data, its size or its named share. A class that is not named has NaN."""
+        """Return each class's size or named share, or None unless `imbalance` fixes shares. Unnamed classes get NaN."""
         dataset, settings = self.dataset, self.settings
         if not isinstance(settings.imbalance, str):
             return None

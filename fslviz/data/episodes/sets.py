@@ -67,7 +67,7 @@ class Episodes:
         return f"Episodes({self.describe()})"
 
     def describe(self) -> str:
-        """How many there are, and of what kind."""
+        """Describe how many episodes there are, and of what kind."""
         count = f"{len(self):,} episode{'s' * (len(self) > 1)}"
         if self.settings:
             return f"{count}, {self.settings.describe()}"
@@ -79,30 +79,30 @@ class Episodes:
 
     @cached_property
     def classes(self) -> np.ndarray:
-        """The rows of `dataset.classes` that they draw on, in order."""
+        """The sorted rows of `dataset.classes` that the episodes draw from."""
         if self.settings:
             return self.dataset.drawn_classes(self.settings.split)
         return np.unique(np.concatenate([episode.classes for episode in self]))
 
     @property
     def has_fixed_shares(self) -> bool:
-        # Then plain accuracy favours a method that ignores the rare classes.
+        # With fixed class shares, plain accuracy favours a method that ignores the rare classes.
         return bool(self.settings and isinstance(self.settings.imbalance, str))
 
     @cached_property
     def splits(self) -> list[str]:
-        """Those that their classes are of, the commonest first."""
+        """The splits that the episodes' classes belong to, with the commonest first."""
         return self.dataset.classes["split"].iloc[self.classes].value_counts().index.tolist()
 
     @cached_property
     def query_count(self) -> int:
-        """Their queries in all."""
+        """The total number of queries in all the episodes."""
         if self.settings:
             return len(self) * self.settings.way * self.settings.queries
         return sum(len(episode.query) for episode in self)
 
     def kept(self) -> "Episodes":
-        """The same, drawn now, for a caller that will go through them many times."""
+        """Return the same episodes, drawn now and held in memory unless they are too many, for repeated use."""
         return (
             replace(self, _by_index=dict(zip(self.indices, self, strict=True)))
             if len(self) <= _MOST_KEPT
@@ -110,14 +110,14 @@ class Episodes:
         )
 
     def first(self, count: int) -> "Episodes":
-        """The first `count` of them."""
+        """Return the first `count` episodes."""
         require_range("episodes", count, 1, len(self))
         indices = self.indices[:count]
         by_index = self._by_index if self.settings else {index: self[index] for index in indices}
         return replace(self, indices=indices, _by_index=by_index)
 
     def chunks(self, most: int = 64) -> Iterator[list[Episode]]:
-        """In order, a few of one shape at a time, so that memory does not grow with their number."""
+        """Yield the episodes in order, in small batches of one shape, so that memory use stays bounded."""
         chunk: list[Episode] = []
         for episode in self:
             full = len(chunk) >= min(most, _PAIRS_PER_CHUNK // sum(shape_of(episode)[1:]) ** 2)
@@ -157,10 +157,10 @@ class Episodes:
         )
 
     def save(self, path: PathLike) -> None:
-        """Write `table()` as CSV, or as Parquet if the name ends so."""
+        """Write `table()` as CSV, or as Parquet if the name ends in `.parquet`."""
         write_table(self.table(), path, EPISODES)
 
 
 def shape_of(episode: Episode) -> tuple[int, int, int]:
-    """Episodes of one shape can run as a batch."""
+    """Return (ways, supports, queries with outsiders). Episodes of the same shape can run as a batch."""
     return len(episode.classes), len(episode.support), len(episode.query) + len(episode.outsiders)

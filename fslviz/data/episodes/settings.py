@@ -1,4 +1,4 @@
-"""What episodes to draw."""
+"""The settings that choose which episodes to draw."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class EpisodeOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class EpisodeSettings:
-    """What episodes to draw. Every call that draws some takes these as keywords.
+    """The settings that choose which episodes to draw. Every call that draws episodes takes them as keywords.
 
     Attributes:
         way: Classes in an episode.
@@ -98,12 +98,12 @@ class EpisodeSettings:
 
     @property
     def size(self) -> int:
-        """Images in an episode."""
+        """The number of images in an episode."""
         return self.way * (self.shot + self.queries) + self.outsider_count
 
     @property
     def outsider_count(self) -> int:
-        """`outsiders` as a number of images."""
+        """The number of outsiders in an episode, also if `outsiders` was given as a share."""
         if 0 < (share := self.outsiders) < 1:
             return max(1, round(self.way * self.queries * share / (1 - share)))
         return int(self.outsiders)
@@ -125,7 +125,7 @@ class EpisodeSettings:
         return [text for name, text in words.items() if getattr(self, name) != getattr(other, name)]
 
     def describe(self) -> str:
-        """The settings in words."""
+        """Describe the settings in words."""
         support, query = (" + ".join(each_domain(side)) for side in (self.support_domain, self.query_domain))
         domains = (
             f"{support or 'mixed'} to {query or 'mixed'}" if support != query else support or "mixed domains"
@@ -144,7 +144,7 @@ def each_domain(domains: Domains) -> tuple[str, ...]:
 
 
 def domains_in(dataset: Dataset, domains: Domains) -> Domains:
-    """Checked, with any commas read, and in the data set's order, so that the order given makes no difference."""
+    """Validate domain names, split them at commas, and return them in the data set's order."""
     names = {name for each in each_domain(domains) for name in names_joined_by(",", each, dataset.domains)}
     for name in sorted(names):
         require_choice("domain", name, dataset.domains)

@@ -44,7 +44,7 @@ def named_shares(text: str) -> dict[str, float]:
 
 
 def imbalance_in_words(imbalance: float | str | None) -> str:
-    """In words that follow "15 queries a class"."""
+    """Describe the imbalance as a phrase that follows "15 queries a class"."""
     if imbalance is None:
         return ""
     if isinstance(imbalance, Real):
@@ -56,20 +56,20 @@ def imbalance_in_words(imbalance: float | str | None) -> str:
 
 
 def completed(shares: np.ndarray) -> np.ndarray:
-    """Classes whose share is NaN divide equally what the others leave."""
+    """Fill in the NaN shares by dividing equally what the other classes leave, and normalise the sum to one."""
     unnamed = np.isnan(shares)
     shares = np.where(unnamed, max(0, 1 - np.nansum(shares)) / max(1, unnamed.sum()), shares)
     return shares / shares.sum()
 
 
 def rounded_at_random(shares: np.ndarray, total: int, rng: np.random.Generator) -> np.ndarray:
-    """Counts that add up to `total` and have the shares on average, however rare a class is."""
+    """Round the shares at random to counts that add up to `total`. The counts are unbiased, even for a rare class."""
     edges = np.floor(np.cumsum(shares[:-1]) * total + rng.random()).astype(int)
     return np.diff(np.minimum(edges, total), prepend=0, append=total)
 
 
 def apportioned(shares: np.ndarray, total: int, available: np.ndarray | None = None) -> np.ndarray:
-    """Sainte-Laguë's counts: each query goes to the class furthest below its share that has an image left."""
+    """Divide `total` queries by the Sainte-Laguë method, giving no class more than it has `available`."""
     seats = np.arange(total)
     claims = shares[:, None] / (seats + 0.5)  # (ways, total)
     if available is not None:

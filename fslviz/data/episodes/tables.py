@@ -1,4 +1,4 @@
-"""Reading a table of episodes' files: episodes that were defined elsewhere, and answers that were given elsewhere."""
+"""Read a table that lists episodes' files, either to define episodes or to give predictions made elsewhere."""
 
 import re
 from collections import defaultdict
@@ -22,7 +22,7 @@ from fslviz.data.tables.table import Table, line_of
 from fslviz.errors import FslvizError, kind_of
 from fslviz.outputs import unguarded
 
-_HEADINGS = {  # for each role, best first
+_HEADINGS = {  # the accepted headings for each role, best first
     "episode": ("episode", "episodeid", "task", "taskid"),
     "role": ("role", "side", "set", "subset", "split"),
     "file": ("file", "path", "filename", "filepath", "image", "imagepath"),
@@ -41,10 +41,11 @@ class EpisodeRows:
     """A table whose rows have been matched with the data set's images."""
 
     table: Table
-    cells: pd.DataFrame  # by line: the roles that it has, as text, and `number`, `row` and `is_query`
+    # indexed by line: a text column for each role that the table has, plus `number`, `row` and `is_query`
+    cells: pd.DataFrame
 
     def require_distinct_queries(self) -> None:
-        """Two runs in one table would otherwise merge into larger episodes."""
+        """Raise an error if an episode lists a query twice, as happens when two runs are in one table."""
         cells = self.cells
         for place in np.flatnonzero(cells.duplicated(["number", "row", "is_query"]) & cells["is_query"])[:1]:
             raise self.refusal(
@@ -52,7 +53,7 @@ class EpisodeRows:
             )
 
     def groups(self) -> dict[int, np.ndarray]:
-        """The places of each episode's rows, by its number, in order."""
+        """Map each episode's number, in order, to the positions of its rows in the table."""
         return {int(number): places for number, places in self.cells.groupby("number").indices.items()}
 
     def refusal(self, place: int, cause: str) -> FslvizError:
@@ -83,7 +84,7 @@ def read_rows(dataset: Dataset, source: PathLike | pd.DataFrame) -> EpisodeRows:
     for place in np.flatnonzero(pd.isna(sides))[:1]:
         raise rows.refusal(place, f"the role {some([cells['role'].iat[place]])} is not support or query.")
     cells["is_query"] = pd.Series(sides, cells.index).astype(bool)
-    cells["row"] = _images(dataset, rows)
+    cells["row"] = _matching_images(dataset, rows)
     return rows
 
 
@@ -98,7 +99,7 @@ def episodes_in(dataset: Dataset, rows: EpisodeRows) -> Episodes:
     _require_consistent_labels(dataset, rows)
     for number, places in rows.groups().items():
         support, query = images[places[~is_query[places]]], images[places[is_query[places]]]
-        # Listed class by class, their order would tell a method their labels.
+        # Queries that are listed class by class are shuffled, as their order would tell a method their labels.
         if len(query) > 2 and np.count_nonzero(np.diff(dataset.class_of[query])) < len(
             {*dataset.class_of[query]}
         ):
@@ -111,7 +112,7 @@ def episodes_in(dataset: Dataset, rows: EpisodeRows) -> Episodes:
 
 
 def each(column: pd.Series, function: Callable[[str], object]) -> pd.Series:
-    """`column.map`, with one call for each distinct value."""
+    """Apply `function` to a column as `column.map` does, but with one call for each distinct value."""
     return column.map({value: function(value) for value in column.unique()})
 
 
@@ -126,8 +127,8 @@ def _table(source: PathLike | pd.DataFrame) -> Table:
     return table
 
 
-def _images(dataset: Dataset, rows: EpisodeRows) -> np.ndarray:
-    """By the end of the path. The index and the domain tell apart those that are left.
+def _matching_images(dataset: Dataset, rows: EpisodeRows) -> np.ndarray:
+    """Match each table row to an image by the end of its path. The domain and the index break ties.
 
     The index alone counts only if no file is known, since it may be of another order, or a DataFrame's own.
     """
@@ -153,7 +154,7 @@ def _images(dataset: Dataset, rows: EpisodeRows) -> np.ndarray:
 
 
 def _ending_in(names: np.ndarray, asked: list[str]) -> list[list[int]]:
-    """For each path, the longest of the names that it ends in, or else those that end in it."""
+    """Return, for each asked path, the rows of the longest name that it ends in, or else of names that end in it."""
     by_ending, by_whole = defaultdict(list), defaultdict(list)
     for row, parts in enumerate(map(_parts, names)):
         by_whole[parts].append(row)
@@ -171,7 +172,7 @@ def _parts(path: str) -> tuple[str, ...]:
 
 
 def _require_consistent_labels(dataset: Dataset, rows: EpisodeRows) -> None:
-    """The table may call an episode's classes 0 to 4, say, but must group images as the data does."""
+    """Raise an error unless the table's labels group the support as the data does. They may be renamed, as 0 to 4."""
     cells = rows.cells
     if "label" not in cells:
         return
