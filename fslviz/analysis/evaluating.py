@@ -126,9 +126,8 @@ def episodes_for(
     chosen = workspace.episodes(episodes, **settings)
     if not chosen.dataset.labelled:
         raise FslvizError("Methods can be evaluated only where the queries' true classes are known.")
-    for (
-        method
-    ) in methods:  # Check for seen classes, as a method may be bound to a workspace with other models.
+    # Check for seen classes, as a method may be bound to a workspace with other models.
+    for method in methods:
         if method.workspace.providers is not workspace.providers:
             method.workspace.episodes(chosen)
     return chosen

@@ -38,9 +38,8 @@ class Evaluation:
     capped: int
     notes: list[str]
     _tallies: dict[str, Tally]
-    _sides: tuple[
-        Side, Side
-    ]  # the supports and queries of the first episodes, or of all if every answer was kept
+    # The supports and queries of the first episodes, or of all if every answer was kept.
+    _sides: tuple[Side, Side]
     _keeps_all: bool
 
     @cached_property

@@ -9,9 +9,8 @@ _FEWEST_SURE = 0.02  # the least share of the labels that a sentence on high pro
 
 def class_metrics(confusion: pd.DataFrame) -> pd.DataFrame:
     """Compute each class's `queries, accuracy, precision, recall, f1` from a confusion matrix. Rates are in percent."""
-    from sklearn.metrics import (
-        precision_recall_fscore_support,
-    )  # Imported late, as it takes most of a second.
+    # Imported late, as it takes most of a second.
+    from sklearn.metrics import precision_recall_fscore_support
 
     truths, labels = np.nonzero(counts := confusion.to_numpy())
     precision, recall, f1, queries = precision_recall_fscore_support(

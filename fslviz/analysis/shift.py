@@ -16,9 +16,8 @@ from fslviz.features.poolings import AUTO, GLOBAL
 from fslviz.workspace import AnyEpisodes, Workspace, require_workspace
 
 MOST_IMAGES = 1_500  # the most images of a split that are used; a larger split is sampled
-FEWEST_OF_A_DOMAIN = (
-    10  # the fewest images of each domain in that sample, so that a small domain does not drop out
-)
+# The fewest images of each domain in that sample, so that a small domain does not drop out.
+FEWEST_OF_A_DOMAIN = 10
 MOST_TOPPED_UP = 200  # the most domains that are guaranteed those images
 MOST_PAIRS = 2_000  # the most pairs of domains that get a column in `shift_measures`
 
@@ -135,9 +134,8 @@ def episode_shift(
     """
     require_workspace(workspace)
     chosen = workspace.episodes(episodes, **settings)
-    if (
-        workspace.pooling == AUTO
-    ):  # Episodes can be compared only on the same features, and `auto` gives each its own.
+    # Episodes can be compared only on the same features, and `auto` gives each its own.
+    if workspace.pooling == AUTO:
         workspace = workspace.using(pooling=GLOBAL)
     train_rows = sample_rows(workspace.dataset.rows_in("train"), 256)
     train = workspace.unit_vectors(train_rows) if len(train_rows) else None

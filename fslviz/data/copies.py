@@ -22,10 +22,8 @@ from fslviz.progress import progress
 from fslviz.storage import key_of
 
 APPEARANCE_PIXELS = 64  # the least picture size that `appearance` needs
-_THUMBNAIL, _FREQUENCIES = (
-    16,
-    6,
-)  # the side of a thumbnail in pixels, and the DCT frequencies kept along each side
+# The side of a thumbnail in pixels, and the DCT frequencies kept along each side.
+_THUMBNAIL, _FREQUENCIES = 16, 6
 _MOST_CANDIDATES = 3  # for one picture, or frames of a still video would be compared pair by pair
 _COMPARED_PIXELS = 128, 768  # The first size is quick, and already tells most pairs apart.
 # Compression moves brightness by a few levels of 255 anywhere, and resampling moves it further at an edge.

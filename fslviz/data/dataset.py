@@ -39,9 +39,8 @@ class OwnInputs:
     """The tensors and transforms of a user's torch `Dataset`, which their own module expects as inputs."""
 
     tensor: Callable[[str], Any]  # returns the tensor for an image's name
-    transform: (
-        Callable[[Image.Image], Any] | None
-    )  # turns a picture into such a tensor, if all parts share one transform
+    # Turns a picture into such a tensor, if all parts share one transform.
+    transform: Callable[[Image.Image], Any] | None
     transforms: list[Any]  # the transforms of all the `Dataset`'s parts
 
 
@@ -57,9 +56,8 @@ class Report:
     groups: str = ""  # what gave the groups, such as a column
     # Maps each part of the input, such as "the column 'age' of labels.csv", to its role, or to "" if it is unused.
     parts: dict[str, str] = field(default_factory=dict)
-    scales: Scales = field(
-        default_factory=dict
-    )  # the scales by which pictures of more than 8 bits are mapped to 8
+    # The scales by which pictures of more than 8 bits are mapped to 8.
+    scales: Scales = field(default_factory=dict)
 
     def unused_parts(self) -> list[str]:
         """Return a sentence on the columns, bands and pages that are not used, if there are any."""

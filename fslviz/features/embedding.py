@@ -122,9 +122,8 @@ def _embed_into_caches(
     def save() -> None:
         for key, vectors in unsaved.items():
             cache_of(key).write(vectors)
-            if (
-                not can_cache()
-            ):  # Without a cache, keep them in memory, or every pooling would need a pass of its own.
+            # Without a cache, keep them in memory, or every pooling would need a pass of its own.
+            if not can_cache():
                 _held(owners[key], key).update(vectors)
             vectors.clear()
 

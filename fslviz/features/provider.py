@@ -86,16 +86,14 @@ class Space:
     name: str
     about: str
     transform: Callable[[Provider], Tensor]
-    uses: Callable[
-        [Provider], str
-    ]  # names the data that it uses beyond the episode, as a phrase that follows "uses"
-    # why the space is unavailable, if it is
+    # Names the data that the space uses beyond the episode, as a phrase that follows "uses".
+    uses: Callable[[Provider], str]
+    # Why the space is unavailable, if it is.
     refusal: Callable[[Sequence[Provider]], str | None] = lambda providers: None
     # Maps knowledge prototypes from the space of centred unit vectors into this space.
     place_knowledge: Callable[[Provider, Tensor], Tensor] = lambda provider, prototypes: prototypes
-    notes: Callable[[Provider], list[str]] = (
-        lambda provider: []
-    )  # Notes on what the transform did. They may be as slow as the transform.
+    # Notes on what the transform did. They may be as slow as the transform.
+    notes: Callable[[Provider], list[str]] = lambda provider: []
     unit_length: bool = True
     # The same transform for the untouched features of pictures that are not in the data set.
     for_new_pictures: Callable[[Provider], Placing] = field(kw_only=True)

@@ -32,16 +32,15 @@ class LamConstants:
     `benchmarks/tune.py` ablates and refits them.
     """
 
-    # the weight of fully trusted names as a multiple of the support's, at one shot on one backbone
+    # The weight of fully trusted names as a multiple of the support's, at one shot on one backbone.
     names_worth: float = 8.7
     backbones_power: float = 0.5
     shots_power: float = 1.5
     clarity_power: float = 1.3
-    # Queries count as repeats of the support if their mean cosine to the nearest support mean is above this,
+    # Queries count as repeats of the support if their mean cosine to the nearest support mean is above `repeat_cosine`,
+    # and the support and the names agree on more than `repeat_agreement` of them.
     repeat_cosine: float = 0.36
-    repeat_agreement: float = (
-        0.65  # and the support and the names agree on more than this share of the queries.
-    )
+    repeat_agreement: float = 0.65
     repeat_lam: float = 0.5  # λ is then at least this.
     belief: BeliefConstants = BELIEF
 

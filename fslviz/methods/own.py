@@ -33,9 +33,8 @@ class OwnMethod:
         # A copy, because other methods get the same task, and the user's code may change it in place.
         first = task.features[0]
         scores = self.scorer(task.to(chosen_device() if self.device == "auto" else self.device).copy())
-        if isinstance(
-            scores, Prediction
-        ):  # The user's function returned the result of one of fslviz's methods.
+        # The user's function returned the result of one of fslviz's methods.
+        if isinstance(scores, Prediction):
             return Prediction(scores.labels.to(first.device), scores.probabilities.to(first))
         expected = (len(first), task.n_query, task.n_way)
         if tuple(getattr(scores, "shape", ())) != expected:

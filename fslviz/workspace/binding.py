@@ -122,9 +122,8 @@ def _bind_name(workspace: View, name: str) -> Binding[View]:
     )
     view = workspace.using(backbones, space) if at else workspace
     if backbones and not space and workspace.providers.parts_of.keys() >= {*backbones}:
-        view = view.using(
-            space=view.spaces[0]
-        )  # A saved model defaults to the space that it was trained for.
+        # A saved model defaults to the space that it was trained for.
+        view = view.using(space=view.spaces[0])
     return Binding(name, method, view)
 
 

@@ -30,9 +30,8 @@ from fslviz.storage import digest
 from fslviz.workspace.workspace import Workspace
 
 NAME = "your picture"
-_OF_A_CLASS = (
-    500  # images kept of each class, so that the λ view's map is oriented as it is without the picture
-)
+# Images kept of each class, so that the λ view's map is oriented as it is without the picture.
+_OF_A_CLASS = 500
 
 
 @cached(LRUCache(6), lambda source: (source.key, chosen_device()), condition=threading.Condition())

@@ -82,9 +82,8 @@ def open_workspace(
     """
     pooling = None if pooling is None else checked_pooling(pooling)
     vectors = Sentences() if glove is None else Glove(existing(glove, "GloVe file"))
-    models = (
-        None if model is None else load_models(model)
-    )  # Models load first, because the data may take minutes.
+    # Models load first, because the data may take minutes.
+    models = None if model is None else load_models(model)
     dataset = load_dataset(data, classes, layout, synthetic, columns)
     if is_path(data):
         dataset = sense_edits(data).apply(

@@ -71,9 +71,8 @@ def renamed(run: Run, view: Workspace, classes: np.ndarray, chosen_on: np.ndarra
 def _choices(view: Workspace, class_id: int) -> list[tuple[str, str]]:
     """List the changes to try for a class: its name's other senses and, for a text encoder, a synonym."""
     title, own = view.dataset.titles[class_id], view.dataset.classes["synset"].iat[class_id]
-    if (
-        view.reads_text and wordings_of(view.dataset)[class_id]
-    ):  # A wording overrides the sense, so try the plain name.
+    # A wording overrides the sense, so try the plain name.
+    if view.reads_text and wordings_of(view.dataset)[class_id]:
         return [("wording", title)]
     senses = [("sense", synset) for synset in senses_of(title) if synset != own][:_MOST_SENSES]
     lemmas = wordnet().lemmas(own) if own and view.reads_text else []

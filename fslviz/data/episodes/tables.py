@@ -41,7 +41,7 @@ class EpisodeRows:
     """A table whose rows have been matched with the data set's images."""
 
     table: Table
-    # indexed by line: a text column for each role that the table has, plus `number`, `row` and `is_query`
+    # Indexed by line: a text column for each role that the table has, plus `number`, `row` and `is_query`.
     cells: pd.DataFrame
 
     def require_distinct_queries(self) -> None:

@@ -25,7 +25,7 @@ from fslviz.tensor_files import tensors_digest
 RANK = 2
 Channels = tuple[float, float, float]
 _EASY_MEAN, _EASY_STD = (125.3 / 255, 123.0 / 255, 113.9 / 255), (63.0 / 255, 62.1 / 255, 66.7 / 255)
-# the names of the classifier heads in published checkpoints
+# The names of the classifier heads in published checkpoints.
 _HEADS = ("fc", "linear", "linear_rot", "rotationLinear", "classifier")
 
 

@@ -15,7 +15,7 @@ class StyleConstants:
     most_strays: float = 0.05  # the share of pictures whose background may be of no cast
 
     # Cutting the looks into groups
-    # the numbers of clusters to start from. Merging is greedy, so one start may miss what another finds.
+    # The numbers of clusters to start from. Merging is greedy, so one start may miss what another finds.
     first_cuts: tuple[int, ...] = (4, 8)
     components: int = 16  # principal components kept of the look, and of the content
     pictures_a_component: int = 15
@@ -23,11 +23,12 @@ class StyleConstants:
     sizeable: float = 0.5  # A look may be a class if it has this share of a mean class's pictures.
 
     # What a split of the looks needs to pass for a style
-    # the most pictures halfway between two groups, as a share of those at the sparser centre
+    # The most pictures halfway between two groups, as a share of those at the sparser centre.
     deepest_valley: float = 0.2
     least_apart_in_grey: float = 1.5
     least_shared: float = 0.12
-    doubt: float = 0.45  # is divided by the root of the smaller group's size, and added to `least_shared`
+    # This is divided by the root of the smaller group's size, and added to `least_shared`.
+    doubt: float = 0.45
     # Looks that are nearer than this may be a few tight classes, so the next two limits apply.
     clearly_apart: float = 6.1
     fewest_if_near: int = 60

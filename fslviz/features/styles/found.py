@@ -63,9 +63,8 @@ def _key(dataset: Dataset) -> tuple[object, ...]:
 @cached(LRUCache(16), _key, condition=Condition())
 def found_styles(dataset: Dataset) -> Styles:
     content, classes = content_of(dataset), _class_count(dataset)
-    if (
-        len(set(dataset.digests)) < FEWEST_PICTURES
-    ):  # With too few pictures, skip the download that the looks need.
+    # With too few pictures, skip the download that the looks need.
+    if len(set(dataset.digests)) < FEWEST_PICTURES:
         one = Grouping.of(np.zeros(len(dataset), dtype=np.int64), content, dataset.digests, classes)
         return Styles(one, TOO_FEW)
     # Pictures are sorted by digest, so that neither the files' order nor their names, which hold the labels, affect the

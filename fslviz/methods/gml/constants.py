@@ -42,9 +42,8 @@ class GMLConstants:
     # Destyling
     apart_from: float = 0.03  # how much nearer the support images are to each other than to the queries
     apart_span: float = 0.08
-    confounded_from: float = (
-        0.16  # how much the support images of different classes resemble the same queries
-    )
+    # How much the support images of different classes resemble the same queries.
+    confounded_from: float = 0.16
     confounded_span: float = 0.09
     spare_axes: int = 5  # Flattening looks at this many more directions than there are classes.
     flattening_rounds: int = 6

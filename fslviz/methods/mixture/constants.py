@@ -16,21 +16,20 @@ class MixtureConstants:
         0.9  # At one shot, names that are believed take this share of the regression's weight.
     )
 
-    # divides the poolings' log evidence, which is larger in a labelling job than in an episode
+    # Divides the poolings' log evidence, which is larger in a labelling job than in an episode.
     temperature: float = 3.0
 
     # The regression
     noise: float = 0.3
-    example_weight: float = (
-        0.4  # an example's weight relative to an answer's, if the batch is unlike the examples
-    )
+    # An example's weight relative to an answer's, if the batch is unlike the examples.
+    example_weight: float = 0.4
 
     # The centroids
     clusters_from: float = (
         2.0  # With so many unlabelled pictures a class, centroids and votes have half their weight.
     )
     rounds: int = 5
-    # relative to an unlabelled picture's. It keeps an absent class's centroid from drifting.
+    # A labelled picture's weight, relative to an unlabelled one's. It keeps an absent class's centroid from drifting.
     labelled_weight: float = 4.0
     by_size: float = 0.06  # A class that is e times as large counts as this much nearer.
 

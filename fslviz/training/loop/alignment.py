@@ -36,8 +36,7 @@ class Adversary(nn.Module):
 
     def forward(self, first: Tensor, second: Tensor) -> Tensor:
         both = torch.cat([first, second])
-        reversing = (
-            2 * both.detach() - both
-        )  # a gradient reversal: the same values, with the gradient negated
+        # A gradient reversal: the same values, with the gradient negated.
+        reversing = 2 * both.detach() - both
         sides = both.new_tensor([0.0] * len(first) + [1.0] * len(second))
         return binary_cross_entropy_with_logits(self.judge(reversing)[:, 0], sides)

@@ -30,9 +30,8 @@ class Start:
 
     part: Part
     tensors: Tensors
-    inherited: list[UsedClass] = field(
-        default_factory=list
-    )  # the classes that it was trained or validated on
+    # The classes that it was trained or validated on.
+    inherited: list[UsedClass] = field(default_factory=list)
 
 
 def settled(name: str, dataset: Dataset, changes: dict[str, Any]) -> Recipe:

@@ -87,9 +87,8 @@ def _accelerator(recipe: Recipe) -> "Accelerator":
     # version without that call, Accelerate itself refuses a second run in this process with another precision.
     with suppress(AttributeError, TypeError):
         AcceleratorState._reset_state(reset_partial_state=not torch.distributed.is_initialized())
-    patience = InitProcessGroupKwargs(
-        timeout=timedelta(hours=12)
-    )  # The other processes wait while the first one embeds the images.
+    # The other processes wait while the first one embeds the images.
+    patience = InitProcessGroupKwargs(timeout=timedelta(hours=12))
     # Accelerate joins CPU processes into one run only if it is told that they are that.
     return Accelerator(mixed_precision=precision, cpu=no_gpu, kwargs_handlers=[patience])
 
