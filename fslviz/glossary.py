@@ -10,7 +10,8 @@ TERMS: dict[str, str] = {
     "way": "The way is the number of classes in an episode.",
     "shot": "The shot is the number of labelled pictures of each class in an episode.",
     "backbone": "A backbone is a pretrained network that turns a picture into features.",
-    "features": "A picture's features are the vector that a backbone makes of it. Similar pictures get similar vectors.",
+    "features": "A picture's features are the vector that a backbone makes of it. Similar pictures get "
+    "similar vectors.",
     "pooling": "A pooling is a way to make one vector from the vectors of a picture's patches. It decides which "
     "parts of the picture count.",
     "feature space": "A feature space is a way to centre and transform the features before they are compared.",
@@ -22,7 +23,8 @@ TERMS: dict[str, str] = {
     "from its name, or from its place in WordNet.",
     "WordNet": "WordNet is a dictionary that records which things are kinds of which, such as that a dog is a mammal.",
     "GPN": "GPN is a method that mixes the mean of a class's support with a knowledge prototype, by a weight λ.",
-    "λ": "λ is the weight of the support in GPN's prototype. At 1 only the support counts, and at 0 only the knowledge.",
+    "λ": "λ is the weight of the support in GPN's prototype. At 1 only the support counts, and at 0 only "
+    "the knowledge.",
     "GML": "GML, or gradual machine learning, is a method that labels the queries one by one, easiest first, and "
     "uses each new label as evidence for the rest.",
     "factor": "A factor is one piece of evidence in GML, such as a query's distance from a class or its likeness to "

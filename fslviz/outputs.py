@@ -66,7 +66,8 @@ def require_writable(path: str | os.PathLike[str], kind: OutputKind) -> Path:
             raise FslvizError(f"Cannot write {path}: {folder} is not a folder that you may write to.")
         if target.exists() and not (target.is_file() and _holds_nothing_but(target, kind)):
             raise FslvizError(
-                f"{path} exists, and is not an earlier output of this kind ({kind.title}). Choose another name."
+                f"{path} exists, and is not an earlier output of this kind ({kind.title}), "
+                "or you have added to it. Choose another name, so that nothing is lost."
             )
         if target.exists() and not os.access(target, os.W_OK):
             raise FslvizError(f"{path} is read-only. Choose another name.")

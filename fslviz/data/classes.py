@@ -113,7 +113,9 @@ def _splits_images(images: pd.DataFrame, report: Report) -> bool:
     Few-shot learning must split the classes instead.
     """
     splits = images[images["split"] != ""].groupby("label")["split"].nunique()
-    if (splits > 1).mean() < 0.5:
+    # In anomaly detection, as in MVTec AD, a whole split has nothing but a class that another split has too.
+    shared = images["label"].map(splits > 1).eq(True).groupby(images["split"]).all().drop("", errors="ignore")
+    if (splits > 1).mean() < 0.5 and not shared.any():
         return False
     report.notes.append("The same classes are in more than one split, so the splits' images are pooled.")
     return True

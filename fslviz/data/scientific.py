@@ -149,13 +149,18 @@ def _read_tiff(content: bytes, most_pixels: int) -> Bands | None:
         plain = len(pages) == 1 and page.samplesperpixel - has_alpha == (
             3 if page.photometric == colour else 1
         )
-        if plain and page.dtype == np.uint8:
+        if plain and page.dtype == np.uint8 and not has_alpha:
             return None
         if page.imagewidth * page.imagelength > most_pixels or len(pages) * page.size > 4 * most_pixels:
             raise Image.DecompressionBombError
         # Each is (planes, depth, height, width, samples), in which either planes or samples is 1.
         stored = np.concatenate([each.asarray().reshape(page.shaped)[:, 0] for each in pages])
         values = np.moveaxis(stored, 0, -1).reshape(*stored.shape[1:3], -1)
+        if has_alpha:  # Writers call any fourth band alpha, but real opacity is mostly full or none.
+            full = np.iinfo(page.dtype).max if page.dtype.kind in "ui" else 1
+            plain &= bool(np.isin(values[..., -1], (0, full)).mean() >= 0.5)
+        if plain and page.dtype == np.uint8:
+            return None
         if page.photometric == inverted:
             values = values.max() - values + values.min()
         swapped, down, across = _TURNS.get(page.tags.valueof("Orientation", 1), (0, 1, 1))

@@ -19,7 +19,9 @@ from fslviz.data.readers.named_tables import pictures_listed
 from fslviz.data.survey import picture_reader, settle_scales, survey
 from fslviz.data.tables import read_table
 from fslviz.data.tables.columns import find_heading, ticks_in
+from fslviz.data.tables.seals import typed_labels
 from fslviz.errors import FslvizError
+from fslviz.outputs import unguarded
 
 NO_EXAMPLES = pd.DataFrame({"name": [], "label": []}, dtype=str)
 
@@ -79,7 +81,10 @@ def examples_in(
     support.inner, listed = pictures_listed(support.folder, [table], columns, report)
     if not (heading := find_heading(table, "by_person")):
         return listed
-    trusted = listed["line"].map(ticks_in(table, heading))
+    written = table.text(find_heading(table, "label") or heading).map(unguarded)
+    trusted = listed["line"].map(ticks_in(table, heading)) | listed["line"].isin(
+        typed_labels(table, written).index
+    )
     report.notes.append(
         f"{(~trusted).sum():,} rows of {table.name} are guesses, and are not used as examples."
     )

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fslviz.analysis.classification import Classification
-from fslviz.analysis.classification.label_tables import NONE_OF_THESE
 from fslviz.analysis.classification.session import LabellingSession
 from fslviz.data.dataset import Dataset
+from fslviz.data.tables.seals import NONE_OF_THESE
 from fslviz.figures.closer import Closer
 from fslviz.figures.gallery import by_doubt, cards_of
 from fslviz.figures.heat import whole_picture

@@ -22,6 +22,7 @@ from fslviz.analysis.classification.opening import begin, workspace_for
 from fslviz.analysis.classification.session import LabellingSession
 from fslviz.cli import main
 from fslviz.data.files import Folder
+from fslviz.data.opening import load_dataset
 from fslviz.data.unlabelled import Originals, load_unlabelled
 from fslviz.errors import FslvizError
 from fslviz.site.folder import SiteFolder
@@ -290,3 +291,39 @@ def test_a_control_character_in_a_name_leaves_an_svg_whole(tmp_path):
     ):
         figure.save(tmp_path / "figure.svg")
         assert "a\ufffdb" in "".join(ElementTree.parse(tmp_path / "figure.svg").getroot().itertext())
+
+
+def test_an_example_that_is_relabelled_in_a_manifest_is_not_lost(job, capsys):
+    assert command("--manifest", "m.csv") == 0
+    table = pd.read_csv("m.csv", dtype=str)
+    table.loc[0, "label"], table.loc[5, "label"] = "dog", "cat" if table.loc[5, "label"] == "dog" else "dog"
+    table.to_csv("m.csv", index=False)
+    for options in (["--manifest", "m.csv"], ["--answers", "m.csv"]):
+        assert command(*options) == 2 and "label of the example" in capsys.readouterr().err
+    examples = classified("m.csv").workspace.dataset.images.query("label != ''")
+    assert sorted(examples["label"]) == sorted(table["label"][[0, 1, 2, 3, 5]])
+
+
+def test_answers_overrule_guesses_when_the_table_is_opened_as_data(job):
+    table = classified().table().assign(answer=["cat", "dog", "none of these", "dog", "cat", ""])
+    table.to_csv("new/labels.csv", index=False)
+    labels = load_dataset("new/labels.csv").images.set_index("name")["label"]
+    assert labels[["1.png", "2.png", "4.png"]].tolist() == ["cat", "dog", "dog"] and "3.png" not in labels
+    assert len(classified("new/labels.csv").episode.support) == 4
+
+
+def test_tables_that_could_be_misread_are_refused(started):
+    table = started.table()
+    with pytest.raises(FslvizError, match="holds guesses"):
+        started.answer(table[["file", "label"]].assign(Confidence=0.8))
+    with pytest.raises(FslvizError, match="column 'corrected'"):
+        started.answer(table.assign(corrected=["dent"] + [""] * 11))
+    assert started.answer(table.assign(notes=["blurred"] + [""] * 11)).answers == {}
+    table[["file", "label"]] = table[["file", "label"]].sort_values("label").to_numpy()
+    with pytest.raises(FslvizError, match="only some columns were sorted"):
+        started.answer(table)
+
+
+def test_a_persons_own_checksums_are_not_taken_for_digests(started):
+    table = pd.DataFrame({"file": ["query 0"], "label": ["dent"], "digest": ["0" * 32]})
+    assert started.answer(table).answers == {"query 0": "dent"}

@@ -18,6 +18,7 @@ from torchvision.transforms import ToTensor
 import fslviz
 from fslviz.app.datasets import DatasetRegistry, Request
 from fslviz.data.framing import TILED, squares
+from fslviz.data.images import decode
 from fslviz.data.opening import load_dataset
 from fslviz.data.tables.columns import UnclearColumns, format_columns, parse_columns
 from fslviz.storage import data_dir, write_json
@@ -331,3 +332,82 @@ def test_the_further_frames_of_a_colour_file_are_named(tmp_path):
     frames = [Image.new("RGB", (8, 8), colour) for colour in ("red", "blue")]
     frames[0].save(root / "a/film.gif", save_all=True, append_images=frames[1:])
     assert "frames but the first, in 1 of the files" in load_dataset(root).report.unused_parts()[0]
+
+
+def strokes(path, seed, ink=255, paper=0, over=None):
+    """A thin line, alone or drawn dark into the picture at `over` too."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    points = [tuple(each) for each in np.random.default_rng(seed).integers(6, 42, (3, 2)).tolist()]
+    image = Image.new("L", (48, 48), paper)
+    ImageDraw.Draw(image).line(points, ink)
+    image.save(path)
+    if over:
+        cracked = Image.open(over)
+        ImageDraw.Draw(cracked).line(points, 0)
+        cracked.save(over)
+
+
+@pytest.mark.parametrize(
+    ("picture", "drawing", "colours"),
+    [
+        ("photo/{c}/{n}.jpg", "doodle/{c}/{n}.png", (255, 0)),
+        ("{c}/photo_{n}.jpg", "{c}/sketch_{n}.png", (0, 255)),
+        ("noise/{n}.png", "track/{n}.png", (255, 0)),
+        ("{c}/{c}_{n}.png", "track/track_{n}.png", (255, 0)),
+    ],
+)
+def test_drawings_that_only_share_a_number_with_a_picture_are_kept(tmp_path, picture, drawing, colours):
+    for number in range(18):
+        name = {"c": ("crack", "dent", "rust")[number % 3], "n": number}
+        photo(tmp_path / picture.format(**name), number)
+        strokes(tmp_path / drawing.format(**name), 100 + number, *colours)
+    assert len(load_dataset(tmp_path)) == 36
+
+
+def test_strokes_that_trace_their_pictures_are_masks(tmp_path):
+    for number in range(18):
+        name = f"{('crack', 'dent', 'rust')[number % 3]}/{number}.png"
+        photo(tmp_path / "scans" / name, number)
+        strokes(tmp_path / "truth" / name, 100 + number, over=tmp_path / "scans" / name)
+    assert load_dataset(tmp_path).images["name"].str.startswith("scans/").tolist() == [True] * 18
+
+
+def test_a_mask_may_be_a_jpeg_of_another_shape(tmp_path):
+    for number in range(12):
+        folder = tmp_path / ("crack", "dent")[number % 2]
+        photo(folder / f"{number}.png", number)
+        image = Image.new("L", (128, 96))
+        ImageDraw.Draw(image).ellipse((10 + number, 10, 90, 80), 120)
+        ImageDraw.Draw(image).ellipse((40, 30, 70, 60 + number), 255)
+        image.save(folder / f"{number}_gt.jpg", quality=75)
+    assert len(load_dataset(tmp_path)) == 12
+
+
+def test_a_split_of_sound_parts_alone_is_pooled(tmp_path):
+    folders = ("train/good", "test/good", "test/crack", "test/dent", "test/hole")
+    write_pictures(tmp_path, *(f"{folder}/{number}.png" for folder in folders for number in range(3)))
+    assert load_dataset(tmp_path).images["label"].value_counts()["good"] == 6
+
+
+def test_magnifications_are_not_taken_for_classes(tmp_path):
+    folders = [
+        f"{disease}/{power}X"
+        for disease in ("adenosis", "fibroma", "tubular")
+        for power in (40, 100, 200, 400)
+    ]
+    write_pictures(tmp_path, *(f"{folder}/{place}.png" for place, folder in enumerate(folders)))
+    with pytest.raises(UnclearColumns, match="could be the classes"):
+        load_dataset(tmp_path)
+
+
+def test_a_fourth_band_is_opacity_only_if_it_looks_like_it(tmp_path):
+    colours = np.random.default_rng(0).integers(0, 256, (32, 32, 3), np.uint8)
+    cut_out = np.full((32, 32), 255, np.uint8)
+    cut_out[:16] = 0
+    for name, band in {"infrared": colours[..., 0] // 4, "cut out": cut_out}.items():
+        tifffile.imwrite(tmp_path / f"{name}.tif", np.dstack([colours, band]))
+    infrared, cut = (
+        np.asarray(decode((tmp_path / f"{name}.tif").read_bytes(), 32)) for name in ("infrared", "cut out")
+    )
+    assert (infrared[..., 1] == colours[..., 2]).all() and (infrared[..., 2] == colours[..., 0] // 4).all()
+    assert (cut[:16] == 255).all() and (cut[16:] == colours[16:]).all()

@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fslviz.analysis.classification.label_tables import NONE_OF_THESE, Answer, answers_of
+from fslviz.analysis.classification.label_tables import Answer, answers_of
 from fslviz.data.files import Files, Folder
 from fslviz.data.names import means_no_value, name_key, shortened, some, value_key, words_in
 from fslviz.data.opening import existing, is_path
 from fslviz.data.tables import read_table
 from fslviz.data.tables.records import table_of
+from fslviz.data.tables.seals import NONE_OF_THESE
 from fslviz.data.unlabelled import Originals
 from fslviz.errors import FslvizError, kind_of
 
@@ -62,9 +63,17 @@ class Pictures:
             named if not digest or (named and self.digests[named] == digest) else self._by_digest.get(digest)
         )
 
-    def is_example(self, file: str) -> bool:
-        """A manifest lists the examples too."""
-        return _whole_key(Path(file)) in self._examples and _whole_key(Path(file)) not in self._by_path
+    def is_example(self, answer: Answer) -> bool:
+        """Return whether the row is one of a manifest's examples. Raise an error if its label was typed over."""
+        path = Path(answer.file)
+        if _whole_key(path) not in self._examples or _whole_key(path) in self._by_path:
+            return False
+        if answer.digest and value_key(answer.label or "") not in map(value_key, path.parts):
+            raise FslvizError(
+                f"The label of the example {shortened(answer.file)!r} was changed in the table. An example takes its "
+                "label from its folder, so move the picture there, or give this table as the support."
+            )
+        return True
 
     @cached_property
     def _by_digest(self) -> dict[str, str]:
@@ -126,8 +135,14 @@ class Said:
         """The answers by picture, and those that have lapsed because their pictures are gone or have changed."""
         found, lapsed = dict[str, Answer](), list[Answer]()
         for answer in self.answers:
-            if answer.file not in pictures.digests and pictures.is_example(answer.file):
+            if answer.file not in pictures.digests and pictures.is_example(answer):
                 continue
+            if answer.may_be_missorted and pictures.digests.get(answer.file, answer.digest) != answer.digest:
+                raise FslvizError(
+                    f"In the answers, {shortened(answer.file)!r} stands beside another picture's digest, "
+                    "as it would if "
+                    "only some columns were sorted. Sort whole rows, or keep only the columns file and answer."
+                )
             if (name := pictures.find(answer.file, answer.digest, self.folder)) is None:
                 lapsed.append(answer)
             elif value_key(found.setdefault(name, answer).label or "") != value_key(answer.label or ""):

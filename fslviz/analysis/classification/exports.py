@@ -13,11 +13,11 @@ import pandas as pd
 
 from fslviz import outputs
 from fslviz.analysis.classification.answers import Said
-from fslviz.analysis.classification.label_tables import sealed
 from fslviz.analysis.classification.overwriting import require_no_answer_lost
 from fslviz.data.files import Files, Folder
 from fslviz.data.images import is_image
 from fslviz.data.opening import PathLike
+from fslviz.data.tables.seals import sealed
 from fslviz.data.unlabelled import Originals
 from fslviz.errors import FslvizError, require_kind
 from fslviz.progress import progress

@@ -1,8 +1,4 @@
-"""Tables of labels: the one that fslviz writes, and what a person has plainly said in any of them.
-
-Each row that fslviz writes has a `digest`: the picture's own, and a seal of the row's label. The first follows the
-picture to another name. The second shows whether the label was typed over, however the table was saved since.
-"""
+"""Tables of labels: the one that fslviz writes, and what a person has plainly said in any of them."""
 
 import re
 from collections.abc import Sequence
@@ -11,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fslviz.data.names import name_key, shortened, value_key
+from fslviz.data.names import shortened, value_key
 from fslviz.data.tables.columns import heading_key, recognise, ticks_in
+from fslviz.data.tables.seals import EXAMPLE, GUESS, NONE_OF_THESE, PERSON, sealed, sealed_columns, seals_for
 from fslviz.data.tables.table import Table, line_of
 from fslviz.errors import FslvizError
 from fslviz.outputs import unguarded
-from fslviz.storage import key_of
 from fslviz.workspace.result import BELONGS_ABOVE
 
-NONE_OF_THESE = "none of these"
 LEADING = (
     "file",
     "label",
@@ -31,8 +26,7 @@ LEADING = (
     "answer",
     "digest",
 )
-GUESS, PERSON, EXAMPLE = "guess", "person", "example"  # where a label came from
-_DIGEST = re.compile(r"([0-9a-f]{32})(?:-([0-9a-f]{6}))?")
+_SURENESS = re.compile("prob|conf|score|certain")  # in a heading
 
 
 class Answer(NamedTuple):
@@ -40,18 +34,7 @@ class Answer(NamedTuple):
     digest: str  # of the picture, or empty if the table does not give it
     label: str | None
     of_known_class: bool = False  # The table shows that the job had this class, so it is no slip of the hand.
-
-
-def sealed(digests: Sequence[str], labels: Sequence[str], origins: Sequence[str]) -> list[str]:
-    seals = {pair: _seal(*pair) for pair in set(zip(labels, origins, strict=True))}
-    return [
-        f"{digest}-{seals[label, origin]}"
-        for digest, label, origin in zip(digests, labels, origins, strict=True)
-    ]
-
-
-def _seal(label: str, origin: str) -> str:
-    return key_of("" if name_key(label) == NONE_OF_THESE else value_key(label), origin)[:6]
+    may_be_missorted: bool = False  # The changed labels are the table's own, in another order.
 
 
 def table_of(
@@ -97,23 +80,32 @@ def answers_of(table: Table) -> list[Answer]:
     roles, own = recognise(table, {}).roles, {heading_key(each): each for each in reversed(table.headings)}
     if "path" not in roles or not ("label" in roles or "answer" in own):
         raise FslvizError(f"{table.name} needs the columns file and label. {table.describe_columns()}")
-    headings = {
-        "file": roles["path"],
-        "label": roles.get("label"),
-        "answer": own.get("answer"),
-        "digest": own.get("digest"),
-    }
-    rows = pd.DataFrame(
-        {name: table.text(each).map(unguarded) if each else "" for name, each in headings.items()}, dtype=str
+    rows = sealed_columns(table).assign(
+        file=table.text(roles["path"]).map(unguarded),
+        label=table.text(roles["label"]).map(unguarded) if "label" in roles else "",
     )
-    rows[["digest", "seal"]] = rows["digest"].str.lower().str.extract(_DIGEST).fillna("")
+    others = [
+        each
+        for each in table.cells
+        if each not in roles.values() and heading_key(each) not in map(heading_key, LEADING)
+    ]
     classes = {value_key(each[2:-1]): each for each in table.cells if re.fullmatch(r"(?is)p\(.*\)", each)}
-    if classes or own.keys() & {"byperson", "answer", "probability"} or rows["seal"].ne("").any():
+    has_sureness = any(
+        _SURENESS.search(heading_key(each)) and _numbers(table, each).notna().any() for each in others
+    )
+    if (
+        classes
+        or has_sureness
+        or own.keys() & {"byperson", "answer", "probability"}
+        or rows["seal"].ne("").any()
+    ):
+        names = {*classes, *rows["label"].map(value_key)} - {""}
         rows = _by_a_person(table, rows, own, classes)
+        _require_no_further_answers(table, others, names)
     else:
-        rows = rows[rows["label"] != ""].assign(known=False)
+        rows = rows[rows["label"] != ""].assign(known=False, missorted=False)
     return [
-        Answer(row.file, row.digest, row.label or None, row.known)
+        Answer(row.file, row.digest, row.label or None, row.known, row.missorted)
         for row in rows.itertuples()
         if row.file or row.digest
     ]
@@ -126,7 +118,7 @@ def _by_a_person(
     labels, said, unsealed = rows["label"], rows["answer"], rows["seal"] == ""
 
     def as_written(column: pd.Series, origin: str) -> pd.Series:
-        return rows["seal"] == column.map({text: _seal(text, origin) for text in column.unique()})
+        return rows["seal"] == seals_for(column, origin)
 
     guessed, earlier, example = (as_written(labels, origin) for origin in (GUESS, PERSON, EXAMPLE))
     typed_over = ~(unsealed | guessed | earlier | example) & labels.ne("").any()
@@ -151,7 +143,23 @@ def _by_a_person(
         | as_written(final, PERSON)
         | (standing & ~typed_over & (said == ""))
     )
-    return rows.assign(label=final, known=known)[(said != "") | typed_over | standing]
+    changed = typed_over & ~unsealed
+    reordered = sorted(seals_for(labels[changed], GUESS)) == sorted(rows["seal"][changed])
+    return rows.assign(label=final, known=known, missorted=changed & reordered)[
+        (said != "") | typed_over | standing
+    ]
+
+
+def _require_no_further_answers(table: Table, headings: list[str], names: set[str]) -> None:
+    """Refuse a column of the person's own that holds classes, since their corrections would be passed over."""
+    for heading in headings:
+        cells = table.text(heading)
+        keys = cells[cells != ""].map(value_key)
+        if not re.fullmatch(r"(?is)p\(.*\)|unnamed.*|", heading) and 2 * keys.isin(names).sum() > len(keys):
+            raise FslvizError(
+                f"The column {shortened(heading)!r} of {table.name} holds names of classes. If those are your answers, "
+                "move them to a column called answer. If they are not, remove that column."
+            )
 
 
 def _typed_over_by_probabilities(

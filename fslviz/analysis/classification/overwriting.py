@@ -8,9 +8,10 @@ import pandas as pd
 
 from fslviz import outputs
 from fslviz.analysis.classification.answers import Pictures, Said
-from fslviz.analysis.classification.label_tables import NONE_OF_THESE, Answer
+from fslviz.analysis.classification.label_tables import Answer
 from fslviz.data.names import name_key, some, value_key
 from fslviz.data.opening import PathLike
+from fslviz.data.tables.seals import NONE_OF_THESE, PERSON, sealed
 from fslviz.data.unlabelled import Originals
 from fslviz.errors import FslvizError
 
@@ -25,7 +26,7 @@ def require_no_answer_lost(
     safe = {(name, _meaning(each.label)) for each in kept for name in (each.file, each.digest)}
     try:
         pictures = Pictures({}, originals)
-        earlier = [each for each in Said.of(target).answers if not pictures.is_example(each.file)]
+        earlier = [each for each in Said.of(target).answers if not pictures.is_example(each)]
     except FslvizError as error:
         raise FslvizError(f"{os.fspath(path)} was edited, and is not replaced. {error}") from error
     if lost := [
@@ -43,8 +44,13 @@ def keep_lapsed(lapsed: list[Answer], beside: Path) -> Path:
     path = beside.with_name(f"{beside.stem}-lapsed.csv")
     earlier = Said.of(path).answers if outputs.require_writable(path, outputs.LAPSED).is_file() else []
     rows = [(each.file, each.label or NONE_OF_THESE, each.digest) for each in (*earlier, *lapsed)]
-    table = pd.DataFrame(rows, columns=outputs.LAPSED.pattern.split(","))
-    outputs.write_table(table.drop_duplicates(["file", "digest"], keep="last"), path, outputs.LAPSED)
+    table = pd.DataFrame(rows, columns=outputs.LAPSED.pattern.split(",")).drop_duplicates(
+        ["file", "digest"], keep="last"
+    )
+    digests = sealed(table["digest"].tolist(), table["answer"].tolist(), [PERSON] * len(table))
+    outputs.write_table(
+        table.assign(digest=table["digest"].mask(table["digest"] != "", digests)), path, outputs.LAPSED
+    )
     return path
 
 

@@ -17,11 +17,12 @@ from fslviz.analysis.classification.audit import Audit, Check, score_of
 from fslviz.analysis.classification.classifier import Classifier
 from fslviz.analysis.classification.distilling import distilled
 from fslviz.analysis.classification.evidence import Evidence
-from fslviz.analysis.classification.label_tables import EXAMPLE, GUESS, LEADING, PERSON, Answer, table_of
+from fslviz.analysis.classification.label_tables import LEADING, Answer, table_of
 from fslviz.analysis.classification.questions import Inquiry, Lessons
 from fslviz.analysis.shift import sample_rows
 from fslviz.data.episodes.episode import Episode
 from fslviz.data.opening import PathLike
+from fslviz.data.tables.seals import EXAMPLE, GUESS, PERSON
 from fslviz.data.to_classify import names_in
 from fslviz.errors import require_count, require_kind, require_range
 from fslviz.features.sources.clip import Clip

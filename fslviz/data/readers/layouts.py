@@ -223,7 +223,8 @@ def _outer_role(pairs: set[tuple[str, str]], title: str, layout: str) -> str:
     are_styles = all(name.removesuffix("es").removesuffix("s") in _STYLES for name in names)
     # Data sets have more classes than domains, unless the domains are numbered sites or plainly styles.
     too_few = 2 * len(names) <= len(inner) and not (_stem(set(inner)) or outer_kinds & _STYLES)
-    if are_styles or too_few or any(_VERSIONS.intersection(name.split()) for name in names):
+    are_measures = bool(stem) and all(name[0].isdecimal() for name in names)  # such as 40X and 100X
+    if are_styles or are_measures or too_few or any(_VERSIONS.intersection(name.split()) for name in names):
         raise either_level(title, sorted(inner), in_order, layout)
     return "domain"
 

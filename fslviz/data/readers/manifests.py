@@ -20,6 +20,7 @@ from fslviz.data.tables.columns import (
     is_id,
     recognise,
 )
+from fslviz.data.tables.seals import typed_labels
 from fslviz.data.tables.table import Table, line_of
 from fslviz.errors import FslvizError
 from fslviz.outputs import unguarded
@@ -126,6 +127,8 @@ def read_manifest(table: Table, locator: Locator | None, given: Mapping[str, str
             role in ("path", "label")
         ):
             rows[role] = text.map(unguarded) if _is_ours(table) else text
+    if "label" in rows and _is_ours(table):
+        rows.update(typed_labels(table, rows["label"]).rename("label"))
     try:
         if columns.one_hot:
             rows["label"] = _ticked(table, columns.one_hot)
