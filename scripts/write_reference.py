@@ -1,9 +1,10 @@
-"""Write docs/reference.md from the docstrings of the public names.
+"""Write docs/reference.md from the docstrings of the public names, and the copies of the glossary.
 
 python scripts/write_reference.py
 """
 
 import inspect
+import json
 import re
 import textwrap
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import fslviz
+from fslviz.figures.pages import WEB
+from fslviz.glossary import TERMS
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference.md"
 HEAD = """\
@@ -102,5 +105,19 @@ def reference() -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def glossary_files() -> dict[Path, str]:
+    """The glossary as a page of the manual, and as a module for the figures' tooltips."""
+    entries = (f"**{term}**: {TERMS[term]}" for term in sorted(TERMS, key=str.casefold))
+    head = "# Glossary\n\nThe app's tooltips and the lessons use these same definitions."
+    origin = "This file is written by scripts/write_reference.py, from fslviz/glossary.py."
+    terms = json.dumps(TERMS, ensure_ascii=False, indent=2)
+    return {
+        PAGE.with_name("glossary.md"): "\n\n".join([head, *entries]) + "\n",
+        WEB / "glossary.js": f"// {origin}\n\nexport const GLOSSARY = {terms};\n",
+    }
+
+
 if __name__ == "__main__":
+    for path, text in glossary_files().items():
+        path.write_text(text, encoding="utf-8")
     PAGE.write_text(reference(), encoding="utf-8")

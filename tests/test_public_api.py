@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import fslviz
-from write_reference import PAGE, reference
+from write_reference import PAGE, glossary_files, reference
 
 MAIN = (
     "open",
@@ -41,6 +41,11 @@ def test_a_public_name_is_documented_and_its_example_runs(name):
 
 def test_the_reference_is_that_of_the_docstrings():
     assert PAGE.read_text(encoding="utf-8") == reference(), "Run scripts/write_reference.py."
+
+
+def test_the_manual_and_the_tooltips_have_the_one_glossary():
+    for path, text in glossary_files().items():
+        assert path.read_text(encoding="utf-8") == text, "Run scripts/write_reference.py."
 
 
 def test_importing_it_loads_nothing_heavy():

@@ -12,6 +12,7 @@ from fslviz.app.pages import PAGES, path_of
 from fslviz.app.parts.invitation import invitation, invitation_button
 from fslviz.app.parts.presenting import presentation_button, presenting
 from fslviz.app.parts.text import plain
+from fslviz.app.parts.welcome import welcome
 from fslviz.app.visit import visit
 from fslviz.app.work.background import page_jobs
 from fslviz.app.work.cores import use_cores
@@ -32,7 +33,7 @@ def run() -> None:
             icon=f":material/{page.icon}:",
             url_path=view,
             default=view == "episode",
-            help=page.question,
+            help=page.about or page.question,
         )
         for view, page in PAGES.items()
     ]
@@ -51,10 +52,13 @@ def _page(view: str) -> None:
     with st.container(key="unseen-page"):
         link, whole = Link(view), False
         on_show = presenting(link)
+    with st.container(key="above"):
+        if view == "episode" and not on_show:
+            welcome(link)
     row = st.container(horizontal=True, vertical_alignment="center", key="heading")
     heading = row.container(horizontal=True, vertical_alignment="center")
     if view != "learn":  # which has a title for each lesson
-        heading.subheader(PAGES[view].question, anchor=False, width="stretch")
+        heading.subheader(PAGES[view].question, anchor=False, help=PAGES[view].about, width="stretch")
     invited = invitation_button(row)
     presentation_button(row, link, on_show)
     with page_jobs():

@@ -58,6 +58,8 @@ class Visit:
     next_page: str | None = None
     jobs_asked: set[Hashable] = field(default_factory=set)  # by the page, as keys
     stopped: bool = False  # The long work of the next run is not to start.
+    welcomed: bool = False
+    more_settings: bool = False
     forms_used: int = 0  # in the keys of fields that must be empty again after use
 
     pictured: "Workspace | None" = (

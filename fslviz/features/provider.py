@@ -84,6 +84,7 @@ class Space:
     """A transform of a provider's features. Each file of `features/spaces` defines one, as `SPACE`."""
 
     name: str
+    title: str  # an adjective, for the screen
     about: str
     transform: Callable[[Provider], Tensor]
     # Names the data that the space uses beyond the episode, as a phrase that follows "uses".

@@ -129,6 +129,7 @@ def shift_map(
         panels.append(
             {
                 "space": space,
+                "title": space_named(space).title,
                 "about": space_named(space).about,
                 "points": places.tolist(),
                 "shares": shares,

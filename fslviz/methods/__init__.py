@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 from fslviz.errors import FslvizError, require_choice
+from fslviz.features.sources.timm_models import LARGER, PRESETS
+from fslviz.features.spaces import all_spaces
 from fslviz.methods import gml
 from fslviz.methods.gpn import GPN
 from fslviz.methods.mixture import Mixture
@@ -43,75 +45,109 @@ METHODS = {
     ),
     "gpn": MethodEntry(
         "GPN",
-        "ProtoNet, with each prototype moved towards where knowledge of its name expects the class.",
+        "GPN moves each of ProtoNet's prototypes towards where the class's name says that it should lie.",
         GPN(),
     ),
     "gml": MethodEntry(
         "GML",
-        "Our variant: labels the queries one by one, easiest first, as the centroids move.",
+        "GML labels the queries one by one, easiest first. In this variant, the centroids follow the labels.",
         gml.BEST,
         True,
     ),
     "gml-paper": MethodEntry(
         "GML (paper)",
-        "GML as published: fixed centroids, and only labelled neighbours vote.",
+        "This is GML as published, in which the centroids stay fixed and only labelled neighbours vote.",
         gml.PAPER,
         True,
     ),
     "gpn+gml": MethodEntry(
-        "GPN + GML", "GML, with GPN's knowledge prototype as one more factor.", gml.WITH_KNOWLEDGE, True
+        "GPN + GML",
+        "This is GML with GPN's knowledge prototype as one more piece of evidence.",
+        gml.WITH_KNOWLEDGE,
+        True,
     ),
     "mixture": MethodEntry(
-        "Mixture", "Moves the centroids with the queries, and sets aside those of no class.", Mixture(), True
+        "Mixture",
+        "It fits each class's centre to the queries too, and sets aside the queries of no class.",
+        Mixture(),
+        True,
     ),
-    "zero-shot": MethodEntry("Zero-shot", "By the class names alone. The support has no say.", ZeroShot()),
-    "simpleshot": MethodEntry("SimpleShot", "The cosine to each class's support mean.", SimpleShot()),
-    "linear": MethodEntry("Linear", "Logistic regression on the support.", Linear()),
+    "zero-shot": MethodEntry(
+        "Zero-shot", "It classifies by the names of the classes alone, and ignores the support.", ZeroShot()
+    ),
+    "simpleshot": MethodEntry(
+        "SimpleShot",
+        "Each query takes the class whose support mean has the highest cosine similarity.",
+        SimpleShot(),
+    ),
+    "linear": MethodEntry("Linear", "It fits a logistic regression to the support.", Linear()),
     "matchingnet": MethodEntry(
         "MatchingNet", "Every support image votes for its class, by its similarity.", MatchingNet()
     ),
     "bd-cspn": MethodEntry(
         "BD-CSPN",
-        "Shifts the queries onto the support, and re-estimates the prototypes once.",
+        "It shifts the queries onto the support, and then estimates the prototypes once more.",
         BDCSPN(),
         True,
     ),
     "soft-kmeans": MethodEntry(
-        "Soft k-means", "Clusters the queries, starting from the support means.", SoftKMeans(), True
+        "Soft k-means", "It clusters the queries, starting from the support means.", SoftKMeans(), True
     ),
     "pt-map": MethodEntry(
-        "PT-MAP", "Clusters the queries on the assumption that the classes are equal in size.", PTMAP(), True
+        "PT-MAP",
+        "It clusters the queries on the assumption that the classes are equal in size.",
+        PTMAP(),
+        True,
     ),
     "laplacianshot": MethodEntry(
-        "LaplacianShot", "Nearest prototype, with neighbouring queries drawn to agree.", LaplacianShot(), True
+        "LaplacianShot",
+        "It takes the nearest prototype, and favours the same label for neighbouring queries.",
+        LaplacianShot(),
+        True,
     ),
-    "tim": MethodEntry("TIM", "Tunes the prototypes to make answers sure and the classes even.", TIM(), True),
-    "alpha-tim": MethodEntry("α-TIM", "TIM with a weaker wish for even classes.", AlphaTIM(), True),
+    "tim": MethodEntry(
+        "TIM", "It tunes the prototypes so that answers are confident and classes equal in size.", TIM(), True
+    ),
+    "alpha-tim": MethodEntry(
+        "α-TIM", "This is TIM with a weaker preference for classes of equal size.", AlphaTIM(), True
+    ),
     "transported": MethodEntry(
         "Transported",
-        "Optimal transport moves the support onto the queries. Then ProtoNet.",
+        "It moves the support onto the queries by optimal transport, and then applies ProtoNet.",
         Transported(),
         True,
     ),
     "transclip": MethodEntry(
-        "TransCLIP", "Clusters the queries, held to the zero-shot answers.", TransCLIP(), True
+        "TransCLIP",
+        "It clusters the queries, and stays close to the answers that the class names give.",
+        TransCLIP(),
+        True,
     ),
     "oslo": MethodEntry(
-        "OSLO", "Soft k-means, in which queries that seem of no class count for less.", OSLO(), True
+        "OSLO",
+        "This is soft k-means, in which queries that seem to be of no class count for less.",
+        OSLO(),
+        True,
     ),
 }
 
-_ALIGNED = "ProtoNet, on features trained to align any two tasks {}."
+_ALIGNED = "This is ProtoNet on features that were trained to align any two tasks {}."
 TRAINED = {  # Each needs a model from the recipe of the same name.
     "relationnet": MethodEntry(
         "RelationNet", "A trained network scores each query against each class.", RelationNet()
     ),
-    "ktn": MethodEntry("KTN", "A classifier from the support, plus one that the GCN predicts.", KTN()),
+    "ktn": MethodEntry(
+        "KTN", "It adds a classifier that a graph network predicts to one from the support.", KTN()
+    ),
     "protonet+dan": MethodEntry("ProtoNet + DAN", _ALIGNED.format("by their MMD"), ProtoNet()),
     "protonet+dann": MethodEntry("ProtoNet + DANN", _ALIGNED.format("against an adversary"), ProtoNet()),
     "protonet+coral": MethodEntry("ProtoNet + CORAL", _ALIGNED.format("by their covariances"), ProtoNet()),
-    "gpn-rand": MethodEntry("GPN (rand)", "GPN with random node vectors: the graph alone.", GPN()),
-    "gpn-fc": MethodEntry("GPN (fc)", "GPN without the graph: the node vectors alone.", GPN()),
+    "gpn-rand": MethodEntry(
+        "GPN (rand)", "This is GPN with random vectors at the nodes, so only the graph helps.", GPN()
+    ),
+    "gpn-fc": MethodEntry(
+        "GPN (fc)", "This is GPN without the graph, so only the nodes' vectors help.", GPN()
+    ),
 }
 
 
@@ -186,5 +222,15 @@ def method_names_in(names: str, own_methods_by_name: Collection[str] = ()) -> li
 
 
 def title_of(name: str) -> str:
-    """A run on other features, and a method of the user's own, go by the name that the user gave."""
-    return entry.title if (entry := (METHODS | TRAINED).get(name)) else name
+    """Return a method's name in words, such as "GML on ResNet-18, raw space" for `gml@resnet18:raw`.
+
+    A method, a model or a backbone of the user's own keeps the name that the user gave it.
+    """
+    base, _, features = name.partition("@")
+    before, colon, last = features.rpartition(":")
+    space = all_spaces().get(last) if colon else None
+    titles = {key: preset.title for key, preset in (PRESETS | LARGER).items()} | {"clip": "CLIP"}
+    backbones = [titles.get(each, each) for each in (before if space else features).split("+")]
+    title = entry.title if (entry := entry_of(base)) else base
+    on = f" on {' + '.join(backbones)}" if any(backbones) else ""
+    return f"{title}{on}, {space.title} space" if space else f"{title}{on}"

@@ -8,6 +8,7 @@ from typing import Any
 from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.data.opening import absolute
 from fslviz.data.tables.columns import format_columns
+from fslviz.features.spaces import space_named
 from fslviz.methods import title_of
 from fslviz.progress import command_line
 from fslviz.storage import result_key
@@ -202,8 +203,8 @@ class Run:
         differences = []
         if set(self.backbones) != set(other.backbones):
             differences.append(" + ".join(backbone_titles))
-        if self.space != other.space:
-            differences.append(f"{self.space} space")
+        if self.space and self.space != other.space:
+            differences.append(f"{space_named(self.space).title} space")
         if self.pooling != other.pooling:
             differences.append(f"pooling {self.pooling}")
         if self.options and (self.method, self.options) != (other.method, other.options):

@@ -129,7 +129,7 @@ class BoundMethod(Binding[Workspace]):
     @property
     def title(self) -> str:
         """What figures call it."""
-        return title_of(self.name)
+        return self.name if "@" in self.name else title_of(self.name)  # Programs read it in tables.
 
     @property
     def options(self) -> dict[str, Any]:

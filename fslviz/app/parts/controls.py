@@ -12,6 +12,7 @@ from fslviz.app.link import Link
 from fslviz.app.parameters import Parameter
 from fslviz.app.parts.text import plain
 from fslviz.errors import FslvizError
+from fslviz.features.spaces import space_named
 from fslviz.methods import METHODS, title_of
 from fslviz.outputs import spreadsheet_csv
 from fslviz.workspace import Workspace
@@ -86,8 +87,17 @@ def method_picker(place: DeltaGenerator, link: Link, workspace: Workspace) -> li
         method = st.selectbox(
             "Add a run of", list(dict.fromkeys([*METHODS, *own])), format_func=title_of, width=125
         )
-        features = st.selectbox("on", workspace.backbones, None, placeholder="all", width=110)
-        space = st.selectbox("in the space", workspace.spaces, None, placeholder="same", width=100)
+        features = st.selectbox(
+            "on", workspace.backbones, None, workspace.title_of, placeholder="all", width=110
+        )
+        space = st.selectbox(
+            "in the space",
+            workspace.spaces,
+            None,
+            lambda name: space_named(name).title,
+            placeholder="same",
+            width=100,
+        )
         name = f"{method}@{features or ''}{f':{space}' if space else ''}"
         added = ",".join(dict.fromkeys([*methods, name]))
         st.button("Add", on_click=link.want, args=("methods", added), disabled=not (features or space))

@@ -15,6 +15,7 @@ from fslviz.app.sidebar.data_picker import data_picker
 from fslviz.app.sidebar.drawing import drawing_notice, with_drawing
 from fslviz.app.sidebar.editing import edited
 from fslviz.app.sidebar.episode_controls import EpisodeControls
+from fslviz.app.sidebar.fold import fold_switch, in_view
 from fslviz.app.sidebar.models import with_models
 from fslviz.app.visit import visit
 from fslviz.data.demo import is_demo
@@ -25,6 +26,7 @@ from fslviz.features.downloads import work_before
 from fslviz.features.poolings import GLOBAL, about_pooling
 from fslviz.features.sources import DEFAULT_BACKBONES, DEMO_BACKBONES, LARGER_BACKBONES
 from fslviz.features.spaces import space_named
+from fslviz.glossary import TERMS
 from fslviz.lessons.links import with_lessons_methods
 from fslviz.methods.gpn import AUTO, default_lam
 from fslviz.workspace import Result, Workspace
@@ -63,6 +65,7 @@ def sidebar(link: Link, outsiders: bool) -> Scene:
         new_episode_button(button, link, width="stretch", disabled=data == OWN_PICTURES)
         if own and data == OWN_PICTURES:
             whole = own[0]  # with any model that labelled them
+            fold_switch()
             workspace, episode = _feature_controls(link, whole), own[1]
             return Scene(
                 data,
@@ -79,16 +82,22 @@ def sidebar(link: Link, outsiders: bool) -> Scene:
             top.warning("The data has changed since this link was made, so it shows other images now.")
         link.show("version", version)
         shape = st.container()  # It comes first, but found styles depend on the features.
+        fold_switch()
+        further = st.container()
         workspace = _feature_controls(link, workspace)
         require_embedded(data, workspace, index)
         workspace = with_lessons_methods(with_styles(workspace), link.wanted("methods"))
         with shape:
-            controls = EpisodeControls(link, workspace, outsiders)
+            controls = EpisodeControls(link, workspace, outsiders, further)
         seed = link.integer("seed", 0, 0, MAX_SEED)
-        left, right = st.columns(2)
-        left.number_input("Seed", 0, MAX_SEED, **link.control("seed", seed))
-        about = "Its number in the run that `fslviz evaluate` makes with these settings."
-        right.number_input("Episode", 0, MAX_SEED, help=about, **link.control("episode", index))
+        numbers = st.container(horizontal=True)
+        if in_view(seed, 0):
+            numbers.number_input("Seed", 0, MAX_SEED, help=TERMS["seed"], **link.control("seed", seed))
+        if in_view(index, 0):
+            about = (
+                "This is the episode's number among those that `fslviz evaluate` draws with these settings."
+            )
+            numbers.number_input("Episode", 0, MAX_SEED, help=about, **link.control("episode", index))
         settings = controls.settings(seed)
         episode = workspace.sampler(settings)[index]
         if episode.capped:
@@ -141,26 +150,32 @@ def _feature_controls(link: Link, workspace: Workspace) -> Workspace:
     offered = offered_backbones(link, workspace)
     backbones = link.wanted_among("backbone", offered) or list(workspace.backbones)
     link.show("backbone", ",".join(backbones))
-    st.pills(
-        "Backbones",
-        offered,
-        selection_mode="multi",
-        format_func=lambda name: plain(workspace.title_of(name)),
-        help="The networks that turn a picture into features.",
-        width="stretch",
-        # Switching off the last one leaves it on.
-        **link.control("backbone", backbones, encode=lambda names: ",".join(names or backbones)),
-    )
+    if in_view({*backbones}, {*workspace.backbones}):
+        st.pills(
+            "Backbones",
+            offered,
+            selection_mode="multi",
+            format_func=lambda name: plain(workspace.title_of(name)),
+            help=TERMS["backbone"],
+            width="stretch",
+            # Switching off the last one leaves it on.
+            **link.control("backbone", backbones, encode=lambda names: ",".join(names or backbones)),
+        )
     workspace = workspace.using(backbones)
     space = link.choice("space", workspace.spaces, workspace.space)
-    st.pills(
-        "Feature space",
-        workspace.spaces,
-        required=True,
-        help="\n\n".join(f"**{name}**: {space_named(name).about}" for name in workspace.spaces),
-        width="stretch",
-        **link.control("space", space),
-    )
+    if in_view(space, workspace.space):
+        spaces = {name: space_named(name) for name in workspace.spaces}
+        st.pills(
+            "Feature space",
+            list(spaces),
+            required=True,
+            format_func=lambda name: spaces[name].title,
+            help="\n\n".join(
+                [TERMS["feature space"], *(f"**{each.title}**: {each.about}" for each in spaces.values())]
+            ),
+            width="stretch",
+            **link.control("space", space),
+        )
     return _pooling_control(link, workspace.using(space=space))
 
 
@@ -172,13 +187,14 @@ def _pooling_control(link: Link, workspace: Workspace) -> Workspace:
     pooling = AUTO if AUTO in chosen else ",".join(chosen)
     if pooling != workspace.pooling:
         link.show("pooling", pooling)
-    if (workspace.poolings[1:] and options[1:]) or pooling != GLOBAL:
-        about = "A pooling is a way to make one vector from a picture's patches. It decides which part is looked at."
+    if in_view(pooling, workspace.pooling) and (
+        (workspace.poolings[1:] and options[1:]) or pooling != GLOBAL
+    ):
         st.selectbox(
             "Pooling",
             list(dict.fromkeys([*options, pooling])),
             format_func=lambda name: name.replace(",", " + "),
-            help="\n\n".join([about, *(f"**{name}**: {about_pooling(name)}" for name in options)]),
+            help="\n\n".join([TERMS["pooling"], *(f"**{name}**: {about_pooling(name)}" for name in options)]),
             **link.control("pooling", pooling),
         )
     return workspace if pooling == workspace.pooling else workspace.using(pooling=pooling)
@@ -186,10 +202,7 @@ def _pooling_control(link: Link, workspace: Workspace) -> Workspace:
 
 def _lam(link: Link, workspace: Workspace, shot: float) -> float | str:
     """Until the user chooses one, λ is estimated if there is text knowledge, and else follows the shots."""
-    if workspace.reads_text and link.wanted("lam") in (None, AUTO):
-        link.show("lam", AUTO)
-        return AUTO
-    lam = link.number("lam", default_lam(shot), 0, 1, digits=2)
-    if link.just_opened and lam == default_lam(shot) and not workspace.reads_text:
-        link.forget("lam")
-    return lam
+    if link.wanted("lam") in (None, AUTO):
+        link.show("lam", AUTO)  # A number in the link would count as chosen after a reload.
+        return AUTO if workspace.reads_text else default_lam(shot)
+    return link.number("lam", default_lam(shot), 0, 1, digits=2)

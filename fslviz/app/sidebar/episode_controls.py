@@ -6,11 +6,13 @@ from streamlit.delta_generator import DeltaGenerator
 from fslviz.app.link import Link
 from fslviz.app.parameters import Parameter
 from fslviz.app.parts.text import plain
+from fslviz.app.sidebar.fold import in_view
 from fslviz.data.dataset import SPLITS, Domains
 from fslviz.data.episodes.limits import Limit, outsider_limit, query_limit, shot_limit, way_limit
 from fslviz.data.episodes.settings import MAX_SEED, EpisodeSettings, domains_in
 from fslviz.data.episodes.shares import NATURAL, checked_imbalance, named_shares
 from fslviz.errors import FslvizError
+from fslviz.glossary import TERMS
 from fslviz.workspace import Workspace
 
 MOST_WAY, MOST_SHOT, MOST_QUERIES = 20, 20, 1_000
@@ -23,26 +25,29 @@ OUTSIDERS = (0, 5, 10, 20, 40, 75, 150)
 class EpisodeControls:
     """Each control is limited by those that are read before it."""
 
-    def __init__(self, link: Link, workspace: Workspace, outsiders: bool) -> None:
+    def __init__(self, link: Link, workspace: Workspace, outsiders: bool, further: DeltaGenerator) -> None:
+        """The controls that can be folded away go into `further`."""
         dataset = workspace.dataset
         self._link, self._dataset, self._seen = link, dataset, workspace.providers.seen
         self.notes: list[str] = []
-        shape, mix = st.columns(3, gap="xsmall"), st.columns(2)
+        shape = st.columns(3, gap="xsmall")
         # A chosen domain's name needs the sidebar's whole width.
         sides = [st.container()] * 2 if len(dataset.domains) > 1 else st.columns(2)
-        self._split = split = self._choose_split(mix[0])
+        self._split = split = self._choose_split(further)
         self._domains = domains = self._domain(sides[0], "support"), self._domain(sides[1], "query")
         limit = way_limit(dataset, split)
-        self._way = self._count(shape[0], "way", "Classes in the episode.", (2, 5, MOST_WAY), limit)
+        self._way = self._count(shape[0], "way", TERMS["way"], (2, 5, MOST_WAY), limit)
         limit = shot_limit(dataset, split, *domains)
-        self._shot = self._count(shape[1], "shot", "Labelled images of each class.", (1, 1, MOST_SHOT), limit)
+        self._shot = self._count(shape[1], "shot", TERMS["shot"], (1, 1, MOST_SHOT), limit)
         limit, bounds = (
             query_limit(dataset, split, *domains, self._shot),
             (1, 15, MOST_QUERIES // self._way),
         )
-        self._queries = self._count(shape[2], "queries", "Images to classify, for each class.", bounds, limit)
-        self._imbalance = self._choose_imbalance(mix[1])
-        self._outsiders = self._choose_outsiders() if outsiders else 0
+        self._queries = self._count(
+            shape[2], "queries", f"{TERMS['query']} This is their number for each class.", bounds, limit
+        )
+        self._imbalance = self._choose_imbalance(further)
+        self._outsiders = self._choose_outsiders(further) if outsiders else 0
 
     def settings(self, seed: int) -> EpisodeSettings:
         shape = self._way, self._shot, self._queries
@@ -59,23 +64,27 @@ class EpisodeControls:
             imbalance = None
         shown = imbalance if isinstance(imbalance, str) else f"{imbalance or 0:.15g}"
         self._link.show("imbalance", shown)
+        if not in_view(shown, BALANCED):
+            return imbalance
         rare = [f"{label}=0.05" for label in labels] if len(labels) <= _MOST_CLASSES_OFFERED_AS_RARE else []
         column.selectbox(
             "Imbalance",
             list(dict.fromkeys([*IMBALANCES, *rare, shown])),
             format_func=_imbalance_title,
-            help="How the queries are shared among the classes. **Natural** follows the data's own shares. With α, "
+            help=f"{TERMS['imbalance']} **Natural** follows the data's own shares. With α, "
             "each episode draws its shares from Dirichlet(α), and a smaller α is more uneven.",
             **self._link.control("imbalance", shown),
         )
         return imbalance
 
-    def _choose_outsiders(self) -> int:
+    def _choose_outsiders(self, place: DeltaGenerator) -> int:
         limit = outsider_limit(self._dataset, self._split, self._domains[1], self._way)
         most = min(limit.most, MOST_QUERIES // 2)
         count = self._link.integer("outsiders", 0, 0, most)
-        about = "Further queries, of none of the classes. Mixture and OSLO try to set them aside."
-        st.selectbox(
+        if not in_view(count, 0):
+            return count
+        about = f"{TERMS['outsider']} The methods Mixture and OSLO try to set such queries aside."
+        place.selectbox(
             "Outsiders",
             sorted({count, *(each for each in OUTSIDERS if each <= most)}),
             format_func=lambda each: str(each or "none"),
@@ -92,8 +101,8 @@ class EpisodeControls:
             unseen = " that are new to the model" if self._seen else ""
             raise FslvizError(f"No split of {self._dataset.name} has two classes{unseen}.")
         split = self._link.choice("split", splits)
-        about = "The model is fitted on train classes and chosen on val. Only test classes are new to it."
-        column.selectbox("Classes", splits, help=about, **self._link.control("split", split))
+        if in_view(split, splits[0]):
+            column.selectbox("Classes", splits, help=TERMS["split"], **self._link.control("split", split))
         return split
 
     def _domain(self, column: DeltaGenerator, side: str) -> Domains:
@@ -104,9 +113,7 @@ class EpisodeControls:
         options = [name for name in domains if name not in short]
         chosen = self._link.wanted_among(parameter, options)
         self._link.show(parameter, ",".join(chosen))
-        about = (
-            f"A domain is a style or source of images. Choose any number. Mixed draws the {side} from all."
-        )
+        about = f"{TERMS[side]} {TERMS['domain']} Choose any number of domains, or none for a mix of all."
         if dataset.find_styles and domains:
             about += " This data names none, so these were found in its pictures. The Shift page shows them."
         for name, class_id in list(short.items())[:3]:

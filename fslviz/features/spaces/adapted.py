@@ -36,7 +36,8 @@ def _refusal(providers: Sequence[Provider]) -> str | None:
 RANK = 0
 SPACE = Space(
     "adapted",
-    "Raw features, through a layer trained on other classes to play down the domain.",
+    "adapted",
+    "The raw features pass through a layer that was trained on other classes to play down the domain.",
     _transform,
     lambda provider: "the labels of train classes",
     _refusal,

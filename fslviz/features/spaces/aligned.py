@@ -52,6 +52,7 @@ def _notes(provider: Provider) -> list[str]:
 RANK = 2
 SPACE = Space(
     "aligned",
+    "style-aligned",
     "Styles are found in the pictures, with no labels or training, and removed.",
     _transform,
     lambda provider: "all the pictures, without their labels or domains",

@@ -46,6 +46,7 @@ def _notes(provider: Provider) -> list[str]:
 RANK = 3
 SPACE = Space(
     "by-domain",
+    "domain-aligned",
     "What sets the named domains apart is removed, with no labels or training.",
     _transform,
     lambda provider: "all the images and their domains, without their labels",

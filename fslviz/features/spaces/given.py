@@ -15,7 +15,8 @@ def _place_knowledge(provider: Provider, prototypes: Tensor) -> Tensor:
 RANK = 9
 SPACE = Space(
     "given",
-    "The features exactly as they come: neither centred nor normalised.",
+    "untouched",
+    "The features are used exactly as they come, neither centred nor scaled.",
     lambda provider: provider.given(),
     lambda provider: "nothing more",
     place_knowledge=_place_knowledge,

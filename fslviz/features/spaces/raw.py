@@ -48,7 +48,8 @@ def without_styles_of_new_pictures(provider: Provider, grouping: Grouping) -> Pl
 RANK = 1
 SPACE = Space(
     "raw",
-    "The backbone's features, centred and at unit length.",
+    "raw",
+    "The backbone's features are centred and scaled to unit length.",
     lambda provider: to_raw(provider.given(), provider.centre()),
     _uses,
     place_knowledge=_place_knowledge,

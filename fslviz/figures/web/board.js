@@ -23,6 +23,7 @@ import {
   tooltip,
   verdictMark,
 } from "./common.js";
+import { GLOSSARY } from "./glossary.js";
 
 const TILE_GAP = 3;
 const [TITLE_WIDTH, LEAST_COLUMN] = [92, 86];
@@ -94,7 +95,7 @@ export function draw(root, /** @type {Board} */ data) {
     }),
   );
 
-  const supportTitle = term("Support", "The labelled examples: all that a method is told about these classes.");
+  const supportTitle = term("Support", GLOSSARY.support);
   const grid = el(
     ".fv-board",
     { style: { "--ways": classes.length, "--rows": rows.length } },
@@ -105,13 +106,7 @@ export function draw(root, /** @type {Board} */ data) {
   const legend = el(
     ".fv-legend",
     {},
-    el(
-      "span",
-      {},
-      "Each",
-      term("query", "An unlabelled image that the method must classify."),
-      "stands with the class that the method chose.",
-    ),
+    el("span", {}, "Each", term("query", GLOSSARY.query), "stands with the class that the method chose."),
     data.labelled && mistakeKey(),
     outsiders.length > 0 && el("span", {}, outsiderMark(), "of none of the classes"),
     rows.some((row) => row.belongs) && el("span", {}, "Faded: the method takes it for none of these."),

@@ -1,6 +1,7 @@
 // A card for each wrong query, under buttons that filter them by chief cause.
 
 import { domainName, el, imageCard, judgedTile, mistakeKey, percent, range, term, tile, tooltip } from "./common.js";
+import { GLOSSARY } from "./glossary.js";
 import { smallHeat } from "./heat-small.js";
 
 const MAPPED = 3; // of the first cards. A click on any query shows its map too.
@@ -57,13 +58,7 @@ export function draw(root, /** @type {Causes} */ data, /** @type {Host} */ host)
           ),
         ),
         margin !== null &&
-          el(
-            ".fv-faint",
-            {},
-            term("Margin", "The method's own score for the label given, less its score for the true class."),
-            ` ${percent(margin)}`,
-            lams && ` · ${lamText(lams)}`,
-          ),
+          el(".fv-faint", {}, term("Margin", GLOSSARY.margin), ` ${percent(margin)}`, lams && ` · ${lamText(lams)}`),
       ),
     ),
   );

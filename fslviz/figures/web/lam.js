@@ -15,6 +15,7 @@ import {
   tooltip,
   verdictMark,
 } from "./common.js";
+import { GLOSSARY } from "./glossary.js";
 import { usualChoice } from "./heat-maps.js";
 import { smallHeat } from "./heat-small.js";
 import { accuracyChart } from "./lam-chart.js";
@@ -66,7 +67,7 @@ export function draw(root, /** @type {Lam} */ data, /** @type {Host} */ host) {
       },
       `auto: ${data.auto.toFixed(2)}`,
     );
-  const support = term("Support", "The mean of the class's labelled images.");
+  const support = term("Support", `${GLOSSARY.support} This end of the slider is its mean.`);
   const control = el(
     ".fv-control.fv-panel",
     {},
@@ -142,12 +143,7 @@ export function draw(root, /** @type {Lam} */ data, /** @type {Host} */ host) {
     setChildren(
       formula,
       el("b.fv-value", {}, `λ = ${lamText(at)}`),
-      el(
-        "span",
-        {},
-        term("prototype", "The point that stands for a class. A query takes the class of the nearest one."),
-        " = ",
-      ),
+      el("span", {}, term("prototype", GLOSSARY.prototype), " = "),
       el("span", {}, el("b", {}, lamText(last - at)), " × knowledge + ", el("b", {}, lamText(at)), " × support"),
     );
     if (autoButton) autoButton.setAttribute("aria-pressed", String(at === Math.round(data.auto * last)));

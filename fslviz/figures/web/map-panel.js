@@ -40,7 +40,7 @@ export function mapPanel(
       `same ${name} `,
       el("b", {}, percent(share)),
     );
-  const title = el("b", {}, term(space[0].toUpperCase() + space.slice(1), panel.about));
+  const title = el("b", {}, term(panel.title[0].toUpperCase() + panel.title.slice(1), panel.about));
   const node = el(
     ".fv-map.fv-panel",
     {},

@@ -13,6 +13,7 @@ import {
   tile,
   tooltip,
 } from "./common.js";
+import { GLOSSARY } from "./glossary.js";
 import { mapPanel } from "./map-panel.js";
 
 const MOST_SHOWN = 200;
@@ -64,8 +65,7 @@ export function draw(root, /** @type {Maps} */ data, /** @type {Host} */ host) {
     data.domains.length > 1 && present(data.domains, "domain").map(domainKey),
     data.colour === "class" && present(data.classes, "truth").map((kind) => el("span", {}, className(kind))),
     !data.labelled && el("span", {}, "Pictures without a coloured frame have no label."),
-    data.prototype &&
-      el("span", {}, "★", term("knowledge prototype", "Where this class is expected to lie, from its name alone.")),
+    data.prototype && el("span", {}, "★", term("knowledge prototype", GLOSSARY["knowledge prototype"])),
     pictureSize && data.supports > 0 && el("span", {}, "Larger pictures are the support."),
     data.available > images.length &&
       el("span", {}, `A sample of ${images.length.toLocaleString("en")} of ${plural(data.available, "image")}.`),

@@ -1,4 +1,5 @@
 import { el, isMistake, percent, sum, svg, term } from "./common.js";
+import { GLOSSARY } from "./glossary.js";
 
 /** Entropy as bars and running accuracy as a line, over the slider that scrubs through them. */
 export function timeline(/** @type {Player} */ data, scrubber) {
@@ -32,7 +33,7 @@ export function timeline(/** @type {Player} */ data, scrubber) {
         "",
         {},
         el("i"),
-        term("entropy", "Each bar is the doubt with which that step's label was given, from 0 to 1 bit."),
+        term("entropy", `${GLOSSARY.entropy} Each bar is that of one step's label, from 0 to 1 bit.`),
       ),
     ),
     el(

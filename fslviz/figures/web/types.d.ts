@@ -181,6 +181,7 @@ interface Maps extends EpisodePictures {
   lead: string;
   panels: {
     space: string;
+    title: string;
     about: string;
     points: Point[];
     shares: Record<string, [share: number, chance: number]>;

@@ -17,6 +17,7 @@ from fslviz.app.sidebar import Scene
 from fslviz.app.views.shift.measures import measures
 from fslviz.app.work.background import when_ready
 from fslviz.errors import FslvizError
+from fslviz.features.spaces import space_named
 from fslviz.figures.found_styles import style_gallery
 from fslviz.figures.shift import COLOURINGS, MAX_PICTURES, Selection, map_points, shift_map
 from fslviz.storage import key_of
@@ -93,7 +94,7 @@ def _spaces(place: DeltaGenerator, link: Link, workspace: Workspace) -> tuple[st
     chosen = []
     sides: dict[Parameter, tuple[str, str]] = {"left_space": ("Left", "raw"), "right_space": ("Right", other)}
     for name, (side, default) in sides.items():
-        titles = {space: f"{side}: {space}" for space in workspace.spaces}
+        titles = {space: f"{side}: {space_named(space).title}" for space in workspace.spaces}
         chosen.append(menu(place, link, name, titles, default=default))
         if link.just_opened and chosen[-1] == default:  # so that it goes on following the sidebar
             link.forget(name)
