@@ -54,6 +54,8 @@ def attend(url: str, seat: int, until: float, log: Log) -> None:
     rng, asked = random.Random(seat), {"episode": str(10_000 * seat)}
     time.sleep(rng.uniform(0, 10))
     with visiting(url) as visitor:
+        visitor.open("")
+        visitor.switch_on("More settings")
         click = partial(visitor.open, "", f"episode={asked['episode']}")
         while (start := time.perf_counter()) < until:
             click()

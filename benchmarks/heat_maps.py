@@ -3,10 +3,9 @@
 python benchmarks/heat_maps.py DATA [--masks ZIP] [--method NAME] [--shot K] [--pictures N]
 
 Deletion hides a tenth of the picture, embeds it anew, and runs the method again. It does so in two ways, because a
-patch of flat colour can itself look like a defect: with the picture's median colour, and smoothly from the
-surroundings.
- The fall is
-that of the mapped score: the log odds of the class given against the mean of the others.
+patch of flat colour can itself look like a defect: with the picture's median colour, and with a fill that has the
+texture of its surroundings. The fall is that of the mapped score: the log odds of the class given against the mean
+of the others.
 """
 
 import argparse

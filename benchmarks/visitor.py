@@ -46,6 +46,10 @@ class Visitor:
         button = next(each for each in self.all("button") if each.label == label)
         self._run(WidgetState(id=button.id, trigger_value=True))
 
+    def switch_on(self, label: str) -> None:
+        switch = next(each for each in self.all("checkbox") if each.label == label)
+        self._run(WidgetState(id=switch.id, bool_value=True))
+
     def options(self, label: str) -> list[str]:
         return [getattr(option, "content", option) for option in self._control(label).options]
 

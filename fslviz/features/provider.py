@@ -84,7 +84,6 @@ class Space:
     """A transform of a provider's features. Each file of `features/spaces` defines one, as `SPACE`."""
 
     name: str
-    title: str  # an adjective, for the screen
     about: str
     transform: Callable[[Provider], Tensor]
     # Names the data that the space uses beyond the episode, as a phrase that follows "uses".
@@ -98,3 +97,8 @@ class Space:
     unit_length: bool = True
     # The same transform for the untouched features of pictures that are not in the data set.
     for_new_pictures: Callable[[Provider], Placing] = field(kw_only=True)
+    plain_name: str = field(default="", kw_only=True)  # for the screen, where `name` would say too little
+
+    @property
+    def title(self) -> str:
+        return self.plain_name or self.name

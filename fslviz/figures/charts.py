@@ -104,7 +104,7 @@ def figure(
     base = {
         "template": "none",
         "xaxis": axis | {"title": {"text": escape(x, quote=False), "standoff": 4}},
-        "yaxis": axis | {"title": {"text": escape(y, quote=False), "standoff": 4}},
+        "yaxis": axis | {"ticklabelstandoff": 8, "title": {"text": escape(y, quote=False), "standoff": 4}},
         "margin": {"l": 48, "r": 10, "t": 8, "b": 40},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",

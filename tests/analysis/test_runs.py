@@ -72,7 +72,9 @@ def test_the_matrix_has_every_method(demo):
     matrix = fslviz.domain_matrix(demo, "protonet,protonet@:raw", episodes=5)
     raw = fslviz.domain_matrix(demo.using(space="raw"), "protonet", episodes=5)
     assert matrix.query("method == 'protonet@:raw'")["accuracy"].tolist() == raw["accuracy"].tolist()
-    assert "protonet@:raw gets" in fslviz.domain_grid(demo.dataset, matrix, "protonet@:raw").data["lead"]
+    assert (
+        "ProtoNet, raw space gets" in fslviz.domain_grid(demo.dataset, matrix, "protonet@:raw").data["lead"]
+    )
 
 
 @pytest.mark.parametrize(

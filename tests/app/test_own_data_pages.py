@@ -165,7 +165,7 @@ def test_many_pictures_show_a_provisional_episode_while_they_are_embedded(page, 
     expect(main).to_contain_text("Provisional: a small episode of your pictures, on ResNet-18")
     main.get_by_role("button", name="Go on").click()
     expect(main).not_to_contain_text("Provisional", timeout=120_000)
-    expect(page.get_by_test_id("stSidebar")).to_contain_text("Seed")
+    expect(page.get_by_test_id("stSidebar")).to_contain_text("More settings")
     expect(page.locator(".fv-board")).to_be_visible()
 
 
@@ -203,7 +203,7 @@ def test_a_folder_that_is_slow_to_check_is_served_first(page, demo, hub, tmp_pat
         assert "checked once the app is open" in (tmp_path / "server.log").read_text()
         page.goto(url)
         expect(page.get_by_test_id("stMain")).to_contain_text("until every picture is checked and embedded")
-        expect(page.get_by_test_id("stSidebar")).to_contain_text("Seed")
+        expect(page.get_by_test_id("stSidebar")).to_contain_text("More settings")
         page.get_by_role("link", name="Data").click()
         expect(page.get_by_test_id("stMain")).to_contain_text("12 classes")
         expect(page.get_by_test_id("stMain")).to_contain_text(re.compile("1 skipped|Skipped.*1", re.I))

@@ -151,7 +151,7 @@ def test_controls_offer_only_what_the_data_can_give(page, app):
     assert (query_of(page)["query_domain"], query_of(page)["queries"]) == ("clipart,sketch", "15")
     page.keyboard.press("Escape")
     choose(page, "Shot", "5")
-    assert query_of(page)["lam"] == "0.7"
+    expect(page.locator(".fv-board")).to_contain_text("λ = 0.7")
 
 
 def test_a_link_reopens_the_same_view(page, app):
@@ -186,7 +186,7 @@ def test_a_figure_stays_if_its_data_changes_while_the_script_loads(page, app):
     held = []
     page.route("**/component.js", lambda route: held.append(route))
     page.goto(app, wait_until="commit")
-    page.get_by_role("spinbutton", name="Episode").wait_for()
+    page.get_by_text("More settings").wait_for()
     settle(page)
     page.get_by_test_id("stSidebar").get_by_role("button", name="New episode").click()
     page.wait_for_url(re.compile("episode=1"), wait_until="commit")
@@ -201,6 +201,9 @@ def test_the_players_keys_work_after_any_click(page, app):
     visit(page, app)
     page.get_by_role("link", name="GML").click()
     counter = page.locator(".fv-counter")
+    expect(counter).to_be_visible()
+    page.get_by_text("More settings").click()
+    settle(page)
     for click in (
         page.get_by_role("button", name="New episode").click,
         page.get_by_role("radio", name="raw").click,
@@ -243,7 +246,7 @@ def test_back_after_a_drag_and_a_link_after_presenting(page, app):
     page.get_by_role("slider", name="λ").click(position={"x": 30, "y": 10})
     page.go_back()
     settle(page)
-    assert (query_of(page)["episode"], query_of(page)["lam"]) == ("0", "0.5")
+    assert (query_of(page)["episode"], query_of(page)["lam"]) == ("0", "auto")
     expect(page.locator(".fv-value")).to_have_text("λ = 0.50")
 
     visit(page, f"{app}/gml?truth=hidden&step=20")

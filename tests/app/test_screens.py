@@ -1,11 +1,14 @@
 """Phones, tablets and small projectors, by touch; and a second browser engine."""
 
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import filled_in, query_of, visit, watched_page
+from fslviz.app.views.diagnose import VIEWS
+from fslviz.lessons import LESSONS, WITH_UMAP
+from tests.browser import filled_in, query_of, settle, visit, watched_page
 from tests.firefox import firefox
 
 SCREENS = {"phone": (390, 760), "tablet": (820, 1100), "old projector": (1024, 768)}
@@ -102,3 +105,50 @@ def test_the_main_pages_in_firefox(app, tmp_path):
         browser.until(f"{shows(1)} && location.search.includes('episode=1')")
         browser.evaluate("history.back()")
         browser.until(shows(75))
+
+
+EVERY_PAGE = [
+    "",
+    "?way=10&queries=3&methods=protonet,gml@resnet18:raw",
+    "?mode=draw",
+    "gpn",
+    *(f"gml?step=30&tab={tab}" for tab in ("evidence", "funnel", "sigmoids")),
+    "shift?projection=pca",
+    *(f"diagnose?view={view}&episodes=20" for view in VIEWS if view != "remedies"),
+    "data",
+    "classify",
+    "train",
+    *(f"learn?lesson={number}&choice=0" for number in LESSONS if number != WITH_UMAP),
+]
+UNREADABLE = (Path(__file__).parent / "unreadable_text.js").read_text(encoding="utf-8").partition("\n")[2]
+
+
+def test_no_text_is_cut_off_or_covered_on_any_page(browser, app):
+    faults = {}
+    with touched(browser, "phone") as phone, watched_page(browser) as desk:
+        for path in EVERY_PAGE:
+            for page, widths in ((phone, [390]), (desk, [1024, 1280])):
+                page.goto(f"{app}/{path}")
+                page.wait_for_selector(".st-key-heading h3")
+                settle(page)
+                filled_in(page)
+                for width in widths:
+                    page.set_viewport_size({"width": width, "height": 760})
+                    page.wait_for_timeout(500)
+                    faults[path, width] = page.evaluate(UNREADABLE)
+    assert {place: found for place, found in faults.items() if found} == {}
+
+
+def test_the_search_for_unreadable_text_finds_both_kinds(page):
+    page.set_content(
+        "<div data-testid=stMain><p style='width:30px;overflow:hidden'>truncated</p>"
+        "<p>below</p><p style='margin-top:-34px'>above</p><p>fine</p></div>"
+    )
+    assert page.evaluate(UNREADABLE) == ['"truncated" is cut off', '"below" lies over "above"']
+
+
+def test_on_a_phone_the_players_verdict_is_in_view_with_its_buttons(browser, app):
+    with touched(browser, "phone") as page:
+        visit(page, f"{app}/gml?step=30")
+        for part in (".fv-transport", ".fv-verdict"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)

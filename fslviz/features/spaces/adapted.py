@@ -36,7 +36,6 @@ def _refusal(providers: Sequence[Provider]) -> str | None:
 RANK = 0
 SPACE = Space(
     "adapted",
-    "adapted",
     "The raw features pass through a layer that was trained on other classes to play down the domain.",
     _transform,
     lambda provider: "the labels of train classes",

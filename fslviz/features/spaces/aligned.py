@@ -52,12 +52,12 @@ def _notes(provider: Provider) -> list[str]:
 RANK = 2
 SPACE = Space(
     "aligned",
-    "style-aligned",
     "Styles are found in the pictures, with no labels or training, and removed.",
     _transform,
     lambda provider: "all the pictures, without their labels or domains",
     _refusal,
     _place_knowledge,
     _notes,
+    plain_name="style-aligned",
     for_new_pictures=_for_new_pictures,
 )

@@ -46,11 +46,11 @@ def _notes(provider: Provider) -> list[str]:
 RANK = 3
 SPACE = Space(
     "by-domain",
-    "domain-aligned",
     "What sets the named domains apart is removed, with no labels or training.",
     _transform,
     lambda provider: "all the images and their domains, without their labels",
     _refusal,
     notes=_notes,
+    plain_name="domain-aligned",
     for_new_pictures=_for_new_pictures,
 )

@@ -15,11 +15,11 @@ def _place_knowledge(provider: Provider, prototypes: Tensor) -> Tensor:
 RANK = 9
 SPACE = Space(
     "given",
-    "untouched",
     "The features are used exactly as they come, neither centred nor scaled.",
     lambda provider: provider.given(),
     lambda provider: "nothing more",
     place_knowledge=_place_knowledge,
     unit_length=False,
+    plain_name="untouched",
     for_new_pictures=lambda provider: lambda features, row: features,
 )

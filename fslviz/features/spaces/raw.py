@@ -48,7 +48,6 @@ def without_styles_of_new_pictures(provider: Provider, grouping: Grouping) -> Pl
 RANK = 1
 SPACE = Space(
     "raw",
-    "raw",
     "The backbone's features are centred and scaled to unit length.",
     lambda provider: to_raw(provider.given(), provider.centre()),
     _uses,

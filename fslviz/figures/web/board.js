@@ -87,7 +87,7 @@ export function draw(root, /** @type {Board} */ data) {
         .sort((a, b) => truth(a) - truth(b));
       return el(
         ".fv-bin.fv-tiles",
-        { style: { "--c": classes[way].colour, "--way": way + 1, "--row": place + 1 } },
+        { "data-of": rows[place].title, style: { "--c": classes[way].colour, "--way": way + 1, "--row": place + 1 } },
         members.filter((query) => !wrong.includes(query) && !outsiders.includes(query)).map(picture),
         wrong.map(picture),
         members.filter((query) => outsiders.includes(query)).map(picture),

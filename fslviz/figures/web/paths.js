@@ -18,7 +18,14 @@ export function draw(root, /** @type {Paths} */ data) {
         node.src ? ".fv-synset.fv-pictured" : ".fv-synset",
         {
           "data-tip": `${node.name}: ${node.gloss}`,
-          style: { left: across(node.hops + 0.5), top: `${middle(node)}px`, "--c": node.colour ?? "var(--fv-muted)" },
+          "data-read": node.hops <= 2,
+          style: {
+            left: across(node.hops + 0.5),
+            top: `${middle(node)}px`,
+            order: Math.round(middle(node)),
+            "--hops": node.hops,
+            "--c": node.colour ?? "var(--fv-muted)",
+          },
         },
         node.src &&
           Object.assign(el("img", { src: node.src, alt: "", "data-look": 0 }), { pictures: { images: [node] } }),
