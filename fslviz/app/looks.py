@@ -73,7 +73,7 @@ def _when_done(key: Hashable, compute: Callable[[], dict[str, Any]]) -> dict[str
     timer = threading.Timer(_GIVEN_UP, release, [False])
     timer.daemon = True
     timer.start()
-    return {"waiting": job.doing or "Loading the networks…", "share": job.share_done if job.doing else 0}
+    return {"waiting": job.doing or "Waiting for the backbones…", "share": job.share_done if job.doing else 0}
 
 
 def _place(text: str, count: int) -> int:

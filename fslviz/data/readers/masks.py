@@ -62,7 +62,7 @@ def masks_among(files: Files, names: Sequence[str], keep_folders: bool = False) 
     classes = {f"{folder}/" for own in siblings.values() if len(own) > 2 for folder in own}
     classes |= {word for folder in siblings[()] for word in words_in(folder) if len(siblings[()]) > 2}
     traits = {trait for trait, own in by_trait.items() if _LEAST_SHARE <= len(own) / len(names) < 1} - classes
-    with cached_rows("flat pictures", files.location) as known:
+    with cached_rows("masks", files.location) as known:
 
         def look(name: str) -> _Looks:
             if known.get(name, [None])[0] != (stamp := files.stamp(name)):
