@@ -21,7 +21,7 @@ from fslviz.knowledge.senses import with_senses
 from fslviz.knowledge.vectors import Sentences
 from fslviz.knowledge.wording import class_vectors, phrases_of
 from fslviz.knowledge.wordnet import NOUNS_FILE, read_database
-from fslviz.lessons import backgrounds
+from fslviz.lessons import backgrounds, names
 from fslviz.storage import BUNDLED, cache_dir, key_of, replacing, write_json
 from fslviz.tensor_files import save_tensors
 from fslviz.training.quick.fit import BUNDLE_INPUTS, BUNDLED_STAGES, QuickFit
@@ -121,6 +121,7 @@ def main() -> None:
         rebuild_looks(demo)
         rebuild_styles(demo)
         backgrounds.bundle(demo)
+        names.bundle(demo)
     write_keys(demo, DEMO_DIR)
 
 

@@ -11,14 +11,14 @@ from fslviz.workspace import Workspace, workspace_of
 
 LESSONS = {  # by module
     "prototypes": "An episode, and nearest prototypes",
-    "shift_within": "Shift inside a task",
-    "shift_between": "Shift between tasks",
-    "knowledge": "Knowledge as an anchor",
+    "shift_within": "Shift inside an episode",
+    "shift_between": "Shift between training and testing",
+    "knowledge": "Mixing knowledge with the support",
     "easiest_first": "Easiest first",
     "misleading_queries": "When unlabelled queries mislead",
     "maps": "Reading t-SNE and UMAP",
     "more_shots": "More shots under a shift",
-    "finding_styles": "Finding styles without being told",
+    "finding_styles": "Finding domains without being told",
     "names": "Names as knowledge",
     "backgrounds": "Right for the wrong reason",
 }

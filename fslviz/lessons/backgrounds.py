@@ -87,24 +87,25 @@ def build(demo: Workspace) -> Lesson:
     }
     return Lesson(
         dataset,
-        "A method learns whatever tells the support pictures apart. Here every support picture of one class has a "
-        "striped background, and every one of the other class has dots. On queries with those same backgrounds, "
+        "A method can use anything that tells the support pictures apart. Here every support picture of one class has "
+        "a striped background, and every one of the other class has dots. On queries with those same backgrounds, "
         f"ProtoNet gets {right[same]:.0f}% right.",
         "Now the queries swap their backgrounds, and the objects stay as they are. What happens?",
         *nearest(right[swapped], outcomes),
-        f"Accuracy falls to {right[swapped]:.0f}%, yet the answers still have a probability of {sure[swapped]:.0f}%. "
-        "The heat maps show why: the evidence lies in the background. When each class's support has both backgrounds, "
-        f"the background says nothing, and the same queries are {right[varied]:.0f}% right.",
+        f"The accuracy falls to {right[swapped]:.0f}%, yet ProtoNet still gives its answers a probability of "
+        f"{sure[swapped]:.0f}% on average. It goes wrong because it relies on the background, as the heat maps show. "
+        "When each class's support has both backgrounds, the background no longer tells the classes apart, and "
+        f"{right[varied]:.0f}% of the same queries are right.",
         "Backgrounds",
         frames,
         {
             "kind": "bars",
             "title": f"Over {EPISODES} episodes of two classes",
-            "series": [series("accuracy", accuracy), series("probability given", sureness)],
+            "series": [series("Accuracy", accuracy), series("Probability given", sureness)],
         },
-        "A heat map shows what each part of a query adds to the difference between the two classes' scores. "
-        "The vectors come from ResNet-18, a network that was trained on photographs. Once the maps show, "
-        "a click enlarges one.",
+        "A class's score is the number that goes into the softmax for it. The features are ResNet-18's raw features. "
+        "After you answer, click a heat map to enlarge it.",
+        terms=("heat map",),
         start=list(FRAMES).index(swapped),
         heat=heat,
     )

@@ -1,19 +1,67 @@
 """Lesson 5: how GML spreads labels, and how one mistake spreads."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
 
 from fslviz.analysis.mistakes import labelling_order
-from fslviz.lessons.parts import QUERIES, Frame, Lesson, link_to, names_of, nearest, panel, series
-from fslviz.methods.gml import BEST
+from fslviz.lessons.parts import (
+    QUERIES,
+    Frame,
+    Lesson,
+    link_to,
+    names_of,
+    nearest,
+    panel,
+    points_ahead,
+    series,
+)
+from fslviz.methods.gml import BEST, OurGML
+from fslviz.methods.gml.graph import FactorGraph, LabellingStep
 from fslviz.methods.gml.kinds import KINDS
 from fslviz.methods.gml.trace import Step
+from fslviz.methods.protonet import ProtoNet
+from fslviz.methods.task import Task
 from fslviz.workspace import Workspace
 
-EPISODES, ENDS = 200, 10
-RULE = "P(class) = softmax(Σ evidence);   the query whose best class leads most clearly is next"
+EPISODES = 200
+RULE = "a class's score = the sum of its factors;   probabilities = softmax(scores)"
+
+
+@dataclass(frozen=True)
+class InGivenOrder(OurGML):
+    """Our GML, made to label the queries in `order` (episodes, queries) instead of easiest first."""
+
+    order: Tensor = field(kw_only=True)
+
+    def choices(self, graph: FactorGraph) -> Iterator[LabellingStep]:
+        steps_a_round = -(-graph.remaining // self.constants.rounds)
+        for step, queries in enumerate(self.order.T):
+            if step % steps_a_round == 0:
+                self._next_round(graph)
+            due = one_hot(graph.task.n_support + queries, graph.labelled.shape[1]).bool()
+            choice = graph.least_entropy(due, due, 1)
+            yield choice
+            if (step + 1) % steps_a_round:
+                graph.tell_neighbours(choice)
+            graph.commit(choice)
+
+
+def mistakes_caused(task: Task, truths: np.ndarray, queries: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Give one query of each episode the label in `labels`, and count the mistakes that this adds among the others."""
+    every, forced = np.arange(len(truths)), np.full_like(truths, -1)
+    forced[every, queries] = labels
+    added = np.subtract(
+        BEST.what_if(task, torch.from_numpy(forced)).labels.numpy() != truths,
+        BEST(task).labels.numpy() != truths,
+        dtype=int,
+    )
+    return added.sum(1) - added[every, queries]
 
 
 def build(demo: Workspace) -> Lesson:
@@ -23,13 +71,9 @@ def build(demo: Workspace) -> Lesson:
     order, labels = labelling_order(task, BEST)
     in_order = np.take_along_axis(labels == truths, order, axis=1)
     erring, every = ~in_order.all(1), np.arange(EPISODES)
-    firsts, corrections = order[every, in_order.argmin(1)], np.full_like(truths, -1)
-    corrections[every, firsts] = truths[every, firsts]
-    mended = (
-        (BEST.what_if(task, torch.from_numpy(corrections)).labels.numpy() == truths).sum(1)
-        - in_order.sum(1)
-        - 1
-    )
+    firsts, easiest = order[every, in_order.argmin(1)], order[:, 0]
+    mended = -mistakes_caused(task, truths, firsts, truths[every, firsts])
+    planted = mistakes_caused(task, truths, easiest, (truths[every, easiest] + 1) % task.n_way)
     index = int(mended.argmax())
 
     episode = episodes[index]
@@ -49,43 +93,45 @@ def build(demo: Workspace) -> Lesson:
     frames = [
         frame(
             0,
-            "No query has a label yet. Drag the step.",
-            [
-                "Each class's moving centroid begins at the support. Labelled queries then count towards it fully, the "
-                "rest in part."
-            ],
+            "No query has a label yet. Drag the slider to see GML label them.",
+            ["At each step, GML labels the query whose most probable class leads most clearly."],
             None,
         )
     ]
     for number, (query, step) in enumerate(zip(queries, trace.steps, strict=True), start=1):
         shown[query] = step.label
-        lead = f"Step {number}: {names[step.label]}, with probability {step.probabilities[step.label]:.0%}."
+        lead = (
+            f"At step {number}, GML labels the marked query “{names[step.label]}”, with a probability of "
+            f"{step.probabilities[step.label]:.0%}."
+        )
         if query == culprit:
-            lead += (
-                f" The first mistake. It counts as evidence all the same, and brings on {len(heirs)} more."
-            )
+            lead += f" This is its first mistake, and it causes {len(heirs)} more."
         elif query in heirs:
-            lead += f" Inherited: with step {queries.index(culprit) + 1} corrected, this one is right."
+            lead += f" This mistake goes away if step {queries.index(culprit) + 1} is corrected."
         frames.append(frame(number, lead, _sums(step, names), query))
-    first, last = (100 * part.mean() for part in (in_order[:, :ENDS], in_order[:, -ENDS:]))
     cost = mended[erring].mean()
-    control = 100 * (BEST.without_committing(task).labels.numpy() == truths).mean()
+    shuffled = InGivenOrder(order=torch.from_numpy(np.random.default_rng(0).permuted(order, axis=1)))
+    usual = 100 * in_order.mean(1)
+    at_random, at_once, alone = (
+        100 * (method(task).labels.numpy() == truths).mean(1)
+        for method in (shuffled, BEST.without_committing, ProtoNet())
+    )
     choices, answer = nearest(
         cost, {"About one, or none": 0.5, "About five": 5, "Most of those that are left": 15}
     )
     return Lesson(
         demo.dataset,
-        "Gradual machine learning, GML, does not judge each query alone. It labels one that it is sure "
-        "of, adds it to the evidence, and looks again. A label is never taken back, so a wrong one misleads "
-        "the rest.",
-        "On average, how many more mistakes does its first mistake bring on?",
+        "ProtoNet judges each query alone, but GML uses the queries that it has labelled as evidence. It never takes "
+        "a label back, so a mistake can mislead it later. This lesson uses this project's variant of GML, not the "
+        "published one. In the variant, unlabelled queries also count, by their probabilities.",
+        "On average, how many more mistakes does GML's first mistake cause?",
         choices,
         answer,
-        f"{cost:.1f}, because mistakes come late, when little is left to mislead: the first ten labels are "
-        f"{first:.0f}% right, the last ten {last:.0f}%. But drag to step {queries.index(culprit) + 1}. That "
-        f"mistake brings on {len(heirs)} more, the worst case in {EPISODES} episodes. "
-        f"Is the order worth anything? GML gets {100 * in_order.mean():.1f}%. Moving the centroids in the same rounds, "
-        f"with no label fixed until the end, gets {control:.1f}%.",
+        f"It causes {cost:.1f}, and a wrong label that we plant at the very first step causes only "
+        f"{planted.mean():.1f}. The episode shown is the worst of {EPISODES}: see step {queries.index(culprit) + 1}. "
+        f"Is the order worth anything? Only a little. Easiest first gets {usual.mean():.1f}% right, which is "
+        f"{points_ahead(usual, at_random)} more than a random order. Fixing no label until the end still gets "
+        f"{at_once.mean():.1f}%, while ProtoNet gets {alone.mean():.1f}%.",
         "Step",
         frames,
         {
@@ -95,22 +141,31 @@ def build(demo: Workspace) -> Lesson:
             "first": 1,
             "series": [series("GML", 100 * in_order.T)],
         },
-        "A centroid is a mean: of a class's support, or, moving, of all that it holds so far. Neighbours are the most "
-        "similar pictures. “Class shares” leans towards classes of equal size. A second network, "
-        "DINOv2, is added here.",
+        "The support centroid is ProtoNet's prototype, and the moving centroid is a mean that also takes in the "
+        "queries. Neighbours are the pictures most like the query. Class shares depends on how many queries each "
+        "class has. The adapted features of two backbones are used, ResNet-18 and DINOv2.",
+        terms=("GML", "factor"),
     )
 
 
 def _sums(step: Step, names: list[str]) -> list[str]:
-    """For the two likeliest classes: the player's table, with each kind's rows added up."""
+    """Add up the factors of the two most probable classes, with one number for each kind of factor."""
     parts: dict[str, np.ndarray] = {}
     for term in step.terms:
         parts[term.kind] = parts.get(term.kind, 0) + term.weights
     lines = []
     for way in np.argsort(-step.probabilities)[:2]:
+        values = _rounded_to_add_up(np.array([weights[way] for weights in parts.values()]))
         terms = "  ".join(
-            f"{weights[way]:+z.2f} {KINDS[kind].title.lower()}" for kind, weights in parts.items()
+            f"{value:+z.2f} {KINDS[kind].title.lower()}" for kind, value in zip(parts, values, strict=True)
         )
-        total = sum(weights[way] for weights in parts.values())
-        lines.append(f"{names[way]}:  " + f"{terms}  =  {total:+z.2f}".replace("-", "−"))
+        lines.append(f"{names[way]}:  " + f"{terms}  =  {values.sum():+z.2f}".replace("-", "−"))
     return lines
+
+
+def _rounded_to_add_up(values: np.ndarray) -> np.ndarray:
+    """Round to hundredths, up or down, so that the rounded values add up to the rounded sum."""
+    hundredths = 100 * values.astype(float)
+    rounded = np.floor(hundredths)
+    rounded[np.argsort(rounded - hundredths)[: round(hundredths.sum() - rounded.sum())]] += 1
+    return rounded / 100

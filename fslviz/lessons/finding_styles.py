@@ -1,6 +1,7 @@
 """Lesson 9: grouping pictures by their looks and subtracting each group's mean, and when that does harm."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -19,97 +20,116 @@ from fslviz.tensor_files import load_tensors
 from fslviz.workspace import Workspace
 
 GROUPS, EPISODES_A_POOL, SHOWN = 3, 50, 14
-MIXED, ONE_STYLE, CONFOUNDED = "Styles mixed", "Sketches only", "A style for each class"
+MIXED, ONE_DOMAIN, CONFOUNDED = "Domains mixed", "Sketches only", "A domain for each class"
+SITUATIONS = {
+    MIXED: "Every class has pictures from all three domains, and the groups follow the domains.",
+    ONE_DOMAIN: "Every picture is a sketch, so there are no domains to find. The clustering still makes three groups, "
+    "and they partly follow the classes.",
+    CONFOUNDED: "Each class comes from a domain of its own, so the groups follow the classes.",
+}
 
 
-def _pools(dataset: Dataset, situation: str) -> list[np.ndarray]:
-    """The test classes, a few at a time, as rows."""
-    classes, ways = dataset.classes_in("test"), GROUPS if situation == CONFOUNDED else 5
-    styles: Sequence[str | None] = [None if situation == MIXED else "sketch"] * ways
-    styles = dataset.domains if situation == CONFOUNDED else styles
-    return [
-        np.sort(np.concatenate(list(map(dataset.pool, classes[start : start + ways], styles))))
-        for start in range(0, len(classes) - ways + 1, ways)
-    ]
+@dataclass(frozen=True)
+class Trial:
+    """The pictures of three classes, their groups, and ProtoNet's accuracy in each episode."""
+
+    rows: np.ndarray
+    groups: np.ndarray
+    before: np.ndarray
+    after: np.ndarray  # with each group's mean subtracted
+    control: np.ndarray  # the same, but with the pictures dealt into the groups at random
+    accepted: bool  # whether the check of the aligned space finds domains here
 
 
-def _accuracies(pool: Dataset, vectors: Tensor) -> np.ndarray:
-    sampler = EpisodeSampler(pool, EpisodeSettings(way=len(pool.labels), queries=10))
+def trials(demo: Workspace, situation: str) -> list[Trial]:
+    """Run a situation on the test classes, three at a time. Every situation has the same sets of classes."""
+    from sklearn.cluster import KMeans
+
+    dataset, content = demo.dataset, demo.providers["dinov2"].given()
+    looks = load_tensors(DEMO_DIR / "looks.features.safetensors")[0]["features"].float()
+    one_for_all: Sequence[str | None] = [None if situation == MIXED else "sketch"] * GROUPS
+    domains = dataset.domains if situation == CONFOUNDED else one_for_all
+    classes, found = dataset.classes_in("test"), []
+    for start in range(0, len(classes) - GROUPS + 1, GROUPS):
+        rows = np.sort(np.concatenate(list(map(dataset.pool, classes[start : start + GROUPS], domains))))
+        look, vectors = looks[rows], normalize(content[rows], dim=-1)
+        standardised = (look - look.mean(0)) / (look.std(0) + 1e-6)
+        groups = KMeans(GROUPS, n_init=3, random_state=0).fit_predict(standardised.numpy())
+        groupings = np.zeros_like(groups), groups, np.random.default_rng(0).permutation(groups)
+        before, after, control = _accuracies(
+            dataset.only(rows), [_less_group_means(vectors, each) for each in groupings]
+        )
+        accepted = bool(group_by_style(look, content[rows], GROUPS)[0].any())
+        found.append(Trial(rows, groups, before, after, control, accepted))
+    return found
+
+
+def _less_group_means(vectors: Tensor, groups: np.ndarray) -> Tensor:
+    means = torch.stack([vectors[groups == group].mean(0) for group in range(groups.max() + 1)])
+    return normalize(vectors - means[groups], dim=-1)
+
+
+def _accuracies(pool: Dataset, versions: list[Tensor]) -> list[np.ndarray]:
+    """Score ProtoNet on each version of the features, with the same episodes."""
+    sampler = EpisodeSampler(pool, EpisodeSettings(way=GROUPS, queries=10))
     episodes = [sampler[index] for index in range(EPISODES_A_POOL)]
     rows, labels, truth = (
         torch.from_numpy(np.stack([getattr(each, part) for each in episodes]))
         for part in ("rows", "support_labels", "query_labels")
     )
-    return (
-        100
-        * (ProtoNet()(Task((vectors[rows],), labels, len(pool.labels))).labels == truth)
-        .double()
-        .mean(1)
-        .numpy()
-    )
+    answers = [ProtoNet()(Task((vectors[rows],), labels, GROUPS)).labels for vectors in versions]
+    return [100 * (each == truth).double().mean(1).numpy() for each in answers]
 
 
 def build(demo: Workspace) -> Lesson:
-    from sklearn.cluster import KMeans
-
-    dataset, content = demo.dataset, demo.providers["dinov2"].given()
-    looks = load_tensors(DEMO_DIR / "looks.features.safetensors")[0]["features"].float()
-    frames, plain, removed = [], [], []
-    for situation in (MIXED, ONE_STYLE, CONFOUNDED):
-        runs = []
-        for rows in _pools(dataset, situation):
-            look, vectors = looks[rows], normalize(content[rows], dim=-1)
-            standardised = (look - look.mean(0)) / (look.std(0) + 1e-6)
-            groups = KMeans(GROUPS, n_init=3, random_state=0).fit_predict(standardised.numpy())
-            means = torch.stack([vectors[groups == group].mean(0) for group in range(GROUPS)])
-            scores = [
-                _accuracies(dataset.only(rows), normalize(vectors - centre, dim=-1))
-                for centre in (vectors.mean(0), means[groups])
-            ]
-            runs.append((rows, groups, *scores))
-        before, after = (np.concatenate([run[place] for run in runs]) for place in (2, 3))
-        plain.append(before)
-        removed.append(after)
-        rows, groups, *scores = min(runs, key=lambda run: abs(run[3].mean() - after.mean()))
-        found, _ = group_by_style(looks[rows], content[rows], len(set(dataset.class_of[rows])))
-        checked = "would remove styles" if found.any() else "would leave the pictures as they are"
+    runs = [trials(demo, situation) for situation in SITUATIONS]
+    before, after, control = (
+        np.array([np.concatenate([getattr(trial, part) for trial in run]) for run in runs])
+        for part in ("before", "after", "control")
+    )
+    # Rounded as the bars are, so that the text and the chart give the same figures.
+    plain, removed = before.mean(1).round(1), after.mean(1).round(1)
+    by_trial = np.array([[trial.after.mean() for trial in run] for run in runs])
+    typical, frames = int(np.abs(by_trial - removed[:, None]).sum(0).argmin()), []
+    for (situation, lead), run, old, new in zip(SITUATIONS.items(), runs, plain, removed, strict=True):
         frames.append(
             Frame(
                 situation,
-                f"For these few classes, subtracting the means takes accuracy from {scores[0].mean():.0f}% to "
-                f"{scores[1].mean():.0f}%.",
-                _panel(dataset, rows, groups),
-                "new vector = normalise(vector − the mean of its group)",
+                f"{lead} Subtracting their means takes the accuracy from {old}% to {new}%.",
+                _panel(demo.dataset, run[typical].rows, run[typical].groups),
+                "new features = features − the mean of their group, scaled to length 1",
                 [
-                    f"fslviz's aligned space first checks that the groups share their classes. Here it {checked}."
+                    "When fslviz looks for domains in your pictures, it first checks that the groups are not classes. "
+                    f"Here it would subtract something in {sum(trial.accepted for trial in run)} of the {len(run)} "
+                    "sets of classes."
                 ],
                 None,
             )
         )
-    gain, loss = (removed[place].mean() - plain[place].mean() for place in (0, 2))
+    gain, _, change = removed - plain
     return Lesson(
-        dataset,
-        "Nobody need tell us the styles. A network's first layers see strokes and colours, not objects. Cluster the "
-        "pictures by those into three groups, and subtract each group's mean from its vectors. With styles mixed, "
-        "over many classes, "
-        f"accuracy goes from {plain[0].mean():.0f}% to {plain[0].mean() + gain:.0f}%.",
-        "Now every class comes in a style of its own: say, buses as icons and cats as sketches. The same recipe then…",
-        ["Helps even more", "Changes little", "Does harm"],
-        0 if loss > gain else 2 if loss < -5 else 1,
-        f"Accuracy goes from {plain[2].mean():.0f}% to {removed[2].mean():.0f}%. The groups are now the classes, so "
-        "subtracting their means removes just what told the classes apart. Without labels, style can "
-        "be told from class "
-        "only if several classes come in each style.",
+        demo.dataset,
+        "We can remove a shift without being told the domains. A backbone's first layers respond to strokes and "
+        "colours. We cluster the pictures into three groups by those responses, and subtract each group's mean from "
+        "its pictures' features. With three classes that each come in every domain, ProtoNet's accuracy goes from "
+        f"{plain[0]}% to {removed[0]}%.",
+        "Now each class comes from a domain of its own, such as buses as icons and cats as sketches. What does the "
+        "same recipe do?",
+        ["It helps even more", "It changes little", "It does harm"],
+        0 if change > gain else 2 if change < -5 else 1,
+        f"The accuracy falls from {plain[2]}% to {removed[2]}%, because the groups are now the classes, and "
+        "subtracting their means removes what told the classes apart. With random groups it stays at "
+        f"{control[2].mean():.1f}%. The recipe also does harm when there is only one domain: choose “{ONE_DOMAIN}”.",
         "The pictures",
         frames,
         {
             "kind": "bars",
-            "title": "One-shot accuracy of ProtoNet",
-            "series": [series("As they are", plain), series("Less their group's mean", removed)],
+            "title": f"Accuracy with three classes and one shot, over {before.shape[1]} episodes",
+            "series": [series("Before", before), series("After", after)],
         },
-        "The clustering is k-means, which puts each picture with the nearest of three centres. A "
-        "frame is the picture's "
-        "class, which the clustering never sees. To normalise is to scale to length 1.",
+        "The clustering is k-means, which puts each picture with the nearest of three centres. The colour of a "
+        "picture's frame shows its class, which the clustering never sees. The features are DINOv2's. “Before” "
+        "subtracts one mean from all the pictures.",
         answer_frame=2,
     )
 
@@ -120,8 +140,8 @@ def _panel(dataset: Dataset, rows: np.ndarray, groups: np.ndarray) -> dict[str, 
         members = rows[groups == group]
         styles, classes = np.bincount(dataset.domain_of[members]), np.bincount(dataset.class_of[members])
         name = (
-            f"Group {group + 1}. By style, {styles.max() / len(members):.0%} {dataset.domains[styles.argmax()]}. "
-            f"By class, {classes.max() / len(members):.0%} {dataset.titles[classes.argmax()]}"
+            f"Group {group + 1}: {styles.max() / len(members):.0%} are from the {dataset.domains[styles.argmax()]} "
+            f"domain, and {classes.max() / len(members):.0%} are of the class {dataset.titles[classes.argmax()]}."
         )
         shown.append((name, rng.permutation(members)[:SHOWN].tolist()))
     return {

@@ -5,7 +5,18 @@ from typing import Any
 import numpy as np
 
 from fslviz.analysis.evaluating import LAMS, accuracy_by_lam
-from fslviz.lessons.parts import EPISODES, QUERIES, Frame, Lesson, distances, link_to, names_of, panel, series
+from fslviz.lessons.parts import (
+    EPISODES,
+    QUERIES,
+    Frame,
+    Lesson,
+    distance_from_centre,
+    distances,
+    link_to,
+    names_of,
+    panel,
+    series,
+)
 from fslviz.methods.gpn import default_lam, prototypes
 from fslviz.workspace import Workspace
 
@@ -31,20 +42,18 @@ def build(demo: Workspace) -> Lesson:
     for lam, result in zip(lams, results, strict=True):
         gaps = distances(demo, episode, prototypes(task, lam)[0][0])[focus]
         role = {
-            0: " That is zero-shot: no picture is used.",
-            1: " That is ProtoNet: no knowledge is used.",
-        }.get(int(lam), "")
+            0.0: " No support picture is used, which is called zero-shot classification.",
+            1.0: " No knowledge is used, so this is ProtoNet.",
+        }.get(lam, "")
         frames.append(
             Frame(
                 f"{lam:g}",
-                f"At λ = {lam:g}, {result.correct.sum()} of {len(episode.query)} are right."
-                + role * (lam in (0, 1)),
+                f"At λ = {lam:g}, GPN gets {result.correct.sum()} of {len(episode.query)} queries right.{role}",
                 panel("board", episode, result.labels, focus=focus),
-                "prototype = λ · support mean + (1 − λ) · knowledge prototype",
+                "prototype = λ · mean of the support + (1 − λ) · knowledge prototype",
                 [
-                    f"For the marked query, ‖query − ({lam:g} · example + {1 - lam:.2g} · knowledge)‖² = "
-                    f"{gaps[truth]:.2f} for its own class, {names[truth]}, and {gaps[rival]:.2f} for "
-                    f"{names[rival]}"
+                    f"For the marked query, with prototypes of {lam:g} · support + {1 - lam:.2g} · knowledge, d² is "
+                    f"{gaps[truth]:.2f} to its own class, {names[truth]}, and {gaps[rival]:.2f} to {names[rival]}."
                 ],
                 link_to("gpn", demo, index, settings, lam=lam),
             )
@@ -52,15 +61,17 @@ def build(demo: Workspace) -> Lesson:
     best_one, best_five = (lams[scores.mean(1).argmax()] for scores in (one, five))
     return Lesson(
         demo.dataset,
-        "A model that has learnt where cats lie, and that a dog is kin to a cat, can guess where dogs lie without "
-        "seeing one. That guess is the knowledge prototype. It is rough, but the same in every episode. The method "
-        "GPN mixes it with the support's mean, which gets the weight λ.",
-        "With one example a class there is a best λ. With five examples, is the best λ…",
-        ["Lower: more knowledge", "The same", "Higher: more support"],
+        "Suppose that we know where the features of cats lie, and WordNet says that dogs are related to cats. Then we "
+        "can guess where dogs lie without seeing one. That guess is the knowledge prototype. It is rough, but it is "
+        "the same in every episode. GPN mixes it with the mean of the support.",
+        "With one shot, some value of λ gives the best accuracy. Where is the best λ with five shots?",
+        ["Lower, for more knowledge", "At the same value", "Higher, for more support"],
         1 + int(np.sign(best_five - best_one)),
-        f"It goes from {best_one:g} to {best_five:g}. A mean of five strays less than one example does, "
-        f"and the guess is no better than before. At λ = {lams[usual]:g} this episode gains "
-        f"{gains[index]:.0f} percentage points over ProtoNet, and the average one {gains.mean():.1f}.",
+        f"The best λ moves from {best_one:g} to {best_five:g}. The support has become a better guide: the squared "
+        f"distance from its mean to the class's centre falls from {distance_from_centre(demo, 1):.2f} to "
+        f"{distance_from_centre(demo, 5):.2f}. The knowledge prototype is no better than before, as the two curves "
+        f"show at λ = 0. With one shot and λ = {lams[usual]:g}, GPN is {gains.mean():.1f} percentage points ahead of "
+        f"ProtoNet on average, and {gains[index]:.0f} ahead in this episode.",
         "λ",
         frames,
         {
@@ -69,7 +80,8 @@ def build(demo: Workspace) -> Lesson:
             "axis": "λ",
             "series": [series("1 shot", one), series("5 shots", five)],
         },
-        "GPN is Graph Prototypical Networks. It takes kinship from WordNet, a dictionary that links each noun to its "
-        "broader ones. Zero-shot means with no example at all. The features are lesson 1's.",
+        "GPN stands for Graph Prototypical Networks. The episode shown has one shot. The features are ResNet-18's "
+        "adapted features, as in lesson 1.",
+        terms=("GPN", "λ"),
         start=len(lams) - 1,
     )

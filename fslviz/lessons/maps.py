@@ -44,23 +44,23 @@ def build(demo: Workspace, umap: bool = False) -> Lesson:
     episode, frames = episodes[index], []
     names, pairs = names_of(demo.dataset, episode), list(combinations(range(len(episode.classes)), 2))
     first, second = ("–".join(names[way] for way in pairs[place]) for place in (wide, narrow))
-    real = true[index, wide] / true[index, narrow]
+    measured = true[index].round(3)  # The ratios are of the printed numbers.
+    real = measured[wide] / measured[narrow]
     for name, points in maps.items():
-        gaps, place = drawn[name][index], points[index] * [1, -1]  # with y upwards, as on /shift
+        gaps, place = drawn[name][index].round(3), points[index] * [1, -1]  # with y upwards, as on /shift
         method, options = MAPS[name]
         alone = {"left_space": demo.space, "right_space": demo.space, "colour": "class"}
         shown = {"kind": "map", "classes": episode.classes.tolist(), "queries": episode.rows.tolist()}
         frames.append(
             Frame(
                 name,
-                f"The same {len(place)} vectors, as {name.partition(',')[0]} draws them.",
+                f"This is how {name.partition(',')[0]} draws the features of the episode's {len(place)} pictures.",
                 shown
                 | {"points": place.astype(float).round(3).tolist(), "gaps": [pairs[wide], pairs[narrow]]},
-                f"between class centres:   gap({first}, solid) ÷ gap({second}, dashed)",
+                f"the gap {first} (solid line) ÷ the gap {second} (dashed line)",
                 [
-                    f"On this map:  {gaps[wide]:.2f} ÷ {gaps[narrow]:.2f} = {gaps[wide] / gaps[narrow]:.2f}",
-                    f"In all {vectors[0].shape[1]} dimensions:  {true[index, wide]:.2f} ÷ "
-                    f"{true[index, narrow]:.2f} = {real:.2f}",
+                    f"On this map:  {gaps[wide]:.3f} ÷ {gaps[narrow]:.3f} = {gaps[wide] / gaps[narrow]:.2f}",
+                    f"In the features:  {measured[wide]:.3f} ÷ {measured[narrow]:.3f} = {real:.2f}",
                 ],
                 link_to("shift", demo, index, settings, projection=method, **options, **alone),
             )
@@ -72,23 +72,23 @@ def build(demo: Workspace, umap: bool = False) -> Lesson:
     start = list(maps).index(ASKED)
     return Lesson(
         demo.dataset,
-        f"Each picture is a vector of {vectors[0].shape[1]} numbers. t-SNE and UMAP flatten those to two, "
-        "trying to keep near neighbours together. Papers use such maps to argue that classes, or domains, "
-        "are far apart.",
-        f"On the map “{ASKED}”, the gap {first} is "
-        f"{drawn[ASKED][index, wide] / drawn[ASKED][index, narrow]:.1f} times the gap {second}. Among the "
-        "vectors themselves, it is…",
-        ["Wider too", "About the same", "Narrower"],
+        f"Here a picture's features are {vectors[0].shape[1]} numbers. t-SNE and UMAP are two methods that draw them "
+        "as points on a flat map, and try to keep each picture near its neighbours. Such maps are often used to argue "
+        "that classes or domains are far apart. We call the distance between two classes' centres a gap.",
+        f"On this t-SNE map, the gap {first} is "
+        f"{drawn[ASKED][index, wide] / drawn[ASKED][index, narrow]:.1f} times as wide as the gap {second}. How does "
+        "the first gap compare with the second in the features themselves?",
+        ["It is wider there too", "It is about the same", "It is narrower"],
         0 if real > 1.05 else 2 if real < 0.95 else 1,
-        f"{real:.2f} times as wide. This is the worst case in {EPISODES} episodes. On average that map puts "
-        f"two gaps in the right order {ordered['values'][start]:.0f}% of the time, where a coin gets 50%, and "
-        f"keeps {near['values'][start]:.0f}% of each picture's {NEIGHBOURS} nearest neighbours. Measure "
-        "distances in the vectors.",
+        f"It is {real:.2f} times as wide. We chose this as the worst case in {EPISODES} episodes. On average, this "
+        f"kind of map shows which of two gaps is wider {ordered['values'][start]:.0f}% of the time, where guessing "
+        f"gets 50%. It keeps {near['values'][start]:.0f}% of each picture's {NEIGHBOURS} nearest neighbours. So "
+        "measure distances in the features, and not on a map.",
         "The map",
         frames,
         {"kind": "bars", "title": f"What a map keeps, over {EPISODES} episodes", "series": [near, ordered]},
-        "Perplexity is roughly how many neighbours of each picture t-SNE tries to keep near it. PCA is a plain shadow "
-        "of the vectors, on their two widest directions.",
+        "Perplexity is a setting of t-SNE: roughly, how many neighbours it tries to keep near each picture. PCA is a "
+        "simpler map, which projects the features onto the two directions in which they vary most.",
         start=start,
     )
 

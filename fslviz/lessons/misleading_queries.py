@@ -14,9 +14,9 @@ METHODS = ("protonet", "gml", "pt-map")
 SITUATIONS: dict[
     str, tuple[str, dict[str, Any], str]
 ] = {  # the space, the settings, and the method on the board
-    "As hoped": ("adapted", {}, "gml"),
-    "Style shows": ("raw", {}, "gml"),
-    "Uneven classes": ("adapted", {"imbalance": 0.5}, "pt-map"),
+    "Adapted features": ("adapted", {}, "gml"),
+    "Raw features": ("raw", {}, "gml"),
+    "Adapted, with imbalance": ("adapted", {"imbalance": 0.5}, "pt-map"),
 }
 
 
@@ -31,11 +31,11 @@ def build(demo: Workspace) -> Lesson:
         if changes:
             counts = np.bincount(episode.query_labels, minlength=len(episode.classes))
             spare = [count - QUERIES for count in counts if count > QUERIES]
-            rule = f"PT-MAP shares the queries out evenly: {total} ÷ {len(counts)} = {QUERIES} for each class"
+            rule = f"PT-MAP aims to give every class the same number of queries: {total} ÷ {len(counts)} = {QUERIES}"
             working = (
-                f"The true counts are {', '.join(map(str, counts))}, so exactly even shares would misplace at least "
+                f"The true counts are {', '.join(map(str, counts))}, so equal numbers would misplace at least "
                 + " + ".join(f"({extra + QUERIES} − {QUERIES})" for extra in spare)
-                + f" = {sum(spare)}"
+                + f" = {sum(spare)} queries."
             )
         else:
             vectors, styles = view.vectors(episode.query).numpy(), dataset.domain_of[episode.query]
@@ -45,31 +45,39 @@ def build(demo: Workspace) -> Lesson:
                 styles[:, None] == styles,
             )
             by_class, by_style = cosines[kin & ~alike].mean(), cosines[alike & ~kin].mean()
-            rule = (
-                "a class draws a query by their likeness: the mean cosine to all that the class holds so far"
-            )
+            rule = "GML's assumption: queries with a high cosine similarity share a class"
             working = (
-                f"Same class in another style: {by_class:.2f}.   Same style in another class: {by_style:.2f}.   "
-                f"So the pictures gather by {'class' if by_class > by_style else 'style'}."
+                f"The mean cosine similarity is {by_class:z.2f} for queries that share only their class, and "
+                f"{by_style:z.2f} for queries that share only their domain. So these queries gather by "
+                f"{'class' if by_class > by_style else 'domain'}."
             ).replace("-", "−")
         lead = (
-            f"{title_of(method)} gets {result.correct.sum()} of {total} here, and ProtoNet "
+            f"{title_of(method)} gets {result.correct.sum()} of these {total} queries right, and ProtoNet gets "
             f"{alone.correct.sum()}."
         )
         link = link_to("", view, index, settings, methods=",".join(METHODS))
         frames.append(Frame(name, lead, panel("board", episode, result.labels), rule, [working], link))
     hoped, raw = (scores.mean() for scores in runs[:2])
     gain, left = (each["gml"] - each["protonet"] for each in (hoped, raw))
+    sketches = evaluate(
+        demo.using(space="raw"),
+        "protonet,gml",
+        EPISODES,
+        queries=QUERIES,
+        support_domain="sketch",
+        query_domain="sketch",
+    ).accuracies.mean()
     return Lesson(
         dataset,
-        "ProtoNet judges each query alone. GML also uses the other queries, and assumes that pictures which look "
-        "alike share a class. On features that were tuned to play down style, that pays: GML gets "
-        f"{hoped['gml']:.0f}% right, and ProtoNet {hoped['protonet']:.0f}%.",
-        "On the network's untuned features, in which style shows, how much of GML's lead is left?",
-        *nearest(left / gain, {"Most of it": 0.9, "Next to none": 0.1, "About half": 0.5}),
-        f"GML gets {raw['gml']:.0f}% right, and ProtoNet {raw['protonet']:.0f}%. Pictures now look alike by style, so "
-        "a class fills up with one style. Unlabelled data is only as good as what is assumed of it. See “Uneven "
-        "classes” for another assumption that fails.",
+        "GML is transductive, and assumes that queries with similar features share a class. With adapted features "
+        f"that pays off: GML gets {hoped['gml']:.0f}% right, and ProtoNet {hoped['protonet']:.0f}%. As in lesson 5, "
+        "this is this project's variant of GML, not the published one.",
+        "In raw features, the domain counts for more than the class. How much of GML's lead is left there?",
+        *nearest(left / gain, {"Most of it": 0.9, "About half": 0.5, "Next to none": 0.1}),
+        f"GML gets {raw['gml']:.0f}% right, and ProtoNet {raw['protonet']:.0f}%. The lead is lost because the queries "
+        "now gather by domain. If every picture is a sketch, the same raw features give GML "
+        f"{sketches['gml']:.0f}% and ProtoNet {sketches['protonet']:.0f}%. Unlabelled queries help only while a "
+        "method's assumptions hold. Choose “Adapted, with imbalance” to see another assumption fail.",
         "The situation",
         frames,
         {
@@ -77,7 +85,7 @@ def build(demo: Workspace) -> Lesson:
             "title": f"Accuracy over {EPISODES} episodes",
             "series": [series(title_of(method), [scores[method] for scores in runs]) for method in METHODS],
         },
-        "PT-MAP is a rival of GML's that also assumes classes of equal size. The cosine of two vectors is 1 if they "
-        "point the same way, and 0 if they have nothing in common.",
+        "PT-MAP is another transductive method. It assumes that every class has the same number of queries.",
+        terms=("transductive", "cosine similarity", "imbalance"),
         start=1,
     )

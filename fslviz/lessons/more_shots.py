@@ -13,8 +13,8 @@ ATTEMPTS: dict[str, tuple[int, str | None, str]] = {  # shots, one backbone alon
     "1 shot": (1, None, "raw"),
     "5 shots": (5, None, "raw"),
     "Try 10 shots": (10, None, "raw"),
-    "Try another network": (5, "clip", "raw"),
-    "Try removing the style": (5, None, "by-domain"),
+    "Try another backbone": (5, "clip", "raw"),
+    "Try removing the shift": (5, None, "by-domain"),
 }
 REPAIRED = 1.5  # times the one-shot accuracy
 
@@ -40,22 +40,22 @@ def build(demo: Workspace) -> Lesson:
         own = cosines[:, :supports][episode.query_labels[:, None] == episode.support_labels].mean()
         others = cosines[:, supports:][episode.query_labels[:, None] != episode.query_labels].mean()
         lead = (
-            f"“{names_of(demo.dataset, episode)[counts.argmax()]}” takes {counts.max()} of the "
-            f"{len(episode.query)} queries. Over all classes, {result.correct.sum()} are right."
+            f"GML labels {counts.max()} of the {len(episode.query)} queries "
+            f"“{names_of(demo.dataset, episode)[counts.argmax()]}”, and gets {result.correct.sum()} right in all."
         )
         if name.startswith("Try"):
-            lead += " Repaired!" if mean > REPAIRED * means[0] else " That is no repair."
-        stronger = "its own examples pull" if own > others else "any sketch that has a label pulls"
+            lead += " This repair works." if mean > REPAIRED * means[0] else " This repair does not work."
+        nearer = "its own class's support" if own > others else "sketches of other classes"
         working = (
-            f"To the examples of its own class: {own:.2f}.   To sketches of other classes: {others:.2f}.  "
-            f" So {stronger} harder."
+            f"A query's mean cosine similarity is {own:z.2f} to its own class's support, and {others:z.2f} to sketches "
+            f"of other classes. So it is more like {nearer}."
         )
         frames.append(
             Frame(
                 name,
                 lead,
                 panel("board", episode, result.labels),
-                "a query is pulled by what resembles it: the mean cosine",
+                "a labelled neighbour is a factor in favour of its own class",
                 [working.replace("-", "−")],
                 link_to("", view, index, settings, methods=METHOD),
                 secret=name.startswith("Try"),
@@ -64,18 +64,21 @@ def build(demo: Workspace) -> Lesson:
     change = means[1] / means[0]
     return Lesson(
         demo.dataset,
-        "The examples are clipart, and the queries are sketches. With one example of each class, GML as it was "
-        f"published gets {means[0]:.0f}% right, where guessing gets 20%.",
-        "What happens with five examples of each class?",
-        ["It does much better", "About the same", "It does worse"],
+        "Now the support is clipart and the queries are sketches, and the features are raw. Unlike lessons 5 and 6, "
+        f"this lesson uses GML as it was published. With one shot it gets {means[0]:.0f}% right, where guessing "
+        "gets 20%.",
+        "What happens with five shots?",
+        ["It does much better", "It does about the same", "It does worse"],
         0 if change > 1.1 else 2 if change < 0.9 else 1,
-        f"It gets {means[1]:.0f}%. Any sketch resembles other sketches more than clipart. So the first class to get a "
-        "sketch draws the next, and swallows them all. With one shot, GML begins by giving every class a sketch. "
-        "With five it skips that. Now repair it. Not every try works.",
+        f"It gets {means[1]:.0f}%. A sketch's neighbours are mostly other sketches, whatever their class. Once one "
+        "class has a labelled sketch, the neighbours follow it, until that class has most of the queries. One shot "
+        "does better because GML then begins by giving every class one query. With five shots it skips that step. "
+        "Now try the three repairs. Not all of them work.",
         "The run",
         frames,
         {"kind": "bars", "title": f"Accuracy over {EPISODES} episodes", "series": [series("", scores)]},
-        "The cosine of two vectors is 1 if they point the same way. The other network is CLIP. To remove the style, "
-        "the offset between clipart and sketches is subtracted from the vectors, which takes no class labels.",
+        "The last two repairs use five shots. The other backbone is CLIP, which was trained on pictures with "
+        "captions. To remove the shift, we subtract each domain's offset from its pictures' features. That needs "
+        "each picture's domain, but not its class.",
         answer_frame=1,
     )

@@ -15,6 +15,7 @@ from fslviz.data.episodes.episode import Episode
 from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.figures.style import class_styles, domain_styles, picture_of
 from fslviz.figures.widget import Widget
+from fslviz.glossary import TERMS
 from fslviz.workspace import Workspace
 
 EPISODES = 300
@@ -37,6 +38,8 @@ class Frame:
 
 @dataclass(frozen=True)
 class Lesson:
+    """A question, its measured answer, and the frames that the reader explores after answering."""
+
     dataset: Dataset
     setup: str
     question: str
@@ -46,7 +49,8 @@ class Lesson:
     control: str
     frames: list[Frame]
     average: dict[str, Any]
-    note: str  # which features these are, and any terms
+    note: str  # how to read the figure, and which features it uses
+    terms: tuple[str, ...] = ()  # the glossary's terms that no earlier lesson uses
     start: int = 0
     answer_frame: int | None = None  # shown on answering, if that is not `start`
     quiz: bool = False  # the reader first labels the queries
@@ -87,6 +91,7 @@ class Lesson:
                 "number": number,
                 "title": title,
                 "note": self.note,
+                "terms": [{"term": term, "definition": TERMS[term]} for term in self.terms],
                 "answer_frame": self.start if self.answer_frame is None else self.answer_frame,
                 "frames": frames,
                 "images": images,
@@ -136,6 +141,23 @@ def support_means(workspace: Workspace, episode: Episode) -> torch.Tensor:
     return torch.stack(
         [workspace.vectors(episode.support[episode.support_labels == way]).mean(0) for way in ways]
     )
+
+
+def distance_from_centre(workspace: Workspace, shot: int) -> float:
+    """Return the mean squared distance from a class's support mean to the mean of all that class's pictures."""
+    dataset, episodes = workspace.dataset, [workspace.episode(index, shot=shot) for index in range(EPISODES)]
+    centres = {each: workspace.vectors(dataset.pool(each)).mean(0) for each in dataset.classes_in("test")}
+    gaps = [
+        support_means(workspace, episode) - torch.stack([centres[each] for each in episode.classes])
+        for episode in episodes
+    ]
+    return float(torch.stack(gaps).square().sum(-1).mean())
+
+
+def points_ahead(first: ArrayLike, second: ArrayLike) -> str:
+    """Format the mean difference between two accuracies on the same episodes, with its 95% interval."""
+    mean, interval = mean_and_interval(np.asarray(first) - np.asarray(second))
+    return f"{mean:z.1f} ± {interval:.1f} points".replace("-", "−")
 
 
 def names_of(dataset: Dataset, episode: Episode) -> list[str]:

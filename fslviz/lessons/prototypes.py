@@ -6,7 +6,18 @@ import numpy as np
 
 from fslviz.analysis.evaluating import evaluate
 from fslviz.data.episodes.episode import Episode
-from fslviz.lessons.parts import EPISODES, Frame, Lesson, distances, link_to, names_of, nearest, panel, series
+from fslviz.lessons.parts import (
+    EPISODES,
+    Frame,
+    Lesson,
+    distance_from_centre,
+    distances,
+    link_to,
+    names_of,
+    nearest,
+    panel,
+    series,
+)
 from fslviz.methods.protonet import TEMPERATURE
 from fslviz.workspace import Workspace
 
@@ -32,21 +43,14 @@ def build(demo: Workspace) -> Lesson:
     focus, frames = int((results[-1].correct & ~results[0].correct).argmax()), []
     for shot, episode, result in zip(SHOTS, episodes, results, strict=True):
         gaps, names = distances(demo, episode), names_of(demo.dataset, episode)
-        weights, label = np.exp(-TEMPERATURE * (gaps[focus] - gaps[focus].min())), result.labels[focus]
-        working = [
-            "For the marked query, d² = "
-            + ",  ".join(f"{d:.2f} to {n}" for d, n in zip(gaps[focus], names, strict=True)),
-            f"With the nearest as 1, P({names[label]}) = 1 ÷ ({' + '.join(f'{w:.2f}' for w in weights)}) = "
-            f"{result.probabilities[focus, label]:.0%}",
-        ]
         frames.append(
             Frame(
                 str(shot),
-                f"Each query takes the class of its nearest prototype. That gets {result.correct.sum()} of "
-                f"{SHOWN} right.",
+                f"Each query takes the class of its nearest prototype, and {result.correct.sum()} of these "
+                f"{SHOWN} are right.",
                 panel("table", episode, result.labels, distances=gaps.round(2).tolist(), focus=focus),
-                f"prototype = mean of a class's support;   P(class) ∝ exp(−{TEMPERATURE:g} · d²(query, prototype))",
-                working,
+                f"prototype = mean of a class's support;   probabilities = softmax(−{TEMPERATURE:g} · d²)",
+                _softmax_worked(gaps[focus], names),
                 link_to("", demo, index, {"shot": shot}, methods="protonet"),
             )
         )
@@ -55,15 +59,17 @@ def build(demo: Workspace) -> Lesson:
     )
     return Lesson(
         demo.dataset,
-        "An episode is a small test. It gives a few labelled examples, the support, of classes that the model was "
-        "never taught. Unlabelled pictures, the queries, must be sorted among them. Try it: pick a cell in each row.",
-        "A network turns each picture into a vector, its features. With one example of each of five classes, how "
-        "often is a query nearest to the right one?",
+        "This is one episode of few-shot classification. The top row is its support, with one picture of each of five "
+        "classes. The pictures down the side are queries. Try it yourself first: in each row, pick the query's class.",
+        "ProtoNet gives each query the class whose prototype is nearest to the query's features. With one shot, "
+        "how often is it right?",
         choices,
         answer,
-        f"{means[0]:.0f}%, and {means[-1]:.0f}% with ten examples. One picture is a poor guess at where its "
-        "class lies. The mean of several, the prototype, cancels their quirks.",
-        "Examples a class (shots)",
+        f"It is right {means[0]:.0f}% of the time with one shot, and {means[-1]:.0f}% with ten. One picture is a "
+        "poor estimate of its class's centre, which is the mean of all the class's pictures. The squared distance "
+        f"from the prototype to that centre averages {distance_from_centre(demo, SHOTS[0]):.2f} with one shot, and "
+        f"{distance_from_centre(demo, SHOTS[-1]):.2f} with ten. Add shots, and watch the distances change.",
+        "Shots",
         frames,
         {
             "kind": "lines",
@@ -71,10 +77,35 @@ def build(demo: Workspace) -> Lesson:
             "axis": "shots",
             "series": [series("ProtoNet", scores)],
         },
-        f"d² is the squared distance between two vectors, and the {TEMPERATURE:g} only sharpens the softmax. This "
-        "method is called ProtoNet. Its network, a ResNet-18, was tuned to these three styles on other classes.",
+        f"d² is the squared distance from a query's features to a prototype. The {TEMPERATURE:g} makes the softmax "
+        "sharper, and changes no answer. The backbone is ResNet-18. Its features are adapted, which means that they "
+        "were trained further on pictures like these, but of other classes.",
+        terms=(
+            "few-shot classification",
+            "episode",
+            "support",
+            "query",
+            "shot",
+            "backbone",
+            "features",
+            "prototype",
+            "ProtoNet",
+        ),
         quiz=True,
     )
+
+
+def _softmax_worked(gaps: np.ndarray, names: list[str]) -> list[str]:
+    """Work out one query's softmax. Each line uses the rounded numbers before it, so a reader can check it."""
+    gaps, label = gaps.round(3), gaps.argmin()
+    weights = np.exp(-TEMPERATURE * (gaps - gaps[label])).round(3)
+    return [
+        "For the marked query, d² is "
+        + ", ".join(f"{gap:.3f} to {name}" for gap, name in zip(gaps, names, strict=True))
+        + ".",
+        f"Each class gets the weight exp(−{TEMPERATURE:g} · (d² − {gaps[label]:.3f})), so P({names[label]}) = "
+        f"1 ÷ ({' + '.join(f'{weight:.3f}' for weight in weights)}) = {1 / weights.sum():.0%}.",
+    ]
 
 
 def _growing(demo: Workspace, index: int) -> list[Episode]:

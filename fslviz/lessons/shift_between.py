@@ -50,13 +50,14 @@ def build(demo: Workspace) -> Lesson:
         frames.append(
             Frame(
                 name,
-                f"Trained on {name}, it sorts {right[name].sum()} of these {len(episode.query)} sketches rightly.",
+                ("With no training" if name == UNTRAINED else f"With W trained on the {name} domain")
+                + f", ProtoNet gets {right[name].sum()} of these {len(episode.query)} sketches right.",
                 panel("board", episode, labels[name], focus=focus),
-                "adapted vector = normalise(z + zW),   with W learnt on other classes"
-                + (" (here W = 0)" if (name == UNTRAINED) else ""),
+                "adapted features = z + zW, scaled to length 1"
+                + (";   here W = 0" if name == UNTRAINED else ""),
                 [
-                    f"For the marked query, d² = {gaps[truth]:.2f} to its own class, {names[truth]}, and "
-                    f"{gaps[rival]:.2f} to the nearest other, {names[rival]}"
+                    f"For the marked query, d² is {gaps[truth]:.2f} to its own class, {names[truth]}, and "
+                    f"{gaps[rival]:.2f} to the nearest other class, {names[rival]}."
                 ],
                 link_to("", demo, index, settings, methods=f"{TRAINED_ON}{name}"),
             )
@@ -66,28 +67,26 @@ def build(demo: Workspace) -> Lesson:
     share = gains[others].mean() / gains[TESTED]
     return Lesson(
         dataset,
-        "Now each task has one style: all its pictures are sketches. But the model learns beforehand, on "
-        "other classes, and those may be in another style. We train a matrix W, which reshapes the "
-        f"vectors, on {IMAGES} pictures of "
-        f"each of {len(dataset.classes_in('train'))} classes, in one style at a time.",
-        "Training on sketches helps with new classes of sketches. How much does training on "
-        f"{' or '.join(others)} help?",
-        ["As much", "Clearly less", "It does harm"],
+        "Now every picture of an episode is a sketch, so there is no shift inside the episode. But we adapt the "
+        "features beforehand, on other classes, and those may come from another domain. To adapt them, we train a "
+        f"matrix W on {IMAGES} pictures of each of {len(dataset.classes_in('train'))} classes, all from one domain.",
+        "Training W on sketches helps ProtoNet with new classes of sketches. How much does it help to train W on "
+        "another domain?",
+        ["Just as much", "Clearly less", "It does harm"],
         0 if share > 0.8 else 1 if share > 0 else 2,
-        f"Untrained, {scores[UNTRAINED].mean():.0f}% are right. Trained on sketches it is "
-        f"{scores[TESTED].mean():.0f}%, "
-        + " and ".join(f"on {name} {scores[name].mean():.0f}%" for name in others)
-        + ". What W learns is partly about classes in general, and partly about the style that it saw. Only the first "
-        "part carries over.",
-        "Trained on",
+        f"With no training, ProtoNet gets {scores[UNTRAINED].mean():.0f}% right. Training on sketches raises that "
+        f"to {scores[TESTED].mean():.0f}%. It gets "
+        + " and ".join(f"{scores[name].mean():.0f}% after training on the {name} domain" for name in others)
+        + ". The classes and the number of training pictures were the same each time, and only the domain changed. "
+        "So what is learned in one domain carries over to another only in part.",
+        "W is trained on",
         frames,
         {
             "kind": "bars",
             "title": f"Accuracy over {EPISODES} episodes of sketches",
             "series": [series("", scores.to_numpy().T)],
         },
-        "z is a picture's vector from a network that was trained on photographs, and “nothing” leaves it as it is. To "
-        "normalise is to scale to length 1. d² is squared distance.",
+        "z is a picture's raw features from ResNet-18. Each query is shown under the class that ProtoNet gave it.",
     )
 
 

@@ -52,69 +52,76 @@ def build(demo: Workspace) -> Lesson:
     def frame(name: str, lead: str, episode: Episode, method: str) -> Frame:
         moved = prototypes(demo.task([episode], knowledge=True), lam)[0][0] if method == "gpn" else None
         gaps, labels = distances(demo, episode, moved), demo.run(method, episode).labels
-        target = f"({lam:g} · example + {1 - lam:g} · hint)" if method == "gpn" else "example"
-        comparison = f"{gaps[0, truth]:.2f} {'<' if labels[0] == truth else '>'} {gaps[0, 1 - truth]:.2f}"
+        mixed = f"{lam:g} · support picture + {1 - lam:g} · knowledge prototype"
         return Frame(
             name,
             lead,
             panel("duel", episode, labels, distances=gaps.round(2).tolist(), anchored=method == "gpn"),
-            f"choose the class with the least d² = ‖query − {target}‖²",
-            [f"d²({right}) against d²({wrong}):  {comparison},  so the answer is {names[labels[0]]}"],
+            f"prototype = {mixed if method == 'gpn' else 'support picture'};   d² = ‖query − prototype‖²",
+            [
+                f"d² is {gaps[0, truth]:.2f} to {right} and {gaps[0, 1 - truth]:.2f} to {wrong}, so the answer is "
+                f"{names[labels[0]]}."
+            ],
             link_to("gpn" if method == "gpn" else "", demo, index, SETTINGS, methods="protonet,gpn"),
         )
 
     one_style = SETTINGS | {"queries": 10, "support_domain": style, "query_domain": style}
     frames = [
         frame(
-            "One style",
-            f"All three pictures are in the {style} style, and only the class tells them apart.",
+            "One domain",
+            f"All three pictures are from the {style} domain, and the query is nearer to the picture of its own class.",
             matched,
             "protonet",
         ),
         frame(
             "Shifted",
-            f"The {right} example is in the {other} style. The {wrong} shares the query's, and wins.",
+            f"Now the {right} in the support is from the {other} domain. The query is nearer to the {wrong}, "
+            "which shares its domain.",
             shifted,
             "protonet",
         ),
         frame(
-            "Shifted, with a hint",
-            "A hint is a vector that stands for the class in no style at all. Each example is averaged with one.",
+            "Shifted, with knowledge",
+            "Each support picture is averaged with its class's knowledge prototype, and the answer is right again.",
             shifted,
             "gpn",
         ),
     ]
     frames[0] = replace(
-        frames[0], link=link_to("", demo, index, one_style), link_title="Explore tasks like it"
+        frames[0], link=link_to("", demo, index, one_style), link_title="Explore episodes like it"
     )
     length = float(demo.task([shifted], knowledge=True).knowledge_prototypes()[0][0, 0].norm())
     choices, answer = nearest(
         scores[1].mean(),
         {
-            "Less often than by a coin": 35,
-            "More often than not": 65,
-            "Nearly always: class matters most": 95,
+            "Less than half of the time": 35,
+            "About two times in three": 65,
+            "Nearly always": 95,
         },
     )
     return Lesson(
         dataset,
-        "Pictures come in styles, or domains: clipart, icons, sketches. Here the query has the class of one example, "
-        "and the style of the other. The network is a ResNet-18 as it comes, trained on photographs.",
-        "In such tasks, how often is the query nearer to the example of its own class?",
+        "Our pictures come from three domains: clipart, icons and sketches. The query in the middle has the class of "
+        "one support picture, and the domain of the other. So the support of its own class is shifted away from it.",
+        "In such cases, how often is the query nearer to the support picture of its own class?",
         choices,
         answer,
-        f"{scores[1].mean():.0f}% of the time, against {scores[0].mean():.0f}% when all three share a style. "
-        "The vector records the style more strongly than the class. Such a mismatch between examples and queries "
-        f"is called data shift. A hint that has no style lifts it to {scores[2].mean():.0f}%.",
-        "The task",
+        f"It is nearer to its own class only {scores[1].mean():.0f}% of the time, which is worse than guessing. When "
+        f"all three pictures share a domain, the figure is {scores[0].mean():.0f}%. So in these features, the "
+        "domain counts for more than the class. A knowledge prototype does not depend on which support picture "
+        "was drawn. Averaging each support picture with one raises the accuracy under shift to "
+        f"{scores[2].mean():.0f}%.",
+        "The episode",
         frames,
         {
             "kind": "bars",
             "title": f"Accuracy on such queries in {EPISODES:,} episodes",
             "series": [series("", scores)],
         },
-        f"d² is squared distance. The hint is made from the class's name: lesson 4 shows how. It is {length:.1f} "
-        "times as long as a picture's vector, so both distances grow. What counts is which is less.",
+        "These are ResNet-18's raw features. Raw means not adapted: the backbone was trained only on photographs. "
+        f"This knowledge prototype is {length:.1f} times as long as a picture's features, so adding it makes both "
+        "distances larger. Only which of them is smaller matters.",
+        terms=("domain", "shift", "WordNet", "knowledge prototype"),
         start=1,
     )
 

@@ -30,6 +30,18 @@ html_theme, html_title, html_copy_source, html_show_copyright = "furo", "fslviz 
 """
 
 
+def _without_app_links(markdown: str, to_site: str) -> str:
+    """Point links to the app's lessons at the site's own. Any other link to the app becomes text."""
+
+    def static(link: re.Match[str]) -> str:
+        title, address = link.groups()
+        if lesson := re.match(r"/learn\?lesson=(\d+)", address):
+            return f'<a href="{to_site}lesson-{lesson[1]}.html">{title}</a>'
+        return f"{title} (in the app)"
+
+    return re.sub(r"\[([^\]]+)\]\(http://localhost:\d+([^)]*)\)", static, markdown)
+
+
 def add_manual(folder: SiteFolder) -> bool:
     """Whether it could be built. If not, the user is told why."""
     if not (_REPOSITORY / "docs" / "api.md").is_file():
@@ -54,6 +66,9 @@ def add_manual(folder: SiteFolder) -> bool:
         contents = "\n".join(["```{toctree}", ":hidden:", *pages, "fslviz/bundled/CREDITS", "```"])
         (sources / "README.md").unlink()
         (sources / "index.md").write_text(f"{readme}\n{contents}\n", encoding="utf-8")
+        for page in sources.rglob("*.md"):
+            to_site = "../" * len(page.relative_to(sources).parts)
+            page.write_text(_without_app_links(page.read_text(encoding="utf-8"), to_site), encoding="utf-8")
         (sources / "conf.py").write_text(_CONFIG, encoding="utf-8")
         options = ["--quiet", "--fail-on-warning", "--doctree-dir", scratch]
         command = [sys.executable, "-m", "sphinx", *options, str(sources), str(folder.draft / "manual")]

@@ -6,6 +6,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import fslviz
+from fslviz.glossary import TERMS
 from served import fslviz_app, serving
 from tests.browser import download, query_of, settle, visit
 
@@ -30,6 +31,14 @@ def test_a_lesson_reveals_nothing_before_the_prediction_and_then_needs_no_server
     assert page.locator(".fv-support b").all_inner_texts() == names and query_of(page)["shot"] == "10"
     page.go_back()
     expect(page.locator(".fv-verdict")).to_be_visible()
+
+
+def test_on_a_phone_the_verdict_is_on_screen_after_answering(app, page):
+    page.set_viewport_size({"width": 390, "height": 760})
+    visit(page, f"{app}/learn")
+    expect(page.locator(".fv-terms")).to_contain_text(TERMS["episode"])
+    page.locator(".fv-choice").last.click()
+    expect(page.locator(".fv-verdict")).to_be_in_viewport(ratio=0.99)
 
 
 def test_lesson_threes_layers_are_in_the_explorer(app, page):

@@ -12,17 +12,27 @@ from fslviz.figures.style import ACCENT
 
 _SERIES_COLOURS = ACCENT, "#12A5A5", "#C9A227"
 _ACROSS, _DOWN = 15, 9  # of the example, in pictures
+_LINE = 120  # characters
+_LINE_HEIGHT, _EXAMPLE_HEIGHT = 0.15, 2.6  # inches
 
 
 def lesson(data: Data) -> Figure:
-    frame, figure = data["frames"][data["start"]], PaperFigure((WIDTH, 4.2), layout="constrained")
+    frame = data["frames"][data["start"]]
     if not any(label is not None for label in frame["panel"].get("labels", [0])):
         frame = data["frames"][-1]
-    parts = figure.subplot_mosaic("qq;ea;ww", width_ratios=(2, 1), height_ratios=(1, 5, 1))
-    texts = f"{data['setup']} {data['question']}", f"{data['choices'][data['answer']]}. {data['why']}"
+    terms = "".join(textwrap.fill(each["definition"], _LINE) + "\n" for each in data["terms"])
+    texts = (
+        (terms and terms + "\n") + textwrap.fill(f"{data['setup']} {data['question']}", _LINE),
+        textwrap.fill(f"{data['choices'][data['answer']]}. {data['why']}", _LINE),
+    )
+    above, below = (_LINE_HEIGHT * (text.count("\n") + 1) for text in texts)
+    figure = PaperFigure((WIDTH, above + below + _EXAMPLE_HEIGHT + 0.8), layout="constrained")
+    parts = figure.subplot_mosaic(
+        "qq;ea;ww", width_ratios=(2, 1), height_ratios=(above, _EXAMPLE_HEIGHT, below)
+    )
     for name, text in zip("qw", texts, strict=True):
         parts[name].set_axis_off()
-        parts[name].text(0, 0.5, textwrap.fill(text, 120), va="center", in_layout=False)
+        parts[name].text(0, 0.5, text, va="center", in_layout=False)
     _example(bare(parts["e"], _ACROSS, _DOWN), data, frame["panel"])
     _average(parts["a"], data)
     return figure

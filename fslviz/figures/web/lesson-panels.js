@@ -126,7 +126,7 @@ export const PANELS = {
         {},
         supportOf(panel, data, way),
         styleOf(panel.support[way][0]),
-        el(".fv-faint", {}, panel.anchored ? "+ hint" : "\u00a0"),
+        el(".fv-faint", {}, panel.anchored ? "+ knowledge" : "\u00a0"),
       );
     const gap = (way) =>
       el(

@@ -40,14 +40,26 @@ export function draw(root, /** @type {Lesson} */ data, /** @type {Host} */ host)
     mistakeKey(),
     el("span.fv-marked", {}, el("span.fv-tile.fv-focus"), "the marked query"),
   );
+  function answer(choice) {
+    if (revealed()) return;
+    terms.open = false;
+    change({ choice, frame: data.answer_frame });
+    verdict.scrollIntoView({ block: "nearest" });
+  }
   const choices = data.choices.map((text, place) =>
+    el("button.fv-button.fv-choice", { onclick: () => answer(place) }, text, el("span")),
+  );
+  const terms = el(
+    "details.fv-terms.fv-panel",
+    {},
+    el("summary", {}, "New terms: ", el("b", {}, data.terms.map(({ term }) => term).join(", "))),
     el(
-      "button.fv-button.fv-choice",
-      { onclick: () => revealed() || change({ choice: place, frame: data.answer_frame }) },
-      text,
-      el("span"),
+      "ul",
+      {},
+      data.terms.map(({ definition }) => el("li", {}, definition)),
     ),
   );
+  terms.open = !revealed();
   const again = el(
     "button.fv-button",
     {
@@ -77,26 +89,19 @@ export function draw(root, /** @type {Lesson} */ data, /** @type {Host} */ host)
     frames.length > MOST_BUTTONS ? [slider, value] : buttons,
   );
 
-  root.append(
-    el(
-      ".fv-screen.fv-lesson",
-      {},
-      el(
-        ".fv-story",
-        {},
-        !host.framed && el("p.fv-question.fv-title", {}, `Lesson ${data.number}: ${data.title}`),
-        el("p.fv-setup", {}, data.setup),
-        el("p.fv-question", {}, data.question),
-        el(".fv-choices", {}, choices),
-        verdict,
-        actions,
-        el(".fv-faint.fv-note", {}, data.note),
-      ),
-      el(".fv-show", {}, control, lead, el(".fv-panels", {}, stage, chart), legend, formula),
-    ),
+  const story = el(
+    ".fv-story",
+    {},
+    !host.framed && el("p.fv-question.fv-title", {}, `Lesson ${data.number}: ${data.title}`),
+    el("p.fv-setup", {}, data.setup),
+    el("p.fv-question", {}, data.question),
+    el(".fv-choices", {}, choices),
+    verdict,
+    actions,
   );
-
-  const story = /** @type {HTMLElement} */ (root.querySelector(".fv-story"));
+  const note = el(".fv-faint.fv-note", {}, data.note);
+  const figure = el(".fv-show", {}, control, lead, el(".fv-panels", {}, stage, chart), legend, formula, note);
+  root.append(el(".fv-screen", {}, data.terms.length > 0 && terms, el(".fv-lesson", {}, story, figure)));
 
   function change(changes) {
     Object.assign(state, changes);
@@ -128,14 +133,11 @@ export function draw(root, /** @type {Lesson} */ data, /** @type {Host} */ host)
     buttons.forEach((button, place) => button.setAttribute("aria-pressed", String(place === state.frame)));
     fill(slider, { "aria-valuetext": frame.name }).value = state.frame;
     value.textContent = frame.name;
-    explore.href = frame.link + (new URLSearchParams(location.search).get("present") === "1" ? "&present=1" : "");
-    lead.textContent = revealed() ? frame.lead : "Make your prediction, and the rest appears.";
-    setChildren(
-      formula,
-      revealed()
-        ? [el(".fv-rule", {}, frame.rule), frame.working.map((line) => el("", {}, line))]
-        : el(".fv-heading", {}, "The formula, with this episode's numbers"),
-    );
+    const address = frame.link + (new URLSearchParams(location.search).get("present") === "1" ? "&present=1" : "");
+    explore.href = host.withWayBack?.(address) ?? address;
+    lead.textContent = revealed() ? frame.lead : "Answer the question to see the results.";
+    formula.hidden = !revealed();
+    setChildren(formula, revealed() && [el(".fv-rule", {}, frame.rule), frame.working.map((line) => el("", {}, line))]);
     setChildren(
       chart,
       el(".fv-heading", {}, data.average.title),

@@ -16,6 +16,8 @@ interface Host {
   name: string;
   /** Note a change of state, for the URL and exports. It does not call the server. */
   link?(values: State): void;
+  /** Add the figure's state to a link, so that the page that it opens can lead back to that state. */
+  withWayBack?(address: string): string;
   /** Tell the server, which draws the page again. */
   report?(report: object): void;
   /** Whether a report would make the server start its work again. */
@@ -313,6 +315,7 @@ interface Lesson {
   why: string;
   control: string;
   note: string;
+  terms: { term: string; definition: string }[];
   start: number;
   answer_frame: number;
   quiz: boolean;

@@ -24,6 +24,15 @@ document.head.append(Object.assign(document.createElement("script"), { type: "im
   }
   for (const type of ["click", "keyup"]) addEventListener(type, write);
   addEventListener("hashchange", () => location.reload());
+  // A lesson's link carries the lesson's state, which the page that it opens puts into "Back to the lesson".
+  function withWayBack(address) {
+    const [file, own] = address.split("#");
+    const values = new URLSearchParams(own);
+    values.set("back", String(linked));
+    return `${file}#${values}`;
+  }
+  if (linked.has("back"))
+    /** @type {HTMLAnchorElement} */ (document.querySelector(".heading a")).hash = linked.get("back");
   const state = { ...data.state, ...Object.fromEntries(linked) };
-  mount(draw, frame, { ...data, state }, { name: frame.dataset.kind, framed: true, noCamera: true, link });
+  mount(draw, frame, { ...data, state }, { name: frame.dataset.kind, framed: true, noCamera: true, link, withWayBack });
 })();
