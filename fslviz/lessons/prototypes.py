@@ -77,9 +77,9 @@ def build(demo: Workspace) -> Lesson:
             "axis": "shots",
             "series": [series("ProtoNet", scores)],
         },
-        f"d² is the squared distance from a query's features to a prototype. The {TEMPERATURE:g} makes the softmax "
-        "sharper, and changes no answer. The backbone is ResNet-18. Its features are adapted, which means that they "
-        "were trained further on pictures like these, but of other classes.",
+        f"d² is the squared distance from a query's features to a prototype. Multiplying it by {TEMPERATURE:g} makes "
+        "the softmax sharper, and changes no answer. The backbone is ResNet-18. Its features are adapted, which means "
+        "that they were trained further on pictures like these, but of other classes.",
         terms=(
             "few-shot classification",
             "episode",

@@ -49,15 +49,17 @@ export function draw(root, /** @type {Lesson} */ data, /** @type {Host} */ host)
   const choices = data.choices.map((text, place) =>
     el("button.fv-button.fv-choice", { onclick: () => answer(place) }, text, el("span")),
   );
+  function defined({ term, definition }) {
+    const start = definition.toLowerCase().indexOf(term.toLowerCase());
+    const end = start + term.length;
+    if (start < 0) return el("li", {}, definition);
+    return el("li", {}, definition.slice(0, start), el("b", {}, definition.slice(start, end)), definition.slice(end));
+  }
   const terms = el(
     "details.fv-terms.fv-panel",
     {},
-    el("summary", {}, "New terms: ", el("b", {}, data.terms.map(({ term }) => term).join(", "))),
-    el(
-      "ul",
-      {},
-      data.terms.map(({ definition }) => el("li", {}, definition)),
-    ),
+    el("summary", {}, `New terms: ${data.terms.map(({ term }) => term).join(", ")}`),
+    el("ul", {}, data.terms.map(defined)),
   );
   terms.open = !revealed();
   const again = el(
