@@ -60,7 +60,7 @@ def build(demo: Workspace) -> Lesson:
     return Lesson(
         demo.dataset,
         "This is one episode of few-shot classification. The top row is its support, with one picture of each of five "
-        "classes. The pictures down the side are queries. Try it yourself first: in each row, pick the query's class.",
+        "classes. The other pictures are queries. Try it yourself first: in each row, pick the query's class.",
         "ProtoNet gives each query the class whose prototype is nearest to the query's features. With one shot, "
         "how often is it right?",
         choices,

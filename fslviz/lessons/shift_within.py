@@ -101,7 +101,7 @@ def build(demo: Workspace) -> Lesson:
     )
     return Lesson(
         dataset,
-        "Our pictures come from three domains: clipart, icons and sketches. The query in the middle has the class of "
+        "Our pictures come from three domains: clipart, icons and sketches. The query here has the class of "
         "one support picture, and the domain of the other. So the support of its own class is shifted away from it.",
         "In such cases, how often is the query nearer to the support picture of its own class?",
         choices,
