@@ -118,7 +118,7 @@ EVERY_PAGE = [
     "data",
     "classify",
     "train",
-    *(f"learn?lesson={number}&choice=0" for number in LESSONS if number != WITH_UMAP),
+    *(f"learn?lesson={number}&choice=0" for number in range(1, len(LESSONS) + 1) if number != WITH_UMAP),
 ]
 UNREADABLE = (Path(__file__).parent / "unreadable_text.js").read_text(encoding="utf-8").partition("\n")[2]
 
