@@ -3,7 +3,6 @@
 import io
 import json
 import subprocess
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ from PIL import Image
 import fslviz
 from fslviz.analysis.classification.jobs import Job
 from fslviz.analysis.classification.session import LabellingSession
+from fslviz.data.unlabelled import ToClassify
 from fslviz.figures import charts, failures, grids
 from fslviz.figures.changes import changed_heat
 from fslviz.figures.found_styles import style_gallery
@@ -32,9 +32,7 @@ def figures(demo, hub):
     results = [demo.run(method, episode) for method in ("protonet", "gpn")]
     outsiders = demo.episode(queries=2, outsiders=3)
     done = fslviz.classify({"a": [[1.0, 0.1]], "b": [[0.0, 1.0]]}, [[0.1, 0.8], [0.6, 0.6], [1.0, 0.2]])
-    session = LabellingSession(
-        Job({"id": "test"}, None), SimpleNamespace(dataset=done.workspace.dataset, episode=done.episode)
-    )
+    session = LabellingSession(Job({"id": "test"}, None), ToClassify(done.workspace.dataset, done.episode))
     return [
         fslviz.episode_board(demo, episode),
         fslviz.episode_board(demo, outsiders, demo.run("mixture", outsiders)),

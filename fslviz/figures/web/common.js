@@ -60,7 +60,7 @@ export const errorMark = () => el("span.fv-mark.fv-wrong", { "aria-label": "wron
 export const truthDot = (kind) =>
   el("span.fv-dot", { "aria-label": `it is ${kind.name}`, style: { "--truth": kind.colour } });
 export const mistakeKey = () => [
-  el("span", {}, "A frame is the label given."),
+  el("span", {}, "A frame shows the class that was chosen."),
   el("span", {}, errorMark(), "wrong; the dot is its true class"),
 ];
 export const outsiderMark = () => el("span.fv-mark.fv-outsider", { "aria-label": "outsider" }, "∅");

@@ -79,7 +79,7 @@ export function prototypeMap(/** @type {Lam} */ data) {
       key(svg("path", { d: diamond }), "knowledge"),
       key(svg("circle", { r: 9, style: { fill: "currentColor" } }), "prototype"),
       key(svg("rect", { x: -9, y: -9, width: 18, height: 18, rx: 3, "stroke-width": 4 }), "support mean"),
-      el("span", {}, "A frame is the label given."),
+      el("span", {}, "A frame shows the class that was chosen."),
       term("About this map", plane),
     ),
   );

@@ -26,7 +26,7 @@ export function factorGraph(root, /** @type {Player} */ data, { hover, click }) 
         ),
       ),
       key("■", term("Nearest neighbours (KNN)", "A factor that favours giving two similar images the same label.")),
-      el("span", {}, "A frame is the label given."),
+      el("span", {}, "A frame shows the class that was chosen."),
       data.labelled && el("span", {}, errorMark(), "wrong"),
     ),
   );
