@@ -3,6 +3,7 @@
 `st.query_params` is only read. Each write to it would make a new entry in the history, and so trap Back.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -11,6 +12,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.assets import component_script
+from fslviz.app.callbacks import guarded
+from fslviz.app.visit import visit
 
 LONGEST_FROM_A_FIGURE = 1000  # characters
 _KEY = "address bar"
@@ -27,9 +30,22 @@ class News:
     chosen: list[tuple[int, Any, str, str]] = field(default_factory=list)  # (serial, name, value, subject)
 
 
-def listen() -> None:
-    """Call this outside the pages, so that the component's state outlasts a change of page."""
-    _COMPONENT(key=_KEY, on_news_change=lambda: None)
+def listen(on_drawing: Callable[[dict[str, Any]], None]) -> None:
+    """Call this outside the pages, so that the component's state outlasts a change of page.
+
+    `on_drawing` gets a drawing that the tab has kept from before a reload, or a restart of the server.
+    """
+
+    def restore() -> None:
+        if report := st.session_state.get(_KEY, {}).get("drawing"):
+            on_drawing(report)
+
+    _COMPONENT(
+        key=_KEY,
+        data={"listener": {"visit": visit().id, "removed": visit().removed_drawing}},
+        on_news_change=guarded(lambda: None),
+        on_drawing_change=guarded(restore),
+    )
     _rerun_on_reconnecting()
 
 

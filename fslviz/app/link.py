@@ -15,6 +15,7 @@ from urllib.parse import parse_qsl
 import streamlit as st
 
 from fslviz.app import address_bar
+from fslviz.app.callbacks import guarded
 from fslviz.app.pages import path_of
 from fslviz.app.parameters import FIGURE_HABITS, FIGURE_POSITIONS, OF_PAGE, Parameter
 from fslviz.app.visit import visit
@@ -147,7 +148,7 @@ class Link:
             if (address.turn, address.page) == (turn, self.path) and key in st.session_state:
                 self.want_all({name: encode(st.session_state[key])} | dict.fromkeys(resets))
 
-        return {"key": key, "on_change": changed}
+        return {"key": key, "on_change": guarded(changed)}
 
     def figure_state(self, *names: Parameter, subject: str = "") -> FigureState:
         """For a page's main figure. Each `subject`, such as an episode or a lesson, has its own positions."""

@@ -1,5 +1,6 @@
 """A labelling job that a visitor has open on `/classify`, with the results that are kept between clicks."""
 
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
@@ -22,3 +23,13 @@ class OpenJob:
     def _start(self, workspace: Workspace, method: str | None, lam: float | None) -> Classification:
         given, options = self.session.given, dict[str, Any]({} if lam is None else {"lam": lam})
         return begin(workspace, given.episode, given.originals, method or DEFAULT_METHOD, **options)
+
+
+@dataclass
+class Inside:
+    """A job that the other pages show, with the method that was chosen when **Look inside** was used."""
+
+    session: LabellingSession
+    start: Classification
+    pictures: str | None  # as the link names it, if the job is stored
+    events: int | None = None  # how many of the job's events those pages have been given

@@ -2,6 +2,7 @@
 
 from functools import partial
 from importlib import import_module
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -39,12 +40,18 @@ def run() -> None:
     chosen, unseen = st.navigation(pages, position="top"), st.container(key="unseen-app")
     with unseen:
         st.html(WEB / "shell.css")
-        address_bar.listen()
+        address_bar.listen(_restore_drawing)
     if next_page := visit().next_page:
         address_bar.send(unseen, page=path_of(next_page))
         visit().next_page = None
     else:
         chosen.run()
+
+
+def _restore_drawing(report: dict[str, Any]) -> None:
+    from fslviz.app.sidebar.drawing import take_drawing  # which loads torch
+
+    take_drawing(report)
 
 
 def _page(view: str) -> None:
@@ -57,6 +64,9 @@ def _page(view: str) -> None:
         heading.subheader(PAGES[view].question, anchor=False, width="stretch")
     invited = invitation_button(row)
     presentation_button(row, link, on_show)
+    mistakes = st.empty()
+    if visit().mistakes:
+        mistakes.warning("\n\n".join(map(plain, dict.fromkeys(visit().mistakes))))
     with page_jobs():
         try:
             with working():
@@ -64,6 +74,7 @@ def _page(view: str) -> None:
         except FslvizError as error:
             st.warning(plain(str(error)))
     link.finish(whole)
+    visit().mistakes.clear()  # Only now, because a run that is overtaken may never be seen.
     if invited:
         invitation(link)
 
@@ -76,8 +87,8 @@ def _body(view: str, link: Link, heading: DeltaGenerator) -> bool:
 
     use_cores(0)
     visit().pictured = None
-    if link.wanted("data") == OWN_PICTURES and not visit().own_pictures and view != "classify":
-        import_module("fslviz.app.views.classify").restore_own_pictures(link)
+    if link.wanted("data") == OWN_PICTURES and view != "classify":
+        import_module("fslviz.app.views.classify").update_own_pictures(link)
     show = import_module(f"fslviz.app.views.{view}").show
     if not PAGES[view].about_an_episode:
         show(link, heading)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from fslviz.analysis.classification.jobs import Job
     from fslviz.app.datasets import Request
-    from fslviz.app.open_job import OpenJob
+    from fslviz.app.open_job import Inside, OpenJob
     from fslviz.data.episodes.episode import Episode
     from fslviz.errors import FslvizError
     from fslviz.figures.closer import Closer
@@ -44,11 +44,21 @@ class LinkState:
 
 @dataclass
 class Drawing:
-    key: str
+    id: str  # the same from stroke to stroke
+    key: str  # the tag of its episode
     picture: "Image"
     way: int
     as_support: bool
-    made: "tuple[Workspace, tuple[Workspace, Episode]] | None" = None  # for that workspace
+    made: "tuple[Hashable, tuple[Workspace, Episode]] | None" = None  # for a workspace and outsiders
+
+
+@dataclass
+class WhatIfs:
+    """The states that an episode has been through in What if, for Undo. The present one is last."""
+
+    episode: str = ""  # its tag
+    turn: str = ""  # in which the present state was shown
+    states: list[dict[Parameter, str | None]] = field(default_factory=list)
 
 
 @dataclass
@@ -58,6 +68,7 @@ class Visit:
     next_page: str | None = None
     jobs_asked: set[Hashable] = field(default_factory=set)  # by the page, as keys
     stopped: bool = False  # The long work of the next run is not to start.
+    mistakes: list[str] = field(default_factory=list)  # from callbacks, until a page has shown them
     forms_used: int = 0  # in the keys of fields that must be empty again after use
 
     pictured: "Workspace | None" = (
@@ -66,11 +77,12 @@ class Visit:
     closers: "dict[str, Closer]" = field(default_factory=dict)  # by the figure's key
 
     drawing: Drawing | None = None  # private
-    drawings_removed: int = 0
+    removed_drawing: str = ""  # its id, so that the tab forgets it too
 
     # /diagnose
     loaded_episode: "Episode | None" = None  # from a file, until the sidebar has put it in the link
-    what_ifs: tuple[str | None, list[dict[Parameter, str | None]]] = (None, [])  # of an episode, for Undo
+    what_ifs: WhatIfs = field(default_factory=WhatIfs)
+    download: tuple[Hashable, str] | None = None  # the last one started: its key, and its settings in words
 
     # /data and /train
     refused: "tuple[Request, FslvizError] | None" = None
@@ -83,6 +95,7 @@ class Visit:
     job_to_open: "Job | None" = None
     open_job: "OpenJob | None" = None
     own_pictures: "tuple[Workspace, Episode] | None" = None  # the job, as other pages get it
+    inside: "Inside | None" = None  # what `own_pictures` is made from
     with_models: "Callable[..., Workspace] | None" = None
 
 

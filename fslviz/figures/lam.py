@@ -19,6 +19,7 @@ CANVAS = (680, 500)
 SUPPORT_SIZE = 46
 ROOMY_WAYS = 7
 NAME_BOX = (62, 40)
+OWN_ROOM = 2.6  # picture widths, for the ring around a visitor's own picture
 
 
 def lam_view(
@@ -59,9 +60,12 @@ def lam_view(
     halfway = (points[:ways] + points[ways : 2 * ways]) / 2 - [0, 10]
     boxes = np.array([(SUPPORT_SIZE + 6,) * 2, (22, 22), ((size + 4) / scale,) * 2, NAME_BOX]) * scale
     sizes = np.repeat(boxes, [ways, ways, len(episode.query), ways], axis=0)
+    data = image_payload(workspace.dataset, episode.classes, episode.rows, episode.edited)
+    own = np.flatnonzero([image.get("own") for image in data["images"][len(episode.support) :]])
+    sizes[2 * ways + own] = OWN_ROOM * size
     pinned = np.repeat([True, False, True], [2 * ways, len(episode.query), ways])
     points = spread(np.concatenate([points, halfway]), sizes, CANVAS, pinned)[:-ways].round(1)
-    data = image_payload(workspace.dataset, episode.classes, episode.rows, episode.edited) | {
+    data |= {
         "supports": len(episode.support),
         "canvas": CANVAS,
         "size": size,

@@ -106,3 +106,9 @@ def sharpness(task: Task, lam: float | Tensor) -> Tensor:
 def sweep(task: Task, lams: Tensor) -> Tensor:
     """Compute GPN's labels for many values of λ at once, as (λs, episodes, queries)."""
     return scores(task.rescaled(), lams.view(-1, 1, 1, 1)).argmax(-1)
+
+
+def sweep_probabilities(task: Task, lams: Tensor) -> Tensor:
+    """Compute GPN's probabilities for many values of λ at once, as (λs, episodes, queries, ways)."""
+    task, lams = task.rescaled(), lams.view(-1, 1, 1, 1)
+    return (TEMPERATURE * sharpness(task, lams) * scores(task, lams)).softmax(-1)

@@ -100,6 +100,30 @@ def test_from_a_form_that_outlasts_another_page_to_the_player(page, app, browser
     expect(page.locator(".fv-ask")).to_be_visible()
 
 
+def test_look_inside_follows_later_answers(page, app):
+    page.goto(f"{app}/classify")
+    fill_in(page, {"cat": "cat", "bus": "bus"}, QUERIES)
+    classify(page)
+    page.get_by_role("button", name="Look inside").click()
+    page.get_by_role("button", name="Open in the GML player").click()
+    counter = page.locator(".fv-counter")
+    expect(counter).to_contain_text("1 / ")
+    settle(page)
+    before = counter.inner_text()
+    page.get_by_role("link", name="Classify").click()
+    after(page, 0)
+    for steps in (1, 2):
+        page.keyboard.press("1")
+        after(page, steps)
+    page.get_by_role("link", name="GML").click()
+    expect(counter).to_contain_text("1 / ")
+    settle(page)
+    now = counter.inner_text()
+    assert now != before
+    page.reload()  # which reads the stored job afresh
+    expect(counter).to_have_text(now)
+
+
 def test_keys_taps_undo_and_many_at_once(page, app):
     page.goto(f"{app}/classify")
     fill_in(page, {"cat": None, "bus": None}, QUERIES)

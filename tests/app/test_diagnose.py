@@ -75,6 +75,70 @@ def test_an_edit_travels_by_link_and_by_file_and_can_be_undone(page, app, tmp_pa
     expect(before).to_have_text(start)
 
 
+def edit_of(page, other_than=None):
+    """Wait until the link's edit is no longer `other_than`, and return it."""
+    page.wait_for_function(
+        "old => new URLSearchParams(location.search).get('images') !== old", arg=other_than
+    )
+    settle(page)
+    return query_of(page).get("images")
+
+
+@pytest.mark.parametrize("place", ["0.0", "0.add"])
+def test_a_suggestion_that_is_clicked_again_makes_one_edit(page, app, place):
+    address = f"{app}/{RUN}&view=what-if&episode=2&method=gpn&support_image={place}"
+    suggestion = page.locator("button.fv-captioned").first
+    visit(page, address)
+    suggestion.click()
+    once = edit_of(page)
+
+    visit(page, address)
+    entries = page.evaluate("history.length")
+    # The first click's answer may arrive at any moment among these.
+    suggestion.evaluate("each => [0, 30, 80, 150].forEach(delay => setTimeout(() => each.click(), delay))")
+    assert edit_of(page) == once
+    suggestion.dispatch_event("click", {"detail": 2})  # the rest of a double click, on the new suggestions
+    settle(page)
+    assert (query_of(page)["images"], page.evaluate("history.length")) == (once, entries + 1)
+    page.get_by_role("button", name="Undo").dblclick(delay=30)
+    assert edit_of(page, once) is None
+    expect(page.get_by_test_id("stAlert")).to_have_count(0)
+
+
+def test_undo_after_back_goes_further_back(page, app):
+    visit(page, f"{app}/{RUN}&view=what-if&episode=2&method=gpn&support_image=0.add")
+    undo, edits = page.get_by_role("button", name="Undo"), [None]
+    for _ in range(2):
+        page.locator("button.fv-captioned").first.click()
+        edits.append(edit_of(page, edits[-1]))
+    added = page.locator("[data-side=After] [data-differs]")
+    expect(added).to_have_count(2)
+    page.go_back()
+    expect(added).to_have_count(1)
+    settle(page)
+    undo.click()
+    assert edit_of(page, edits[1]) is None
+    expect(undo).to_be_disabled()
+
+
+def test_a_report_outlasts_a_change_of_its_settings(page, app):
+    visit(
+        page, f"{app}/diagnose?view=why&episodes=20&methods=protonet,gpn&method=gpn&lam=0.3&queries=2&way=2"
+    )
+    page.get_by_role("button", name="Keep").click()
+    page.get_by_role("button", name="Report on the run").click()
+    expect(page.get_by_text("Making the report")).to_be_visible()
+    page.keyboard.press("Escape")
+    choose(page, "Method", "ProtoNet")
+    expect(page.get_by_test_id("stMain")).to_contain_text(
+        "GPN, ProtoNet on 20 episodes of demo, with λ = 0.3."
+    )
+    expect(page.get_by_role("button", name="Download the earlier report")).to_be_visible(timeout=120_000)
+    choose(page, "Method", "GPN")
+    expect(page.get_by_role("button", name="Download the report")).to_be_visible()
+    expect(page.get_by_role("button", name="Download the earlier report")).to_have_count(0)
+
+
 def test_a_link_to_data_that_has_changed_says_so(page, app):
     visit(page, f"{app}/?data=demo&version=000000&images=abcdef_1.2.3")
     expect(page.get_by_test_id("stSidebar")).to_contain_text("The data has changed")

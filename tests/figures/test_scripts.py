@@ -33,7 +33,8 @@ def figures(demo, hub):
     outsiders = demo.episode(queries=2, outsiders=3)
     done = fslviz.classify({"a": [[1.0, 0.1]], "b": [[0.0, 1.0]]}, [[0.1, 0.8], [0.6, 0.6], [1.0, 0.2]])
     session = LabellingSession(
-        Job({"id": "test"}, None), SimpleNamespace(dataset=done.workspace.dataset, episode=done.episode)
+        Job({"id": "test"}, None),
+        SimpleNamespace(dataset=done.workspace.dataset, episode=done.episode, originals=None),
     )
     return [
         fslviz.episode_board(demo, episode),
@@ -51,7 +52,7 @@ def figures(demo, hub):
         style_gallery(demo),
         *(fslviz.heat_map(demo, episode, 0, method) for method in ("gpn", "gml")),
         changed_heat(run.compare("protonet", "gml"), fixed=True),
-        Widget("pad", {"classes": class_styles(demo.dataset, episode.classes), "key": ""}),
+        Widget("pad", {"classes": class_styles(demo.dataset, episode.classes), "key": "", "removed": ""}),
         newcomer_view(
             *(both := joined(demo, episode, demo.dataset.picture(0, 128), 0, False)),
             both[0].methods(),

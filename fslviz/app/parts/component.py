@@ -11,6 +11,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.assets import component_script
+from fslviz.app.callbacks import guarded
 from fslviz.app.link import FigureState
 from fslviz.app.looks import CLOSERS
 from fslviz.app.visit import visit
@@ -74,7 +75,7 @@ def show_widget(
         "look": _look_address(key, figure),
     }
     more = {"figure": figure.text, "linked": state and asdict(state), "exported": exported}
-    return _FIGURE(key=key, data=data | more, on_report_change=reported).get("report")
+    return _FIGURE(key=key, data=data | more, on_report_change=guarded(reported)).get("report")
 
 
 def _look_address(key: str, figure: Packed) -> str | None:

@@ -8,6 +8,7 @@ from weakref import WeakSet
 
 import streamlit as st
 
+from fslviz.app.callbacks import guarded
 from fslviz.app.datasets import DATASETS
 from fslviz.app.parts.component import Packed, show_widget
 from fslviz.app.parts.styles import with_styles, with_styles_if_embedded
@@ -98,7 +99,11 @@ def first_look(unfinished: Unfinished) -> None:
         if first in _paused:
             st.write("Stopped. The images that are done are kept.")
             st.button(
-                "Go on", type="primary", icon=":material/play_arrow:", on_click=_paused.discard, args=(first,)
+                "Go on",
+                type="primary",
+                icon=":material/play_arrow:",
+                on_click=guarded(_paused.discard),
+                args=(first,),
             )
             return
         _progress(start_embedding(key, unfinished.work, unfinished.checking), workspace)
@@ -115,7 +120,7 @@ def _progress(job: BackgroundJob, workspace: Workspace) -> None:
     with st.container():
         watch(job)
         st.caption("The steps are to check the files, to embed them, and then any styles and class names.")
-    st.button("Stop", icon=":material/pause:", on_click=_pause, args=(workspace,))
+    st.button("Stop", icon=":material/pause:", on_click=guarded(_pause), args=(workspace,))
 
 
 def _source_of_episode(unfinished: Unfinished) -> Workspace:

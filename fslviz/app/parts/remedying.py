@@ -70,7 +70,6 @@ def apply(remedy: Proposal, found: Remedies, scene: Scene, link: Link) -> None:
         "before_run": earlier_run.as_text(found.run, dataset, [label for label, _ in (*senses, *wordings)]),
     }
     link.want_all(wanted)
-    st.rerun()
 
 
 def remedy_hint(place: DeltaGenerator, scene: Scene, methods: list[str], link: Link) -> None:

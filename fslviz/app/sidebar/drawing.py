@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from fslviz.app.callbacks import guarded
 from fslviz.app.sidebar.editing import tag_of
 from fslviz.app.visit import Drawing, visit
 from fslviz.data.episodes.episode import Episode
@@ -16,32 +17,30 @@ from fslviz.workspace.joining import joined
 _SIDE, _MOST_CHARACTERS = 224, 400_000
 
 
-def pad_key(workspace: Workspace, episode: Episode) -> str:
-    """A drawing lapses with its episode."""
-    return f"{tag_of(workspace.dataset, episode)} {visit().drawings_removed}"
-
-
 def take_drawing(report: dict[str, Any]) -> None:
     """From `pad.js`, which sends nothing larger than is allowed here."""
     visit().drawing = None
     try:
         content = b64decode((report["picture"] or "")[:_MOST_CHARACTERS].partition(",")[2])
-        if content and pixels_in(content) <= _SIDE**2:
+        name = str(report["id"])[:40]
+        if content and name != visit().removed_drawing and pixels_in(content) <= _SIDE**2:
             visit().drawing = Drawing(
-                report["key"], decode(content, _SIDE), int(report["way"]), bool(report["support"])
+                name, report["key"], decode(content, _SIDE), int(report["way"]), bool(report["support"])
             )
     except (FslvizError, ValueError, TypeError, KeyError):
         st.toast("That picture could not be read.")
 
 
 def with_drawing(workspace: Workspace, episode: Episode) -> tuple[Workspace, Episode] | None:
+    """Return the episode with the visitor's drawing in it, if the drawing was made for this episode."""
     drawing = visit().drawing
-    if not drawing or drawing.key != pad_key(workspace, episode):
+    if not drawing or drawing.key != tag_of(workspace.dataset, episode):
         return None
-    if not drawing.made or drawing.made[0] != workspace:
+    made_for = workspace, episode.outsiders.tobytes()  # Only the board has outsiders.
+    if not drawing.made or drawing.made[0] != made_for:
         try:
             drawing.made = (
-                workspace,
+                made_for,
                 joined(workspace, episode, drawing.picture, drawing.way, drawing.as_support),
             )
         except FslvizError:
@@ -51,9 +50,9 @@ def with_drawing(workspace: Workspace, episode: Episode) -> tuple[Workspace, Epi
 
 def drawing_notice() -> None:
     def remove() -> None:
-        visit().drawing = None
-        visit().drawings_removed += 1
+        if drawing := visit().drawing:
+            visit().drawing, visit().removed_drawing = None, drawing.id
 
     with st.container(border=True, gap="xxsmall"):
         st.caption("Your picture is in this episode. Only you see it, and Diagnose leaves it out.")
-        st.button("Remove it", type="tertiary", icon=":material/ink_eraser:", on_click=remove)
+        st.button("Remove it", type="tertiary", icon=":material/ink_eraser:", on_click=guarded(remove))

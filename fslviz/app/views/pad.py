@@ -10,13 +10,14 @@ from fslviz.analysis.heat.seeing import embedder_of
 from fslviz.app.link import Link
 from fslviz.app.parts.component import show_widget
 from fslviz.app.parts.text import plain
-from fslviz.app.sidebar import Scene, run_at
-from fslviz.app.sidebar.drawing import pad_key, take_drawing
+from fslviz.app.sidebar import Scene
+from fslviz.app.sidebar.drawing import take_drawing
+from fslviz.app.sidebar.editing import tag_of
 from fslviz.app.visit import visit
 from fslviz.data.answers import Answers
 from fslviz.data.episodes.files import episode_of
 from fslviz.features.downloads import download_notice
-from fslviz.figures.newcomer import newcomer_view
+from fslviz.figures.newcomer import labels_by_lam, newcomer_view
 from fslviz.figures.style import class_styles
 from fslviz.figures.widget import Widget
 from fslviz.workspace import BoundMethod, Workspace
@@ -28,13 +29,16 @@ def pad(scene: Scene, methods: list[str], link: Link) -> None:
     with st.empty():
         if notice := download_notice(map(embedder_of, workspace.in_use)):
             st.info(plain(f"The pad runs the networks on your drawing. {notice}"), icon=":material/download:")
-        prepare_for_pictures(workspace)
-        st.empty()
+        try:
+            prepare_for_pictures(workspace)
+        finally:
+            st.empty()
     left, right = st.columns([1, 2.4])
     with left:
         data = {
             "classes": class_styles(workspace.dataset, episode.classes),
-            "key": pad_key(workspace, episode),
+            "key": tag_of(workspace.dataset, episode),
+            "removed": visit().removed_drawing,
         }
         show_widget(Widget("pad", data), take_drawing)
     with right:
@@ -57,18 +61,12 @@ def pad(scene: Scene, methods: list[str], link: Link) -> None:
         ]
         bound = private.methods(able or ["protonet"], lam=scene.lam)
         rows = tuple(episode.support.tolist()), tuple(episode.query.tolist())
-        before = (
-            {name: _right(workspace, *rows, name, scene.lam) for name in bound}
-            if drawing.as_support
-            else None
-        )
+        before = {name: _right(workspace, *rows, name) for name in bound} if drawing.as_support else None
         show_widget(newcomer_view(private, joined, bound, scene.lam, before), state=link.figure_state("lam"))
 
 
 @lru_cache(64)
-def _right(
-    workspace: Workspace, support: tuple[int, ...], query: tuple[int, ...], method: str, lam: float | str
-) -> int:
+def _right(workspace: Workspace, support: tuple[int, ...], query: tuple[int, ...], method: str) -> list[int]:
     """Without the drawing, which stays the same from stroke to stroke."""
     episode = episode_of(workspace.dataset, np.array(support), np.array(query), edited=False)
-    return int(run_at(lam, workspace, method, episode).correct.sum())
+    return (labels_by_lam(workspace.method(method), episode) == episode.query_labels).sum(1).tolist()

@@ -1,9 +1,12 @@
 // The browser's end of the link. It writes the server's answers and the figures' choices into the address bar,
 // and tells the server of Back, Forward and those choices through the state of a component.
 
+import { keptDrawing, reportOf } from "../../figures/web/kept-drawing.js";
+
 const PAUSE = 200; // ms between writes. Safari allows 100 in 10 s.
 
 let visit = "";
+let visitWithDrawing = ""; // the last one that was offered the tab's drawing
 /** Changes with each Back and Forward. What the server made in another turn is out of date. */
 let turn = "";
 let opened = ""; // the query with which the turn began
@@ -98,12 +101,25 @@ function goTo(page) {
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
+/** A new visit gets the tab's drawing on any page, and then opens the link again, since it may be about the drawing. */
+function listen(component) {
+  const { listener } = component.data;
+  const [drawing, isNew] = [keptDrawing(listener.removed), visitWithDrawing !== listener.visit];
+  setStateValue = component.setStateValue;
+  visitWithDrawing = listener.visit;
+  if (!isNew || !drawing?.picture) return;
+  visit = listener.visit;
+  beginTurn();
+  tellServer();
+  component.setTriggerValue("drawing", reportOf(drawing));
+}
+
 /** The component, in each of its uses in `address_bar.py`. */
 export default function (component) {
   const { answer, page } = component.data ?? {};
   if (answer) receive(answer);
   else if (page !== undefined) goTo(page);
-  else setStateValue = component.setStateValue;
+  else listen(component);
 }
 
 addEventListener("popstate", (event) => event.isTrusted && beginTurn());

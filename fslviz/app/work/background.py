@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from fslviz.app.callbacks import guarded
 from fslviz.app.parts.text import plain
 from fslviz.app.visit import visit
 from fslviz.app.work.cores import use_cores
@@ -144,15 +145,24 @@ def watch(job: BackgroundJob) -> None:
     st.progress(job.share_done, plain(busy) if job.done < job.total else between)
 
 
-def start_download(key: Hashable, make: Callable[[], str]) -> None:
+def start_download(key: Hashable, settings: str, make: Callable[[], str]) -> None:
     """Unlike a page's jobs it goes on when the page is left. It takes the place of this visitor's last one."""
     mine = _DOWNLOADS, _visitor()
     JOBS.release(lambda owner, job: owner == mine and job.key != key)
     _ask(mine, _DOWNLOADS, key, make, megabytes=7)
+    visit().download = key, settings
 
 
 def offer_download(key: Hashable, title: str, file_name: str) -> None:
-    """Its progress or its button, if anybody has started it. Streamlit drops a deferred download after 180 s."""
+    """Show the download for the present settings if anybody has started it, and this visitor's own in any case."""
+    _offer(key, title, file_name)
+    if (own := visit().download) and own[0] != key:
+        about = f"This {title} is for the settings that you had when you asked for it: {own[1]}."
+        _offer(own[0], f"earlier {title}", file_name, about)
+
+
+def _offer(key: Hashable, title: str, file_name: str, about: str = "") -> None:
+    """Show a job's progress, or its button. Streamlit drops a deferred download after 180 s."""
     job, mine = JOBS.find(_DOWNLOADS, key), (_DOWNLOADS, _visitor())
     if job is None:
         return
@@ -163,8 +173,10 @@ def offer_download(key: Hashable, title: str, file_name: str) -> None:
             st.download_button(
                 label, lambda: content, file_name, type="primary", icon=icon, on_click="ignore"
             )
-            return
-        with st.container():
-            _watch(job, f"Making the {title}. You can leave this page meanwhile. ", True, None)
-        if mine in job.owners:
-            st.button("Cancel", on_click=JOBS.release, args=(lambda owner, _: owner == mine,))
+        else:
+            with st.container():
+                _watch(job, f"Making the {title}. You can leave this page meanwhile. ", True, None)
+            if mine in job.owners:
+                st.button("Cancel", on_click=guarded(JOBS.release), args=(lambda owner, _: owner == mine,))
+    if about:
+        st.caption(plain(about), text_alignment="center")

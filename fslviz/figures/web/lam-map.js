@@ -11,10 +11,12 @@ export function prototypeMap(/** @type {Lam} */ data) {
     svg("rect.fv-frame", { x: -side / 2, y: -side / 2, width: side, height: side, rx: 5 }),
     svg("image", { href: images[index].src, x: 2 - side / 2, y: 2 - side / 2, width: side - 4, height: side - 4 }),
   ];
-  const mark = (kind, glyph) =>
+  const isOwn = (query) => images[supports + query].own;
+  const sideOf = (query) => (isOwn(query) ? 1.5 * size : size);
+  const mark = (kind, glyph, side) =>
     svg(
       `g.fv-${kind}-mark`,
-      { transform: at([size / 2 - 1, 1 - size / 2]) },
+      { transform: at([side / 2 - 1, 1 - side / 2]) },
       svg("circle", { r: Math.min(7, size / 3) }),
       svg("text", { y: 3.5 }, glyph),
     );
@@ -24,12 +26,12 @@ export function prototypeMap(/** @type {Lam} */ data) {
     svg(
       "g.fv-query",
       { transform: at(point), "data-image": supports + query },
-      picture(supports + query, images[supports + query].own ? 1.5 * size : size),
+      picture(supports + query, sideOf(query)),
     ),
   );
   // A layer of their own, so that no picture covers a neighbour's mark.
-  const marks = data.queries.map((point) =>
-    svg("g.fv-marks", { transform: at(point) }, mark("wrong", "✗"), mark("fixed", "✓")),
+  const marks = data.queries.map((point, query) =>
+    svg("g.fv-marks", { transform: at(point) }, mark("wrong", "✗", sideOf(query)), mark("fixed", "✓", sideOf(query))),
   );
   arrowKeysAmong(pictures);
   const tracks = classes.map((kind, way) => {
@@ -69,8 +71,11 @@ export function prototypeMap(/** @type {Lam} */ data) {
       spokes,
       pictures,
       tracks,
-      pictures.filter((_, query) => images[supports + query].own), // on top
       marks,
+      // The visitor's own picture goes on top, where no mark but its own can lie over it.
+      range(pictures.length)
+        .filter(isOwn)
+        .flatMap((query) => [pictures[query], marks[query]]),
       prototypes,
     ),
     el(

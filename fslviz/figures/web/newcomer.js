@@ -37,11 +37,7 @@ export function draw(root, /** @type {Newcomer} */ data, /** @type {Host} */ hos
       el(".fv-heading", {}, el("span.fv-symbol", {}, each.title)),
       (query < 0 ? asSupport : asQuery)(each),
     );
-  const agreeing = data.verdicts.filter(({ label }) => !isMistake(data, image, label)).length;
-  const lead =
-    query < 0
-      ? `Your picture is now an example of “${truth.name}”.`
-      : `${agreeing} of ${data.verdicts.length} methods see your picture as “${truth.name}”.`;
+  const [lead, cards] = [el(".fv-lead"), el(".fv-verdicts")];
 
   // The slider's track has the colour of GPN's answer at each λ.
   const stops = labels.map((each, at) => `${classes[each[query]]?.colour} ${at}% ${at + 1}%`);
@@ -59,20 +55,17 @@ export function draw(root, /** @type {Newcomer} */ data, /** @type {Host} */ hos
   });
   const [reading, map] = [el(".fv-reading", { "aria-live": "polite" }), prototypeMap(data)];
   const control = el(".fv-control", {}, el("span.fv-faint", {}, "names"), slider, el("span.fv-faint", {}, "examples"));
-  root.append(
-    el(
-      ".fv-screen",
-      {},
-      el(".fv-lead", {}, lead),
-      el(".fv-verdicts", {}, data.verdicts.map(verdict)),
-      reading,
-      control,
-      map.node,
-    ),
-  );
+  root.append(el(".fv-screen", {}, lead, cards, reading, control, map.node));
 
   function show() {
     const at = slider.valueAsNumber;
+    const verdicts = data.verdicts.map(({ answers, ...rest }) => ({ ...rest, ...(answers[at] ?? answers[0]) }));
+    const agreeing = verdicts.filter(({ label }) => !isMistake(data, image, label)).length;
+    lead.textContent =
+      query < 0
+        ? `Your picture is now an example of “${truth.name}”.`
+        : `${agreeing} of ${verdicts.length} methods see your picture as “${truth.name}”.`;
+    setChildren(cards, verdicts.map(verdict));
     const outcome =
       query < 0
         ? `gets ${rightAt(at)} of ${count} right`

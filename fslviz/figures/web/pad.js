@@ -1,11 +1,11 @@
 // A pad to draw on, or to put a photo on. Each finished stroke sends the picture. The tab keeps it for a reload.
 
 import { el, fill } from "./common.js";
+import { keepDrawing, keptDrawing, reportOf } from "./kept-drawing.js";
 
 const SIDE = 224; // of the picture that is sent
 const PEN = 0.035; // of the side
 const LEAST_EXTENT = 0.5; // A doodle is enlarged to fill the picture, as the demo's are, but a dot is not.
-const STORAGE = "fslviz pad";
 
 function paint(canvas, strokes, photo, { left, top, extent } = { left: 0, top: 0, extent: 1 }) {
   const context = Object.assign(canvas.getContext("2d"), { fillStyle: "#fff", lineCap: "round", lineJoin: "round" });
@@ -37,8 +37,8 @@ async function squareOf(file) {
 }
 
 export function draw(root, /** @type {Pad} */ data, /** @type {Host} */ host) {
-  const stored = JSON.parse(sessionStorage.getItem(STORAGE) ?? "{}");
-  const state = stored.key === data.key ? stored : { key: data.key, way: 0, support: false, strokes: [], photo: null };
+  const [kept, id] = [keptDrawing(data.removed), Math.random().toString(36).slice(2)];
+  const state = kept?.key === data.key ? kept : { id, key: data.key, way: 0, support: false, strokes: [], photo: null };
   const canvas = el("canvas", { width: 2 * SIDE, height: 2 * SIDE, role: "img", "aria-label": "The drawing pad" });
   const fault = el(".fv-faint", { role: "alert" });
   let photo = null;
@@ -52,13 +52,15 @@ export function draw(root, /** @type {Pad} */ data, /** @type {Host} */ host) {
     }
     paint(canvas, state.strokes, photo);
     roles.forEach((button, place) => button.setAttribute("aria-pressed", String(state.support === Boolean(place))));
-    sessionStorage.setItem(STORAGE, JSON.stringify(state));
+    // Merely showing a blank pad must leave another episode's drawing in place, as it does on the server.
     if (!changes && !photo && !state.strokes.length) return;
     const box = photo ? undefined : boxAround(state.strokes);
     const sent =
       (photo || state.strokes.length > 0) &&
       paint(el("canvas", { width: SIDE, height: SIDE }), state.strokes, photo, box);
-    host.report({ key: data.key, way: state.way, support: state.support, picture: sent ? sent.toDataURL() : null });
+    state.picture = sent ? sent.toDataURL() : null;
+    keepDrawing(state);
+    host.report(reportOf(state));
   }
 
   function follow(event) {

@@ -6,7 +6,8 @@ export function draw(root, /** @type {Strip} */ data, /** @type {Host} */ host) 
   const item = (caption, index) =>
     el(
       host.report && data.picks.length ? "button.fv-captioned" : ".fv-captioned",
-      { onclick: () => data.picks.length && host.report?.({ pick: data.picks[index] }) },
+      // By the second click of a double click, another picture may be in this place.
+      { onclick: ({ detail }) => detail < 2 && data.picks.length && host.report?.({ pick: data.picks[index] }) },
       tile(data, index, "var(--fv-line)"),
       el("span", {}, data.classes[data.images[index].truth].name),
       el("span.fv-faint", {}, caption),

@@ -122,12 +122,16 @@ interface Lam extends EpisodePictures {
 
 interface Newcomer extends Lam {
   image: number;
-  /** `label`, `sure` and `step` are those of a query, and `before` is for a support image. */
-  verdicts: { title: string; label: number; sure: number; step: number | null; right: number; before: number | null }[];
+  /** GPN has an answer for each λ, and the others have one. `before` is for a support image. */
+  verdicts: {
+    title: string;
+    step: number | null;
+    answers: { label: number; sure: number; right: number; before: number | null }[];
+  }[];
 }
 
-/** `key` changes when the drawing lapses. */
-type Pad = { classes: ClassStyle[]; key: string };
+/** `key` names the episode, and `removed` is the id of a drawing that the visitor has removed from it. */
+type Pad = { classes: ClassStyle[]; key: string; removed: string };
 
 interface Step {
   variable: number;

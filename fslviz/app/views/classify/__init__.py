@@ -9,10 +9,11 @@ from fslviz.analysis.classification import DEFAULT_METHOD
 from fslviz.analysis.classification.jobs import Job, Progress, stored_jobs
 from fslviz.analysis.classification.opening import workspace_for
 from fslviz.app.access import on_this_machine
+from fslviz.app.callbacks import guarded
 from fslviz.app.link import Link
-from fslviz.app.open_job import OpenJob
+from fslviz.app.open_job import Inside, OpenJob
 from fslviz.app.parts.text import plain
-from fslviz.app.views.classify.answering import answering, as_episode
+from fslviz.app.views.classify.answering import answering, as_episode, fits_an_episode
 from fslviz.app.views.classify.form import job_form
 from fslviz.app.views.classify.uploads import forget_pictures
 from fslviz.app.visit import visit
@@ -84,14 +85,18 @@ def _started(job: Job) -> OpenJob:
     return opened
 
 
-def restore_own_pictures(link: Link) -> None:
-    """For a link to another page that shows a stored job's pictures."""
-    job_id, _, method = (link.wanted("pictures") or "").partition(":")
-    if job_id and on_this_machine():
+def update_own_pictures(link: Link) -> None:
+    """Give another page the job as it stands now. A link may name a stored job that is not open."""
+    own, wanted = visit(), link.wanted("pictures")
+    if wanted and on_this_machine() and not (own.inside and own.inside.pictures == wanted):
+        job_id, _, method = wanted.partition(":")
         opened = _started(Job.stored(job_id))
         known = method if method in opened.workspace.method_names and method != DEFAULT_METHOD else None
-        done = opened.session.classification(opened.start(opened.workspace, known, None))
-        visit().own_pictures = as_episode(done)
+        own.inside = Inside(opened.session, opened.start(opened.workspace, known, None), wanted)
+    if (inside := own.inside) and inside.events != (events := len(inside.session.job.events())):
+        done = inside.session.classification(inside.start)
+        own.own_pictures = as_episode(done) if fits_an_episode(done) else None
+        inside.events = events
 
 
 def _opened(
@@ -125,7 +130,7 @@ def _drop_job(link: Link) -> None:
     if link.wanted("data") == OWN_PICTURES:
         link.forget("data")
     own = visit()
-    own.open_job = own.job_to_open = own.own_pictures = own.with_models = None
+    own.open_job = own.job_to_open = own.own_pictures = own.inside = own.with_models = None
 
 
 def _close(link: Link) -> None:
@@ -157,5 +162,9 @@ def _earlier_jobs(link: Link) -> None:
             with st.popover("Delete", type="tertiary", key=f"deleting {job.id}"):
                 about = "Your own folders are not touched."
                 st.button(
-                    "Delete its answers and uploads", f"delete {job.id}", about, job.delete, type="primary"
+                    "Delete its answers and uploads",
+                    f"delete {job.id}",
+                    about,
+                    on_click=guarded(job.delete),
+                    type="primary",
                 )

@@ -10,10 +10,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.analysis.classification import DEFAULT_METHOD, Classification
-from fslviz.analysis.classification.jobs import Job
 from fslviz.analysis.classification.session import LabellingSession
+from fslviz.app.callbacks import guarded
 from fslviz.app.link import Link
-from fslviz.app.open_job import OpenJob
+from fslviz.app.open_job import Inside, OpenJob
 from fslviz.app.pages import go_to
 from fslviz.app.parts.component import show_widget
 from fslviz.app.parts.controls import csv_button, menu
@@ -50,7 +50,7 @@ def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Calla
     if workspace.method(method).has_lam:
         lam = menu(heading, link, "classifier_lam", {each: f"λ: {each}" for each in _LAMS}, 110, label="λ")
     tools = heading.container(horizontal=True, vertical_alignment="center", width="content")
-    heading.button("Other pictures", icon=":material/restart_alt:", on_click=close)
+    heading.button("Other pictures", icon=":material/restart_alt:", on_click=guarded(close))
     for reason in filter(
         None, [opened.fault, _DELETED if session.job.deleted else "", *session.refusals_to_tell()]
     ):
@@ -83,7 +83,7 @@ def answering(opened: OpenJob, link: Link, heading: DeltaGenerator, close: Calla
     show_widget(labelling_view(session, done, group, page, goal, opened.large_picture), on_report)
     with tools:
         _meanings(session, done)
-        _look_inside(done, link, lam, session.job)
+        _look_inside(session, start, done, link, lam)
         exports(session, done)
         csv_button(tools, "Labels", done.table, primary=True)
     _notes(session, done, workspace.method(method).needs_knowledge)
@@ -112,17 +112,26 @@ def as_episode(done: Classification) -> tuple[Workspace, Episode]:
     return workspace, replace(episode, query=episode.query[shown], query_labels=episode.query_labels[shown])
 
 
-def _look_inside(done: Classification, link: Link, lam: str, job: Job) -> None:
-    """The other pages get this job as it stands, with this method's settings."""
+def fits_an_episode(done: Classification) -> bool:
+    """Whether the job has a query, and support for every class, but no more support than the pages can show."""
     result = done.result
     known = np.concatenate([done.episode.support_labels, result.labels[done.by_person & ~result.aside]])
     open_ones = ~done.by_person & ~result.aside
+    return (
+        len(known) <= MOST_WAY * MOST_SHOT
+        and len(set(known)) >= len(done.episode.classes)
+        and bool(open_ones.any())
+    )
+
+
+def _look_inside(
+    session: LabellingSession, start: Classification, done: Classification, link: Link, lam: str
+) -> None:
+    """The other pages get this job with this method's settings, and follow its later answers."""
+    job, result = session.job, done.result
+    open_ones = ~done.by_person & ~result.aside
     with st.popover("Look inside", icon=":material/hub:"):
-        if (
-            len(known) > MOST_WAY * MOST_SHOT
-            or len(set(known)) < len(done.episode.classes)
-            or not open_ones.any()
-        ):
+        if not fits_an_episode(done):
             st.caption(
                 "The λ view and the GML player need a picture that is still to be labelled, and an example or an "
                 f"answer for every class. They take up to {MOST_WAY * MOST_SHOT} of those."
@@ -139,9 +148,11 @@ def _look_inside(done: Classification, link: Link, lam: str, job: Job) -> None:
             ("gml", "Open in the GML player", "hub"),
         ):
             if st.button(label, icon=f":material/{icon}:"):
-                visit().own_pictures = as_episode(done)
                 lasts = job.folder and not done.workspace.models
-                link.want("pictures", f"{job.id}:{result.method}" if lasts else None)
+                visit().inside = inside = Inside(
+                    session, start, f"{job.id}:{result.method}" if lasts else None
+                )
+                link.want("pictures", inside.pictures)
                 link.want_all(dict.fromkeys([*PLAYER_OPTIONS, "source", "backbone", "space", "pooling"]))
                 link.want_all({"data": OWN_PICTURES, "preset": preset, "lam": None if lam == AUTO else lam})
                 go_to(view)

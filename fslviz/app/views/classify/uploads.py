@@ -9,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 from streamlit.typing import UploadedFile
 
 from fslviz.app.access import VISITOR_MEGABYTES, VISITOR_MEGAPIXELS, VISITOR_PICTURES, on_this_machine
+from fslviz.app.callbacks import guarded
 from fslviz.app.parts.text import plain
 from fslviz.app.visit import visit
 from fslviz.data.files import Archive, Files, Uploads
@@ -40,7 +41,11 @@ def uploader(place: DeltaGenerator, label: str, **options: Any) -> list[Uploaded
             f"Remove {count_of(len(earlier), 'file')} from before: {some([each.name for each in earlier], 2)}"
         )
         place.button(
-            plain(text), f"remove {key}", on_click=earlier.clear, icon=":material/close:", type="tertiary"
+            plain(text),
+            f"remove {key}",
+            on_click=guarded(earlier.clear),
+            icon=":material/close:",
+            type="tertiary",
         )
     return [*earlier, *present]
 

@@ -50,7 +50,10 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
         if st.button("Report on the run", icon=":material/description:", help=about):
             for each in workspace.methods(reported).values():
                 each.prepare()  # Embedding and fitting have a bar that can stop them.
-            start_download(key, lambda: report(diagnosis_of(scene, reported, count)))
+            asked = f"{', '.join(map(title_of, reported))} on {count:,} episodes of {scene.data}"
+            if any(workspace.method(name).has_lam for name in reported):
+                asked += f", with λ = {scene.lam}"
+            start_download(key, asked, lambda: report(diagnosis_of(scene, reported, count)))
     with st.container():
         offer_download(key, "report", "report.html")
     whole_run = {"episodes": overview.episodes, "confusions": overview.confusions, "causes": overview.causes}

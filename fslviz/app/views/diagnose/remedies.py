@@ -3,6 +3,7 @@
 import streamlit as st
 
 from fslviz.analysis.suspects import suspect_labels
+from fslviz.app.callbacks import guarded
 from fslviz.app.link import Link
 from fslviz.app.parts.component import show_widget
 from fslviz.app.parts.controls import csv_button
@@ -18,7 +19,9 @@ def remedies(scene: Scene, method: str, episodes: int, link: Link) -> None:
     def show(searching: bool) -> None:
         if report := show_widget(remedy_list(found, searching, can_edit_classes(scene))):
             for each in (each for each in (*found, *found.offered) if each.name == report["pick"]):
-                apply(each, found, scene, link)
+                # During the search this runs in a fragment, outside the page's own `except`.
+                guarded(apply)(each, found, scene, link)
+                st.rerun()
 
     with st.container():
         if when_ready(

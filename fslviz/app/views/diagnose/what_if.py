@@ -6,6 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.analysis.edits import suggest_support, with_support_domain, with_support_image
+from fslviz.app.callbacks import guarded
 from fslviz.app.link import Link
 from fslviz.app.parameters import Parameter
 from fslviz.app.parts.component import show_widget
@@ -13,8 +14,7 @@ from fslviz.app.parts.controls import menu
 from fslviz.app.parts.text import plain
 from fslviz.app.sidebar import Scene
 from fslviz.app.sidebar.editing import encoded, tag_of
-from fslviz.app.visit import visit
-from fslviz.data.episodes.episode import Episode
+from fslviz.app.visit import WhatIfs, visit
 from fslviz.errors import FslvizError
 from fslviz.figures.failures import before_and_after, picture_strip
 from fslviz.methods.gpn import auto_lam
@@ -33,13 +33,11 @@ def what_if(scene: Scene, method: str, link: Link) -> None:
     # An episode from a file may have other queries than the drawn one, and is then its own "before".
     before = scene.drawn if scene.drawn.query.tolist() == episode.query.tolist() else episode
     row, sides = st.container(horizontal=True, vertical_alignment="center"), st.container()
-    history = _history(link, tag_of(dataset, scene.drawn))
-    row.button(
-        "Undo", icon=":material/undo:", disabled=len(history) < 2, on_click=_undo, args=(link, history)
-    )
+    history, undo = _history(link, tag_of(dataset, scene.drawn)), row.container(width="content")
 
-    def change(edited: Episode) -> None:
-        link.want("images", encoded(dataset, scene.drawn, edited))
+    def change(images: str | None) -> None:
+        if images != link.wanted("images"):
+            link.want("images", images)
 
     if len(dataset.domains) > 1:
         domain = row.menu_button(
@@ -47,7 +45,8 @@ def what_if(scene: Scene, method: str, link: Link) -> None:
         )
         if domain:
             try:
-                change(with_support_domain(dataset, episode, domain, seed=len(history)))
+                redrawn = with_support_domain(dataset, episode, domain, seed=len(history.states))
+                change(encoded(dataset, scene.drawn, redrawn))
                 st.rerun()
             except FslvizError as error:
                 st.warning(plain(str(error)))
@@ -61,6 +60,7 @@ def what_if(scene: Scene, method: str, link: Link) -> None:
         if options[0] == options[1]:
             del link.shown["lam_after"]
         row.slider("λ", 0.0, 1.0, step=0.01, width=220, **link.control("lam_after", float(options[1]["lam"])))
+    _undo_button(undo, link, history)
     notes = [
         " + ".join(map(view.title_of, view.backbones)) + "".join(f", λ = {lam:g}" for lam in chosen.values())
         for view, chosen in zip((bound.workspace, after.workspace), options, strict=True)
@@ -94,10 +94,14 @@ def what_if(scene: Scene, method: str, link: Link) -> None:
         else "This class has no other image."
     )
     rows = table["row"].tolist()
+    # A click reports the whole edited support, so that it means the same however late or often it arrives.
+    edits = [
+        encoded(dataset, scene.drawn, with_support_image(dataset, episode, row, replacing)) for row in rows
+    ]
     strip = picture_strip(
-        dataset, rows, [f"{gain:+d}".replace("-", "−") for gain in table["gain"]], lead, rows
+        dataset, rows, [f"{gain:+d}".replace("-", "−") for gain in table["gain"]], lead, edits
     )
-    show_widget(strip, lambda state: change(with_support_image(dataset, episode, state["pick"], replacing)))
+    show_widget(strip, lambda state: change(state["pick"]))
 
 
 def _backbones(row: DeltaGenerator, link: Link, scene: Scene) -> Workspace:
@@ -116,20 +120,29 @@ def _backbones(row: DeltaGenerator, link: Link, scene: Scene) -> Workspace:
     return scene.workspace.using(chosen)
 
 
-def _history(link: Link, tag: str) -> list[dict[Parameter, str | None]]:
-    """The states that this episode has been through, the present one last."""
-    owner, history = visit().what_ifs
-    if owner != tag:
-        for name in CHANGES[1:] if owner and not link.just_opened else ():
+def _history(link: Link, tag: str) -> WhatIfs:
+    """Return this episode's history. Another episode's changes to λ and the backbones lapse."""
+    history = visit().what_ifs
+    if history.episode != tag:
+        for name in CHANGES[1:] if history.episode and not link.just_opened else ():
             link.forget(name)
-        history = [dict.fromkeys(CHANGES)]
-        visit().what_ifs = tag, history
-    present = {name: link.wanted(name) for name in CHANGES}
-    if present != history[-1]:
-        history.append(present)
+        history = visit().what_ifs = WhatIfs(tag, states=[dict.fromkeys(CHANGES)])
     return history
 
 
-def _undo(link: Link, history: list[dict[Parameter, str | None]]) -> None:
-    history.pop()
-    link.want_all(history[-1])
+def _undo_button(place: DeltaGenerator, link: Link, history: WhatIfs) -> None:
+    """Record the state that the link shows, and offer the one before it."""
+    present, turn = {name: link.shown.get(name) for name in CHANGES}, visit().address.turn
+    if turn != history.turn and present in history.states:  # Back has undone the later states.
+        while history.states[-1] != present:
+            history.states.pop()
+    elif present != history.states[-1]:
+        history.states.append(present)
+    history.turn, earlier = turn, history.states[:-1]
+
+    def undo() -> None:
+        if earlier:
+            history.states = list(earlier)
+            link.want_all(earlier[-1])
+
+    place.button("Undo", icon=":material/undo:", disabled=not earlier, on_click=guarded(undo))

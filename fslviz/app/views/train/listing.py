@@ -6,6 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.app.access import on_this_machine
+from fslviz.app.callbacks import guarded
 from fslviz.app.launch import LAUNCH
 from fslviz.app.link import Link
 from fslviz.app.parts.text import plain
@@ -30,7 +31,14 @@ def listing(link: Link, folders: dict[str, Path], busy: bool) -> None:
     page = st.number_input("Page", 1, pages, width=130) if pages > 1 else 1
     for name, folder in rows[(page - 1) * _PAGE : page * _PAGE]:
         first, *cells, last = table.columns(_WIDTHS, vertical_alignment="center")
-        first.button(plain(name), f"watch.{name}", "Show its curves.", _watch, (folder,), type="tertiary")
+        first.button(
+            plain(name),
+            f"watch.{name}",
+            "Show its curves.",
+            on_click=guarded(_watch),
+            args=(folder,),
+            type="tertiary",
+        )
         run, actions = (
             RunFolder(folder),
             last.container(horizontal=True, gap="xsmall", horizontal_alignment="right"),
@@ -58,12 +66,22 @@ def _saved(link: Link, name: str, folder: Path, actions: DeltaGenerator) -> list
     loaded = chosen_models(link)
     if name in loaded:
         rest = [other for other in loaded if other != name]
-        actions.button("Unload", f"load.{name}", None, choose_models, (link, rest), type="primary")
+        actions.button(
+            "Unload", f"load.{name}", on_click=guarded(choose_models), args=(link, rest), type="primary"
+        )
     else:
         if loaded:
             about = "Beside the loaded model: to compare the two, or to feed GML both."
-            actions.button("Add", f"add.{name}", about, choose_models, (link, [*loaded, name]))
-        actions.button("Load", f"load.{name}", "Use it on every page.", choose_models, (link, [name]))
+            actions.button(
+                "Add", f"add.{name}", about, on_click=guarded(choose_models), args=(link, [*loaded, name])
+            )
+        actions.button(
+            "Load",
+            f"load.{name}",
+            "Use it on every page.",
+            on_click=guarded(choose_models),
+            args=(link, [name]),
+        )
     recipe = card.recipe
     details = [recipe.name, *(["frozen"] if (recipe.frozen and recipe.name != "quick") else [])]
     details += [recipe.knowledge or ""] if (recipe.name == "quick" and recipe.knowledge != "gcn") else []
@@ -93,12 +111,17 @@ def _unfinished(name: str, run: RunFolder, actions: DeltaGenerator, busy: bool) 
     texts = [data, status.get("recipe", ""), "" if accuracy is None else f"{accuracy:.1f}%"]
     if jobs.is_running(run.path):
         actions.button(
-            "Running", f"running.{name}", None, _watch, (run.path,), type="tertiary", icon="spinner"
+            "Running",
+            f"running.{name}",
+            on_click=guarded(_watch),
+            args=(run.path,),
+            type="tertiary",
+            icon="spinner",
         )
         texts[2] = ""  # This row is not redrawn as the run goes on.
     elif on_this_machine():
         with actions.popover("", icon=":material/delete:", help="Discard this run.", key=f"ask.{name}"):
-            st.button("Discard this run and its checkpoint", f"discard.{name}", on_click=run.clear)
+            st.button("Discard this run and its checkpoint", f"discard.{name}", on_click=guarded(run.clear))
         request = jobs.request_to_resume(status)
         about = plain(
             f"On {request.data}" if request else f"Open {data}, and no other of that name, on the Data page."

@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from fslviz.app.callbacks import guarded
 from fslviz.app.parts.component import show_widget
 from fslviz.app.parts.text import plain
 from fslviz.app.views.train import jobs
@@ -46,7 +47,13 @@ def _running(name: str, folder: Path) -> None:
     about = "What is done is kept, and the run can go on later."
     if status.get("title") != "Training" and not run.checkpoint.exists():
         about = "This run has no checkpoint, so stopping removes it. The embedded pictures are kept."
-    row.button("Stop", icon=":material/pause:", on_click=run.ask_to_stop, disabled=run.stop_asked, help=about)
+    row.button(
+        "Stop",
+        icon=":material/pause:",
+        on_click=guarded(run.ask_to_stop),
+        disabled=run.stop_asked,
+        help=about,
+    )
     _curves(name, status, "is")
 
 
