@@ -20,7 +20,8 @@ STEPS, SEED = int(os.environ.get("WALK_STEPS", 14)), int(os.environ.get("WALK_SE
 VIEW = """() => {
   const figure = document.querySelector(".fv:has(.fv-screen)")?.cloneNode(true);
   if (!figure) return null;
-  const extras = ".fv-tooltip, .fv-title, .fv-actions, .fv-plot, :is(.fv-mistake, .fv-what-if) .fv-button";
+  const extras =
+    ".fv-tooltip, .fv-title, .fv-actions, .fv-plot, .fv-on-screen, :is(.fv-mistake, .fv-what-if) .fv-button";
   for (const extra of figure.querySelectorAll(extras)) extra.remove();
   const all = (selector) => [...document.querySelectorAll(`.fv-screen ${selector}`)];
   const chosen = all(":is([aria-selected=true], [aria-pressed=true])").map((each) => each.textContent);
