@@ -4,7 +4,7 @@ mapped.
 
 import io
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -16,8 +16,7 @@ from fslviz.data.images import data_uri
 from fslviz.errors import FslvizError
 from fslviz.features.downloads import download_notice
 from fslviz.features.sources import Source
-from fslviz.figures.heat import Decision
-from fslviz.figures.widget import Widget
+from fslviz.figures.decision import Decision
 from fslviz.workspace import Result, Workspace
 
 _MOST_LOSSLESS_PIXELS = 2_000_000
@@ -80,21 +79,3 @@ def download_for(decision: Decision) -> str | None:
     """Say what its maps would download first. Raises FslvizError if the data can have none."""
     require_pictures(workspace := decision.method.workspace)
     return download_notice(map(embedder_of, workspace.in_use))
-
-
-def carrying(widget: Widget, rows: Iterable[int]) -> Widget:
-    """Put the maps of these pictures into the figure, so that they show offline. If there can be none, it says why."""
-    if not widget.closer:
-        return widget
-    heat: dict[str, list[dict[str, Any]]] = {}
-    try:
-        for row in map(int, rows):
-            for decision in widget.closer.deciding(row):
-                if download_for(decision):
-                    raise FslvizError(
-                        "This page has no heat maps, because the backbones had not been downloaded when it was made."
-                    )
-                heat.setdefault(str(row), []).append(decision.carried(decision.query_at(row) or 0))
-    except FslvizError as error:
-        return replace(widget, data=widget.data | {"noHeat": str(error)})
-    return replace(widget, data=widget.data | {"heat": heat})

@@ -15,7 +15,7 @@ from fslviz.data.dataset import Dataset
 from fslviz.data.episodes.sets import Episodes
 from fslviz.errors import FslvizError, require_kind
 from fslviz.figures.closer import Closer
-from fslviz.figures.heat import Decision
+from fslviz.figures.decision import Decision
 from fslviz.figures.style import GREY, count_of, image_payload
 from fslviz.figures.widget import Widget
 from fslviz.methods import gpn, title_of

@@ -10,8 +10,8 @@ from fslviz.analysis.classification.session import LabellingSession
 from fslviz.data.dataset import Dataset
 from fslviz.data.tables.seals import NONE_OF_THESE
 from fslviz.figures.closer import Closer
+from fslviz.figures.decision import whole_picture
 from fslviz.figures.gallery import by_doubt, cards_of
-from fslviz.figures.heat import whole_picture
 from fslviz.figures.sides import points_by_side
 from fslviz.figures.style import count_of
 from fslviz.figures.widget import Widget

@@ -9,8 +9,8 @@ from fslviz.analysis.mistakes import swayed_by_mistakes
 from fslviz.data.episodes.episode import Episode
 from fslviz.errors import require_kind
 from fslviz.figures.closer import Closer
+from fslviz.figures.decision import Decision
 from fslviz.figures.factor_graph import factor_graph
-from fslviz.figures.heat import Decision
 from fslviz.figures.style import image_payload
 from fslviz.figures.widget import Widget
 from fslviz.methods.gml.kinds import KINDS

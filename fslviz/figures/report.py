@@ -13,7 +13,7 @@ from fslviz.errors import FslvizError, require_kind
 from fslviz.figures import charts, failures, grids, practical
 from fslviz.figures.board import episode_board
 from fslviz.figures.changes import class_changes
-from fslviz.figures.closer import carrying
+from fslviz.figures.heat import carrying
 from fslviz.figures.pages import Part, page
 from fslviz.figures.remedy_list import remedy_list, suspect_strip
 from fslviz.figures.widget import Widget

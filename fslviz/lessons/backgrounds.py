@@ -18,7 +18,7 @@ from fslviz.data.dataset import THUMBNAIL_PIXELS, Dataset, Report
 from fslviz.data.demo import DEMO_DIR
 from fslviz.data.episodes.episode import Episode
 from fslviz.data.episodes.files import episode_of
-from fslviz.figures.heat import Decision, whole_picture
+from fslviz.figures.decision import Decision, whole_picture
 from fslviz.lessons.parts import EPISODES, Frame, Lesson, names_of, nearest, panel, series
 from fslviz.storage import key_of, write_json
 from fslviz.tensor_files import load_tensors, save_tensors

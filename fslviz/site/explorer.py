@@ -13,7 +13,7 @@ from fslviz.data.episodes.settings import EpisodeSettings
 from fslviz.data.episodes.shares import checked_imbalance
 from fslviz.errors import FslvizError
 from fslviz.figures.board import episode_board
-from fslviz.figures.closer import carrying
+from fslviz.figures.heat import carrying
 from fslviz.figures.lam import lam_view
 from fslviz.figures.player import gml_player
 from fslviz.figures.shift import Selection, map_points, shift_map

@@ -49,7 +49,7 @@ def figures(demo, hub):
         style_gallery(demo),
         *(fslviz.heat_map(demo, episode, 0, method) for method in ("gpn", "gml")),
         changed_heat(run.compare("protonet", "gml"), fixed=True),
-        Widget("pad", {"classes": class_styles(demo.dataset, episode.classes), "key": ""}),
+        Widget("pad", {"classes": class_styles(demo.dataset, episode.classes), "key": "", "removed": ""}),
         newcomer_view(
             *(both := joined(demo, episode, demo.dataset.picture(0, 128), 0, False)),
             both[0].methods(),

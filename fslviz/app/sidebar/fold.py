@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from fslviz.app.callbacks import guarded
 from fslviz.app.visit import visit
 
 _KEY = "more settings"
@@ -13,7 +14,7 @@ def fold_switch() -> None:
 
     st.session_state[_KEY] = visit().more_settings
     about = "Show the backbones, the feature space and the rest. A setting that you have changed always stays in view."
-    st.toggle("More settings", key=_KEY, help=about, on_change=remember)
+    st.toggle("More settings", key=_KEY, help=about, on_change=guarded(remember))
 
 
 def in_view(value: object, default: object) -> bool:
