@@ -18,14 +18,14 @@ jobs:
     runs-on: ${{ matrix.system }}
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - uses: actions/setup-node@v4
+      - uses: actions/setup-node@v7
         with:
-          node-version: "20"
-      - uses: actions/cache@v4
+          node-version: "24"
+      - uses: actions/cache@v6
         with:
           path: ~/.cache/huggingface
           key: pretrained-models-${{ matrix.system }}
