@@ -165,6 +165,59 @@ def test_a_folder_of_open_clip_weights_loads_whole_or_not_at_all(demo, tmp_path)
         find_source(demo.dataset, str(tmp_path)).network()
 
 
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("coca_ViT-B-32", "is a captioning model"),
+        ("coca_ViT-L-14/laion2b_s13b_b90k", "is a captioning model"),
+        ("ViTamin-S", "as pytorch_model.bin"),
+    ],
+)
+def test_a_model_that_cannot_be_used_is_refused_before_any_download(demo, monkeypatch, name, reason):
+    monkeypatch.setattr(clip, "hub_file", lambda *_: pytest.fail("a download"))
+    with pytest.raises(FslvizError, match=reason):
+        find_source(demo.dataset, name)
+
+
+def test_a_captioning_model_is_known_by_its_configuration(demo, tmp_path):
+    (tmp_path / clip.CONFIG).write_text(
+        json.dumps({"model_cfg": open_clip.get_model_config("coca_ViT-B-32")})
+    )
+    with pytest.raises(FslvizError, match="is a captioning model"):
+        find_source(demo.dataset, str(tmp_path))
+
+
+def test_a_tokenizer_and_text_tower_from_transformers_come_through_hub_file(tmp_path, monkeypatch):
+    from safetensors.torch import save_file
+    from tokenizers import Tokenizer, models, pre_tokenizers
+    from transformers import BertConfig, PreTrainedTokenizerFast
+
+    served, fetched = tmp_path / "served", tmp_path / "fetched"
+    words = Tokenizer(models.WordLevel({"<pad>": 0, "<unk>": 1, "a": 2, "cat": 3, "bus": 4}, "<unk>"))
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<pad>").save_pretrained(served / "some/clip")
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
+    BertConfig(vocab_size=5, **sizes).save_pretrained(served / "some/bert")
+    text = {"hf_tokenizer_name": "some/bert", "hf_pooler_type": "mean_pooler", "hf_model_pretrained": False}
+    config = {"embed_dim": 16, "vision_cfg": {"image_size": 32, "layers": 1, "width": 64, "patch_size": 16}}
+    model = open_clip.CustomTextCLIP(**config, text_cfg=text | {"hf_model_name": str(served / "some/bert")})
+    save_file(model.state_dict(), served / "some/clip" / clip.WEIGHTS)
+    config["text_cfg"] = text | {"hf_model_name": "some/bert"}
+    (served / "some/clip" / clip.CONFIG).write_text(json.dumps({"model_cfg": config}))
+
+    def fetch(repo, filename, way_out):
+        (fetched / repo).mkdir(parents=True, exist_ok=True)
+        if not (fetched / repo / filename).exists():
+            (served / repo / filename).rename(fetched / repo / filename)
+        return fetched / repo / filename
+
+    monkeypatch.setattr(clip, "hub_file", fetch)
+    monkeypatch.setattr("socket.socket.connect", lambda *_: pytest.fail("a request"))
+    tokens = torch.nn.functional.pad(torch.tensor([[2, 3], [2, 4]]), (0, 75))
+    vectors = clip.Clip("mine", "some/clip").read_texts(["a cat", "a bus"])
+    torch.testing.assert_close(vectors, model.eval().encode_text(tokens, normalize=True))
+
+
 def test_a_saved_model_on_clip_keeps_its_text_knowledge(demo, tmp_path):
     view = demo.using("clip")
     fslviz.train(view, "quick", out=tmp_path / "model")

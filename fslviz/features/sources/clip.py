@@ -36,7 +36,9 @@ from fslviz.storage import cache_dir, cache_key, digest, key_of
 RANK = 3
 PRESET, PRESET_REPO, PRESET_SIZE = "clip", "timm/vit_base_patch32_clip_224.openai", 224
 CONFIG, WEIGHTS = "open_clip_config.json", "open_clip_model.safetensors"
+_TOKENIZER_FILES = "tokenizer.json", "tokenizer_config.json"
 _PREFIX = re.compile("^open[_-]?clip:", re.IGNORECASE)
+_WAY_OUT = "give --backbone another name"
 _TEXTS_AT_ONCE = 64
 _SHORTEST_CONTEXT = 60  # tokens, of which a text has at most one for each byte
 _NO_TEXT = {"context_length": 1, "vocab_size": 1, "width": 1, "heads": 1, "layers": 1}
@@ -155,6 +157,10 @@ class Clip:
     def _tokenizer(self) -> Any:
         import open_clip
 
+        # A tokenizer from transformers has files of its own, which open_clip reads from the model's folder.
+        if isinstance(self.source, str) and self._text_config.get("hf_tokenizer_name"):
+            for filename in _TOKENIZER_FILES:
+                self._file(filename)
         try:
             return open_clip.get_tokenizer(self._address)
         except (OSError, ValueError, ImportError, RuntimeError) as error:
@@ -192,12 +198,11 @@ class Clip:
         """With every tensor from the file, or not at all. Without text, the text tower is left empty."""
         import open_clip
 
-        path = self._file(WEIGHTS)
+        text_tower, path = self._text_tower() if with_text else _NO_TEXT, self._file(WEIGHTS)
         try:
-            towers = {} if with_text else {"text_cfg": _NO_TEXT}
             with _quietly():
                 model = open_clip.create_model(
-                    self._address, load_weights=False, pretrained_text=False, **towers
+                    self._address, load_weights=False, pretrained_text=False, text_cfg=text_tower
                 )
             prefix = "" if with_text else "visual."
             with safe_open(path, framework="pt") as file:
@@ -219,18 +224,30 @@ class Clip:
             raise FslvizError(f"open_clip cannot load {self.title} whole: {_in_short(error)}") from error
         return model.eval()
 
+    def _text_tower(self) -> dict[str, Any]:
+        """Return the text tower's configuration, changed so that transformers asks the hub for nothing."""
+        if not (base := self._text_config.get("hf_model_name")):
+            return self._text_config
+        if not Path(base).is_dir():
+            base = str(hub_file(base, "config.json", _WAY_OUT).parent)
+        return self._text_config | {"hf_model_name": base, "hf_model_pretrained": False}
+
+    @property
+    def _text_config(self) -> dict[str, Any]:
+        return self._config["model_cfg"]["text_cfg"]
+
     @property
     def _address(self) -> str:
-        """A tokenizer from transformers has files of its own, which open_clip finds only on the hub."""
-        on_hub = isinstance(self.source, str) and "hf_tokenizer_name" in self._config["model_cfg"]["text_cfg"]
-        return f"hf-hub:{self.source}" if on_hub else f"local-dir:{self._file(CONFIG).parent}"
+        """open_clip is always given a folder, so that every download goes through `hub_file`."""
+        return f"local-dir:{self._file(CONFIG).parent}"
 
     @cached_property
     def _config(self) -> dict[str, Any]:
         content = self._file(CONFIG).read_bytes()
-        with suppress(ValueError, KeyError, TypeError):
+        with suppress(json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
             config = json.loads(content)
-            if config["model_cfg"]["vision_cfg"]["image_size"] and "text_cfg" in config["model_cfg"]:
+            _require_two_towers(self.title, model := config["model_cfg"])
+            if model["vision_cfg"]["image_size"] and isinstance(model["text_cfg"], dict):
                 return config
         raise FslvizError(
             f"The {CONFIG} of {self.name} is not open_clip's: it needs vision_cfg and text_cfg."
@@ -238,7 +255,7 @@ class Clip:
 
     def _file(self, filename: str) -> Path:
         if isinstance(self.source, str):
-            return hub_file(self.source, filename, "give --backbone another name")
+            return hub_file(self.source, filename, _WAY_OUT)
         if not (self.source / filename).is_file():
             raise FslvizError(
                 f"{self.source} has no {filename}. Pickled weights (.bin, .pt) are never loaded."
@@ -273,18 +290,39 @@ def _source_of(name: str, insisted: bool) -> str | Path | None:
     model, _, tag = re.sub("[:/]", "/", name, count=1).partition("/")
     model = {each.lower(): each for each in open_clip.list_models()}.get(model.lower(), "")
     if model and (tag or insisted or not timm.is_model(name)):
-        tags = open_clip.list_pretrained_tags_by_model(model)
-        repos = {
-            each: open_clip.get_pretrained_cfg(model, each).get("hf_hub", "").strip("/") for each in tags
-        }
-        repos = {each: repo for each, repo in repos.items() if repo}
-        if (tag.lower() or next(iter(repos), "")) not in repos:
-            raise FslvizError(
-                f"open_clip has no such weights for {model}. It has: {', '.join(repos) or 'none'}."
-            )
-        return repos[tag.lower() or next(iter(repos))]
+        return _repo_of(model, tag.lower())
     is_repo = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repo)
     return repo if is_repo and (insisted or (not _is_timms(repo) and _has(repo, CONFIG))) else None
+
+
+def _repo_of(model: str, tag: str) -> str:
+    """Return the hub repository that open_clip lists for a model's weights. Without a tag, take the first."""
+    import open_clip
+
+    _require_two_towers(model, open_clip.get_model_config(model))
+    tags = open_clip.list_pretrained_tags_by_model(model)
+    places = {each: open_clip.get_pretrained_cfg(model, each).get("hf_hub") for each in tags}
+    places = {each: place for each, place in places.items() if place}
+    if not (place := places.get(tag or next(iter(places), ""))):
+        raise FslvizError(
+            f"open_clip has no such weights for {model}. It has: {', '.join(places) or 'none'}."
+        )
+    repo, _, filename = place.rpartition("/")  # The file's name is left empty if it is open_clip's usual one.
+    if filename and filename != WEIGHTS:
+        raise FslvizError(
+            f"open_clip lists the weights of {model} as {filename}, and fslviz loads only {WEIGHTS}. "
+            "Choose another model, such as ViT-B-16-SigLIP."
+        )
+    return repo
+
+
+def _require_two_towers(name: str, config: dict[str, Any]) -> None:
+    """Refuse CoCa and MaMMUT, whose towers return tokens for a decoder, and CLAP, which takes sound."""
+    if "multimodal_cfg" in config or "audio_cfg" in config:
+        raise FslvizError(
+            f"{name} is {'an audio' if 'audio_cfg' in config else 'a captioning'} model, which fslviz cannot use. "
+            "Choose a CLIP or SigLIP model, such as ViT-B-16-SigLIP."
+        )
 
 
 def _is_timms(repo: str) -> bool:
