@@ -77,7 +77,10 @@ def _fault_of(device: torch.device) -> str | None:
 def half_type(device: torch.device) -> torch.dtype | None:
     """The 16-bit type that is faster than float32 there. Without the instructions it is many times slower."""
     if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+        with torch.cuda.device(device):  # torch answers for the current card, which is otherwise the first.
+            return (
+                torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+            )
     if device.type == "mps":
         return torch.float16
     if hasattr(torch.cpu, "get_capabilities"):

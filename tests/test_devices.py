@@ -1,7 +1,9 @@
 """The choice of a device, with torch's view of the machine replaced."""
 
+from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -10,6 +12,7 @@ import fslviz
 from fslviz import devices
 from fslviz.cli import main
 from fslviz.features.networks import Normalised
+from fslviz.features.sources import modules
 from fslviz.training.loop.trainer import precision_of
 from fslviz.training.recipes import recipe_for
 
@@ -95,8 +98,71 @@ def test_running_out_of_memory_is_a_plain_message(error, whose):
         fslviz.evaluate(fslviz.open(data), greedy, 2, queries=2)
 
 
+def with_bfloat16_on(monkeypatch, card):
+    """As in torch, `is_bf16_supported` answers for the current card."""
+    current = [0]
+
+    @contextmanager
+    def making_current(device):
+        current.append(device.index)
+        yield
+        current.pop()
+
+    monkeypatch.setattr(torch.cuda, "device", making_current)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: current[-1] == card)
+
+
+def test_each_card_gets_the_half_type_that_it_has(monkeypatch):
+    with_bfloat16_on(monkeypatch, 1)
+    assert [devices.half_type(torch.device("cuda", card)) for card in (0, 1)] == [
+        torch.float16,
+        torch.bfloat16,
+    ]
+
+
+class Centring(nn.Module):
+    def __init__(self, kept_as):
+        super().__init__()
+        self.kept_as, self.scale = kept_as, torch.tensor(2.0)
+        if kept_as == "buffer":
+            self.register_buffer("mean", torch.ones(3, 1, 1))
+        elif kept_as == "attribute":
+            self.mean = torch.ones(3, 1, 1)
+
+    def forward(self, inputs):
+        return self.scale * (inputs - (torch.ones(3, 1, 1) if self.kept_as == "local" else self.mean))
+
+
+def test_a_module_is_probed_on_the_device_that_will_run_it(demo, monkeypatch):
+    def has_maps(*layers):
+        return modules.OwnModule.of("mine", nn.Sequential(*layers), None, demo.dataset).has_maps
+
+    assert has_maps(Centring("attribute"))
+    monkeypatch.setattr(modules, "chosen_device", lambda: torch.device("meta"))
+    assert has_maps(Centring("buffer"))
+    with pytest.raises(
+        fslviz.FslvizError, match=r"^mine fails on meta.*Use register_buffer for '0\.mean'\.$"
+    ):
+        has_maps(Centring("attribute"))
+    with pytest.raises(fslviz.FslvizError, match=r"on the device of its input, or run it on the CPU"):
+        has_maps(Centring("local"))
+    with pytest.raises(fslviz.FslvizError, match="Give the transform that it expects"):
+        has_maps(nn.Linear(5, 5), Centring("attribute"))
+
+
+def test_float64_does_not_reach_mps(demo, monkeypatch):
+    source = modules.OwnModule.of(
+        "mine", nn.Conv2d(3, 2, 1).double(), lambda picture: np.asarray(picture).T / 255, demo.dataset
+    )
+    assert source.inputs(demo.dataset)(0).dtype == torch.float64
+    monkeypatch.setattr(modules, "chosen_device", lambda: torch.device("mps"))
+    assert source.inputs(demo.dataset)(0).dtype == torch.float32
+    with pytest.raises(fslviz.FslvizError, match=r"holds float64 tensors.*\.float\(\)"):
+        source.features(demo.dataset)
+
+
 def test_the_launchers_default_is_no_request_for_float32(demo, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: True)
+    with_bfloat16_on(monkeypatch, 0)
     recipe = recipe_for("easy", demo.dataset)
     monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "no")
     assert [precision_of(recipe, CUDA), precision_of(recipe, CPU)] == ["bf16", "no"]

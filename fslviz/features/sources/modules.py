@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +17,8 @@ from torch import Tensor, nn
 from fslviz.data.dataset import Dataset
 from fslviz.data.framing import FULL_SIZE, WHOLE
 from fslviz.data.held_pictures import spread
-from fslviz.devices import is_out_of_memory
+from fslviz.data.names import some
+from fslviz.devices import chosen_device, enough_memory, is_out_of_memory
 from fslviz.errors import FslvizError, kind_of
 from fslviz.features.embedding import Inputs, embed, framed
 from fslviz.features.fingerprints import fingerprint
@@ -34,6 +35,7 @@ Registered = TypeVar("Registered", bound=nn.Module | Callable[[], nn.Module])
 REGISTERED: dict[str, Callable[[Dataset], "OwnModule"]] = {}
 _USUAL_SIZE = 224
 _PROBES = 4  # images
+_USE_CPU = 'run it on the CPU with --device cpu or fslviz.use_device("cpu")'
 _FAILURES = (RuntimeError, AssertionError, AttributeError, LookupError, TypeError, ValueError)
 
 
@@ -66,14 +68,14 @@ class OwnModule:
         """Covers the weights, the code of the module and of the transform, and what they make of a few inputs."""
         state = {name: value for name, value in self.module.state_dict().items() if isinstance(value, Tensor)}
         probes = self._probes()
-        with torch.no_grad():
-            network = self.network().cpu()
-            # Rounded, because the last digits depend on the number of threads.
-            answers = {name: network(probe[:1]).bfloat16() for name, probe in probes.items()}
-            if not torch.allclose(answers["0"], network(probes["0"][:1]).bfloat16(), 0.01, equal_nan=True):
-                raise FslvizError(
-                    f"{self.name} is random even in evaluation mode. Switch off its dropout or masking."
-                )
+        # Rounded, because the last digits depend on the number of threads.
+        answers = {name: self._outputs_for(probe)[0].bfloat16() for name, probe in probes.items()}
+        if not torch.allclose(
+            answers["0"], self._outputs_for(probes["0"])[0].bfloat16(), 0.01, equal_nan=True
+        ):
+            raise FslvizError(
+                f"{self.name} is random even in evaluation mode. Switch off its dropout or masking."
+            )
         digests = [
             tensors_digest(each) for each in (state | dict(self.module.named_buffers()), probes, answers)
         ]
@@ -102,8 +104,7 @@ class OwnModule:
 
     @cached_property
     def has_maps(self) -> bool:
-        with torch.no_grad():
-            return len(self.network(with_maps=True).cpu()(self.inputs(self.dataset)(0)[:1])) > 1
+        return len(self._outputs_for(self.inputs(self.dataset)(0))) > 1
 
     def network(self, with_maps: bool = False) -> nn.Module:
         return _Outputs(self.module, self.name, with_maps)
@@ -115,7 +116,7 @@ class OwnModule:
             vectors, *others = dataset.features.values()
             if others or transform:
                 raise FslvizError(f"On features, {self.name} needs exactly one array, and no transform.")
-            return lambda row: torch.tensor(vectors[row : row + 1])
+            return lambda row: self._checked(torch.tensor(vectors[row]))
         assert picture
         if transform:
             return lambda row: self._transformed(transform, picture(row, FULL_SIZE))
@@ -134,6 +135,18 @@ class OwnModule:
         mean, std = torch.tensor([config.get("mean", IMAGENET_MEAN), config.get("std", IMAGENET_STD)])
         squares = framed(dataset, config.get("input_size", [_USUAL_SIZE])[-1], WHOLE)
         return lambda row: ((squares(row) / 255 - mean) / std).permute(0, 3, 1, 2).contiguous()
+
+    def _outputs_for(self, probe: Tensor) -> tuple[Tensor, ...]:
+        """Run the module on one input, on the device that will embed the data. Return its vector and any map."""
+        device = chosen_device()
+        if device.type == "mps" and any(
+            each.dtype == torch.float64 for each in chain(self.module.parameters(), self.module.buffers())
+        ):
+            raise FslvizError(
+                f"{self.name} holds float64 tensors, which Apple's GPU cannot. Convert it with .float(), or {_USE_CPU}."
+            )
+        with torch.no_grad(), enough_memory(f"Embed with something smaller than {self.name}."):
+            return self.network(with_maps=True).to(device)(probe[:1].to(device))
 
     def _probes(self) -> dict[str, Tensor]:
         inputs = self.inputs(self.dataset)
@@ -161,7 +174,9 @@ class OwnModule:
             raise FslvizError(
                 f"The transform of {self.name} must give a tensor, not {kind_of(made)}. End it with ToTensor()."
             )
-        return torch.as_tensor(made).as_subclass(Tensor)[None]
+        inputs = torch.as_tensor(made).as_subclass(Tensor)[None]
+        # NumPy's arithmetic gives float64, which MPS does not have.
+        return inputs.float() if inputs.dtype == torch.float64 and chosen_device().type == "mps" else inputs
 
 
 class _Outputs(nn.Module):
@@ -178,10 +193,7 @@ class _Outputs(nn.Module):
         except _FAILURES as error:
             if is_out_of_memory(error):
                 raise
-            raise FslvizError(
-                f"{self._name} fails on inputs of the shape {tuple(inputs.shape)}: "
-                f"{_briefly(error)}. Give the transform that it expects."
-            ) from error
+            raise FslvizError(self._explain(error, inputs)) from error
         for name in ("image_embeds", "pooler_output"):  # of transformers' models
             output = output if getattr(output, name, None) is None else getattr(output, name)
         if isinstance(output, Tensor) and output.ndim == len(inputs) == 1:  # It ends in `squeeze()`.
@@ -195,6 +207,33 @@ class _Outputs(nn.Module):
             output = output.permute(0, 3, 1, 2)
         outputs = (output.float(),) if output.ndim == 2 else (output.float().mean((2, 3)), output.float())
         return outputs if self._with_maps else outputs[0]
+
+    def _explain(self, error: Exception, inputs: Tensor) -> str:
+        """Say why the module failed, and what to do. The cause is the device, or else the form of the inputs."""
+        failure = f"{self._name} fails on {inputs.device}: {_briefly(error)}."
+        if re.search(r"\b(devices?|cpu|cuda|mps)\b", str(error), re.IGNORECASE):
+            left_behind = [
+                f"{path}.{name}".lstrip(".")
+                for path, part in self.module.named_modules()
+                for name, value in vars(part).items()
+                # A single number on the CPU works with tensors on any device.
+                if isinstance(value, Tensor)
+                and value.device != inputs.device
+                and (value.ndim or not value.is_cpu)
+            ]
+            if left_behind:
+                return (
+                    f"{failure} A tensor that is a plain attribute does not move with its module. "
+                    f"Use register_buffer for {some(left_behind)}."
+                )
+            if not inputs.is_cpu:
+                return f"{failure} Make its tensors on the device of its input, or {_USE_CPU}."
+            if re.search(r"\b(cuda|mps)\b", str(error), re.IGNORECASE):
+                return f"{failure} Make its tensors on the device of its input."
+        return (
+            f"{self._name} fails on inputs of the shape {tuple(inputs.shape)}: "
+            f"{_briefly(error)}. Give the transform that it expects."
+        )
 
     def _has_channels_last(self, inputs: Tensor, output: Tensor) -> bool:
         """A map has the shape of the input. Where both readings fit, timm's models say which they give."""
