@@ -49,7 +49,8 @@ def explore(
 ) -> str:
     """Open a workspace in the app, with its own modules and methods. The app listens on this machine only.
 
-    It runs inside this Python process, and ends with it. A second call adds to the same app.
+    It runs inside this Python process, and ends with it. A second call adds to the same app. It does not work on
+    Google Colab, whose proxy does not carry the WebSocket that Streamlit needs.
 
     Args:
         workspace: From `open`.
@@ -67,6 +68,11 @@ def explore(
     require_workspace(workspace)
     if not workspace.dataset.labelled:
         raise FslvizError("The app explores labelled data. For classified pictures, use doubt_gallery.")
+    if "google.colab" in sys.modules:  # See googlecolab/colabtools issue 2529.
+        raise FslvizError(
+            "The app cannot be opened from Google Colab, whose proxy does not carry the WebSocket that it needs. "
+            "Call explore on your own computer. Here, figures such as fslviz.episode_board show in the notebook."
+        )
     link = workspace.sampler(EpisodeSettings.of(settings)).settings.link() if settings else {}
     LAUNCH.shares_process = True
     name = DATASETS.put(workspace if methods is None else workspace.offering(methods))

@@ -1,9 +1,12 @@
 """A workspace from the user's own process, in the app."""
 
 import sys
+from types import ModuleType
 
+import pytest
 from playwright.sync_api import expect
 
+import fslviz
 from served import serving
 from tests.browser import choose, filled_in, query_of, settle, visit
 
@@ -54,3 +57,10 @@ def test_its_functions_runs_and_answers_are_on_the_pages(page, tmp_path):
         expect(page.get_by_text("<i>theirs averages 20.0%")).to_be_visible()
         visit(page, f"{url}/diagnose{link}&method=<i>theirs&view=why")
         expect(page.locator(".fv-lead")).to_contain_text("cannot be had")
+
+
+def test_on_colab_no_link_is_given_that_cannot_be_opened(demo, monkeypatch):
+    monkeypatch.setitem(sys.modules, "google.colab", ModuleType("google.colab"))
+    monkeypatch.setattr("fslviz.app.beside_python._started", lambda port: pytest.fail("a server"))
+    with pytest.raises(fslviz.FslvizError, match="cannot be opened from Google Colab"):
+        fslviz.explore(demo, browser=False, wait=False)
