@@ -59,20 +59,37 @@ Backbones = Annotated[
         "[default: dinov2,clip; for the demo, resnet18,dinov2]",
     ),
 ]
+_POOLINGS = (
+    "Which parts of a picture to look at: global, centre, unusual, texture or peaks, with commas between."
+)
 Pooling = Annotated[
     str | None,
     Option(
         metavar="auto|NAMES",
-        help="Which parts of a picture to look at: global, centre, unusual, texture or peaks, with commas between. "
-        "auto lets each episode's support choose.  [default: auto for your own pictures, else global]",
+        help=f"{_POOLINGS} auto lets each episode's support choose.  "
+        "[default: auto for your own pictures, else global]",
     ),
 ]
+ClassifyPooling = Annotated[
+    str | None,
+    Option(
+        metavar="auto|NAMES",
+        help=f"{_POOLINGS} auto lets the examples choose.  "
+        "[default: auto if the method uses the pictures together; global for others, such as protonet, "
+        "and with --model or --space given]",
+    ),
+]
+_SPACES = "adapted, raw, aligned (without found styles), by-domain or given."
 Space = Annotated[
+    str | None,
+    Option(metavar="NAME", help=f"{_SPACES}  [default: adapted if there are train classes, else raw]"),
+]
+ClassifySpace = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="adapted, raw, aligned (without found styles), by-domain or given.  "
-        "[default: adapted if there are train classes, else raw]",
+        help=f"{_SPACES}  [default: aligned if the method uses the pictures together and dinov2 is a backbone, "
+        "else raw. With --model, adapted if the model has an adapter, else raw]",
     ),
 ]
 Classes = Annotated[
