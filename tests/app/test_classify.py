@@ -132,6 +132,15 @@ def test_keys_taps_undo_and_many_at_once(page, app):
     moved = [page.locator(".fv-answer img").nth(place).get_attribute("alt") for place in (0, 1, 2)]
     page.locator(".fv-answer").first.click()
     page.locator(".fv-answer").nth(2).click(modifiers=["Shift"])
+    as_in_safari = """menu => {
+        menu.showPicker = undefined;
+        Object.defineProperty(navigator, "platform", { value: "MacIntel", configurable: true });
+        const keys = ["ArrowDown", "End", "b"];
+        const left = keys.filter(key => menu.dispatchEvent(new KeyboardEvent("keydown", { key, cancelable: true })));
+        delete navigator.platform;
+        return left;
+    }"""
+    assert page.get_by_role("combobox", name="Move to").evaluate(as_in_safari) == ["ArrowDown"]
     page.get_by_role("combobox", name="Move to").select_option("none of these")
     after(page, 5)
     left = page.locator(".fv-answer img").evaluate_all("all => all.map(each => each.alt)")

@@ -87,3 +87,9 @@ def test_every_payload_has_its_type(figures, tmp_path):
     command = [compiler, "--noEmit", "--strict", WEB / "types.d.ts", "payloads.ts"]
     checked = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert checked.returncode == 0, checked.stdout[:3000]
+
+
+def test_user_select_has_the_prefix_that_safari_needs():
+    sheets = [path.read_text(encoding="utf-8") for path in (ROOT / "fslviz").rglob("*.css")]
+    counts = [(sheet.count(" user-select:"), sheet.count(" -webkit-user-select:")) for sheet in sheets]
+    assert any(plain for plain, _ in counts) and all(plain == prefixed for plain, prefixed in counts)

@@ -66,6 +66,8 @@ export function groupPanel(/** @type {Labelling} */ data, outbox, draft, onAnswe
         // On a closed menu these keys would pick an entry, and so move the pictures at once.
         onkeydown(event) {
           if (!/^(Arrow.*|Page.*|Home|End|\S)$/.test(event.key)) return;
+          // Safari has no showPicker, but on a Mac these two keys open the menu themselves.
+          if (!move.showPicker && navigator.platform.startsWith("Mac") && /^Arrow(Up|Down)$/.test(event.key)) return;
           event.preventDefault();
           move.showPicker?.();
         },

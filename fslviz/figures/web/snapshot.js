@@ -48,6 +48,8 @@ async function snapshot(root) {
         },
       }),
     );
+  // Safari decodes a large picture in the background when it first draws it, and leaves it out meanwhile.
+  for (const picture of copy.querySelectorAll("img")) picture.setAttribute("decoding", "sync");
   for (const extra of copy.querySelectorAll(".fv-snapshot, .fv-tooltip, .fv-on-screen")) extra.remove();
   const colours = Object.fromEntries(THEME_COLOURS.map((name) => [`--fv-${name}`, themeColour(root, name)]));
   const inherited = Object.fromEntries(
@@ -69,9 +71,10 @@ async function snapshot(root) {
     src: `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(frame).replace(/(?![\t\n\r])\p{Cc}/gu, "\ufffd"))}`,
   });
   await image.decode();
-  await new Promise((resolve) => setTimeout(resolve, 200)); // Its fonts load after it does, and no event says when.
   const canvas = el("canvas", { width: SNAPSHOT_SCALE * whole, height: SNAPSHOT_SCALE * tall });
   const context = Object.assign(canvas.getContext("2d"), { fillStyle: colours["--fv-paper"] });
+  context.drawImage(image, 0, 0, canvas.width, canvas.height); // Safari's first drawing can lack pictures.
+  await new Promise((resolve) => setTimeout(resolve, 200)); // Its fonts load after it does, and no event says when.
   context.fillRect(0, 0, canvas.width, canvas.height);
   context.drawImage(image, 0, 0, canvas.width, canvas.height);
   return canvas.toDataURL();
