@@ -25,7 +25,11 @@ FOLDER = f"assets-{digest(_VERSION)[:12]}"  # named after its contents, so that 
 def component_script(name: str) -> str:
     """The `js` of a component whose module is `web/NAME`. Inline code could not import its neighbours."""
     address = f'new URL("{FOLDER}/app/web/{name}", document.baseURI)'
-    return f"const module = await import({address});\nexport default module.default;"  # One line would be a path.
+    # No top-level await: Safari fails when two figures import such a module at once (WebKit bug 242740).
+    return (
+        f"const loading = import({address});\n"  # Streamlit would take a single line for a path.
+        "export default async (component) => (await loading).default(component);"
+    )
 
 
 class Assets:

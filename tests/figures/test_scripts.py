@@ -12,6 +12,7 @@ from PIL import Image
 import fslviz
 from fslviz.analysis.classification.jobs import Job
 from fslviz.analysis.classification.session import LabellingSession
+from fslviz.app.assets import component_script
 from fslviz.figures import charts, failures, grids
 from fslviz.figures.changes import changed_heat
 from fslviz.figures.found_styles import style_gallery
@@ -93,3 +94,10 @@ def test_user_select_has_the_prefix_that_safari_needs():
     sheets = [path.read_text(encoding="utf-8") for path in (ROOT / "fslviz").rglob("*.css")]
     counts = [(sheet.count(" user-select:"), sheet.count(" -webkit-user-select:")) for sheet in sheets]
     assert any(plain for plain, _ in counts) and all(plain == prefixed for plain, prefixed in counts)
+
+
+def test_a_components_script_has_no_top_level_await_which_fails_in_safari(page):
+    body = component_script("component.js").replace("export default", "return")
+    assert (
+        page.evaluate("body => typeof new Function(body)", body) == "function"
+    )  # where await is a syntax error
