@@ -11,6 +11,7 @@ from PIL import Image
 import fslviz
 from fslviz.analysis.classification.jobs import Job
 from fslviz.analysis.classification.session import LabellingSession
+from fslviz.app.assets import component_script
 from fslviz.data.unlabelled import ToClassify
 from fslviz.figures import charts, failures, grids
 from fslviz.figures.changes import changed_heat
@@ -85,3 +86,16 @@ def test_every_payload_has_its_type(figures, tmp_path):
     command = [compiler, "--noEmit", "--strict", WEB / "types.d.ts", "payloads.ts"]
     checked = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert checked.returncode == 0, checked.stdout[:3000]
+
+
+def test_user_select_has_the_prefix_that_safari_needs():
+    sheets = [path.read_text(encoding="utf-8") for path in (ROOT / "fslviz").rglob("*.css")]
+    counts = [(sheet.count(" user-select:"), sheet.count(" -webkit-user-select:")) for sheet in sheets]
+    assert any(plain for plain, _ in counts) and all(plain == prefixed for plain, prefixed in counts)
+
+
+def test_a_components_script_has_no_top_level_await_which_fails_in_safari(page):
+    body = component_script("component.js").replace("export default", "return")
+    assert (
+        page.evaluate("body => typeof new Function(body)", body) == "function"
+    )  # where await is a syntax error
