@@ -69,8 +69,8 @@ def test_a_large_episode_says_what_was_left_untried(demo):
     run = fslviz.diagnose(many, "gml", 1, way=30)
     why = run.explain(0)
     assert (
-        f"4 of {len(why.failures)} wrong labels were corrected" in why.coverage
-        and "3 of 30 classes" in why.coverage
+        f"first 4 of GML's {len(why.failures)} mistakes were tested" in why.coverage
+        and "3 of the 30 confused classes" in why.coverage
     )
     assert why.coverage in fslviz.failure_cards(why).data["lead"]
     assert run.affordable() == 44

@@ -1,4 +1,4 @@
-"""Why a query is wrong. A cause holds when the intervention that undoes it mends the query."""
+"""Find why a query is wrong. A cause holds if the query becomes right when that cause is removed."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -19,19 +19,23 @@ COLLAPSE, ATTRACTING = "collapse", "attracting class"
 MISLED, FEW, UNTESTED = "misleading queries", "too few examples", "needs a rerun"
 POOLING = "wrong part of the picture"
 MEANINGS = {
-    ATTRACTING: "Mended by giving the short prototype that drew it the others' length.",
-    COLLAPSE: "One class took most queries. Mended by holding each class to its true share.",
-    DOMAIN: "Mended by support from the query's domain, or by centroids of it, and not by those of the support's.",
-    UNLUCKY: "Mended by at least half of the redraws of the support within its own domains.",
-    KNOWLEDGE: "Mended by leaving the knowledge prototype out.",
-    INHERITED: "Mended by correcting one wrong label that GML gave earlier.",
-    MISLED: "Mended by judging it alone, by the nearest support mean.",
-    FEW: "Mended by centroids of all the images of the support's domains.",
-    POOLING: "Mended by another pooling, which looks at another part of the picture.",
-    OVERLAP: "Wrong even with the centroids of all the data, and of its own domain.",
-    UNEXPLAINED: "None of the interventions mends it.",
-    UNTESTED: "The answers came from elsewhere, so the causes that need a rerun cannot be had.",
+    ATTRACTING: "One class has a short prototype, which draws too many queries. At equal lengths the query is right.",
+    COLLAPSE: "One class took most of the queries. With each class held to its true share, the query is right.",
+    DOMAIN: "The support is from another domain than the query. With examples of its own domain, the query is right.",
+    UNLUCKY: "The examples were untypical. With others from the same domains, the query is usually right.",
+    KNOWLEDGE: "The class's name suggests other pictures. Without that knowledge, the query is right.",
+    INHERITED: "GML built on an earlier mistake of its own. If that label is corrected, the query is right.",
+    MISLED: "The other queries pulled it away. Classified alone, by the nearest support mean, the query is right.",
+    FEW: "Other examples seldom help. With class means taken over many more images, the query is right.",
+    POOLING: "The features describe another part of the picture. With another pooling, the query is right.",
+    OVERLAP: "The query is wrong even with class means taken over all the images, or over all those of its domain.",
+    UNEXPLAINED: "None of the changes that were tried makes the query right.",
+    UNTESTED: "The predictions came from elsewhere, so the causes that need the method to run again cannot be tested.",
 }
+HOW_FOUND = (
+    "To find a cause, fslviz changes one thing, runs the episode again, and checks against the true label whether "
+    "the query is now right. Where several causes hold, a fixed order decides which is the chief one."
+)
 CAUSES = tuple(cause for cause in MEANINGS if cause != UNTESTED)
 
 
@@ -63,7 +67,7 @@ class Explanation:
         episode: The episode.
         failures: Each with its `query` (a position), `truth`, `label`, `margin` and `causes`.
         summary: One sentence on the whole episode.
-        coverage: What was left untried because the episode is large, in a sentence. Empty if nothing.
+        coverage: A sentence on the tests that were left out because the episode is large. It is empty if none was.
     """
 
     workspace: Workspace
@@ -164,13 +168,13 @@ def _summary(trials: Interventions, failures: list[Failure], can_rerun: bool) ->
     cause, count = Counter(failure.causes[0].name for failure in failures).most_common(1)[0]
     if fault := trials.attraction or trials.collapse:
         left = int((fault.labels != trials.episode.query_labels).sum())
-        takes = f"“{_title(trials, fault.way)}” is given {fault.taken} in place of {fault.own}"
+        takes = f"“{_title(trials, fault.way)}” takes {fault.taken} queries, where it should have {fault.own}"
         rest = f"{left} would be wrong"
         if fault is trials.attraction:
-            short = f"its prototype is {1 - fault.length:.0%} shorter than the others"
-            return f"{wrong}: {takes}, {short}, and at equal lengths {rest}."
-        return f"{wrong}: {takes}, and with each class held to its share {rest}."
-    return f"{wrong}, and the commonest chief cause is {cause}, in {count}."
+            short = f"Its prototype is {1 - fault.length:.0%} shorter than the others"
+            return f"{wrong}. {takes}. {short}, and at equal lengths {rest}."
+        return f"{wrong}. {takes}. With each class held to its true share, {rest}."
+    return f"{wrong}. The most common cause is “{cause}”, which is the chief one for {count} of them."
 
 
 def _causes(trials: Interventions, query: int) -> list[Cause]:
@@ -191,14 +195,16 @@ def _causes(trials: Interventions, query: int) -> list[Cause]:
     else:
         mistake = f"took “{_title(trials, truths[culprit])}” for “{_title(trials, trials.labels[culprit])}”"
         step = trials.order.index(culprit) + 1
-        inherited = Cause(INHERITED, f"It is right once step {step}, which {mistake}, is corrected.")
+        inherited = Cause(
+            INHERITED, f"At step {step}, GML {mistake}. If that label is corrected, this query is right."
+        )
         found += [*by_support, inherited] if _support_causes(trials, culprit) else [inherited, *by_support]
     if trials.judged_alone[query]:
-        found.append(Cause(MISLED, "Judged alone, by the nearest support mean, it is right."))
+        found.append(Cause(MISLED, "Classified alone, by the nearest support mean, it is right."))
     found += _centroid_causes(trials, query) if not by_support else []
     overlap = _overlap(trials, query)
     found += (_other_pooling(trials, query) if overlap or not found else []) or overlap
-    rarely = f"A redraw of the support mends it only in {trials.in_own_domains.text(query)} tries"
+    rarely = f"With new support it is right in only {trials.in_own_domains.text(query)} tries"
     return found or [Cause(UNEXPLAINED, f"{rarely}, and no other test finds a cause.")]
 
 
@@ -214,24 +220,31 @@ def _episode_causes(trials: Interventions, query: int) -> list[Cause]:
 
 
 def _centroid_causes(trials: Interventions, query: int) -> list[Cause]:
-    """Where no redraw of so few examples is enough."""
+    """Find the cause where no redraw of so few examples is enough, by taking class means over many images."""
     dataset, truth = trials.workspace.dataset, trials.episode.query_labels[query]
+    means = "With class means over all the images"
     if trials.to_centres_of_support_domains[query].argmin() == truth:
         where = " of the support's domains" if len(dataset.domains) > 1 else ""
-        return [Cause(FEW, f"With centroids of all the images{where} it is right.")]
-    own = dataset.domain_title(dataset.domains[dataset.domain_of[trials.episode.query[query]]])
-    for distances, where in (
-        (trials.to_centres_of_own_domain, f"its own domain, {own},"),
-        (trials.to_centres, "all domains"),
-    ):
-        if distances[query].argmin() == truth:
-            return [
-                Cause(
-                    DOMAIN,
-                    f"With centroids of {where} it is right, and with those of the support's domains it is not.",
-                )
-            ]
+        return [Cause(FEW, f"{means}{where}, it is right.")]
+    not_enough = "Those of the support's domains are not enough."
+    if trials.to_centres_of_own_domain[query].argmin() == truth:
+        cause = DOMAIN if _has_foreign_support(trials, query) else FEW
+        return [
+            Cause(
+                cause, f"{means} of its own domain, {_domain_title(trials, query)}, it is right. {not_enough}"
+            )
+        ]
+    # Matching the query's domain does not help here, so the domain is not the cause.
+    if trials.to_centres[query].argmin() == truth:
+        return [Cause(FEW, f"{means} of all domains, it is right. {not_enough}")]
     return []
+
+
+def _has_foreign_support(trials: Interventions, query: int) -> bool:
+    """Return whether the query's true class, or the class that it was given, has support from another domain."""
+    domain_of, episode = trials.workspace.dataset.domain_of, trials.episode
+    confused = np.isin(episode.support_labels, [episode.query_labels[query], trials.labels[query]])
+    return bool((domain_of[episode.support[confused]] != domain_of[episode.query[query]]).any())
 
 
 def _other_pooling(trials: Interventions, query: int) -> list[Cause]:
@@ -240,7 +253,7 @@ def _other_pooling(trials: Interventions, query: int) -> list[Cause]:
             return [
                 Cause(
                     POOLING,
-                    f"With the pooling {name} it is right, and so are {right.sum()} of all {len(right)} queries.",
+                    f"With the pooling {name} it is right, as are {right.sum()} of all {len(right)} queries.",
                 )
             ]
     return []
@@ -249,7 +262,7 @@ def _other_pooling(trials: Interventions, query: int) -> list[Cause]:
 def _untested(trials: Interventions, query: int) -> list[Cause]:
     features = " + ".join(map(trials.workspace.title_of, trials.workspace.backbones))
     overlap = [
-        Cause(OVERLAP, f"{cause.sentence} That is by the features {features}.")
+        Cause(OVERLAP, f"{cause.sentence} That is measured on the features of {features}.")
         for cause in _overlap(trials, query)
     ]
     return [*overlap, Cause(UNTESTED, MEANINGS[UNTESTED])]
@@ -259,8 +272,9 @@ def _overlap(trials: Interventions, query: int) -> list[Cause]:
     distances, truth = trials.to_centres[query], trials.episode.query_labels[query]
     if truth in (distances.argmin(), trials.to_centres_of_own_domain[query].argmin()):
         return []
-    nearer = f"{distances[truth] - distances.min():.2g} nearer to “{_title(trials, distances.argmin())}”"
-    return [Cause(OVERLAP, f"Even with centroids of all the data it is {nearer} than to its own class.")]
+    nearer = f"nearer to “{_title(trials, distances.argmin())}” than to its own class"
+    gap = f"by a distance of {distances[truth] - distances.min():.2g}"
+    return [Cause(OVERLAP, f"Even with class means over all the images, it is {nearer}, {gap}.")]
 
 
 def _support_causes(trials: Interventions, query: int) -> list[Cause]:
@@ -270,25 +284,31 @@ def _support_causes(trials: Interventions, query: int) -> list[Cause]:
         dataset.domain_of[episode.query[query]],
     )
     found = []
-    theirs = dataset.domain_of[episode.support[np.isin(episode.support_labels, ways)]]
-    if domain in trials.domains and (theirs != domain).any():
+    if domain in trials.domains and _has_foreign_support(trials, query):
         # A draw from the query's domain is a redraw too, so it must do better than one, and by more than
         # chance: two shares of n tries differ by 1/√n in the same direction less than one time in ten.
         moved = trials.in_domain(domain)
         if moved.mends(query) and moved.share(query) - own.share(query) >= moved.tried[query] ** -0.5:
-            sentence = f"With support from its own domain, {dataset.domain_title(dataset.domains[domain])}, it is right"
-            found.append(
-                Cause(DOMAIN, f"{sentence} in {moved.text(query)} redraws; otherwise in {own.text(query)}.")
+            sentence = (
+                f"With new support from its own domain, {_domain_title(trials, query)}, it is right in "
+                f"{moved.text(query)} tries. With new support from the same domains as now, it is right in "
+                f"{own.text(query)}."
             )
+            found.append(Cause(DOMAIN, sentence))
     if own.mends(query):
-        sentence = f"With other support from the same domains it is right in {own.text(query)} redraws."
+        sentence = f"With new support from the same domains as now, it is right in {own.text(query)} tries."
         alone = {way: trials.with_class_redrawn(way) for way in ways if way in trials.ways}
         way = max(alone, key=lambda way: alone[way].share(query), default=None)
         if way is not None and alone[way].mends(query):
-            sentence += f" Redrawing only “{_title(trials, way)}” mends it in {alone[way].text(query)}."
+            sentence += f" With new support for “{_title(trials, way)}” alone, it is right in {alone[way].text(query)}."
         found.append(Cause(UNLUCKY, sentence))
     return found
 
 
 def _title(trials: Interventions, way: int) -> str:
     return trials.workspace.dataset.titles[trials.episode.classes[way]]
+
+
+def _domain_title(trials: Interventions, query: int) -> str:
+    dataset = trials.workspace.dataset
+    return dataset.domain_title(dataset.domains[dataset.domain_of[trials.episode.query[query]]])

@@ -78,15 +78,28 @@ class Interventions:
         self.ways = self._suspects["class"][: 2 * _PAIRS // len(episode.rows) ** 2]
 
     def coverage(self) -> str:
-        """What the budget of work left untried, in a sentence. Empty if nothing."""
-        corrected = len(self.wrong) if isinstance(self.method, GML) else 0
+        """Say which tests were left out to save time. Return "" if none was."""
+        mistakes = len(self.wrong) if isinstance(self.method, GML) else 0
+        domains, classes = (len(self._suspects[kind]) for kind in ("domain", "class"))
         cuts = (
-            (min(corrected, self._reruns), corrected, "wrong labels were corrected"),
-            (len(self.domains), len(self._suspects["domain"]), "domains were tried for the support"),
-            (len(self.ways), len(self._suspects["class"]), "classes had their support redrawn alone"),
+            (
+                self._reruns,
+                mistakes,
+                "Only the first {} of GML's {} mistakes were tested as causes of later ones.",
+            ),
+            (
+                len(self.domains),
+                domains,
+                "New support was drawn from only {} of the {} domains that have mistakes.",
+            ),
+            (
+                len(self.ways),
+                classes,
+                "New support for one class alone was tried for {} of the {} confused classes.",
+            ),
         )
-        told = [f"{tried} of {wanted} {what}" for tried, wanted, what in cuts if tried < wanted]
-        return f"To bound the work, {'; '.join(told)}." if told else ""
+        told = [text.format(tried, wanted) for tried, wanted, text in cuts if tried < wanted]
+        return " ".join(["To save time, some tests were left out.", *told]) if told else ""
 
     @property
     def in_own_domains(self) -> Score:

@@ -55,7 +55,7 @@ def reliability_in_words(table: pd.DataFrame) -> str:
     above = table["labels"][::-1].cumsum()
     top = table[table.index >= above.index[above >= _FEWEST_SURE * above.max()][0]]
     right = np.average(top["accuracy"], weights=top["labels"])
-    return f"Of the labels given at {top.index[0]}% or more, {right:.0f}% are right."
+    return f"Of the labels given with a probability of {top.index[0]}% or more, {right:.0f}% are right."
 
 
 def is_near_chance(accuracy: float, chance: float, half_width: float) -> bool:

@@ -94,13 +94,14 @@ def domain_changes(comparison: Comparison) -> Widget:
         return title(name) if name in comparison.dataset.domains else name
 
     rows = [(named(support), [change((support, query)) for query in queries]) for support in supports]
-    lead = "The change in points, by the domain of a query and of its class's support."
+    lead = "Each cell is the change in accuracy, in points, by the query's domain and that of its class's support."
     return grid(lead, "support ↓  queries →", [[named(query)] for query in queries], rows)
 
 
 def changed_pictures(comparison: Comparison, fixed: bool, count: int = 8) -> Widget:
     table = comparison.fixed() if fixed else comparison.broken()
-    lead = f"{'Fixed' if fixed else 'Broken'}, on balance: {count_of(len(table), 'picture')}."
+    change = "fixed than broken" if fixed else "broken than fixed"
+    lead = f"{count_of(len(table), 'picture is', 'pictures are')} more often {change}."
     captions = [f"{row.times} of {row.uses}" for row in table[:count].itertuples()]
     return picture_strip(
         comparison.dataset, table["row"][:count].tolist(), captions, lead, table["episode"][:count].tolist()
@@ -127,8 +128,8 @@ def fallen_episodes(comparison: Comparison, count: int = 8) -> Widget:
     table = comparison.by_episode().query("difference < 0")
     if table.empty:
         return episode_rows(comparison.episodes, table, [], "The accuracy falls in no episode.")
-    lead = f"{count_of(len(table), 'episode falls', 'episodes fall')}" + (
-        ", and these most." if len(table) > count else "."
+    lead = f"The accuracy falls in {count_of(len(table), 'episode')}" + (
+        ", and most of all in these." if len(table) > count else "."
     )
     titles = comparison.titles
     fit = max(map(len, titles)) <= _LONGEST_HEADING

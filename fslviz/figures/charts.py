@@ -77,11 +77,15 @@ def shift_charts(shift: pd.DataFrame, accuracies: pd.Series, method: str) -> Wid
                 np.arctanh(np.clip(r, -0.999, 0.999)) + np.array([-1.96, 1.96]) / (len(values) - 3) ** 0.5
             )
             trend = "lower" if high < 0 else "higher" if low > 0 else "not clearly different"
-            where = "within the task" if kind == "within" else "from the train tasks"
+            where = "between support and queries" if kind == "within" else "from the train images"
             findings.append(f"{trend} with more shift {where} (r = {r:.2f})".replace("-", "−"))
         figures.append(figure(traces, f"MMD, {titles[kind]}", "accuracy, %"))
     lead = f"{title_of(method)}'s accuracy is {', and '.join(findings) or 'the same throughout'}."
-    lead += " Episodes also differ in their classes and shares, so this shows no cause." if findings else ""
+    lead += (
+        " Each point is an episode. Episodes also differ in their classes, so this does not prove a cause."
+        if findings
+        else ""
+    )
     return Widget("chart", {"figures": figures, "lead": lead}, height=330)
 
 

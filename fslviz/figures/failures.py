@@ -28,7 +28,8 @@ MOST_FAILURES = 200
 def ranked_episodes(diagnosis: Diagnosis, ranking: pd.DataFrame, count: int = 30) -> Widget:
     """The top of `Diagnosis.ranking`, each episode as one support image a class."""
     columns = [f"{title_of(name)}, %" if name in diagnosis.methods else name for name in ranking]
-    lead = f"The first {min(count, len(ranking))} of {count_of(len(ranking), 'episode')}."
+    lead = f"These are the first {min(count, len(ranking))} of {count_of(len(ranking), 'episode')}."
+    lead += " Each row shows one support image of each class."
     return episode_rows(
         diagnosis.episodes,
         ranking[:count],
@@ -72,8 +73,9 @@ def harmful_strip(diagnosis: Diagnosis, method: str | None = None, count: int = 
     require_kind(diagnosis, Diagnosis, "what fslviz.diagnose returns")
     require_kind(count, Integral, "a whole number as count")
     table = diagnosis.harmful_support(method).query("extra_errors > 0")[:count]
-    captions = [f"+{row.extra_errors:.0f} in {count_of(row.uses, 'use')}" for row in table.itertuples()]
-    lead = "The support images that do most harm, by mistakes beyond their class's average."
+    captions = [f"+{row.extra_errors:.0f} in {count_of(row.uses, 'episode')}" for row in table.itertuples()]
+    lead = "With these images in the support, their classes have more mistakes than usual. Each shows how many more."
+    lead = lead if len(table) else "No support image goes with more mistakes than is usual for its class."
     return picture_strip(
         diagnosis.workspace.dataset, table["row"].tolist(), captions, lead, table["episode"].tolist()
     )
@@ -84,7 +86,10 @@ def cell_strip(
 ) -> Widget:
     dataset, table = diagnosis.workspace.dataset, diagnosis.behind(truth, label, method)
     true, given = (dataset.titles[dataset.labels.index(name)] for name in (truth, label))
-    lead = f"“{true}” labelled “{given}”: {count_of(table['times'].sum(), 'time')}, by {count_of(len(table), 'image')}."
+    lead = f"“{true}” was never labelled “{given}”."
+    if len(table):
+        times, images = count_of(table["times"].sum(), "time"), count_of(len(table), "different image")
+        lead = f"“{true}” was labelled “{given}” {times}, on {images}."
     captions = [count_of(times, "time") for times in table["times"][:count]]
     return picture_strip(
         dataset, table["row"][:count].tolist(), captions, lead, table["episode"][:count].tolist()

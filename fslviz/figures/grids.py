@@ -101,8 +101,8 @@ def _domain_sentences(dataset: Dataset, matrix: pd.DataFrame, method: str) -> li
     worst = drawn.loc[drawn["accuracy"].idxmin()]
     among = "" if len(drawn) == len(dataset.domains) ** 2 else f" of the {len(drawn):,} measured"
     sentences.append(
-        f"{title_of(method)} gets {inside:.0f}% within a domain and {across:.0f}% across; the worst pair{among} is "
-        f"{worst.support} → {worst['query']}, at {worst.accuracy:.0f}%."
+        f"{title_of(method)} gets {inside:.0f}% when support and queries share a domain, and {across:.0f}% when "
+        f"they do not. The worst pair{among} is {worst.support} → {worst['query']}, at {worst.accuracy:.0f}%."
     )
     most = drawn["queries"].max()
     size = f"{count_of(most, 'query', 'queries')} a class"
@@ -135,15 +135,27 @@ def measures_grid(measures: pd.DataFrame) -> Widget:
     ]
     columns = [[name, _MEASURES.get(name, _MEASURES["MMD"])] for name in measures]
     lead = "With one domain there is no shift between domains to measure."
-    if "domain probe" in found:
-        probe = found["domain probe"]
-        lead = f"A probe reads the domain best from {probe.idxmax()} ({probe.max():.0f}%)"
-        lead += f", and least from {probe.idxmin()} ({probe.min():.0f}%)."
+    if "same domain" in found:
+        lead = "The table measures how far the features keep the domains apart."
+        if "domain probe" in found:
+            lead = _probe_sentence(found["domain probe"], chance["domain probe"])
         if (pairs := about.get("pairs", len(distances))) > MOST_MMD_COLUMNS:
             lead += f" Of {pairs:,} pairs of domains, these {MOST_MMD_COLUMNS} are furthest apart by MMD."
         if unmeasured := about.get("unmeasured_domains"):
             lead += f" MMD leaves out {count_of(unmeasured, 'domain')} with too few images of these classes."
     return grid(lead, "", columns, rows)
+
+
+def _probe_sentence(probe: pd.Series, chance: float) -> str:
+    """Name the features with the highest and the lowest score only if the table shows different scores."""
+    high, low = f"{probe.max():.0f}%", f"{probe.min():.0f}%"
+    if high != low:
+        scores = f"{high} right on the features “{probe.idxmax()}”, and only {low} on “{probe.idxmin()}”"
+    elif len(probe) > 1:
+        scores = f"{high} right on each of these features"
+    else:
+        scores = f"{high} right on the features “{probe.index[0]}”"
+    return f"A linear classifier (the probe) that names an image's domain is {scores}. Guessing gets {chance:.0f}%."
 
 
 def worst_confusion(confusion: pd.DataFrame) -> tuple[str, str]:
@@ -189,9 +201,12 @@ def confusion_grid(
         }
         return cell(f"{share:.0f}" if share >= 0.5 else "", shade, tip=tip, **marks)
 
-    lead = f"Rows are in percent. The hardest class is “{titles[accuracy.index[0]]}”, at {accuracy.iloc[0]:.0f}%."
+    lead = "Each row shows how one class's queries were labelled, in percent."
     if confusion.loc[worst]:
-        lead += f" Worst of all, “{titles[worst[0]]}” is taken for “{titles[worst[1]]}”."
+        lead += f" The hardest class is “{titles[accuracy.index[0]]}”, with {accuracy.iloc[0]:.0f}% right."
+        lead += f" In the worst confusion, “{titles[worst[0]]}” is taken for “{titles[worst[1]]}”."
+    else:
+        lead += " Every query is right."
     if len(labels) < len(accuracy):
         lead += f" These are the worst {len(labels)} of {len(accuracy)} classes."
     rows = [(titles[truth], [shaded(truth, label) for label in labels]) for truth in labels]
@@ -222,7 +237,8 @@ def summary_grid(summary: pd.DataFrame) -> Widget:
         )
         for place, row in enumerate(summary.itertuples())
     ]
-    lead = f"Chance is {summary['chance'].iloc[0]:.0f}%. ± is a 95% interval, and differences are paired by episode."
+    lead = f"Guessing gets {summary['chance'].iloc[0]:.0f}%. The figure after ± is a 95% interval."
+    lead += " All methods ran on the same episodes." if len(rows) > 1 else ""
     return grid(lead, "", [["accuracy, %"], [f"against {rows[0][0]}"]], rows)
 
 
@@ -237,6 +253,7 @@ def causes_grid(counts: pd.DataFrame, method: str) -> Widget:
         )
         for cause, share in shares.items()
     ]
-    lead = f"The chief cause of each of {title_of(method)}'s {totals.sum():,} mistakes"
-    lead += f" in the first {len(counts):,} episodes."
+    lead = f"In the first {count_of(len(counts), 'episode')}, "
+    lead += f"{title_of(method)} makes {count_of(totals.sum(), 'mistake')}."
+    lead += " The table counts each mistake once, under its chief cause." if totals.any() else ""
     return grid(lead, "", [["queries"], ["share"], ["what it means"]], rows)

@@ -47,6 +47,16 @@ def remedy_list(found: Remedies, searching: bool = False, can_edit_classes: bool
     )
 
 
+def fewer_episodes_note(found: Remedies, whole_run: int) -> str:
+    """Say why the accuracy above the remedies differs from that of the whole run. Return "" if it does not."""
+    if found.measured_on == whole_run:
+        return ""
+    return (
+        f"Remedies are measured on only {found.measured_on:,} of the run's {whole_run:,} episodes, so the "
+        "starting accuracy here can differ from that of the whole run."
+    )
+
+
 def suspect_strip(dataset: Dataset, suspects: pd.DataFrame, count: int = 24) -> Widget:
     """Show the pictures whose labels are most suspect.
 
@@ -64,6 +74,10 @@ def suspect_strip(dataset: Dataset, suspects: pd.DataFrame, count: int = 24) -> 
         raise FslvizError("This takes what fslviz.suspect_labels returns.")
     titles, shown = dict(zip(dataset.labels, dataset.titles, strict=True)), suspects[:count]
     captions = [f"{titles[label]}?" if label else "off topic?" for label in shown["suggested"]]
-    lead = f"The neighbours of {count_of(len(suspects), 'picture')} speak against the label, in all splits."
-    lead += " These are the most suspect, with what each seems to be." if len(shown) else ""
+    lead = "No picture in the data set looks mislabelled."
+    if len(suspects):
+        lead = (
+            f"In the whole data set, {count_of(len(suspects), 'picture lies', 'pictures lie')} far from the rest of "
+            "the class, and may be mislabelled. The most suspect come first, each with what it seems to be."
+        )
     return picture_strip(dataset, shown["row"].tolist(), captions, lead)

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from functools import partial
 
 from fslviz.analysis.at_once import at_once
+from fslviz.analysis.causes import HOW_FOUND
 from fslviz.analysis.diagnosis import EXAMINED, Diagnosis
 from fslviz.analysis.remedies import Remedies
 from fslviz.analysis.shift import episode_shift, shift_measures
@@ -15,7 +16,8 @@ from fslviz.figures.board import episode_board
 from fslviz.figures.changes import class_changes
 from fslviz.figures.closer import carrying
 from fslviz.figures.pages import Part, page
-from fslviz.figures.remedy_list import remedy_list, suspect_strip
+from fslviz.figures.remedy_list import fewer_episodes_note, remedy_list, suspect_strip
+from fslviz.figures.style import count_of
 from fslviz.figures.widget import Widget
 from fslviz.methods.gml import GML
 from fslviz.methods.own import OwnMethod
@@ -24,6 +26,10 @@ WORST = 5
 CARDS, MAPPED_CARDS = 8, 3
 MATRIX_EPISODES, REMEDY_EPISODES, FEWEST_EPISODES = 100, 150, 10
 EXAMINED_FOR_GML = 15  # episodes. Each takes some hundred runs.
+_OF_PAIRS = (
+    "Each cell of this table is a separate run, with all the support from one domain and all the queries from one "
+    "domain. Its accuracies therefore differ from the summary's."
+)
 
 
 def report(diagnosis: Diagnosis) -> str:
@@ -64,6 +70,7 @@ def _summary(diagnosis: Diagnosis) -> list[Part]:
         ("p", episodes.describe() + (f", with seed {episodes.settings.seed}." if episodes.settings else ".")),
         *(("p", note) for note in dict.fromkeys([*notes, *diagnosis.notes])),
         ("h2", "Summary"),
+        ("p", f"These accuracies are over the whole run of {count_of(len(episodes), 'episode')}."),
         grids.summary_grid(diagnosis.summary()),
         charts.accuracy_charts(diagnosis, method, others[0] if others else None),
         *(class_changes(diagnosis.compare(other, method)) for other in others[:1]),
@@ -77,10 +84,13 @@ def _remedies(diagnosis: Diagnosis) -> list[Part]:
             _within_budget(diagnosis, REMEDY_EPISODES), **asdict(episodes.settings)
         )
     try:
-        found: Part = remedy_list(Remedies(bound, episodes).search())
+        found = Remedies(bound, episodes).search()
+        note = fewer_episodes_note(found, len(diagnosis.episodes))
+        parts: list[Part] = [("p", note), remedy_list(found)] if note else [remedy_list(found)]
     except FslvizError as error:
-        found = "p", str(error)
-    return [("h2", "Remedies"), found, suspect_strip(episodes.dataset, suspect_labels(bound.workspace), 12)]
+        parts = [("p", str(error))]
+    suspects = suspect_strip(episodes.dataset, suspect_labels(bound.workspace), 12)
+    return [("h2", "Remedies"), *parts, ("h2", "Labels that look wrong"), suspects]
 
 
 def _failures(diagnosis: Diagnosis) -> list[Part]:
@@ -105,25 +115,28 @@ def _failures(diagnosis: Diagnosis) -> list[Part]:
         matrix = bounded_domain_matrix(
             workspace, bound, _within_budget(diagnosis, MATRIX_EPISODES), **asdict(settings)
         )
-        parts.append(grids.domain_grid(dataset, matrix))
+        parts += [("p", _OF_PAIRS), grids.domain_grid(dataset, matrix)]
     elif len(dataset.domains) > 1:
-        why = "these episodes were listed" if bound.can_rerun else f"{method} cannot be run again"
+        why = "this run has a fixed list of episodes" if bound.can_rerun else f"{method} cannot be run again"
         parts.append(
-            ("p", f"Accuracy for each pair of domains needs new episodes, and cannot be had: {why}.")
+            (
+                "p",
+                f"Accuracy for each pair of domains cannot be measured. That needs new episodes, and {why}.",
+            )
         )
     examined = diagnosis.affordable(EXAMINED_FOR_GML if isinstance(bound.method, GML) else EXAMINED)
     parts += [
         grids.measures_grid(shift_measures(workspace, episodes.splits[0])),
         charts.shift_charts(episode_shift(workspace, episodes), diagnosis.accuracies[method], method),
         ("h2", "Causes"),
-        ("p", "A cause holds when undoing it mends the query. Finding causes uses the true labels."),
+        ("p", HOW_FOUND),
         grids.causes_grid(diagnosis.cause_counts(episodes.indices[:examined]), method),
     ]
     for index, scores in diagnosis.ranking()[: diagnosis.affordable(WORST)].iterrows():
         episode = diagnosis.episode(index)
         results = [each.run(episode) for each in diagnosis.methods.values()]
         parts += [
-            ("h2", f"Episode {index}: {scores[method]:.0f}%"),
+            ("h2", f"Episode {index}, one of the worst: {scores[method]:.0f}% right"),
             episode_board(workspace, episode, *results),
             _with_heat(failures.failure_cards(diagnosis.explain(index), CARDS)),
         ]

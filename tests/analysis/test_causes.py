@@ -145,6 +145,26 @@ def test_one_domain_never_yields_a_domain_mismatch(demo):
     assert named.total() > 300 and causes.DOMAIN not in named
 
 
+@pytest.mark.parametrize("method", ["protonet", "gml"])
+def test_an_episode_of_sketches_alone_has_no_domain_mismatch(demo, method):
+    run = fslviz.diagnose(demo.using(space="raw"), method, 40, support_domain="sketch", query_domain="sketch")
+    named = [c for index in run.ranking().index[:4] for f in run.explain(index).failures for c in f.causes]
+    assert causes.DOMAIN not in {cause.name for cause in named}
+    assert {cause.name for cause in named if "of all domains" in cause.sentence} == {causes.FEW}
+
+
+def test_a_domain_mismatch_needs_support_from_another_domain_in_one_of_the_two_classes(demo):
+    raw, domain_of, mismatches = demo.using(space="raw"), demo.dataset.domain_of, 0
+    for episode in map(raw.episode, range(25)):
+        for failure in fslviz.explain(raw, episode).failures:
+            for cause in (cause for cause in failure.causes if cause.name == causes.DOMAIN):
+                theirs = domain_of[episode.support[[failure.truth, failure.label]]]
+                assert (theirs != domain_of[episode.query[failure.query]]).any()
+                assert "its own domain" in cause.sentence
+                mismatches += 1
+    assert mismatches > 300
+
+
 def test_the_domain_is_tested_even_when_the_queries_have_used_it_up(world):
     episode = world.episode(support_domain="b", query_domain="a", queries=PER_DOMAIN)
     trials = Interventions(world.method("protonet"), episode, {})
@@ -164,7 +184,7 @@ def test_a_diffuse_class_attracts_shifted_queries_by_its_short_prototype():
     workspace = fslviz.open({"features": features, "labels": label, "domains": np.array(["a", "b"])[domain]})
     episode = workspace.episode(shot=5, support_domain="a", query_domain="b")
     why = fslviz.explain(workspace, episode)
-    assert why.counts().most_common(1)[0][0] == causes.ATTRACTING and "“0” is given" in why.summary
+    assert why.counts().most_common(1)[0][0] == causes.ATTRACTING and "“0” takes" in why.summary
     by_cosine = workspace.run("simpleshot", episode)  # It has prototypes of one length.
     assert why.summary.endswith(f"at equal lengths {(~by_cosine.correct).sum()} would be wrong.")
     assert (
@@ -180,8 +200,15 @@ def test_a_biased_method_collapses(world):
     episode = world.episode(**SAME_DOMAIN, shot=3)
     why = fslviz.explain(world, episode, biased)
     assert why.counts()[causes.COLLAPSE] > 0.75 * len(why.failures) > 20
-    assert "is given 40 in place of 8" in fslviz.failure_cards(why).data["lead"]
+    assert "takes 40 queries, where it should have 8" in fslviz.failure_cards(why).data["lead"]
     assert (
         causes.COLLAPSE
         not in fslviz.explain(world, world.episode(**SAME_DOMAIN, imbalance=0.05), "protonet").counts()
     )
+
+
+def test_gml_on_the_demos_raw_features_fails_chiefly_by_domain_mismatch(demo):
+    """docs/diagnose.md says so."""
+    run = fslviz.diagnose(demo.using(space="raw"), "gml", 100)
+    for indices in (run.ranking().index[:1], range(6)):
+        assert run.cause_counts(indices).sum().idxmax() == causes.DOMAIN

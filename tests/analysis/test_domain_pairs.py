@@ -46,7 +46,7 @@ def test_the_twelfth_domain_is_in_the_matrix_the_measures_and_the_report(planted
     assert "Of 66 pairs" in drawn["lead"] and all("d11" in name for name, _ in drawn["columns"][3:])
     support, query = matrix["accuracy"].idxmin()
     page = fslviz.report(fslviz.diagnose(workspace, "protonet", 3))
-    assert f"the worst pair is {support} \\u2192 {query}" in page and "the most that all can give" not in page
+    assert f"The worst pair is {support} \\u2192 {query}" in page and "the most that all can give" not in page
 
 
 def test_of_very_many_domains_the_hardest_are_measured_in_bounded_time(planted, monkeypatch):

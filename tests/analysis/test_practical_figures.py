@@ -110,7 +110,9 @@ def test_the_metrics_equal_counts_made_by_hand(rare, capsys):
     assert record["two_classes"]["threshold"] == pytest.approx(point["threshold"]) and record["ci95_data"] > 0
     assert main(given) == 0 and "To find 80% of “bad”" in capsys.readouterr().out
     html = fslviz.report(fslviz.diagnose(fslviz.open(rare), "protonet", 12, **drawn))
-    assert "Of the labels given at 90% or more" in html and "area under the ROC curve" in html
+    assert (
+        "Of the labels given with a probability of 90% or more" in html and "area under the ROC curve" in html
+    )
 
 
 def test_with_fixed_shares_remedies_go_by_balanced_accuracy(rare):

@@ -153,7 +153,7 @@ def test_what_needs_a_rerun_says_that_it_cannot_be_had(demo):
     run = fslviz.diagnose(demo, [answers, "gpn"])
     assert set(run.explain(0).counts()) <= {"needs a rerun", "overlap or odd image"}
     assert np.isnan(run.evaluation.summary().loc["theirs", "calibration_error"])
-    assert "theirs cannot be run again" in (page := fslviz.report(run)) and "cannot be had" in page
+    assert "theirs cannot be run again" in (page := fslviz.report(run)) and "cannot be tested" in page
     for call in (
         lambda: fslviz.evaluate(demo, answers, 7),
         lambda: fslviz.evaluate(demo, answers, seed=1),
@@ -194,7 +194,7 @@ def test_episodes_of_many_sizes_from_elsewhere(demo):
     answers = pd.concat([demo.run("gml", episode).table() for episode in drawn.values()])
     cells = run.confusion().stack()
     assert cells[cells > 0].to_dict() == Counter(zip(answers["truth"], answers["label"], strict=True))
-    assert f"Episode {run.ranking().index[0]}:" in fslviz.report(run)
+    assert f"Episode {run.ranking().index[0]}, one of the worst" in fslviz.report(run)
 
 
 def test_the_round_trip_on_the_command_line(demo, tmp_path, capsys):

@@ -36,7 +36,7 @@ def test_from_the_ranking_to_one_episode_on_every_page(page, app, demo):
 def test_a_cell_of_the_confusions_shows_its_pictures(page, app):
     visit(page, f"{app}/{RUN}&view=confusions")
     page.get_by_role("button", name="pencil labelled paintbrush").click()
-    expect(page.get_by_test_id("stMain")).to_contain_text("“pencil” labelled “paintbrush”")
+    expect(page.get_by_test_id("stMain")).to_contain_text("“pencil” was labelled “paintbrush”")
     expect(page.locator(".fv-captioned").first).to_contain_text("pencil")
 
 
@@ -104,7 +104,7 @@ def test_the_report_opens_offline(page, tmp_path):
 def test_a_remedy_is_told_applied_and_compared(page, app, demo):
     visit(page, f"{app}/?space=raw&methods=protonet&queries=5&episodes=100")
     page.get_by_role("button", name=re.compile(r"\+\d+ points")).first.click()
-    expect(page.locator(".fv-lead").first).to_contain_text("Gains are paired")
+    expect(page.locator(".fv-lead").first).to_contain_text("Each gain is measured")
     found = fslviz.remedies(
         demo.using(space="raw"), "protonet", min(500, int(query_of(page)["episodes"])), queries=5
     )
@@ -131,7 +131,7 @@ def test_compare_shows_the_run_before_any_remedy(page, app, demo, remedy):
     found = fslviz.remedies(demo.using(space="raw"), fslviz.find_method("gpn", lam=0.9), 20, **drawn)
     chosen = next(each for each in found if remedy == "best" or each.name.startswith(remedy))
     visit(page, f"{app}/diagnose?view=remedies&space=raw&method=gpn&lam=0.9&episodes=20&{urlencode(drawn)}")
-    expect(page.locator(".fv-lead").first).to_contain_text("Gains are paired")
+    expect(page.locator(".fv-lead").first).to_contain_text("Each gain is measured")
     page.locator(".fv-remedy").nth(list(found).index(chosen)).get_by_role("button", name="Apply").click()
     expect(page.get_by_role("radio", name="Episodes")).to_be_checked()
     settle(page)

@@ -53,4 +53,4 @@ def test_its_functions_runs_and_answers_are_on_the_pages(page, tmp_path):
         filled_in(page)
         expect(page.get_by_text("<i>theirs averages 20.0%")).to_be_visible()
         visit(page, f"{url}/diagnose{link}&method=<i>theirs&view=why")
-        expect(page.locator(".fv-lead")).to_contain_text("cannot be had")
+        expect(page.locator(".fv-lead")).to_contain_text("cannot be tested")

@@ -118,6 +118,11 @@ class Remedies:
     def offered(self) -> list[Offer]:
         return list(self._offers.copy().values())
 
+    @property
+    def measured_on(self) -> int:
+        """The number of episodes on which the gains are measured."""
+        return len(self._episodes(self.run, False))
+
     def table(self) -> pd.DataFrame:
         """Return a DataFrame with a row for each remedy: `name, accuracy, gain, ci95, about, command, ci95_data`."""
         rows = [
@@ -130,17 +135,16 @@ class Remedies:
 
     def summary(self) -> str:
         """Describe the accuracy with and without the best remedy, and how it was measured."""
-        counts = [len(self._episodes(self.run, choosing)) for choosing in (False, True)]
-        how = f"Gains are paired over {counts[0]:,} episodes; remedies were chosen on {counts[1]:,} others."
+        others = len(self._episodes(self.run, True))
+        now = f"On {self.measured_on:,} episodes, {self.start.title} gets {self.accuracy:.1f}%"
+        how = f"Each gain is measured on those episodes, and the remedies were chosen on {others:,} others."
         if self.episodes.has_fixed_shares:
             how += " All figures are of balanced accuracy, which weighs all classes equally."
         clear = [each for each in self if each.gain > each.ci95_data]
         if not clear:
-            return f"{self.start.title} gets {self.accuracy:.1f}%, and nothing that was tried clearly gains. {how}"
+            return f"{now}, and nothing that was tried clearly gains. {how}"
         best = "the best remedy" if clear[0] is self[0] else "the best remedy that clearly gains"
-        return (
-            f"{self.start.title} gets {self.accuracy:.1f}%, and with {best} {clear[0].accuracy:.1f}%. {how}"
-        )
+        return f"{now}, and with {best} it gets {clear[0].accuracy:.1f}%. {how}"
 
     def __repr__(self) -> str:
         return f"{self.summary()}\n{self.table()[_FIGURES].round(1).to_string(index=False)}"

@@ -4,7 +4,6 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from fslviz.analysis.causes import explain
-from fslviz.analysis.remedies.search import USUAL_EPISODES
 from fslviz.app.link import Link
 from fslviz.app.parts.component import show_widget
 from fslviz.app.parts.controls import csv_button, menu, method_picker, switch
@@ -58,7 +57,7 @@ def show(scene: Scene, link: Link, heading: DeltaGenerator) -> None:
         if run := run_of(scene, methods, count):
             whole_run[view](run, method, link)
     elif view == "remedies":
-        remedies(scene, method, min(count, USUAL_EPISODES), link)
+        remedies(scene, method, count, link)
     elif view == "compare":
         comparing(scene, method, methods, count, link)
     elif view == "what-if":

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from fslviz.analysis.causes import causes_of
+from fslviz.analysis.causes import HOW_FOUND, causes_of
 from fslviz.analysis.diagnosis import Diagnosis
 from fslviz.app.link import Link
 from fslviz.app.parts.component import show_widget
@@ -46,7 +46,9 @@ def episodes(run: Diagnosis, method: str, link: Link) -> None:
         return
     csv_button(row, "Ranking", ranking.reset_index)
     if cause:
-        st.caption(f"Of the first {run.affordable()}, those in which this is the commonest chief cause.")
+        st.caption(
+            f"The first {run.affordable()} episodes of the ranking were searched. In those below, this cause leads."
+        )
     show_widget(failures.ranked_episodes(run, ranking), opener(link))
 
 
@@ -98,7 +100,7 @@ def causes(run: Diagnosis, method: str, link: Link) -> None:
     if counts is None:
         return
     show_widget(grids.causes_grid(counts, method))
-    st.caption("A cause holds when undoing it mends the query. Finding causes uses the true labels.")
+    st.caption(HOW_FOUND)
     csv_button(st.container(), "Causes by episode", counts.reset_index)
 
 

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from fslviz.analysis.remedies.search import USUAL_EPISODES
 from fslviz.analysis.suspects import suspect_labels
 from fslviz.app.link import Link
 from fslviz.app.parts.component import show_widget
@@ -9,11 +10,11 @@ from fslviz.app.parts.controls import csv_button
 from fslviz.app.parts.remedying import apply, can_edit_classes, search_of
 from fslviz.app.sidebar import Scene
 from fslviz.app.work.background import when_ready
-from fslviz.figures.remedy_list import remedy_list, suspect_strip
+from fslviz.figures.remedy_list import fewer_episodes_note, remedy_list, suspect_strip
 
 
 def remedies(scene: Scene, method: str, episodes: int, link: Link) -> None:
-    found = search_of(scene, method, episodes)
+    found = search_of(scene, method, min(episodes, USUAL_EPISODES))
 
     def show(searching: bool) -> None:
         if report := show_widget(remedy_list(found, searching, can_edit_classes(scene))):
@@ -25,6 +26,8 @@ def remedies(scene: Scene, method: str, episodes: int, link: Link) -> None:
             "Trying remedies…", "remedies", found, found.search, meanwhile=lambda: show(True), megabytes=20
         ):
             show(False)
+            if note := fewer_episodes_note(found, episodes):
+                st.caption(note)
             csv_button(st.container(), "Remedies", found.table)
         else:
             return
