@@ -43,9 +43,10 @@ def test_the_walkthrough_is_true(hub, tmp_path, monkeypatch):
     assert first.gain - 5 < second.gain > second.ci95_data
     assert 5 in [each.run.settings.shot for each in others]
 
+    # To save time, the commands run fewer episodes, and the report draws none, with their heat maps.
+    monkeypatch.setattr("fslviz.figures.report.WORST", 0)
     monkeypatch.chdir(tmp_path)
     for command in re.findall(r"(?m)^fslviz (\w+ .*)$", TEXT.partition("```sh")[2]):
-        # Fewer episodes keep the test short.
         assert main(shlex.split(command.replace("--episodes 100", "--episodes 4"))) == 0
-    assert DOMAIN in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Where ProtoNet fails on pictures" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert pd.read_csv("later.csv")["label"].tolist() == made["table"]["label"].tolist()

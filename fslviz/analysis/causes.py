@@ -253,7 +253,7 @@ def _other_pooling(trials: Interventions, query: int) -> list[Cause]:
             return [
                 Cause(
                     POOLING,
-                    f"With the pooling {name} it is right, as are {right.sum()} of all {len(right)} queries.",
+                    f"With the “{name}” pooling it is right, as are {right.sum()} of all {len(right)} queries.",
                 )
             ]
     return []

@@ -13,6 +13,7 @@ from fslviz.analysis.projections import neighbour_agreement
 from fslviz.data.dataset import Dataset
 from fslviz.data.episodes.settings import EpisodeOptions
 from fslviz.features.poolings import AUTO, GLOBAL
+from fslviz.features.spaces import space_named
 from fslviz.workspace import AnyEpisodes, Workspace, require_workspace
 
 MOST_IMAGES = 1_500  # the most images of a split that are used; a larger split is sampled
@@ -65,7 +66,7 @@ def shift_measures(
         if space not in workspace.using([backbone]).spaces:
             continue
         vectors, row = workspace.using([backbone], space).unit_vectors(rows), {}
-        title = f"{workspace.title_of(backbone)}, {space}"
+        title = f"{workspace.title_of(backbone)}, {space_named(space).title}"
         for name, groups in (("same domain", domains), ("same class", classes)):
             if len(set(groups)) > 1:
                 row[name], chance[name] = (

@@ -150,7 +150,7 @@ def _probe_sentence(probe: pd.Series, chance: float) -> str:
     """Name the features with the highest and the lowest score only if the table shows different scores."""
     high, low = f"{probe.max():.0f}%", f"{probe.min():.0f}%"
     if high != low:
-        scores = f"{high} right on the features “{probe.idxmax()}”, and only {low} on “{probe.idxmin()}”"
+        scores = f"{high} right on the features “{probe.idxmax()}”, and {low} on “{probe.idxmin()}”"
     elif len(probe) > 1:
         scores = f"{high} right on each of these features"
     else:

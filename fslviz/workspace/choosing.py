@@ -80,7 +80,7 @@ class PoolingWeights:
     def in_words(self, names: list[str]) -> str:
         """Describe the first episode's weights in a sentence. `names` has a name for each pooling of each backbone."""
         if not self.by_support:
-            return "One example a class cannot tell where to look, so nearly all weight is on the global vectors."
+            return "One example a class is too few to choose a pooling, so nearly all weight is on the global one."
         weights = torch.cat(self.weights, dim=1)[0]
         first, *others = weights.argsort(descending=True)[:_MOST_NAMED].tolist()
         named = [first, *(place for place in others if weights[place] >= _WORTH_NAMING)]

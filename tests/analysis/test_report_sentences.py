@@ -17,9 +17,7 @@ def lead_of(probes):
 
 
 def test_the_probe_contrasts_features_only_where_their_scores_differ():
-    assert "99% right on the features “b”, and only 70% on “a”. Guessing gets 50%." in lead_of(
-        {"a": 70, "b": 99}
-    )
+    assert "99% right on the features “b”, and 70% on “a”. Guessing gets 50%." in lead_of({"a": 70, "b": 99})
     assert "100% right on each of these features." in lead_of({"a": 99.8, "b": 100})
     assert "70% right on the features “a”. Guessing" in lead_of({"a": 70})
 

@@ -6,6 +6,7 @@ from typing import cast
 from fslviz.data.episodes.settings import each_domain
 from fslviz.features.sources import LARGER_BACKBONES
 from fslviz.features.sources.timm_models import Backbone
+from fslviz.features.spaces import space_named
 from fslviz.knowledge.wordnet import wordnet
 from fslviz.methods import METHODS, title_of
 from fslviz.methods.gpn import AUTO
@@ -51,13 +52,13 @@ def describe(start: Run, run: Run, workspace: Workspace) -> tuple[str, str, str]
 
 def _of_features(start: Run, run: Run, workspace: Workspace) -> list[Change]:
     changes = (
-        [Change(f"{run.space} space", (_SPACES.get(str(run.space), ""),))]
+        [Change(f"{space_named(str(run.space)).title} space", (_SPACES.get(str(run.space), ""),))]
         if (run.space != start.space)
         else []
     )
     if run.pooling != start.pooling:
         looks = _POOLINGS.get(str(run.pooling), "")
-        changes.append(Change(f"pooling {run.pooling}", (looks,)))
+        changes.append(Change(f"“{run.pooling}” pooling", (looks,)))
     if run.backbones != start.backbones:
         new = [
             workspace.title_of(name) + _work_beside_usual(name, workspace)

@@ -89,7 +89,7 @@ def what_if(scene: Scene, method: str, link: Link) -> None:
     way, replacing = choices[menu(st.container(), link, "support_image", titles, 260)]
     table = suggest_support(after.workspace, episode, after, way, replacing)[:SUGGESTIONS]
     lead = (
-        "Click one. Under each are the queries that it would gain, by the true labels."
+        "Click an image to use it. Its number is how many more queries would be right, by the true labels."
         if len(table)
         else "This class has no other image."
     )
