@@ -70,7 +70,8 @@ def test_no_episode_both_chooses_and_measures_and_the_python_runs(table, monkeyp
     assert shlex.split(found[0].command)[3:] == found[0].options
     listed = fslviz.remedies(workspace, "protonet", list(workspace.episodes(12)))
     assert (
-        "paired over 8 episodes; remedies were chosen on 4 others" in listed.summary()
+        listed.summary().startswith("On 8 episodes,")
+        and "were chosen on 4 others" in listed.summary()
         and listed[0].command is None
     )
 

@@ -45,7 +45,7 @@ def describe(start: Run, run: Run, workspace: Workspace) -> tuple[str, str, str]
     name = ", ".join(each.name for each in changes)
     return (
         name if changes[0].as_written else name[:1].upper() + name[1:],
-        f"It assumes that {_listed(assumes, 'that ')}." if assumes else "It makes no new assumption.",
+        f"It assumes that {_listed(assumes, 'that ')}." if assumes else "It assumes nothing new.",
         f"It costs {_listed(costs)}." if costs else "It needs no more labels.",
     )
 
