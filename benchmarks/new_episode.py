@@ -14,7 +14,7 @@ from playwright.sync_api import Page
 from served import chromium, serving, streamlit_run
 
 PAGES = ("", "gpn", "gml", "shift?projection=pca", "shift", "diagnose?view=why")
-CLICKS, PAUSE = 15, 1500  # The pause, in milliseconds, is a short look at the figure.
+CLICKS, PAUSE = 9, 1200  # The pause, in milliseconds, is a short look at the figure.
 BARE = """import streamlit as st
 st.session_state.count = st.session_state.get("count", 0) + st.sidebar.button("New episode")
 st.html(f'<p class="fv" data-figure="{st.session_state.count}">An episode</p>')

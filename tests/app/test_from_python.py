@@ -36,7 +36,7 @@ def test_its_functions_runs_and_answers_are_on_the_pages(page, tmp_path):
     with serving([sys.executable, tmp_path / "mine.py"], tmp_path) as url:
         visit(page, f"{url}/{link}")
         assert page.locator(".fv-row-title b").all_inner_texts()[1:] == [
-            "protonet@good",
+            "ProtoNet on good",
             "first_class",
             "<i>theirs",
         ]
@@ -48,15 +48,15 @@ def test_its_functions_runs_and_answers_are_on_the_pages(page, tmp_path):
         choose(page, "in the space", "raw")
         page.get_by_role("button", name="Add", exact=True).click()
         settle(page)
-        expect(page.locator(".fv-row-title b").last).to_have_text("first_class@:raw")
+        expect(page.locator(".fv-row-title b").last).to_have_text("first_class, raw space")
         visit(page, f"{url}/{link}&episode=3&methods=protonet@poor:raw,protonet@resnet50,<i>theirs")
-        assert page.locator(".fv-row-title b").all_inner_texts()[1:] == ["protonet@poor:raw"]
+        assert page.locator(".fv-row-title b").all_inner_texts()[1:] == ["ProtoNet on poor, raw space"]
         expect(page.get_by_text("has no answers for episode 3")).to_be_visible()
         visit(page, f"{url}/diagnose{link}&method=<i>theirs")
         filled_in(page)
         expect(page.get_by_text("<i>theirs averages 20.0%")).to_be_visible()
         visit(page, f"{url}/diagnose{link}&method=<i>theirs&view=why")
-        expect(page.locator(".fv-lead")).to_contain_text("cannot be had")
+        expect(page.locator(".fv-lead")).to_contain_text("cannot be tested")
 
 
 def test_on_colab_no_link_is_given_that_cannot_be_opened(demo, monkeypatch):

@@ -411,3 +411,12 @@ def test_a_fourth_band_is_opacity_only_if_it_looks_like_it(tmp_path):
     )
     assert (infrared[..., 1] == colours[..., 2]).all() and (infrared[..., 2] == colours[..., 0] // 4).all()
     assert (cut[:16] == 255).all() and (cut[16:] == colours[16:]).all()
+
+
+def test_icons_that_share_a_number_with_other_pictures_are_kept(tmp_path, demo):
+    for label in ("apple", "bus", "camera"):
+        (tmp_path / label).mkdir()
+        for domain in demo.dataset.domains:
+            for number, row in enumerate(demo.dataset.pool(demo.dataset.labels.index(label), domain)[:6]):
+                demo.dataset.picture(row, 128).save(tmp_path / label / f"{domain}-{number}.png")
+    assert len(load_dataset(tmp_path)) == 54

@@ -30,6 +30,7 @@ class _Looks(NamedTuple):
     dark: bool = False  # Its border is black.
     shows_something: bool = False
     lines: bool = False  # What it shows is thin strokes, and not regions.
+    crisp: bool = False  # Its edges are not smoothed, as those of icons and drawings are.
     aspect: float = 0
 
 
@@ -74,6 +75,8 @@ def masks_among(files: Files, names: Sequence[str], keep_folders: bool = False) 
             beside = posixpath.dirname(name) == posixpath.dirname(picture)
             if beside and words >= their_words:
                 return True
+            if not (own.dark or own.crisp):
+                return False
             # Away from its picture, a flat drawing on white is more likely a sketch of it.
             of_one_class = (
                 name.split("/")[:-2] == picture.split("/")[:-2] and len(siblings) > 1 and not own.lines
@@ -133,7 +136,8 @@ def _pixels(files: Files, name: str) -> np.ndarray:
     except FslvizError:
         return np.zeros((0, 0, 3), np.int32)
     step = max(1, min(image.size) // _SIDE)
-    return _without_ringing(np.asarray(image)[::step, ::step].astype(np.int32))
+    colours = np.asarray(image)[::step, ::step].astype(np.int32)
+    return _without_ringing(colours) if name.lower().endswith((".jpg", ".jpeg")) else colours
 
 
 def _without_ringing(colours: np.ndarray) -> np.ndarray:
@@ -166,6 +170,7 @@ def _looks_of(colours: np.ndarray) -> _Looks:
         bool(colours[~ink].sum() < _BLACK * colours[~ink].size),
         len(counts) > 1,
         bool(inside.sum() < 0.2 * ink.sum()),
+        len(counts) <= _FEW_COLOURS,
         round(colours.shape[1] / colours.shape[0], 1),
     )
 
