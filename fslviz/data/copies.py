@@ -1,4 +1,4 @@
-"""Finding a picture that was saved again, resized, mirrored or turned, without merging two that only look alike.
+"""Find pictures that were saved again, resized, mirrored or turned, without merging two that only look alike.
 
 Thumbnails name the candidates. They are blind to colour and to small details, which is all that tells some icons or
 the frames of a fixed camera apart, so each pair is then compared pixel by pixel.

@@ -16,7 +16,7 @@ _SAMPLE_QUERIES = {"clipart": 3, "icon": 2, "sketch": 1}  # of each class
 
 
 def load_demo() -> Dataset:
-    """5,761 pictures of 90 classes as clipart, icons and sketches, each with its credit and licence."""
+    """Load the demo: 5,761 pictures of 90 classes as clipart, icons and sketches, each with its credit and licence."""
     images = pd.read_parquet(DEMO_DIR / "images.parquet")
     contents: list[bytes] = images.pop("image").tolist()
     images["digest"] = [digest(content) for content in contents]
@@ -25,14 +25,14 @@ def load_demo() -> Dataset:
 
 
 def is_demo(dataset: Dataset) -> bool:
-    """With any class table, and not a folder of that name."""
+    """Return whether this is the demo set, with any class table. A user's folder called `demo` is not."""
     return dataset.report.layout == _LAYOUT
 
 
 def sample_table(many: bool = False) -> pd.DataFrame:
-    """Demo pictures to try `classify` on, each with its `file` under `support/` or `queries/`.
+    """Return demo pictures to try `classify` on, each with its `file` under `support/` or `queries/`.
 
-    `many` is enough for questions to be worth asking, and has some of other classes.
+    With `many`, there are enough queries to ask questions about, and some are of other classes.
     """
     labels = [*_SAMPLE_EXAMPLES, *_SAMPLE_OUTSIDERS * many]
     images = pd.read_parquet(DEMO_DIR / "images.parquet", filters=[("label", "in", labels)])

@@ -9,7 +9,7 @@ MOST_PICTURES = 30  # in one cell
 
 
 def pictures(dataset: Dataset, rows: Sequence[int], size: int = 40) -> str:
-    """Thumbnails, or a count if the data has no pictures."""
+    """Return the rows' thumbnails as HTML, or their count if the data has no pictures."""
     if not dataset.picture:
         return f"{len(rows):,}"
     tags = [
@@ -21,7 +21,7 @@ def pictures(dataset: Dataset, rows: Sequence[int], size: int = 40) -> str:
 
 
 def table(caption: str, headings: Sequence[str], rows: Iterable[tuple[str, Sequence[str]]]) -> str:
-    """Each row is a title, which is text, and cells, which are HTML."""
+    """Return an HTML table. Each row is a title, which is escaped, and cells, which are HTML already."""
     left = 'style="text-align:left"'
     head = "".join(f"<th {left}>{escape(heading)}</th>" for heading in headings)
     body = "".join(

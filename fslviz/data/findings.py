@@ -1,4 +1,4 @@
-"""What was found out about a data set's files or names, kept in the cache."""
+"""Cache what was found out about a data set's files or names."""
 
 import json
 from collections.abc import Iterator
@@ -7,12 +7,15 @@ from typing import Any
 
 from fslviz.storage import cache_dir, caching, digest, key_of, replacing
 
-_VERSION = 4  # of how the findings are made
+_VERSION = 4  # Raise this when the way of making the findings changes.
 
 
 @contextmanager
 def cached_rows(kind: str, location: str | None) -> Iterator[dict[str, list[Any]]]:
-    """A dict that is stored again if the block changes it, even by half. Uploads have no `location`, and no cache."""
+    """Yield a cached dict, and store it again if the block changes it, even if the block then fails.
+
+    Nothing is cached without a `location`, as for uploads.
+    """
     rows: dict[str, list[Any]] = {}
     if location is None:
         yield rows

@@ -1,4 +1,4 @@
-"""What to tell the user about a data set's groups, which episodes keep on one side."""
+"""Describe a data set's groups to the user. Episodes keep each group on one side."""
 
 import numpy as np
 

@@ -34,7 +34,7 @@ Thing = TypeVar("Thing")
 
 
 class HeldPictures(Files):
-    """`getters` give each name's path, PIL image or array."""
+    """Pictures presented as files. `getters` maps each name to a function that returns its path, image or array."""
 
     def __init__(
         self, getters: Mapping[str, Callable[[], Any]], title: str, location: str | None = None
@@ -68,7 +68,7 @@ class HeldPictures(Files):
         return self._disk.read(os.path.expanduser(held))  # noqa: PTH111 (it never raises)
 
     def _encoded(self, held: object) -> bytes:
-        """A tensor's own digest follows the picture, which has only 8 bits of it."""
+        """Encode a picture as a file's bytes. An array that is cut to 8 bits gets its exact digest appended."""
         exact, buffer = "", io.BytesIO()
         if isinstance(held, Tensor | np.ndarray) and is_picture(held):
             values = _channels_last(held)
@@ -97,7 +97,7 @@ class HeldPictures(Files):
 
     @cached_property
     def _scale(self) -> Scale:
-        """The usual normalisation that a sample fills most closely, or else its own range."""
+        """The scale that brings float pictures between 0 and 1: a usual normalisation undone, or else their range."""
         held = map(self.held, self.names[:: max(1, len(self.names) // 32)])
         sample = [
             _channels_last(each).float().flatten(0, 1)
@@ -121,24 +121,24 @@ class HeldPictures(Files):
 
 
 def is_picture(held: object) -> bool:
-    """A PIL image, or an array of (height, width) with or without channels before or after."""
+    """Return whether this is a PIL image, or an array of (height, width) with any channels before or after."""
     if isinstance(held, Tensor | np.ndarray):
         return held.ndim in (2, 3) and not is_vector(held)
     return isinstance(held, Image.Image)
 
 
 def is_vector(held: object) -> bool:
-    """Also as a network leaves it: (1, dimensions) or (dimensions, 1, 1)."""
+    """Return whether this is a vector, even with extra axes as in (1, dimensions) or (dimensions, 1, 1)."""
     return isinstance(held, Tensor | np.ndarray) and sum(size > 1 for size in held.shape) == 1
 
 
 def is_input(held: object) -> bool:
-    """Ready for a network. An array of whole numbers is still a plain picture."""
+    """Return whether this is ready to be a network's input: a tensor, or an array of floats."""
     return isinstance(held, Tensor) or (isinstance(held, np.ndarray) and held.dtype.kind == "f")
 
 
 def spread(things: Sequence[Thing], most: int = _SAMPLE) -> list[Thing]:
-    """A few, from the first to the last."""
+    """Return up to `most` items, evenly spaced from the first to the last."""
     return [things[round(place)] for place in np.linspace(0, len(things) - 1, min(most, len(things)))]
 
 

@@ -1,4 +1,4 @@
-"""Bytes to the picture that a viewer shows, and pictures to thumbnails."""
+"""Decode bytes into the picture that a viewer would show, and encode pictures as data URIs."""
 
 import base64
 import io
@@ -39,7 +39,7 @@ def is_image(name: str) -> bool:
 
 
 def pixels_in(content: bytes, size: int | None = None) -> int:
-    """By its header alone, or those that are decoded for `size`. Zero for what `decode` would refuse there."""
+    """Count a picture's pixels from its header, or those that would be decoded for `size`. Return 0 if unreadable."""
     try:
         image = Image.open(io.BytesIO(content), formats=FORMATS)
         if size:
@@ -50,9 +50,9 @@ def pixels_in(content: bytes, size: int | None = None) -> int:
 
 
 def decode(content: bytes, size: int, scales: Scales | None = None) -> Image.Image:
-    """An upright RGB picture on white. JPEGs and huge ones may come back smaller, but never under `size` pixels.
+    """Decode an upright RGB picture on white. JPEGs and huge pictures may be reduced, but not below `size` pixels.
 
-    A deep picture is toned by the data set's `scales`, or without one for its kind, by its own range.
+    A picture of more than 8 bits is mapped to 8 by the data set's `scales`, or else by its own range.
     """
     if (shared := _shared.get()) is None:
         return decode_with_side(content, size, scales)[0]
@@ -64,7 +64,7 @@ def decode(content: bytes, size: int, scales: Scales | None = None) -> Image.Ima
 
 @contextmanager
 def decoding_once() -> Iterator[None]:
-    """Within it, the sizes for which `decode` would give the same picture share one."""
+    """Within this context, calls of `decode` that would give the same picture share one decoding."""
     token = _shared.set([])
     try:
         yield
@@ -77,7 +77,7 @@ def could_be_picture(content: bytes) -> bool:
 
 
 def decode_with_side(content: bytes, size: int, scales: Scales | None = None) -> tuple[Image.Image, int]:
-    """Also the shorter side at full size. Raises FslvizError with the reason if there is no picture."""
+    """Return the decoded picture and its shorter side at full size. Raise FslvizError if it cannot be decoded."""
     if pixels_in(content) > _HUGE or len(content) > _HUGE:
         return _one_huge_at_a_time.submit(_decoded, content, size, scales or {}).result()
     return _decoded(content, size, scales or {})
@@ -106,7 +106,7 @@ def _decoded(content: bytes, size: int, scales: Scales) -> tuple[Image.Image, in
 
 
 def _shrinking(shape: tuple[int, ...], size: int) -> int:
-    """The factor by which a huge picture is reduced at once. Many of them may be held together."""
+    """Return the factor by which a huge picture is reduced on decoding, since many may be in memory together."""
     return max(1, min(shape) // max(size, _SIDE_OF_HUGE)) if math.prod(shape) > _HUGE else 1
 
 
@@ -118,7 +118,10 @@ def _opened(content: bytes) -> Image.Image:
 
 
 def _toned(bands: Bands, scales: Scales) -> Image.Image:
-    """Its `info` has its `depth` for the survey, and `toned_alone` for the models that earlier releases trained."""
+    """Map bands to an 8-bit picture.
+
+    Its `info` has `depth` for the survey, and `toned_alone` for the models that earlier releases trained.
+    """
 
     def alone(own: Bands, stretch: bool = True) -> Image.Image:
         scale = [scientific.scale_for(own.kind, low, high, stretch) for low, high in own.ranges()]
@@ -133,7 +136,7 @@ def _toned(bands: Bands, scales: Scales) -> Image.Image:
 
 
 def further_frames(content: bytes) -> bool:
-    """Whether a file that is read as one plain picture holds more, as an animation or a TIFF of colour pages does."""
+    """Return whether a file holds more than one frame, as an animation or a TIFF of several pages does."""
     with suppress(Exception):  # as in `decode_with_side`
         image = Image.open(io.BytesIO(content), formats=("TIFF", "GIF", "PNG", "WEBP"))
         return bool(getattr(image, "is_animated", False))

@@ -1,4 +1,4 @@
-"""From labels and domains as they were written to one of each for every picture."""
+"""Clean up the labels and domains as they were written, so that every picture has one of each."""
 
 import re
 
@@ -15,7 +15,10 @@ _PERHAPS_MISSING = ("NA", "None", "none")  # as R and Python write it, though a 
 
 
 def settle_labels(images: pd.DataFrame, report: Report, one_row_each: bool = True) -> pd.DataFrame:
-    """Less the rows without a label or a domain, which are counted. A conflict is refused, with its lines."""
+    """Return the images with one label and domain each, and with one spelling of every name.
+
+    Rows that lack either are left out and reported. A conflict raises an error that names its lines.
+    """
     images = images.assign(label=_single_labels(images, report))
     for role in images.columns.intersection(["label", "domain"]):
         missing = _missing(images, role)
@@ -54,7 +57,7 @@ def settle_labels(images: pd.DataFrame, report: Report, one_row_each: bool = Tru
 
 
 def where(row: pd.Series, role: str = "label") -> str:
-    """The table and line that gave a row its `role`, or else the picture's name."""
+    """Return the table and line that gave a row its `role`, or else the picture's name."""
     return _where(row, role, "{}") or row["name"]
 
 
@@ -84,7 +87,7 @@ def _missing(images: pd.DataFrame, role: str) -> pd.Series:
 
 
 def _single_labels(images: pd.DataFrame, report: Report) -> pd.Series:
-    """A list of one label is that label. Several in one cell are refused."""
+    """Return the labels with any list of one unwrapped. Raise an error if a cell holds several labels."""
     labels = images["label"]
     if "table" not in images:
         return labels

@@ -1,4 +1,4 @@
-"""Names as people vary them."""
+"""Compare and parse names, allowing for the ways in which people vary them."""
 
 import re
 import unicodedata
@@ -6,9 +6,9 @@ from collections.abc import Collection
 
 import pandas as pd
 
-OWN_DATA = "your data"  # of what was handed in from memory
-OWN_DOMAIN = "yours"  # of a picture that a visitor adds to an episode
-OWN_PICTURES = "your pictures"  # the data set of those brought to be classified
+OWN_DATA = "your data"  # the name of a data set that was given in memory
+OWN_DOMAIN = "yours"  # the domain of a picture that a visitor adds to an episode
+OWN_PICTURES = "your pictures"  # the name of the data set that `classify` makes
 
 _SPLIT_WORDS = {  # These name a split inside a longer name too, as in `clipart_train.txt`.
     "train": ("train", "training"),
@@ -30,18 +30,18 @@ _NO_VALUE = re.compile(
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case, in spaces against underscores, or in how accents are stored."""
+    """Return a key that ignores letter case, spaces against underscores, and how accents are stored."""
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", name).casefold()).strip()
 
 
 def value_key(name: str) -> str:
-    """As `name_key`, and equal for a whole number however a spreadsheet wrote it: 7, 007, 7.0, but not 7,000."""
+    """Return a key like `name_key`'s that also equates the forms of a whole number: 7, 007 and 7.0, but not 7,000."""
     number = re.fullmatch(r"(-?)0*(\d+)(?:[.,](?!000$)0+)?", name.strip())
     return number[1] + number[2] if number else name_key(name)
 
 
 def words_in(name: str) -> list[str]:
-    """`trainLabels_v2` to train, labels, v, 2."""
+    """Split a name into lower-case words and numbers: `trainLabels_v2` gives train, labels, v and 2."""
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
@@ -50,20 +50,20 @@ def means_no_value(name: str) -> bool:
 
 
 def split_named(name: str) -> str | None:
-    """The split that a cell or a folder names: `Validation`, `train_images`, but not `train_station`."""
+    """Return the split that a cell or folder names, or None. `train_images` names one; `train_station` does not."""
     words = words_in(name)
     telling = [word for word in words if not _BESIDE_A_SPLIT.fullmatch(word)]
     return _SPLIT_OF.get("".join(words)) or _SPLIT_OF.get("".join(telling))
 
 
 def split_mentioned(name: str) -> str | None:
-    """The split in a table's name, where other words may stand beside it: `test-00000-of-00002`."""
+    """Return the split that a name mentions among other words, as `test-00000-of-00002` does, or None."""
     splits = {_SPLIT_OF_WORD[word] for word in words_in(name) if word in _SPLIT_OF_WORD}
     return splits.pop() if len(splits) == 1 else split_named(name)
 
 
 def respellings(names: pd.Series) -> dict[str, str]:
-    """Each rarer spelling of a name, and the commonest one. Single letters stay apart: "a" is not "A"."""
+    """Map each rarer spelling of a name to the usual one. Single letters stay apart: "a" is not "A"."""
     usual: dict[str, str] = {}
     commonest_first = names.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
     plain_numbers_first = sorted(commonest_first, key=lambda name: not name.isdecimal())
@@ -86,11 +86,11 @@ def names_joined_by(separator: str, text: str, known: Collection[str]) -> list[s
 
 
 def some(names: list[str], most: int = 3) -> str:
-    """A few names, quoted, for a message."""
+    """Return the first few names in quotes, and a count of the rest, for a message."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(repr(shortened(name)) for name in names[:most]) + rest
 
 
 def shortened(text: str, most: int = 60) -> str:
-    """So that no cell of a table can flood a message."""
+    """Cut the middle out of a long text, so that no cell of a table can flood a message."""
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"

@@ -1,4 +1,4 @@
-"""From whatever the user names as DATA to a data set."""
+"""Open whatever the user names as DATA as a data set."""
 
 import os
 from collections.abc import Mapping
@@ -50,7 +50,7 @@ def load_dataset(
     synthetic: str | None = None,
     columns: str | Mapping[str, str] | None = None,
 ) -> Dataset:
-    """Senses that the data does not give are left blank."""
+    """Open a named data set, a path, or data in memory. Senses that the data does not give are left blank."""
     require_kind(synthetic, str | None, "synthetic domains as in 'blur,noise:0.3'")
     require_kind(layout, str | None, "a layout as in 'domain/class'")
     strengths, roles = parse_synthetic(synthetic or ""), parse_columns(columns)
@@ -78,7 +78,7 @@ def is_path(given: object) -> TypeGuard[PathLike]:
 
 
 def existing(path: PathLike, kind: str) -> Path:
-    """Also as pasted from a file manager, in quotes."""
+    """Return the path, or raise an error if nothing is there. Quotes, as a file manager pastes them, are allowed."""
     if not is_path(path):
         raise FslvizError(f"A {kind} is given by its path, not as {kind_of(path)}.")
     found = os.path.expanduser(os.fspath(path).strip().strip("\"'"))  # noqa: PTH111 (it never raises)
@@ -89,7 +89,7 @@ def existing(path: PathLike, kind: str) -> Path:
 
 
 def absolute(path: str) -> str:
-    """Resolved, unless it is the name of a data set or nothing is there."""
+    """Return the resolved path. A data set's name, or a path at which nothing exists, is returned unchanged."""
     try:
         return path if path in NAMED else str(existing(path, "file or folder").resolve())
     except FslvizError:
@@ -183,7 +183,7 @@ def _note_files_in_two_classes(images: pd.DataFrame, report: Report) -> None:
 
 
 def _without_tiny_classes(images: pd.DataFrame, report: Report) -> pd.DataFrame:
-    """A class needs one image for the support and another for a query."""
+    """Leave out classes with fewer than two different images, as one is needed for the support and one for a query."""
     different = drawable(images.assign(domain=ONE_DOMAIN)).groupby(images["label"]).transform("sum")
     tiny = images[different < 2]
     if len(tiny):

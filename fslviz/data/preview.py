@@ -1,4 +1,4 @@
-"""A few pictures of a folder, to show while all its files are still being checked."""
+"""Pick a few pictures of a folder to show while all its files are still being checked."""
 
 import pandas as pd
 
@@ -13,12 +13,12 @@ from fslviz.data.tables.columns import parse_columns
 from fslviz.errors import FslvizError
 
 _CLASSES, _OF_A_CLASS = 5, 10
-# Checking a file costs about as much as so many more bytes, and this total takes two or three seconds.
+# The fixed cost of checking a file, counted in bytes, and the total that takes two or three seconds.
 _BYTES_A_FILE, _BYTES_WORTH_WAITING_FOR = 40_000, 200_000_000
 
 
 def preview_of(data: str, layout: str | None, columns: str | None) -> Dataset | None:
-    """None if the whole would open about as soon, or if it takes the whole to tell what is wrong."""
+    """Return a small sample of a large folder or zip, or None if the whole opens quickly or the sample fails."""
     path = None if data in NAMED else existing(data, "file or folder")
     if path is None or not (path.is_dir() or path.suffix.lower() == ".zip"):
         return None
@@ -44,7 +44,7 @@ def _is_slow_to_check(files: Files, names: list[str]) -> bool:
 
 
 def _few(images: pd.DataFrame) -> pd.DataFrame:
-    """Of the largest classes, and of test classes if the data names enough."""
+    """Return a few images of the largest classes. They are test classes if the data names at least two."""
     if "split" in images:
         tested = images[images["split"] == "test"]
         images = (tested if tested["label"].nunique() >= 2 else images).drop(columns="split")

@@ -1,4 +1,4 @@
-"""Pictures of more than 8 bits or of several bands, from microscopes, scanners and satellites, as 8-bit colour."""
+"""Convert pictures of more than 8 bits or of several bands, as from microscopes and satellites, to 8-bit colour."""
 
 import io
 import logging
@@ -25,7 +25,7 @@ _TURNS = {
 }
 
 Scales = dict[str, list[list[float]]]
-"""By the kind of picture: the values that become black and white, for all colours or for each band."""
+"""For each kind of picture, the values that become black and white, for all colours or for each band."""
 
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # A damaged file is reported once, by us.
 
@@ -39,13 +39,13 @@ class Bands:
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Bands":
-        """From grey or RGB values, with or without opacity."""
+        """Make bands from grey or RGB values, with or without opacity."""
         values = values.reshape(*values.shape[:2], -1)
         return cls(values[..., :-1], values[..., -1:]) if values.shape[2] in (2, 4) else cls(values)
 
     @property
     def kind(self) -> str:
-        """Pictures of one kind share a scale."""
+        """The data type and any number of bands, in words. Pictures of one kind share a scale."""
         bands = "" if self.are_colours else f" with {self.values.shape[2]} bands"
         return f"{self.values.dtype.name} pictures{bands}"
 
@@ -57,19 +57,19 @@ class Bands:
         )
 
     def first_three(self) -> "Bands":
-        """What the models of earlier releases saw."""
+        """Return at most the first three bands, which are what the models of earlier releases saw."""
         values = self.values[..., : min(3, self.on_first_page)]
         return Bands(np.pad(values, ((0, 0), (0, 0), (0, values.shape[2] == 2)), "minimum"), self.opacity)
 
     def ranges(self) -> list[list[float]]:
-        """The least and the greatest value, of all the colours or of each band."""
+        """Return the least and the greatest value, of all the colours together or of each band."""
         return [
             _range_of(each)
             for each in ([self.values] if self.are_colours else np.moveaxis(self.values, 2, 0))
         ]
 
     def toned(self, ranges: list[list[float]]) -> np.ndarray:
-        """Eight bits of grey or RGB, with any opacity. Bands are shared out in order among red, green and blue."""
+        """Return 8-bit grey or RGB, with any opacity. Bands are shared out in order among red, green and blue."""
         black, white = np.array(ranges, np.result_type(self.values.dtype, np.float32)).T
         with np.errstate(over="ignore", invalid="ignore"):
             shares = np.nan_to_num((self.values - black) / (white - black), copy=False).clip(0, 1)
@@ -82,12 +82,12 @@ class Bands:
 
 
 def as_colours(shares: np.ndarray) -> np.ndarray:
-    """The means of the first, middle and last third of the bands. Two bands become red and green."""
+    """Average the first, middle and last third of the bands into RGB. Two bands become red and green."""
     return np.dstack([each.sum(2) / max(1, each.shape[2]) for each in np.array_split(shares, 3, axis=2)])
 
 
 def read_deep(content: bytes, most_pixels: int) -> Bands | None:
-    """What Pillow would cut to 8 bits, to three bands or to one page, or would refuse. None for any other picture."""
+    """Read a picture that Pillow would refuse, or cut to 8 bits, three bands or one page. Return None for others."""
     if content.startswith(TIFF_SIGNATURES):
         return _read_tiff(content, most_pixels)
     # In a PNG's header: width and height, the bit depth, and a colour type that is zero for plain grey.
@@ -101,7 +101,7 @@ def read_deep(content: bytes, most_pixels: int) -> Bands | None:
 
 
 def scale_for(kind: str, low: float, high: float, stretch: bool = True) -> list[float]:
-    """Black and white for such values. If they fill most of a usual range, it is that range."""
+    """Return the values that become black and white. Values that fill most of a usual range keep that range."""
     tops = {"uint8": (255,), "uint16": (65_535,)}.get(kind.split()[0], (1, 255, 65_535))
     white = next((top for top in tops if high <= 1.5 * top), high)
     slack = _OVERSHOOT * white if kind.startswith("float") else 0
@@ -111,7 +111,7 @@ def scale_for(kind: str, low: float, high: float, stretch: bool = True) -> list[
 
 
 def common_scale(kind: str, ranges: list[list[list[float]]]) -> list[list[float]]:
-    """One scale for pictures with these `Bands.ranges`. It is rounded outwards, so that one more seldom changes it."""
+    """Return one scale for pictures with these `Bands.ranges`, rounded outwards so that a new one seldom moves it."""
     lows = np.percentile(np.array(ranges)[..., 0], _ODD_PICTURES, axis=0, method="lower")
     highs = np.percentile(np.array(ranges)[..., 1], 100 - _ODD_PICTURES, axis=0, method="higher")
     steps = np.exp2(np.floor(np.log2(np.where(highs > lows, highs - lows, 1) / 16)))
@@ -122,7 +122,7 @@ def common_scale(kind: str, ranges: list[list[list[float]]]) -> list[list[float]
 
 
 def _range_of(values: np.ndarray) -> list[float]:
-    """A hot pixel, or a map's "no data", does not count, since it would flatten all the rest."""
+    """Return the values' range, without hot pixels or a map's "no data" value, which would flatten the rest."""
     sample = values.ravel()[:: 6 * (values.size // (6 * _MOST_SAMPLED)) + 1].astype(float)
     sample = sample[np.isfinite(sample)] if np.isfinite(sample).any() else np.zeros(1)
     low = sample.min()
@@ -132,7 +132,7 @@ def _range_of(values: np.ndarray) -> list[float]:
 
 
 def _read_tiff(content: bytes, most_pixels: int) -> Bands | None:
-    """Grey pages of the first one's size are further bands."""
+    """Read a TIFF's bands, or return None if Pillow can read it. Grey pages like the first are further bands."""
     import tifffile
 
     with tifffile.TiffFile(io.BytesIO(content)) as file:

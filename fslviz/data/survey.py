@@ -23,8 +23,9 @@ _CHUNK, _FRAMES = 64, "frames"
 
 
 def survey(files: Files, images: pd.DataFrame, report: Report) -> pd.DataFrame:
-    """`images` with `digest`, `side`, `appearance` and `depth`, less the broken ones. Unchanged files are not read
-    again.
+    """Return `images` with `digest`, `side`, `appearance` and `depth`, and without the broken ones.
+
+    The findings are cached, so unchanged files are not read again.
     """
     stamps = {name: files.stamp(name) for name in images["name"]}
 
@@ -66,7 +67,7 @@ def survey(files: Files, images: pd.DataFrame, report: Report) -> pd.DataFrame:
 
 
 def _depth_of(image: Image.Image, content: bytes) -> list[Any] | None:
-    """The kind and the ranges of a deep picture, or of a plain one whether it has further frames."""
+    """Return a deep picture's kind and ranges. For a plain one, return a marker if it has more frames, or None."""
     if callable(depth := image.info.get("depth")):
         return depth()
     return [_FRAMES] if further_frames(content) else None
@@ -92,7 +93,7 @@ def settle_scales(images: pd.DataFrame, report: Report) -> None:
 
 
 def count_unchecked(files: Files, names: Sequence[str]) -> int:
-    """Those that `survey` has never read."""
+    """Count the files that `survey` has never read."""
     with cached_rows("surveys", files.location) as known:
         return sum(name not in known for name in names)
 
@@ -100,7 +101,10 @@ def count_unchecked(files: Files, names: Sequence[str]) -> int:
 def picture_reader(
     files: Files, names: Sequence[str], digests: Sequence[str] | None, scales: Scales | None = None
 ) -> PictureReader:
-    """With `digests`, refuses a file that has changed: its features would be stored under the wrong key."""
+    """Return a function that decodes a row's picture.
+
+    With `digests`, it refuses a file that has changed, whose features would be cached under the wrong key.
+    """
 
     def picture(row: int, size: int) -> Image.Image:
         try:

@@ -1,4 +1,4 @@
-"""The forms in which `classify` takes its examples and its queries."""
+"""Read the examples and the queries of `classify`, in any of the forms that it accepts."""
 
 import os
 import re
@@ -68,7 +68,7 @@ def load_to_classify(
 
 
 def load_new(queries: Any, classes: list[str], side: int, as_features: bool, scales: Scales) -> Dataset:
-    """Pictures or features with no examples, for a classifier that has learnt already."""
+    """Load pictures or features without examples, for a classifier that is trained already."""
     report = Report(scales=dict(scales))
     if as_features:
         rows = [] if is_path(queries) else _each_of(queries)
@@ -88,7 +88,7 @@ def load_new(queries: Any, classes: list[str], side: int, as_features: bool, sca
 
 
 def _with_own_inputs(given: ToClassify, sides: Sequence[Files | None]) -> ToClassify:
-    """Tensors reach the user's module as they are."""
+    """Arrange that the user's module gets the given tensors unchanged, if all pictures are such tensors."""
     in_memory = [each for each in sides if isinstance(each, HeldPictures)]
     held = {name: each.held(name) for each in in_memory for name in each.names}
     if len(in_memory) < len(sides) or not all(map(is_input, held.values())):
@@ -97,7 +97,7 @@ def _with_own_inputs(given: ToClassify, sides: Sequence[Files | None]) -> ToClas
 
 
 def example_files(support: PathLike, queries: object) -> Files:
-    """Pictures to sort are often kept beside the class folders, and are not a class."""
+    """Open the examples' folder, zip or table. The queries' folder is left out, as it often lies among the classes."""
     folder = existing(support, "folder of examples")
     if folder.is_file() and folder.name.lower().endswith((*SUFFIXES, *WORKBOOKS)):
         return TableOfExamples(folder)
@@ -109,7 +109,7 @@ def names_in(text: str) -> list[str]:
 
 
 def _without_names(support: Any, labels: Any, names: Any) -> tuple[Any, list[str]]:
-    """The examples, if there are any, and the classes that are given by name."""
+    """Separate the examples, which may be None, from the classes that are given by name alone."""
     require_kind(names, str | Iterable, "class names as a list, or with commas between")
     classes = names_in(names) if isinstance(names, str) else [str(name) for name in names]
     if isinstance(support, list | tuple) and labels is None:
@@ -161,7 +161,7 @@ def _labelled(support: Any, labels: Any) -> tuple[list[Any], list[str]]:
 
 
 def _each_of(given: Any) -> list[Any]:
-    """One picture or vector, or any collection of them."""
+    """Return one picture or vector, or any collection of them, as a list."""
     if isinstance(given, pd.DataFrame):
         given = given.to_numpy()
     if _are_pictures([given]):
@@ -185,7 +185,7 @@ def _are_pictures(examples: list[Any]) -> bool:
 
 
 def _held(pictures: list[Any], kind: str) -> HeldPictures:
-    """Each goes by its path, or else by its place in the list."""
+    """Present a list of pictures as files, each named by its path or else by its place in the list."""
     getters, uses = {}, Counter[str]()
     for place, picture in enumerate(pictures):
         name = os.fspath(picture) if is_path(picture) else f"{kind} {place}"

@@ -1,4 +1,4 @@
-"""Labelled examples and new pictures to classify, as one data set and its one episode."""
+"""Join labelled examples and the pictures to classify into one data set with one episode."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -72,7 +72,7 @@ def load_unlabelled(
 def examples_in(
     support: Files, report: Report, layout: str | None, columns: Mapping[str, str], classes: Sequence[str]
 ) -> pd.DataFrame:
-    """By its class folders, or by a table in it or of it. Of a table that fslviz wrote, only what a person labelled."""
+    """List the examples by their class folders or by a table. Of fslviz's own table, only a person's labels count."""
     if not isinstance(support, TableOfExamples):
         return labelled_images(
             support, report, layout, columns, lambda names: _by_top_folder(support, names, classes)
@@ -94,7 +94,10 @@ def examples_in(
 def pictures_to_classify(
     originals: Originals, listed: pd.DataFrame, names: list[str], report: Report, classes: Sequence[str]
 ) -> ToClassify:
-    """`listed` has the examples' `name` and `label`, `names` are the queries', and `classes` may have no example."""
+    """Build the data set and the episode of a classification.
+
+    `listed` has the examples' `name` and `label`, `names` are the queries', and `classes` may have no example.
+    """
     support, queries = originals.examples or Uploads({}, ""), originals.pictures
     labelled = settle_labels(listed, report) if len(listed) else listed
     examples = _examples(survey(support, labelled, report), labelled, report)
@@ -119,7 +122,7 @@ def pictures_to_classify(
 
 
 def class_labels(shown: Iterable[str], named: Sequence[str]) -> list[str]:
-    """The examples' classes and the named ones, each once."""
+    """Return the sorted classes of the examples and the named ones, each once. There must be at least two."""
     labels = set(shown)
     spelled = {value_key(label) for label in labels}
     for name in filter(None, (" ".join(name.split()) for name in named)):
@@ -143,7 +146,7 @@ def as_one_episode(
     side: int,
     **features: np.ndarray,
 ) -> ToClassify:
-    """`images` has the examples first, and then the queries, whose label is blank."""
+    """Make a data set and its episode from `images`, which has the examples first and then the unlabelled queries."""
     count, images = (
         int(images["label"].ne("").sum()),
         images[["name", "label", "digest"]].assign(domain=ONE_DOMAIN),
@@ -158,7 +161,7 @@ def as_one_episode(
 
 
 def _by_top_folder(support: Files, names: list[str], classes: Sequence[str]) -> Tree:
-    """Below any wrapper folders, each folder is a class, with all that it holds at any depth.
+    """Label each picture by its top folder, below any wrapper folders, however deep in it the picture lies.
 
     With `classes` that are known by name, one folder is enough, and one of theirs may be empty.
     """

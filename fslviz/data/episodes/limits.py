@@ -25,7 +25,7 @@ def way_limit(dataset: Dataset, split: str) -> Limit:
 
 
 def shot_limit(dataset: Dataset, split: str, support_domain: Domains, query_domain: Domains) -> Limit:
-    """Return the most support images a class that still leave one query."""
+    """Return the most support images per class that still leave one query."""
 
     def most(class_id: int) -> int:
         as_support, as_queries = _shared_groups(dataset, class_id, support_domain, query_domain)
@@ -45,7 +45,7 @@ def shot_limit(dataset: Dataset, split: str, support_domain: Domains, query_doma
 def query_limit(
     dataset: Dataset, split: str, support_domain: Domains, query_domain: Domains, shot: int
 ) -> Limit:
-    """Return the most queries a class, even if its support comes from the groups that hold the most queries."""
+    """Return the most queries per class, even if its support comes from the groups that hold the most queries."""
 
     def most(class_id: int) -> int:
         as_support, as_queries = _shared_groups(dataset, class_id, support_domain, query_domain)

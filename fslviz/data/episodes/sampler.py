@@ -1,4 +1,4 @@
-"""Drawing episodes. Each is a pure function of (data set, settings, index)."""
+"""Draw episodes. Each is a pure function of (data set, settings, index)."""
 
 from dataclasses import replace
 from numbers import Integral

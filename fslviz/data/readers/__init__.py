@@ -1,4 +1,4 @@
-"""One file for each way in which data sets come. Each gives a `Listing`."""
+"""The readers of data sets, with one module for each kind of input. Each reader returns a `Listing`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from fslviz.data.dataset import OwnInputs, PictureReader, Report
 
 @dataclass
 class Listing:
-    """Images as a reader found them, before classes are sorted out."""
+    """The images that a reader found, before the class table is built."""
 
     images: pd.DataFrame  # name, label, digest, side, and any of domain, group, split, synset
     report: Report

@@ -1,4 +1,4 @@
-"""Features from the user's own model, in an `.npz`."""
+"""Read features that the user's own model made, from an `.npz` or a dict of arrays."""
 
 import re
 import zipfile
@@ -58,7 +58,7 @@ def read_arrays(
     files: Files,
     title: str,
 ) -> Listing:
-    """Only the arrays that have a role are loaded. `columns` may give the roles other arrays."""
+    """Read features and labels from named arrays. Only those with a role are loaded, and `columns` may name them."""
     keys = list(keys)
     by_lower = (
         {heading_key(key): key for key in keys}
@@ -101,7 +101,10 @@ def read_arrays(
 def features_listing(
     rows: pd.DataFrame, features: Mapping[str, np.ndarray], report: Report, files: Files, title: str
 ) -> Listing:
-    """`rows` has a row for each vector: its `label`, any `domain`, `group` and `split`, and any path as its `name`."""
+    """Check the features, and build their listing.
+
+    `rows` has a row for each vector: its `label`, any `domain`, `group` and `split`, and any path as its `name`.
+    """
     checked = {name: checked_features(array, name, len(rows), title) for name, array in features.items()}
     has_paths = "name" in rows and rows["name"].ne("").any()
     images = rows.assign(

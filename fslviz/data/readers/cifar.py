@@ -1,4 +1,4 @@
-"""CIFAR-100 through torchvision's loader, with the class split of CIFAR-FS (Bertinetto et al., 2019)."""
+"""Read CIFAR-100 through torchvision, with the class split of CIFAR-FS (Bertinetto et al., 2019)."""
 
 from http.client import HTTPException
 from pathlib import Path
@@ -23,7 +23,7 @@ _HELD_OUT = {
 
 
 def read_cifar100(root: Path, download: bool) -> Listing:
-    """The files are pickles. torchvision loads them only if their checksums are the published ones."""
+    """Read CIFAR-100. Its files are pickles, which torchvision loads only if they have the published checksums."""
     from torchvision.datasets import CIFAR100
 
     try:

@@ -1,4 +1,4 @@
-"""Joining what several tables and the folders say of the same pictures."""
+"""Combine what several tables and the folders say about the same pictures."""
 
 import posixpath
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ def describe(manifests: Sequence[Manifest]) -> str:
 
 
 def listed_images(manifests: Sequence[Manifest], report: Report, tree: Tree | None) -> pd.DataFrame:
-    """The rows of tables that give labels. Folders that agree with them add what the tables lack."""
+    """Return the images that the label tables list. Folders that agree with them add missing domains and splits."""
     parts, several_splits = [], len({each.split for each in manifests} - {None}) > 1
     for manifest in manifests:
         absent = manifest.rows[manifest.rows["name"].isna()]
@@ -52,7 +52,7 @@ def listed_images(manifests: Sequence[Manifest], report: Report, tree: Tree | No
 
 
 def with_listed_strays(tree: Tree, manifests: Sequence[Manifest], report: Report) -> pd.DataFrame:
-    """The folders' pictures, and any outside them that a table puts in their classes, as in a flat `val/`."""
+    """Return the pictures in class folders, plus others that a table puts in those classes, as in a flat `val/`."""
     parts, used = [tree.images], []
     for manifest in manifests:
         if len(rows := listed_strays(tree, manifest)):
@@ -64,7 +64,10 @@ def with_listed_strays(tree: Tree, manifests: Sequence[Manifest], report: Report
 
 
 def listed_strays(tree: Tree, manifest: Manifest) -> pd.DataFrame:
-    """None, if the table has labels of its own or goes against the folders: its numbers may mean other classes."""
+    """Return a table's rows for pictures outside the class folders.
+
+    There are none if it has other labels or contradicts the folders, since its numbers may mean other classes.
+    """
     classes, rows = tree.class_by_key, manifest.found
     rows = rows[~_each(rows["label"], means_no_value).astype(bool)]
     rows = rows.assign(label=_each(rows["label"], lambda label: classes.get(value_key(label))))
@@ -74,7 +77,7 @@ def listed_strays(tree: Tree, manifest: Manifest) -> pd.DataFrame:
 
 
 def rows_at_odds(manifests: Sequence[Manifest], tree: Tree) -> tuple[pd.DataFrame, bool]:
-    """The rows whose label goes against their `folder`, and whether the tables have other words for the classes."""
+    """Return the rows whose label contradicts their `folder`, and whether the tables name the classes differently."""
     odd, renamed = [], False
     for manifest in manifests:  # one by one, since each may number its classes from zero
         rows = manifest.found.assign(folder=manifest.found["name"].map(tree.label_of.get)).dropna(
@@ -92,7 +95,7 @@ def rows_at_odds(manifests: Sequence[Manifest], tree: Tree) -> tuple[pd.DataFram
 
 
 def add_side_tables(images: pd.DataFrame, manifests: Sequence[Manifest], report: Report) -> pd.DataFrame:
-    """Domains, groups, splits and senses from tables that did not give the labels."""
+    """Add domains, groups, splits and senses to the images, from tables that did not give the labels."""
     taken = {each.name: {"label"} if each.name in report.tables else set() for each in manifests}
     for role in ("domain", "group", "split", "synset"):
         having = [each for each in manifests if role in each.rows and len(each.found)]
@@ -119,7 +122,7 @@ def add_side_tables(images: pd.DataFrame, manifests: Sequence[Manifest], report:
 
 
 def _with_split_lists(images: pd.DataFrame, manifests: list[Manifest], report: Report) -> pd.DataFrame:
-    """From train, val and test tables that list pictures or classes, if they share out the classes."""
+    """Add splits from train, val and test tables that list pictures or classes, unless the tables share a class."""
     keys = _each(images["label"], value_key)
     class_of, classes, pairs = dict(zip(images["name"], keys, strict=True)), set(keys), set()
     for manifest in manifests:
@@ -151,7 +154,7 @@ def _credit(report: Report, role: str, manifests: Sequence[Manifest]) -> None:
 
 
 def _with_folder_names(rows: pd.DataFrame, report: Report) -> pd.DataFrame:
-    """Where labels are numbers and each has a folder to itself, the folders name the classes."""
+    """Replace numeric labels with folder names, if each number has a folder to itself."""
     labelled = rows[~_each(rows["label"], means_no_value).astype(bool)]
     numbers = _each(labelled["label"], value_key)
     if labelled.empty or not all(map(str.isdecimal, numbers.unique())):
@@ -167,7 +170,7 @@ def _with_folder_names(rows: pd.DataFrame, report: Report) -> pd.DataFrame:
 
 
 def _usual(keys: pd.Series, values: pd.Series) -> pd.Series:
-    """For each key, the value that it has most often."""
+    """Return each key's most frequent value."""
     counts = pd.DataFrame({"key": keys, "value": values}).value_counts().reset_index()
     return counts.drop_duplicates("key").set_index("key")["value"]
 

@@ -1,6 +1,6 @@
-"""The one place that decides what labels a folder's pictures: its folders, or its tables.
+"""Decide whether a folder's pictures take their labels from its subfolders or from its tables.
 
-Where two readings stay plausible, it refuses, and names both.
+If both readings are plausible, the error names both.
 """
 
 import re
@@ -36,13 +36,13 @@ _NOT_LABELS = re.compile(
 _PERHAPS_LABELS = re.compile(
     "label|[ck]las|choice|categor|species|breed|genus|taxon|variety|type|kind|diagnos|dx$|disease|defect|grade|level|tag"
 )
-_FEW_AT_ODDS = 0.2  # of a table's rows. More, and the folders are plainly about something else.
+_FEW_AT_ODDS = 0.2  # If a greater share of a table's rows disagree, the folders are about something else.
 
 
 def decide(
     evidence: FolderContents, report: Report, layout: str | None, given: Mapping[str, str]
 ) -> pd.DataFrame:
-    """The pictures' `name` and `label`, and any `domain`, `group`, `split` and `synset`."""
+    """Choose the labels' source. Return the pictures' `name`, `label`, and any `domain`, `group`, `split`, `synset`."""
     tree = evidence.tree if isinstance(evidence.tree, Tree) else None
     manifests = _relevant_tables(evidence, tree, report, layout, given)
     labelling = [] if layout and "label" not in given else [each for each in manifests if _gives_labels(each)]
@@ -85,7 +85,7 @@ def _relevant_tables(
             report.notes.append(f"{manifest.name} holds predictions, and is not used.")
         elif not _is_about_something_else(manifest):
             manifests.append(manifest)
-    if given:  # They are for the tables that have such columns.
+    if given:  # The named columns apply only to the tables that have them.
         fitting = [each for each in manifests if not isinstance(each.fault, UnclearColumns)]
         if not any(len(each.found) for each in fitting):
             nothing = next(
@@ -166,7 +166,10 @@ def _tables_replace_folders(evidence: FolderContents, tree: Tree, labelling: lis
 
 
 def _require_no_doubt(evidence: FolderContents, tree: Tree | None, manifest: Manifest, told: bool) -> None:
-    """Ask, if a table without plain labels competes with the folders. `told` means that the user named its columns."""
+    """Raise an error if a table without usable labels might still be meant to label the pictures.
+
+    `told` means that the user named its columns.
+    """
     table, roles = manifest.table, manifest.columns.roles
     doubtful, called_so = tree is None or tree.numbered, is_called_manifest(manifest.name)
     if manifest.found.empty:

@@ -1,4 +1,4 @@
-"""Pictures that are stored inside Parquet files, as Hugging Face keeps them."""
+"""Read pictures that are stored inside Parquet files, as Hugging Face stores them."""
 
 import threading
 from collections.abc import Mapping
@@ -13,11 +13,11 @@ from fslviz.data.files import Files
 from fslviz.data.tables.records import picture_bytes
 from fslviz.errors import FslvizError
 
-_BYTES_KEPT = 500 * 10**6  # of row groups, which are the least that Parquet can read
+_BYTES_KEPT = 500 * 10**6  # of cached row groups, which are the smallest unit that Parquet reads
 
 
 class ParquetPictures(Files):
-    """Each row is a file called `TABLE#ROW`. Only a few row groups are in memory at a time."""
+    """Parquet rows presented as files called `TABLE#ROW`. Only a few row groups are in memory at a time."""
 
     def __init__(self, files: Files, columns: Mapping[str, str]) -> None:
         self._files, self._columns = files, columns
@@ -27,7 +27,7 @@ class ParquetPictures(Files):
         )
         self._lock = threading.Lock()
         self._stamps = {table: files.stamp(table) for table in columns}
-        self._starts = {}  # of each table's row groups, and then its length
+        self._starts = {}  # for each table, the first row of each row group, and then the row count
         for table in columns:
             with files.open(table) as file:
                 about = pyarrow.parquet.read_metadata(file)
@@ -35,7 +35,7 @@ class ParquetPictures(Files):
             self._starts[table] = np.cumsum([0, *sizes])
 
     def name_of(self, table: str, row: int) -> str:
-        """Rows count from 1, and are padded so that names sort as the rows are stored."""
+        """Return a row's file name. Rows count from 1, and are zero-padded so that the names sort in stored order."""
         return f"{table}#{row:0{len(str(self._starts[table][-1]))}}"
 
     @cached_property

@@ -1,4 +1,4 @@
-"""All that a folder or a zip says about its pictures, gathered before anything is decided."""
+"""Gather the class folders and the tables of a folder or a zip, before deciding which gives the labels."""
 
 import posixpath
 from collections.abc import Callable, Mapping
@@ -26,7 +26,7 @@ _LABEL_WORDS = {
     "gt",
 }
 _RUN_WORDS = {"log", "logs", "history", "metrics", "results"}  # `train_log.csv` is no list of pictures.
-_GLANCE = 32_000  # bytes, by which a table is judged to be about the pictures or not
+_GLANCE = 32_000  # the bytes that are read to judge whether a table is about the pictures
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ def is_called_manifest(name: str) -> bool:
 
 
 def _tables_among(names: list[str], pictures: list[str]) -> list[str]:
-    """Not a picture's own caption or boxes, of which there may be thousands."""
+    """Return the files that could be manifests. A single picture's caption or boxes are left out."""
     sidecars = {posixpath.splitext(posixpath.basename(name))[0] for name in pictures}
     tables = []
     for name in (name for name in names if name.lower().endswith((*SUFFIXES, *WORKBOOKS))):

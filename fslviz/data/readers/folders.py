@@ -1,4 +1,4 @@
-"""Image files in a folder or a zip, labelled by their folders or by the tables beside them."""
+"""Read the images in a folder or a zip, labelled by their folders or by the tables beside them."""
 
 import posixpath
 import re
@@ -37,7 +37,10 @@ def read_files(files: Files, layout: str | None, columns: Mapping[str, str]) -> 
 
 
 def _require_different_pictures(files: Files, images: pd.DataFrame, layout: str) -> None:
-    """Inner folders that hold versions of the same pictures are no classes. One outer folder is looked at."""
+    """Raise an error if the inner folders seem to hold versions of the same pictures, and so may not be classes.
+
+    File names are compared everywhere, and pixels only in the first outer folder.
+    """
     first = images[images["domain"] == images["domain"].iat[0]]
     stems = images["name"].map(lambda name: posixpath.splitext(posixpath.basename(name))[0])
     across = images.groupby(stems)[["domain", "label"]].transform("nunique")
@@ -59,7 +62,7 @@ def labelled_images(
     columns: Mapping[str, str],
     read_tree: Callable[[list[str]], Tree] | None = None,
 ) -> pd.DataFrame:
-    """`read_tree` replaces the usual reading of folders, unless there is a `layout`."""
+    """Return the table of labelled images. `read_tree` replaces the usual reading of folders if `layout` is None."""
     names = image_names(files, report, keep_folders="domain" in parse_layout(layout or "class"))
     read = read_tree if read_tree and not layout else lambda names: read_layout(names, files.title, layout)
     images = decide(gather(files, names, lambda: read(names), columns), report, layout, columns)
@@ -69,7 +72,7 @@ def labelled_images(
 
 
 def image_names(files: Files, report: Report, keep_folders: bool = False) -> list[str]:
-    """Masks and all other files go into the report. Refuses if there is no image."""
+    """Return the images' names, and report masks and other files as skipped. Raise an error if there is no image."""
     names = []
     for name in files.names:
         printable = name.encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""Data that is handed in from Python: arrays in a dict, a DataFrame, or a torch or Hugging Face `Dataset`."""
+"""Read data that is given in Python: arrays in a dict, a DataFrame, or a torch or Hugging Face `Dataset`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -39,7 +39,7 @@ def read(data: object, columns: Mapping[str, str]) -> Listing:
         if isinstance(arrays.get("features"), Mapping):
             arrays |= {f"features_{name}": value for name, value in arrays.pop("features").items()}
         listing = read_arrays(arrays, lambda key: as_array(arrays[key], repr(key)), columns, here, "the dict")
-        # The user may go on to change their own in place.
+        # The arrays are copied, because the user may later change theirs in place.
         return replace(listing, features={name: array.copy() for name, array in listing.features.items()})
     if _is_data_set(data) or (isinstance(data, list) and data and isinstance(data[0], tuple | Mapping)):
         return read_items({"": data}, None, columns)

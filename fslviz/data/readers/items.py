@@ -1,4 +1,4 @@
-"""Torch's and Hugging Face's data sets, read by what they give. Neither library's classes are needed."""
+"""Read torch and Hugging Face data sets by the items that they return, whatever their class."""
 
 import copy
 import os
@@ -33,7 +33,7 @@ from fslviz.storage import key_of
 
 _TITLE = "the Dataset"
 _PLACES = ("image", "label", "domain")  # of an item that is a tuple
-_PICTURE_KEYS = ("image", "img", "pixel_values")  # before masks and the like
+_PICTURE_KEYS = ("image", "img", "pixel_values")  # These keys are preferred to those of masks and the like.
 _PLAIN_LOADERS = ("default_loader", "pil_loader")
 _MOST_DOMAINS_SHARE = 0.5  # A third value that differs for most items is an index or a path, and no domain.
 
@@ -50,7 +50,7 @@ class _Item:
 
 
 def read_items(parts: Mapping[str, Any], role: str | None, columns: Mapping[str, str]) -> Listing:
-    """With a `role`, the parts' names are their items' domains or splits."""
+    """Read one or more data sets as one listing. If `role` is given, their names become domains or splits."""
     items, owners, indices = [], [], []
     with progress("Reading the Dataset", sum(map(len, parts.values())), "image") as advance:
         for name, part in parts.items():
@@ -81,7 +81,7 @@ def read_items(parts: Mapping[str, Any], role: str | None, columns: Mapping[str,
 def _pictures_listing(items: list[_Item], rows: pd.DataFrame, report: Report, role: str | None) -> Listing:
     samples = list({id(item.transform): item for item in items}.values())  # one for each transform
     texts, gives_inputs = {repr(item.transform) for item in samples}, is_input(items[0].final())
-    # torchvision's `Lambda`s all read the same.
+    # All of torchvision's `Lambda`s have the same repr, so equal reprs prove nothing for them.
     alike = len(samples) == 1 or (len(texts) == 1 and "lambda" not in str(texts).lower())
     # A transform that makes a domain, as in rotated MNIST, or that gives a picture, is part of the picture.
     if not (gives_inputs and (alike or role == "split")) and all(
@@ -136,7 +136,7 @@ def _labelled(
 
 
 def _with_class_names(items: list[_Item]) -> list[dict[str, Any]]:
-    """Names that some number goes beyond are not used: it counts from one, or among other classes."""
+    """Return the items' cells with names for class numbers. A list of names that lacks some number is not used."""
 
     def numbered(item: _Item) -> Iterator[tuple[str, int, dict[int, Any]]]:
         for key, names in item.names.items():
@@ -151,7 +151,7 @@ def _with_class_names(items: list[_Item]) -> list[dict[str, Any]]:
 
 
 def _items(data: Any, indices: Any, columns: Mapping[str, str]) -> Iterator[_Item]:
-    """Wrappers are seen through, so that an `ImageFolder` inside them still gives its paths and class names."""
+    """Yield a data set's items. Wrappers are unwrapped, so an `ImageFolder` in one still gives paths and names."""
     if type(data) is Subset:
         yield from _items(data.dataset, [int(data.indices[index]) for index in indices], columns)
         return
@@ -225,15 +225,17 @@ def _field(data: Any, index: int, key: str) -> Any:
 
 
 def _holds_picture(value: object) -> bool:
-    """Also as Hugging Face gives one that it has not decoded."""
+    """Return whether a value is a picture, its path, its bytes, or Hugging Face's undecoded form of one."""
     undecoded = isinstance(value, Mapping) and {"bytes", "path"} <= value.keys()
     is_path = isinstance(value, str | Path) and is_image(str(value)) and os.path.isfile(value)  # noqa: PTH113
     return is_picture(value) or undecoded or is_path or (isinstance(value, bytes) and could_be_picture(value))
 
 
 def _class_names(data: Any, lists_files: bool) -> dict[str, dict[int, Any]]:
-    """By field: Hugging Face's `ClassLabel`s, WILDS' `metadata_map`, and torchvision's classes if the targets are
-    as given.
+    """Return the class names by field and number.
+
+    They come from Hugging Face's `ClassLabel`s, WILDS' `metadata_map`, or torchvision's `classes` if there is no
+    `target_transform`.
     """
     features = getattr(data, "features", None)
     if isinstance(features, Mapping):

@@ -1,4 +1,4 @@
-"""What the levels of a folder tree mean."""
+"""Work out which levels of a folder tree are classes, domains and splits."""
 
 import re
 from collections import Counter, defaultdict
@@ -35,7 +35,7 @@ _WAY_OUT = (
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """What the folders alone would make of the pictures."""
+    """The labels, domains and splits that the folders alone give the pictures."""
 
     images: pd.DataFrame  # name, label, and any of domain, split
     levels: str  # in words
@@ -51,17 +51,17 @@ class Tree:
 
     @cached_property
     def label_of(self) -> dict[str, str]:
-        """By a picture's name. There may be a table in every folder to compare with it."""
+        """Each picture's label, by its name. It is cached because every folder may have a table to compare with it."""
         return dict(zip(self.images["name"], self.images["label"], strict=True))
 
     @property
     def layout(self) -> str:
-        """What to give as `--layout` for this reading."""
+        """The value of `--layout` that gives this reading."""
         return re.sub("[<>]", "", self.levels).rstrip("/")
 
     @cached_property
     def numbered(self) -> bool:
-        """The class folders are `batch0`, `batch1` or dates, and so may well be no classes at all."""
+        """Whether the folders are named like `batch0`, `batch1` or dates, and so may not be classes at all."""
         return _stem(set(self.classes)) is not None
 
 
@@ -74,7 +74,7 @@ def in_unlabelled_folder(name: str) -> bool:
 
 
 def read_layout(names: list[str], title: str, layout: str | None = None) -> Tree:
-    """Raises FslvizError if there are no class folders, or if the tree could be read in two ways."""
+    """Label pictures by their folders. Raise an error if there are no class folders, or if the tree is ambiguous."""
     unlabelled = set(filter(in_unlabelled_folder, names))
     # All of them may lie in one such folder, which then only wraps them.
     folders = {
@@ -138,7 +138,7 @@ def parse_layout(layout: str) -> list[str]:
 
 
 def _has_classes(folders: set[tuple[str, ...]]) -> bool:
-    """Apart from splits, the images are spread over more than one folder."""
+    """Return whether some level has several folders that are not mostly splits."""
     return any(
         len(level) > 1 and not _mostly_splits(level)
         for level in map(set, zip(*map(reversed, _deep(folders)), strict=False))
@@ -146,14 +146,14 @@ def _has_classes(folders: set[tuple[str, ...]]) -> bool:
 
 
 def _mostly_splits(names: set[str]) -> bool:
-    """As `train`, `test1` and `sample` are, and `train`, `bus` and `car` are not."""
+    """Return whether most names are splits, as in `train`, `test1`, `sample`, but not in `train`, `bus`, `car`."""
     return any(map(split_named, names)) and 2 * sum(bool(split_mentioned(name)) for name in names) > len(
         names
     )
 
 
 def _deep(folders: set[tuple[str, ...]]) -> set[tuple[str, ...]]:
-    """Without the top, or a split's folder that holds pictures directly while others have subfolders."""
+    """Return the folders without the top one, and without flat split folders where the others have subfolders."""
     flat = {parts for parts in folders if parts and split_named(parts[-1])}
     nested = folders - flat - {()}
     if flat and len(set(map(len, flat | nested))) == 1:  # None has subfolders.
@@ -166,7 +166,7 @@ def _trailing_stars(roles: list[str]) -> int:
 
 
 def _require_one_depth(folders: dict[str, tuple[str, ...]], depth: int, wrapper: int, title: str) -> None:
-    """Loose pictures beside the top folders are never a doubt. Others are, once there are many."""
+    """Raise an error if many pictures lie at an unusual depth. Loose ones beside the top folders do not count."""
     odd = [name for name, parts in folders.items() if wrapper < len(parts) != depth]
     if len(odd) > _MOST_STRAYS * len(folders):
         usual = next(name for name, parts in folders.items() if len(parts) == depth)
@@ -230,7 +230,7 @@ def _outer_role(pairs: set[tuple[str, str]], title: str, layout: str) -> str:
 
 
 def either_level(title: str, outer: list[str], inner: list[str], layout: str) -> UnclearColumns:
-    """`layout` is the reading in which the inner folders are the classes."""
+    """Return the error for two levels that could each be the classes. In `layout`, the inner one is."""
     swapped = with_levels_swapped(layout)
     return UnclearColumns(
         f"In {title}, either {some(outer)} or {some(inner)} could be the classes. For the first, give "
@@ -246,7 +246,7 @@ def with_levels_swapped(layout: str) -> str:
 
 
 def _stem(names: set[str]) -> str | None:
-    """The words that all the names share, if they differ by a number or one last letter alone."""
+    """Return the words that all the names share if they differ only by numbers or a last letter, or else None."""
     stems = {
         " ".join(w for w in words_in(re.sub(r"[ _-][A-Za-z]$", "", name)) if not w.isdecimal())
         for name in names

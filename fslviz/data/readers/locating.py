@@ -1,4 +1,4 @@
-"""From a table's paths or ids to the files that they mean."""
+"""Find the files that a table's paths or ids refer to."""
 
 import posixpath
 import re
@@ -13,7 +13,7 @@ from fslviz.data.images import is_image
 from fslviz.data.names import name_key, split_mentioned, split_named, value_key
 from fslviz.data.readers.masks import masks_among
 
-_SAMPLE = 200  # rows, by which the way to find them all is chosen
+_SAMPLE = 200  # the rows that are tried to choose how to find all the files
 _NEARLY_ALL = 0.9
 
 Matches = tuple[str, ...]  # the files that one path could mean
@@ -21,14 +21,15 @@ Matches = tuple[str, ...]  # the files that one path could mean
 
 class Locator:
     def __init__(self, files: Files, pictures: list[str] | None = None) -> None:
-        """Only `pictures` are searched by name. By default they are all but the masks."""
+        """Index `pictures` for searches by name. By default they are all the images except masks."""
         self._files, self._given = files, pictures
         self._namesakes: dict[tuple[int, str], dict[str, None]] = {}
 
     def locate(self, paths: Sequence[str], table: str, hints: Sequence[Sequence[str]] = ()) -> list[Matches]:
-        """Paths are tried from the folders near the table. Failing that, the pictures are searched by name.
+        """Return the files that each path could mean.
 
-        `hints` are columns, such as the labels, whose values may name the folder that a picture is in.
+        Paths are tried from the folders near the table. Failing that, the pictures are searched by name. `hints` are
+        columns, such as the labels, whose values may name the folder that a picture is in.
         """
         folder, split = (
             posixpath.dirname(table),
@@ -91,7 +92,7 @@ class Locator:
 
     @cached_property
     def _by_trait(self) -> dict[tuple[str, str | None], set[str]]:
-        """The pictures by each folder above them: its path, its name, and the split that it names."""
+        """An index of the pictures by each folder above them: by its path, its name, and the split that it names."""
         by_folder, by_trait = defaultdict(list), defaultdict(set)
         for name in self._pictures:
             by_folder[posixpath.dirname(name)].append(name)
@@ -108,7 +109,7 @@ class Locator:
 
     @cached_property
     def _index(self) -> tuple[dict[tuple[str, ...], list[str]], dict[tuple[str, ...], list[str]]]:
-        """The pictures by each ending of their paths, and by the whole."""
+        """Two indexes of the pictures: by each ending of their paths, and by their whole paths."""
         by_ending, by_whole = defaultdict(list), defaultdict(list)
         for name in self._pictures:
             parts = _parts(name)[0]
@@ -119,13 +120,13 @@ class Locator:
 
 
 def _path_in(address: str) -> str:
-    """The file's path in a URL, as labelling tools export them: `/a%20b.jpg?raw=1`, or `/files/?d=a.jpg`."""
+    """Return the file's path in a URL from a labelling tool, such as `/a%20b.jpg?raw=1` or `/files/?d=a.jpg`."""
     if "://" not in address and not re.search(r"\?\w+=", address):
         return address
     return unquote(next(filter(is_image, re.split(r"[?&](?:\w+=)?", address)), address))
 
 
 def _parts(path: str) -> tuple[tuple[str, ...], str]:
-    """The keys of its folders and its stem, and a picture's extension if it has one."""
+    """Split a path into the keys of its folders and stem, and its image extension, which may be empty."""
     stem, extension = posixpath.splitext(path) if is_image(path) else (path, "")
     return tuple(value_key(part) for part in re.split(r"[/\\]", stem) if part.strip(".")), extension.lower()

@@ -1,4 +1,4 @@
-"""A table about pictures: which files its rows mean, and what it says of them."""
+"""Read a table as a manifest: which files its rows refer to, and what it says about them."""
 
 import posixpath
 from collections import defaultdict
@@ -50,13 +50,13 @@ _SAMPLE = 200  # rows
 
 @dataclass(frozen=True, eq=False)
 class Manifest:
-    """Evidence, from which nothing has been decided yet."""
+    """A table whose columns have roles and whose paths are resolved. Whether it is used is decided later."""
 
     table: Table
     columns: Columns
     # `path` as it is written, the file's `name` or None, `table`, `line`, and any other roles that have a column
     rows: pd.DataFrame
-    fault: FslvizError | None = None  # to raise if the table matters
+    fault: FslvizError | None = None  # the error to raise if the table is used
 
     @property
     def name(self) -> str:
@@ -68,14 +68,14 @@ class Manifest:
 
     @property
     def split(self) -> str | None:
-        """That of all its rows, if the table's name or its folder's says so."""
+        """The split of all the table's rows, if its name or its folder's name gives one."""
         return split_mentioned(self.table.stem) or split_named(
             posixpath.basename(posixpath.dirname(self.name))
         )
 
     @property
     def holds_answers(self) -> bool:
-        """Its labels are a model's, and not the truth."""
+        """Whether the table's labels are a model's predictions, and not the truth."""
         return _is_ours(self.table) or not _ANSWER_WORDS.isdisjoint(words_in(self.table.stem))
 
     def describe_labels(self) -> str:
@@ -85,13 +85,13 @@ class Manifest:
         return f"the column {some([heading]) if self.table.has_header else heading}"
 
     def describe_groups(self) -> str:
-        """Where its groups come from, or nothing if it has none."""
+        """Say which column gives the groups. Return an empty string if none does."""
         return (
             f"the column {some([self.columns.roles['group']])} of {self.name}" if "group" in self.rows else ""
         )
 
     def parts(self, roles: Collection[str] = ROLES, vectors: Collection[str] = ()) -> dict[str, str]:
-        """Each column with its use, for the account. Only `roles` were taken from this table."""
+        """Describe the use of each column, for `Dataset.account`. `roles` are those that were taken from this table."""
         uses = {heading: _USES[role] for role, heading in self.columns.roles.items() if role in roles}
         uses |= dict.fromkeys(self.columns.one_hot, _USES["label"]) if "label" in roles else {}
         uses |= dict.fromkeys(vectors, "features")
@@ -108,7 +108,7 @@ class Manifest:
 
 
 def read_manifest(table: Table, locator: Locator | None, given: Mapping[str, str]) -> Manifest:
-    """Without a `locator`, the rows are their own pictures or vectors, and no file is looked for."""
+    """Read a table as a manifest. Without a `locator`, the rows hold pictures or vectors, and no file is sought."""
     settled = not table.has_header and "label" in given and "--columns" in (table.fault or "")
     fault = FslvizError(table.fault) if table.fault and not settled else None
     rows = pd.DataFrame(
@@ -150,7 +150,7 @@ def read_manifest(table: Table, locator: Locator | None, given: Mapping[str, str
 
 
 def splits_in(column: pd.Series, table: str, way_out: str = "") -> pd.Series:
-    """As train, val, test or blank."""
+    """Convert a column to train, val, test or blank. Raise an error for any other value."""
     splits = {value: "" if means_no_value(value) else split_mentioned(value) for value in column.unique()}
     for value in (value for value, split in splits.items() if split is None):
         place = line_of(table, column.index[column == value][0])
@@ -164,7 +164,7 @@ def _is_ours(table: Table) -> bool:
 
 
 def _with_ids(table: Table, columns: Columns, locator: Locator) -> Columns:
-    """The column whose values are most often a picture's name. A mere row number must be called an id."""
+    """Give the path role to the column that most often names a picture. One of numbers needs an id's heading."""
     best, most = None, 0.0
     for heading in sorted(list(table.cells)[:20], key=lambda heading: not is_id(heading)):
         sample = table.text(heading, _SAMPLE)
@@ -178,7 +178,7 @@ def _with_ids(table: Table, columns: Columns, locator: Locator) -> Columns:
 
 
 def _with_unnamed_label(table: Table, columns: Columns) -> Columns:
-    """Without a header, it is the column after the path, unless the file's own name says that it holds domains."""
+    """Take the column after the path as the label of a table without a header, or as the domain if its name says so."""
     free = [heading for heading in table.cells if heading not in (*columns.roles.values(), WHOLE_LABEL)]
     if not free or "path" not in columns.roles:
         return columns

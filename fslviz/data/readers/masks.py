@@ -1,4 +1,4 @@
-"""Segmentation masks among the pictures, known by their content and by having a picture that they belong to."""
+"""Find segmentation masks among the pictures, by their flat colours and by the pictures that they belong to."""
 
 import posixpath
 import re
@@ -18,7 +18,7 @@ from fslviz.errors import FslvizError
 from fslviz.progress import progress
 
 _MASK_FOLDER = re.compile(r"(^|/)(?:masks?|segmentations?)/", re.IGNORECASE)
-_LEAST_SHARE, _MOST_TRAITS = 0.05, 24  # of the files that share a trait, and of the traits that are tried
+_LEAST_SHARE, _MOST_TRAITS = 0.05, 24  # a trait's least share of the files, and the most traits to try
 _FLAT, _FEW_COLOURS, _BLACK, _SIDE = 0.85, 8, 8, 128
 _RINGING = 24  # how far JPEG moves a flat colour near an edge, in grey levels
 _CODE = (1 << 16, 1 << 8, 1)  # makes one number of a colour
@@ -34,7 +34,7 @@ class _Looks(NamedTuple):
 
 
 def masks_among(files: Files, names: Sequence[str], keep_folders: bool = False) -> set[str]:
-    """Masks share an extension, a word or a folder. A few files of each such trait are looked at first.
+    """Return the names that are masks. Files that share an extension, a word or a folder are judged by a sample.
 
     With `keep_folders`, the user has said what the folders mean, so only masks beside their pictures count.
     """
@@ -110,7 +110,7 @@ def masks_among(files: Files, names: Sequence[str], keep_folders: bool = False) 
 
 
 def _called_masks(names: Sequence[str]) -> set[str]:
-    """A folder such as CUB's `segmentations`, which repeats the files of `images`, need not be looked into."""
+    """Return the files in a mask folder, such as CUB's `segmentations`, that repeat the names in `images`."""
     stems = {name: posixpath.splitext(name)[0] for name in names}
     pictures = {name: _MASK_FOLDER.sub(r"\1images/", stem, 1) for name, stem in stems.items()}
     every = set(stems.values())

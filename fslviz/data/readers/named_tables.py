@@ -1,4 +1,4 @@
-"""Tables that the user names as the data: of pictures' paths, of the pictures themselves, or of vectors."""
+"""Read a table that the user names as the data. It holds pictures' paths, the pictures themselves, or vectors."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ from fslviz.errors import FslvizError
 
 
 def read_named_table(files: Files, table: Table, columns: Mapping[str, str]) -> Listing:
-    """Paths start from where the table is among `files`."""
+    """Read a table of vectors, pictures or paths. Paths are relative to the table's place among `files`."""
     report = Report()
     headings, features = list[str](), dict[str, np.ndarray]()
     if not (table.fault or table.pictures):
@@ -45,7 +45,7 @@ def read_named_table(files: Files, table: Table, columns: Mapping[str, str]) -> 
 def pictures_listed(
     files: Files, tables: Sequence[Table], columns: Mapping[str, str], report: Report
 ) -> tuple[Files, pd.DataFrame]:
-    """The rows of one table of paths, or of several that hold pictures, and the files that the rows' names are in."""
+    """Return the files and the labelled images of one table of paths, or of several tables that hold pictures."""
     if any(table.pictures for table in tables):
         manifests = [_labelled(read_manifest(table, None, columns)) for table in tables]
         for manifest in (
@@ -66,7 +66,7 @@ def pictures_listed(
 
 
 def read_shards(files: Files, columns: Mapping[str, str]) -> Listing | None:
-    """A Hugging Face data set as it is downloaded: Parquet files with the pictures inside. None if there are none."""
+    """Read a downloaded Hugging Face data set, whose Parquet files hold the pictures. Return None if none does."""
     tables = [read_table(files, name) for name in files.names if name.lower().endswith(".parquet")]
     if not any(table.pictures for table in tables):
         return None
@@ -79,7 +79,7 @@ def read_shards(files: Files, columns: Mapping[str, str]) -> Listing | None:
 
 
 def _with_shards_as_domains(images: pd.DataFrame, report: Report) -> pd.DataFrame:
-    """Hugging Face names a shard's folder and file after its config and its split, which may be `photo` or `sketch`."""
+    """Add domains from the shards' paths, in which Hugging Face puts a config or split such as `photo` or `sketch`."""
     parts = {
         name: re.sub(r"[-_.]?(\d{5}-of-.*|\d*)\.parquet$", "", name).split("/")
         for name in images["table"].unique()

@@ -1,4 +1,4 @@
-"""Tables as people, spreadsheets and programs save them. `columns.py` says what their columns mean."""
+"""Read tables as people, spreadsheets and programs save them. `columns.py` finds what their columns mean."""
 
 from collections.abc import Collection
 
@@ -17,7 +17,10 @@ WORKBOOKS = (".xls", ".xlsx", ".xlsm", ".ods", ".numbers")
 def read_table(
     files: Files, name: str, headings: Collection[str] = (), most_bytes: int | None = None
 ) -> Table:
-    """`headings` are any that the user named, by which to know the header. `most_bytes` reads a text's start alone."""
+    """Read a table in the format that its suffix names. A problem is recorded as the table's `fault`.
+
+    `headings` are any that the user named, and help to find the header. `most_bytes` reads only a text's start.
+    """
     lower = name.lower()
     if lower.endswith(WORKBOOKS):
         return Table(name, fault=f"{name} is a workbook. Save it as CSV UTF-8.")

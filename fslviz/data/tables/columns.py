@@ -1,4 +1,4 @@
-"""What a table's columns mean: by their headings, by what they hold, or as `--columns` says."""
+"""Find the roles of a table's columns: by their headings, by their contents, or as `--columns` says."""
 
 import re
 from collections import defaultdict
@@ -39,7 +39,7 @@ _SAMPLE = 200  # rows
 
 
 class UnclearColumns(FslvizError):
-    """`--columns` would settle it. The app offers these headings to pick from, and any `layout` that would do too."""
+    """An error that `--columns` or `--layout` can resolve. The app offers its headings and `layout` as choices."""
 
     def __init__(self, message: str, columns: "Columns", layout: str | None = None) -> None:
         super().__init__(message)
@@ -54,7 +54,7 @@ class Columns:
 
 
 def parse_columns(given: str | Mapping[str, str] | None) -> dict[str, str]:
-    """`path=ID,label=SPECIES` to a heading for each role. A blank heading leaves that role out."""
+    """Parse text such as `path=ID,label=SPECIES` into a heading for each role. A blank heading leaves its role out."""
     require_kind(given, str | Mapping | None, "columns as in 'path=ID,label=SPECIES', or a dict")
     if isinstance(given, str):
         entries = [each.partition("=") for each in _ENTRY.findall(given) if each.strip()]
@@ -73,7 +73,7 @@ def parse_columns(given: str | Mapping[str, str] | None) -> dict[str, str]:
 
 
 def format_columns(roles: Mapping[str, str]) -> str:
-    """The text that `parse_columns` reads back, whatever the headings hold."""
+    """Return the roles as text that `parse_columns` reads back, with quotes around headings that need them."""
     quoted = {
         role: '"' + each.replace('"', '""') + '"' if re.search("[,\"'(]", each) else each
         for role, each in roles.items()
@@ -100,13 +100,16 @@ def is_id(heading: str) -> bool:
 
 
 def find_heading(table: Table, wanted: str) -> str | None:
-    """Whatever its letter case."""
+    """Return the heading that matches `wanted` in any letter case, or None. An exact match is preferred."""
     found = [heading for heading in table.headings if name_key(heading) == name_key(wanted)]
     return wanted if wanted in found else next(iter(found), None)
 
 
 def recognise(table: Table, given: Mapping[str, str]) -> Columns:
-    """`given` overrules. Raises UnclearColumns if it names a column that is not there, or a heading repeats."""
+    """Find each role's column. The roles in `given` take precedence.
+
+    Raise `UnclearColumns` if `given` names a missing column, or if a role's heading occurs twice.
+    """
     roles, nothing = {}, Columns(table.headings, {})
     for role, wanted in given.items():
         if wanted and role != "features":
@@ -140,7 +143,7 @@ def recognise(table: Table, given: Mapping[str, str]) -> Columns:
 
 
 def flags(table: Table, headings: list[str]) -> pd.DataFrame:
-    """Ones and zeros, and NaN for a cell that is neither."""
+    """Read yes/no columns as ones and zeros, with NaN for a cell that is neither."""
 
     def flag(heading: str) -> pd.Series:
         column = table.text(heading)
@@ -150,7 +153,7 @@ def flags(table: Table, headings: list[str]) -> pd.DataFrame:
 
 
 def ticks_in(table: Table, heading: str, strict: bool = True) -> pd.Series:
-    """Whether each cell says yes. If `strict`, a cell that says neither yes nor no is refused."""
+    """Return whether each cell says yes. If `strict`, a cell that says neither yes nor no is an error."""
     ticks = flags(table, [heading])[heading]
     for line in ticks.index[ticks.isna() & strict][:1]:
         cell = some([table.text(heading)[line]])
@@ -179,7 +182,7 @@ def _in_words(table: Table, label: str, others: list[str]) -> str:
 
 
 def _by_content(table: Table, roles: dict[str, str], given: Mapping[str, str]) -> dict[str, str]:
-    """Paths and splits show in the cells themselves."""
+    """Return `roles` with any path and split columns that can be recognised by their cells."""
     roles = dict(roles)
     for heading in list(table.cells)[:_SAMPLE]:
         wants_path, wants_split = ("path" not in {*roles, *given}), ("split" not in {*roles, *given})
@@ -196,7 +199,7 @@ def _by_content(table: Table, roles: dict[str, str], given: Mapping[str, str]) -
 
 
 def _one_hot(table: Table, free: list[str]) -> list[str]:
-    """Columns of ones and zeros, of which nearly every row ticks one and no more."""
+    """Return the one-hot label columns, if most rows tick exactly one of them and few tick several."""
     named = [heading for heading in free if not split_named(heading.lower().removeprefix("is"))]
     likely = [h for h in named if all(value_key(cell) in _FLAGS for cell in table.text(h, 20))]
     ticks = flags(table, likely).dropna(axis=1)

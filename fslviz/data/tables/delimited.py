@@ -1,4 +1,4 @@
-"""CSV and its relatives: any usual separator, with or without a header, below any title."""
+"""Read CSV and similar text, with any usual separator, with or without a header, and below any title."""
 
 import csv
 import io
@@ -48,7 +48,7 @@ def read_delimited(text: str, name: str, headings: Collection[str] = ()) -> Tabl
 
 
 def _separator(text: str) -> str:
-    """CleverCSV chooses the one that gives the most regular rows and the most plausible cells."""
+    """Detect the separator with CleverCSV, which prefers regular rows and plausible cells."""
     lines = islice(filter(str.strip, io.StringIO(text)), _ROWS_TO_JUDGE)
     sample = "".join(lines)[:_CHARACTERS_TO_JUDGE]
     dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS, method="consistency")
@@ -56,7 +56,10 @@ def _separator(text: str) -> str:
 
 
 def _header_and_first_line(rows: list[Row], hinted: Row | int) -> tuple[Row | None, int]:
-    """For unfamiliar headings. `hinted` is a row with one familiar heading, if there is one."""
+    """Return the header, if any, and the first line of data, for a table with unfamiliar headings.
+
+    `hinted` is a row with one familiar heading, or 0 if there is none.
+    """
     width = _usual_width(rows)
     full = [row for row in rows if _filled(row[1]) >= width and not row[1][0].startswith(("#", "sep="))]
     if isinstance(hinted, tuple) and _filled(hinted[1]) >= width and not any(map(_is_path, hinted[1])):
@@ -101,7 +104,7 @@ def _table(text: str, name: str, separator: str, header: list[str] | None, first
 
 
 def _rows(text: str, separator: str) -> Iterator[Row]:
-    """All but the blank ones."""
+    """Yield the rows that are not blank, each with its line number."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     line = 1
     try:
@@ -114,7 +117,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
 
 
 def _filled(cells: list[str]) -> int:
-    """The width of a row, up to its last cell that is not blank."""
+    """Return the width of a row, up to its last cell that is not blank."""
     return next((len(cells) - blank for blank, cell in enumerate(reversed(cells)) if cell.strip()), 0)
 
 

@@ -1,4 +1,4 @@
-"""Lines of `path label`, with spaces between. Both a path and a label may hold spaces too."""
+"""Read lists whose lines are `path label`, separated by spaces. A path or a label may itself hold spaces."""
 
 import re
 
@@ -14,7 +14,7 @@ _WORD = re.compile(r'"([^"]*)"|(\S+)')
 
 
 def read_image_list(text: str, name: str) -> Table | None:
-    """None unless a line begins with a picture's path."""
+    """Read the text as an image list. Return None if too few of its lines begin with a picture's path."""
     numbered = enumerate(text.splitlines(), start=1)
     lines = {number: line.strip(" \t,;") for number, line in numbered if line.strip(" \t,;")}
     matches = {number: _LINE.fullmatch(line) for number, line in lines.items() if not line.startswith("#")}
@@ -53,7 +53,7 @@ def _words(text: str) -> list[str]:
 
 
 def _last_word_is_a_column(words: list[list[str]], folders: list[str]) -> bool | None:
-    """Or else it belongs to the label, as in `ice cream`. None if the list does not tell."""
+    """Return whether the last word is a column and not part of a label such as `ice cream`, or None if unclear."""
     labelled = [(each, folder) for each, folder in zip(words, folders, strict=True) if each]
     if not labelled or any(len(each) < 2 for each, _ in labelled):
         return False

@@ -1,4 +1,4 @@
-"""Tables whose cells have types: Parquet, JSON lines, and JSON."""
+"""Read tables whose cells have types: Parquet, JSON lines and JSON."""
 
 import json
 from collections import defaultdict
@@ -16,7 +16,7 @@ from fslviz.data.tables.table import Table, distinct, line_of
 
 
 def read_parquet(file: BinaryIO, name: str) -> Table:
-    """Columns of pictures are named and not read. Hugging Face's class numbers become their names."""
+    """Read a Parquet table without its columns of pictures. Hugging Face's class numbers become their names."""
     try:
         parquet = pyarrow.parquet.ParquetFile(file)
         first = next(parquet.iter_batches(16), None)
@@ -46,7 +46,7 @@ def read_json_lines(text: str, name: str) -> Table:
 
 
 def read_json(text: str, name: str) -> Table:
-    """Records, rows or columns as pandas writes them, COCO, or an object from each picture to its label or record."""
+    """Read JSON as pandas' records, rows or columns, as COCO, or as an object from pictures to labels or records."""
     content = _parsed(text)
     if content is None and isinstance(_parsed(text.partition("\n")[0]), dict):
         return read_json_lines(text, name)  # which pandas and Hugging Face also write as .json
@@ -78,7 +78,7 @@ def _rows_in(content: dict[str, Any]) -> list[Any]:
     tables = [
         rows for rows in content.values() if isinstance(rows, list) and rows and type(rows[0]) in (dict, list)
     ]
-    if len(tables) == 1:  # beside notes about it
+    if len(tables) == 1:  # One table may stand beside notes about it.
         return tables[0]
     if any(map(known_heading, content)) and set(map(type, content.values())) in ({dict}, {list}):
         with suppress(ValueError):  # Lists of different lengths are no columns.
@@ -90,7 +90,7 @@ def _rows_in(content: dict[str, Any]) -> list[Any]:
 
 
 def table_of(cells: pd.DataFrame, name: str, pictures: tuple[str, ...] = ()) -> Table:
-    """Rows count from 1."""
+    """Make a `Table` from a DataFrame, with distinct headings and rows that count from 1."""
     cells = cells.set_axis(distinct(list(cells.columns)), axis=1).set_axis(range(1, len(cells) + 1))
     for heading in cells.select_dtypes(object, exclude="string").columns:
         if any(isinstance(cell, dict) and "bytes" in cell for cell in cells[heading].iloc[:16]):
@@ -100,7 +100,7 @@ def table_of(cells: pd.DataFrame, name: str, pictures: tuple[str, ...] = ()) -> 
 
 
 def picture_bytes(cell: object) -> bytes:
-    """Empty if the cell has none."""
+    """Return the bytes in a cell, or in its `bytes` entry. They are empty if it has none."""
     content = cell.get("bytes") if isinstance(cell, dict) else cell
     return content if isinstance(content, bytes) else b""
 

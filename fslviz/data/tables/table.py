@@ -1,4 +1,4 @@
-"""A user's table, as it was read and before anything is made of its columns."""
+"""The `Table` class, which holds a user's table before its columns are given roles."""
 
 import json
 import posixpath
@@ -15,7 +15,7 @@ from fslviz.errors import FslvizError
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A fault is recorded and not raised, because a table beside the pictures may turn out not to matter."""
+    """A table as it was read. Its `fault` is not raised yet, since a table beside the pictures may not matter."""
 
     name: str
     cells: pd.DataFrame = field(default_factory=pd.DataFrame)  # under distinct headings, indexed by line
@@ -36,7 +36,7 @@ class Table:
             raise FslvizError(self.fault)
 
     def text(self, heading: str, most: int | None = None) -> pd.Series:
-        """A column's cells, or its first few, as trimmed text. A list is written as JSON."""
+        """Return a column's cells, or its first `most`, as trimmed text. A list is written as JSON."""
         column = self.cells[heading].iloc[:most]
         if column.dtype == object:
             column = column.map(_cell_text)
@@ -49,13 +49,13 @@ class Table:
 
 
 def line_of(table: str, line: int) -> str:
-    """Where a row is, for a message."""
+    """Return a row's location for a message, such as "labels.csv, line 3"."""
     counted_by_row = table.lower().endswith((".parquet", ".json")) or "." not in table
     return f"{table}, {'row' if counted_by_row else 'line'} {line}"
 
 
 def distinct(headings: Sequence[object]) -> list[str]:
-    """A blank heading becomes its column's number, and a repeated one gets a count: `label (2)`."""
+    """Make the headings unique. A blank one is named by its column's number, and a repeat becomes `label (2)`."""
     uses: Counter[str] = Counter()
     named = []
     for place, heading in enumerate(headings, start=1):

@@ -1,4 +1,4 @@
-"""Feature vectors in a table: a list in each cell of a column, or a column for each dimension."""
+"""Read feature vectors from a table: a list in each cell of a column, or a column for each dimension."""
 
 import re
 from collections import defaultdict
@@ -16,9 +16,9 @@ _FEWEST_BESIDE_PATHS = 8  # Fewer numbers beside a picture's path are a box or a
 
 
 def vectors_in(table: Table, columns: Columns, wanted: str | None) -> tuple[dict[str, np.ndarray], list[str]]:
-    """By name, (rows, dimensions), and the columns that they fill.
+    """Return the table's arrays of vectors (rows, dimensions) by name, and the headings that they came from.
 
-    `wanted` is a column, or what numbered columns begin with; blank is none.
+    `wanted` names a column, or the prefix of numbered columns. If it is empty, no vectors are read.
     """
     if wanted == "" or table.cells.empty:
         return {}, []
@@ -104,7 +104,7 @@ def _is_number(table: Table, heading: str) -> bool:
 
 
 def _numeric(column: pd.Series) -> np.ndarray:
-    """NaN for a cell that is no number. A decimal comma is read as a point."""
+    """Convert a column to floats, with NaN for a cell that is not a number. A decimal comma is read as a point."""
     if column.dtype.kind not in "fiub":
         column = column.astype("string[pyarrow]").str.strip().str.replace(",", ".", regex=False)
         try:
