@@ -1,4 +1,4 @@
-"""A person's answers, from a dict or a table, as a label or None for each of the pictures."""
+"""Read a person's answers from a dict or a table, and match them with the pictures and classes."""
 
 import os
 import posixpath
@@ -32,7 +32,7 @@ Verdicts = dict[str, str | None]
 
 
 class UnknownClasses(FslvizError):
-    """Answers name classes that the job does not have. The app offers to make them."""
+    """An error for answers that name classes which the job lacks. The app offers to add them."""
 
     def __init__(self, message: str, names: list[str]) -> None:
         super().__init__(message)
@@ -41,7 +41,7 @@ class UnknownClasses(FslvizError):
 
 @dataclass(frozen=True, eq=False)
 class Pictures:
-    """The pictures to classify, as an answer may name them."""
+    """The pictures to classify, which can be looked up by name, path or digest."""
 
     digests: Mapping[str, str]  # by name
     originals: Originals | None = None
@@ -51,7 +51,10 @@ class Pictures:
         return cls(dict(zip(images["name"], images["digest"], strict=True)), originals)
 
     def find(self, file: str, digest: str = "", folder: Path | None = None) -> str | None:
-        """The picture with this content, or without a digest, with this whole path. A path may start from `folder`."""
+        """Return the name of the picture with this digest or, if none is given, this path. Return None if none fits.
+
+        A relative path may also start from `folder`.
+        """
         named = file if file in self.digests else self._by_path.get(_path_key(file))
         for start in (Path(), *filter(None, [folder])) if named is None else ():
             named = named or self._by_path.get(_whole_key(start / file.replace("\\", "/")))
@@ -102,7 +105,7 @@ def _whole_key(path: Path) -> str:
 
 @dataclass(frozen=True)
 class Said:
-    """What was handed in, before it is matched with pictures and classes."""
+    """Answers as the user gave them, before they are matched with pictures and classes."""
 
     answers: list[Answer]
     in_table: bool
@@ -132,7 +135,7 @@ class Said:
         return cls(answers_of(read_table(files, name)), True, folder)
 
     def about(self, pictures: Pictures) -> tuple[dict[str, Answer], list[Answer]]:
-        """The answers by picture, and those that have lapsed because their pictures are gone or have changed."""
+        """Return the answers by picture name, and those that lapsed because their pictures are gone or changed."""
         found, lapsed = dict[str, Answer](), list[Answer]()
         for answer in self.answers:
             if answer.file not in pictures.digests and pictures.is_example(answer):
@@ -154,7 +157,10 @@ class Said:
     def verdicts(
         self, pictures: Pictures, labels: Sequence[str], new_classes: Collection[str] = ()
     ) -> tuple[Verdicts, list[Answer]]:
-        """`about`, with the classes' known spellings. A new class must be among `new_classes`, or plainly meant."""
+        """Return each answered picture's label in its class's own spelling, and the lapsed answers.
+
+        A new class must be among `new_classes`, unless it comes in a dict and does not look like a typing mistake.
+        """
         found, lapsed = self.about(pictures)
         spellings, given = (
             _spellings(labels),
@@ -183,7 +189,7 @@ class Said:
         return {name: _label(each.label, spellings) for name, each in found.items()}, lapsed
 
     def truth(self, pictures: Pictures, labels: Sequence[str]) -> Verdicts:
-        """Known labels, which may cover further pictures and classes too."""
+        """Return the true labels by picture name. Other pictures are ignored, and other classes are allowed."""
         found, lapsed = Said(self.answers, True, self.folder).about(pictures)
         if not found and lapsed:
             raise _not_among(pictures, lapsed)
@@ -192,7 +198,7 @@ class Said:
 
 
 def nearest_class(text: str, labels: Sequence[str]) -> str | None:
-    """The class that a misspelt or decorated name probably means. Names that differ by a number are different."""
+    """Return the class that a misspelt name probably means, or None. Names with different numbers never match."""
     numbers, words = re.findall(r"\d+", text), " ".join(words_in(text))
     keys = {" ".join(words_in(label)): label for label in labels if re.findall(r"\d+", label) == numbers}
     jumbled = [key for key in keys if sorted(key) == sorted(words) and key[:1] == words[:1]]

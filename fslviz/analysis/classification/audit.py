@@ -12,27 +12,27 @@ from fslviz.workspace.result import BELONGS_ABOVE
 
 FEWEST_CHECKS = 10
 _FEWEST_KEPT = 40  # The guesses improve, so beyond this many checks only the later half counts.
-_RISK_ABOVE, _RISK_BELOW = 0.08, 0.02  # that the error is outside the interval
+_RISK_ABOVE, _RISK_BELOW = 0.08, 0.02  # the risks that the error is above or below the interval
 _MOST_FORESEEN = 10_000  # answers
-# The error rates that the bound weighs against a given one, as shares of it. Low ones weigh most.
+# The lower error rates that the bound compares with a given rate, as shares of it. Most are small.
 _ALTERNATIVES = ((np.arange(200) + 0.5) / 200) ** 2
 
 
 @dataclass(frozen=True)
 class Check:
-    """A picture that was drawn at random, as things stood when it was answered or skipped."""
+    """A randomly drawn picture, with the job's guess for it at the time when it was answered or skipped."""
 
     file: str
     guess: str
     doubt: float  # the probability that the guess is wrong
     set_aside: bool
-    open_share: float  # of the pictures. Only those that nobody has answered can be wrong.
+    open_share: float  # the share of unanswered pictures, which alone can be wrong
     of: str  # a key for the pictures, the classes and the method. A check says nothing of any others.
 
 
 @dataclass(frozen=True)
 class Audit:
-    """What the checks come to, with the answers as they stand. A check that has no answer was skipped."""
+    """An estimate of a job's error from its checks and current answers. A check without an answer was skipped."""
 
     checks: Sequence[Check]
     answers: Mapping[str, str | None]
@@ -40,7 +40,7 @@ class Audit:
 
     @property
     def counted(self) -> list[Check]:
-        """The recent checks, without those of pictures that are of no class."""
+        """The recent checks that the estimate uses. Pictures of no class are left out."""
         checks = [each for each in self.checks if self.answers.get(each.file, "") is not None]
         return checks[-max(_FEWEST_KEPT, len(checks) // 2) :]
 
@@ -62,7 +62,10 @@ class Audit:
 
     @property
     def estimate(self) -> float | None:
-        """In percent. A skipped picture counts by its doubt, since people skip the hard ones."""
+        """The estimated error in percent, or None if there are too few checks.
+
+        A skipped picture counts by its doubt, because people skip the hard ones.
+        """
         if not self.open_share:
             return 0.0
         if self.scored < FEWEST_CHECKS:
@@ -72,7 +75,7 @@ class Audit:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """In percent. The top takes every skipped picture for wrong, and the bottom for right."""
+        """The error's interval in percent. Its top counts skipped pictures as wrong, and its bottom as right."""
         from scipy.stats import beta
 
         if not (count := len(self.counted)):
@@ -81,7 +84,7 @@ class Audit:
         return self._of_all(low), self._of_all(upper_bound(self.wrong + self.skipped, count))
 
     def answers_to_show(self, goal: float, pictures: int) -> int:
-        """How many more checks would bring the interval's top under `goal` percent, if every guess were right."""
+        """Return how many more checks would bring the interval's top under `goal` percent, if no guess were wrong."""
         left = round(self.open_share * pictures)
 
         def is_enough(more: int) -> bool:
@@ -106,12 +109,12 @@ class Audit:
         return high
 
     def _of_all(self, rate: float) -> float:
-        """From an error rate among the pictures that were open then, to a percentage of all."""
+        """Convert an error rate among the pictures that were unanswered at the checks to a percentage of all."""
         return 100 * min(self.open_share, rate * float(np.mean([each.open_share for each in self.counted])))
 
 
 def upper_bound(wrong: int, count: int) -> float:
-    """The highest error rate that these checks leave open, with a risk of 8% however often one looks.
+    """Return an upper bound on the error rate, which fails with a risk of 8% however often it is computed.
 
     A rate is ruled out once the checks are 1 / 0.08 times as likely under lower rates, averaged over those. By Ville's
     inequality, that happens to the true rate with a probability of at most 0.08, at whatever time one stops.
@@ -130,13 +133,13 @@ def upper_bound(wrong: int, count: int) -> float:
 
 
 def random_order(digests: np.ndarray, key: str) -> list[int]:
-    """The pictures' places, shuffled by their contents, so that a reopened job goes on in the same order."""
+    """Return the pictures' positions in a random order that their contents fix, so a reopened job keeps it."""
     by_content = np.argsort(digests, kind="stable")
     return np.random.default_rng(int(key_of(key), 16)).permutation(by_content).tolist()
 
 
 def score_of(table: pd.DataFrame, truth: Mapping[str, str | None]) -> pd.Series:
-    """Compare a table of labels with the known ones, by file. One that is none of the classes marks an outsider."""
+    """Score a table of labels against the true ones. A true label that is none of the classes marks an outsider."""
     rows = table.set_index("file").loc[list(truth)]
     shares = rows.filter(regex=r"^p\(").fillna(0)
     # A picture that is set aside has no label, and is scored by its nearest class.

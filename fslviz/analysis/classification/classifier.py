@@ -45,7 +45,7 @@ class Feature:
 
 @dataclass(frozen=True)
 class Drift:
-    """Whether a batch is unlike the pictures that a classifier learnt from. Other class shares alone do not count.
+    """A test of whether a batch is unlike a classifier's training pictures. Other class shares alone do not count.
 
     Attributes:
         shifted: The verdict of the two-sample test.
@@ -71,7 +71,7 @@ class Drift:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Classifier:
-    """Labels new pictures, each alone. It comes from `load_classifier` or from `Classification.classifier`.
+    """A classifier that labels each new picture alone. `load_classifier` or `Classification.classifier` makes one.
 
     Attributes:
         classes: Their names.
@@ -116,7 +116,7 @@ class Classifier:
         return self.predict(pictures).attrs["drift"]
 
     def save(self, path: PathLike) -> None:
-        """Write it as one safetensors file. It replaces an earlier classifier, and no other file."""
+        """Save the classifier as one safetensors file. It replaces an earlier classifier, and no other file."""
         with outputs.writing(path, outputs.CLASSIFIER) as file:
             file.write(self.to_bytes())
 
@@ -147,7 +147,7 @@ class Classifier:
         }
 
     def _embedded(self, dataset: Dataset) -> list[list[dict[str, Tensor]]]:
-        """For some pictures at a time: each backbone's poolings by name. Nothing goes into the cache."""
+        """Embed the pictures without caching them. For each batch, return each backbone's poolings by name."""
         if dataset.features:
             return [[{GLOBAL: torch.from_numpy(each)} for each in dataset.features.values()]]
         if not self._loaded:
@@ -165,7 +165,7 @@ class Classifier:
         return batches
 
     def _scored(self, backbones: Sequence[dict[str, Tensor]]) -> tuple[Tensor, Tensor]:
-        """The logits, and the global vectors."""
+        """Return a batch's logits and its joined global vectors."""
         parts = []
         for place, (feature, summaries) in enumerate(zip(self._features, backbones, strict=True)):
             for name, width in feature.widths.items():
@@ -201,7 +201,7 @@ class Classifier:
 
 
 def remoteness(vectors: Tensor, references: Tensor, skipped: int = 0) -> Tensor:
-    """The logarithm of each unit vector's squared distance to its nearest reference, after the `skipped` nearest."""
+    """Return the log of each unit vector's squared distance to its nearest reference, after the `skipped` nearest."""
     rank = min(skipped + 1, len(references))
     cosines = torch.cat(
         [(part @ references.T).topk(rank).values[:, -1] for part in vectors.split(_ROWS_AT_ONCE)]

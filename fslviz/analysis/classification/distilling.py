@@ -1,4 +1,4 @@
-"""From a labelling job to a classifier that needs none of the job's other pictures.
+"""Distil a labelling job into a classifier that needs none of the job's other pictures.
 
 The job's labels depend on the whole batch. A ridge regression learns them from the untouched features, and so learns
 the batch's style along with its classes. Where the names help, their vectors are added to its weights.
@@ -30,7 +30,7 @@ from fslviz.workspace import Result, Workspace
 # These bound the cost, and the file's size.
 _MOST_LEARNT, _MOST_JUDGING, _MOST_REFERENCES = 20_000, 1_000, 1_000
 _RIDGE = 2.0  # It is larger than the job's own, because most of these labels are guesses.
-_PRIOR_WIDTH = 1.0  # of the weights of the regression and the names, as a share of each
+_PRIOR_WIDTH = 1.0  # the prior's relative width for the weights of the regression and the names
 
 
 def distilled(
@@ -117,7 +117,7 @@ def distilled(
 
 
 def _ridge(features: Tensor, labels: Tensor, ways: int) -> tuple[Tensor, Tensor]:
-    """The coefficients (dimensions, ways) for centred features, and each picture's scores with itself left out."""
+    """Fit a ridge regression to centred features. Return coefficients (dimensions, ways) and leave-one-out scores."""
     targets = one_hot(labels, ways).float()
     targets -= targets.any(0) / targets.any(0).sum()
     scatter = features.T @ features + _RIDGE * torch.eye(features.shape[1])
@@ -127,13 +127,13 @@ def _ridge(features: Tensor, labels: Tensor, ways: int) -> tuple[Tensor, Tensor]
 
 
 def _probabilities(result: Result, places: Tensor, guesses: Tensor, labels: Tensor) -> Tensor:
-    """The job's probability of each guess. A negative place stands for an example, whose label is known."""
+    """Return the job's probability of each guess. A negative place stands for an example, whose label is known."""
     of_queries = torch.from_numpy(result.probabilities[places.clamp(min=0).numpy(), guesses.numpy()])
     return of_queries.where(places >= 0, (guesses == labels).to(of_queries))
 
 
 def _described(workspace: Workspace, provider: Provider, widths: dict[str, int]) -> Feature:
-    """Only a model from the hub has a name that means the same on every machine."""
+    """Describe a backbone for the classifier's file. Only a hub model can be loaded by its name on any machine."""
     source = provider.source
     if isinstance(source, OwnFeatures):
         return Feature("array", source.name, "", widths)

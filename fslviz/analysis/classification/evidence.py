@@ -1,4 +1,4 @@
-"""What is known of the pictures before anyone answers: their features, their neighbours, and what names say of them."""
+"""The evidence that does not depend on answers: the pictures' features, their neighbours and the names' scores."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ from fslviz.workspace.providers import Providers
 Part = tuple[str, int, str]  # a space, a backbone's place in the workspace, and one of its poolings
 _LEAD_SCALE, _GREATEST_LEAD = 20.0, 1.5
 _PRIOR_OF_RAW = 0.05
-_KINDRED = 0.1  # That share of the common things lies nearest to the classes, and may be kinds of them.
+_KINDRED = 0.1  # This share of the common things, those nearest to the classes, may be kinds of them.
 # These bound the cost.
 _ROWS_AT_ONCE, _MOST_WEIGHING = 10_000, 300
 _NEGLIGIBLE = 0.06  # of the largest weight
@@ -40,7 +40,7 @@ _NEGLIGIBLE = 0.06  # of the largest weight
 
 @dataclass(frozen=True)
 class Reading:
-    """What one text encoder makes of the class names and of every picture."""
+    """One text encoder's vectors for the class names, and every picture's scores against them."""
 
     backbone: int
     directions: Tensor  # (classes, dimensions), with zeros for a name that means nothing
@@ -50,7 +50,7 @@ class Reading:
 
 
 class Evidence:
-    """Shared by a classification and all that follow from it, so that an answer repeats none of this."""
+    """The features and statistics that a classification shares with its successors, so no answer recomputes them."""
 
     def __init__(self, method: BoundMethod, episode: Episode, originals: Originals | None) -> None:
         self.method, self.episode, self.originals = method, episode, originals
@@ -62,7 +62,7 @@ class Evidence:
 
     @cached_property
     def key(self) -> str:
-        """Covers the contents of the examples and of the pictures, whatever they are called."""
+        """A key for the contents of the examples and the pictures. It does not depend on their names."""
         digests = self.method.workspace.dataset.digests
         return key_of(*(sorted(digests[rows]) for rows in (self.episode.support, self.episode.query)))[:12]
 
@@ -73,12 +73,12 @@ class Evidence:
         return [self.files[place] for place in random_order(digests, self.key)]
 
     def untouched(self, rows: Tensor | slice = slice(None)) -> Tensor:
-        """The backbones' global vectors side by side, with no style removed."""
+        """Return the backbones' global vectors side by side, with no style removed."""
         return joined([unit_length(each.given()[rows]) for each in self.method.workspace.in_use])
 
     @cached_property
     def difference(self) -> Difference:
-        """Between the examples and the batch."""
+        """The two-sample test between the examples and the batch."""
         examples, batch = self.untouched()[None].tensor_split([len(self.episode.support)], dim=1)
         return difference(examples, torch.tensor(self.episode.support_labels)[None], batch)
 
@@ -94,9 +94,9 @@ class Evidence:
         return self.method.method.constants if isinstance(self.method.method, Mixture) else MIXTURE
 
     def weights(self, known: Known) -> dict[Part, float]:
-        """The poolings that matter, weighed by all the labels so far as an episode weighs them by its support.
+        """Return the weights of the poolings that matter, judged by the labels so far.
 
-        Styles that were found may be classes. So the raw features compete as well, with a low prior.
+        Styles that were found may be classes, so the raw features compete as well, with a low prior.
         """
         judges, view = known.at_most(_MOST_WEIGHING, in_whole_classes=True), self.method.workspace
         classes, labels = judges.labels.unique(return_inverse=True)
@@ -123,7 +123,7 @@ class Evidence:
         }
 
     def pool(self, workspace: Workspace, known: Known) -> Pool:
-        """`workspace` has the classes as they stand now."""
+        """Gather the inputs of the mixture. `workspace` must have the current classes, with any that answers added."""
         ways, names = len(workspace.dataset.labels), None
         if reading := self.reading(workspace):
             # Names for only some classes would tilt the labels towards those, so they count only while they must.
@@ -142,7 +142,7 @@ class Evidence:
 
     @cached_property
     def _tables(self) -> dict[Part, Tensor]:
-        """Each is (1, pictures, dimensions)."""
+        """The features of each space, backbone and pooling, as (1, pictures, dimensions)."""
         view = self.method.workspace
         has_styles = view.space == "aligned" and len(view.dataset.domains) > 1
         return {

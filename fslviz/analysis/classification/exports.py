@@ -1,4 +1,4 @@
-"""A classification as a table, as a manifest, or as a copy in class folders. The originals are only ever read."""
+"""Export a classification as a manifest, or as a copy in class folders. The originals are only read."""
 
 import io
 import os
@@ -32,7 +32,7 @@ _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  
 class Sorted:
     originals: Originals | None
     examples: pd.DataFrame  # name, label, by_person, digest, and the label's `origin`
-    pictures: pd.DataFrame  # likewise. One of no class has no label.
+    pictures: pd.DataFrame  # the same columns. A picture of no class has no label.
 
     def sides(self) -> list[tuple[Files, pd.DataFrame]]:
         if self.originals is None:
@@ -44,7 +44,7 @@ class Sorted:
 
 
 def manifest(done: Sorted) -> pd.DataFrame:
-    """Pictures that are not files of their own go by their names, and such examples are left out."""
+    """Return the table of paths and labels. Pictures without a path are listed by name; such examples are left out."""
     parts = []
     for files, table in done.sides():
         paths = [files.path_of(name) for name in table["name"]]
@@ -66,7 +66,10 @@ def save_manifest(done: Sorted, path: PathLike) -> None:
 
 
 def require_new_folder(folder: PathLike, originals: Originals | None) -> Path:
-    """Call it before long work too."""
+    """Return the copy's path, or raise an error unless it is a new or empty folder outside the originals.
+
+    Call it before long work too, so that a refusal comes early.
+    """
     require_kind(folder, str | os.PathLike, "the path of a new folder")
     target = Path(os.path.realpath(Path(folder).expanduser()))
     for files in (originals.examples, originals.pictures) if originals else ():
@@ -83,7 +86,7 @@ def require_new_folder(folder: PathLike, originals: Originals | None) -> Path:
 
 
 def copy_to(done: Sorted, folder: PathLike) -> None:
-    """The folder appears only once it is whole."""
+    """Copy the examples and pictures into class folders. They appear in `folder` only once all are copied."""
     target = require_new_folder(folder, done.originals)
     try:
         with scratch_folder(target) as scratch:
@@ -112,7 +115,7 @@ def _in_class_folders(done: Sorted) -> Iterator[tuple[str, bytes]]:
     sides, taken = done.sides(), dict[str, int]()
 
     def free(name: str, suffix: str = "") -> str:
-        """Some file systems take no heed of letter case."""
+        """Reserve and return an unused name. Letter case is ignored, as it is by some file systems."""
         found = name + suffix
         while (key := found.casefold()) in taken:
             taken[(name + suffix).casefold()] += 1
@@ -142,7 +145,7 @@ def _in_class_folders(done: Sorted) -> Iterator[tuple[str, bytes]]:
 
 
 def _file_name(text: str) -> str:
-    """One that every system takes, and that hides nothing."""
+    """Return the text as a file name that is valid on every system and is not a hidden file's."""
     name = re.sub(r'[\x00-\x1f<>:"\\|?*]', "_", text.replace("/", "∕")).strip(". ")
     name = name.encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
     return f"{name}_" if not name or _RESERVED.fullmatch(name) else name

@@ -24,7 +24,7 @@ from fslviz.storage import FORMAT_VERSION, data_dir, digest, key_of, replacing, 
 CARD, LOG = "job.json", "answers.jsonl"
 _ID = re.compile("[0-9a-f]{12}")
 
-_MARKS, _MOST_SOUGHT = 8, 500  # files by which a folder is known, and folders among which it is sought
+_MARKS, _MOST_SOUGHT = 8, 500  # the files that identify a folder, and the most folders searched for it
 _NEWER = "The job in {} was written by a newer fslviz. Upgrade to open it."
 
 Event = dict[str, Any]
@@ -33,7 +33,7 @@ Mark = tuple[str, str]  # a file's name and digest
 
 @dataclass
 class Progress:
-    """What the log comes to."""
+    """The state that replaying a job's log gives: its steps, senses and wordings."""
 
     steps: list[Event] = field(default_factory=list)  # the answers and skips that were not undone
     senses: dict[str, str] = field(default_factory=dict)
@@ -56,19 +56,19 @@ class Progress:
 
 
 class Job:
-    """Without a `folder` it lives in memory alone, as a class's visitors' jobs do."""
+    """A labelling job's card and log. Without a `folder` it is kept in memory only, as in a classroom."""
 
     def __init__(self, card: dict[str, Any], folder: Path | None, originals: Originals | None = None) -> None:
         self.card, self.folder, self._originals = card, folder, originals
         self.damaged_lines = 0
         self._events: list[Event] = []
         self._bytes_read, self._first_line = 0, b""
-        self._unstored: list[Event] = []  # of a job that was deleted elsewhere
+        self._unstored: list[Event] = []  # the events to write again, if the job was deleted elsewhere
         self._was_kept = False
 
     @classmethod
     def of(cls, originals: Originals, names: Sequence[str], title: str, stored: bool) -> "Job":
-        """The same pictures, examples and names are the same job, also after one of its folders was renamed."""
+        """Return the job for these pictures, examples and names. A stored job is found even after a rename."""
         sides = vars(originals)
         identity = [files and (files.location or _contents(files)) for files in sides.values()]
         card: dict[str, Any] = {
@@ -85,7 +85,7 @@ class Job:
                 job.has(side, files, card["id"]) for side, files in sides.items()
             ):
                 return job.moved_to(originals)
-        while any(job.id == card["id"] for job in jobs):  # That job's folders have moved on.
+        while any(job.id == card["id"] for job in jobs):  # A job whose folders moved has this id.
             card["id"] = key_of(card["id"])[:12]
         if _stored_card(folder := jobs_dir() / card["id"]).get("format_version", 0) > FORMAT_VERSION:
             raise FslvizError(_NEWER.format(folder))
@@ -115,7 +115,7 @@ class Job:
 
     @property
     def deleted(self) -> bool:
-        """It was deleted while it was open here. The next answer stores it again, whole."""
+        """Whether the job was deleted while it was open here. The next answer stores all of it again."""
         self.events()
         return bool(self.folder and self._was_kept and (self._unstored or not (self.folder / CARD).is_file()))
 
@@ -128,8 +128,10 @@ class Job:
         return self._originals
 
     def has(self, side: str, files: Files | None, new_id: str = "") -> bool:
-        """Whether these are its examples or pictures: in the same place, or the same files once the old place is
-        gone.
+        """Return whether `files` are the job's examples or pictures, as `side` says.
+
+        They are if they lie in the same place, or if the old place is gone and most sampled files match. Uploads are
+        compared by their contents.
         """
         place = self.card[side]
         if not (files and place):
@@ -165,16 +167,14 @@ class Job:
         return None
 
     def _marks(self, side: str) -> list[Mark]:
-        """Some of a side's files. A card of an earlier fslviz has none, and the pictures that were answered stand
-        in.
-        """
+        """Return the names and digests of a few of a side's files. Older cards have none, and use answered pictures."""
         answered = [
             (each["file"], each["digest"]) for event in self.events() for each in event.get("answers", ())
         ]
         return self.card.get("marks", {}).get(side) or (answered[:_MARKS] if side == "pictures" else [])
 
     def _whereabouts(self, side: str) -> Path:
-        """A folder that was renamed is sought beside its old place."""
+        """Return the path of the examples or pictures. A renamed folder is looked for beside its old place."""
         assert self.folder
         path = self.folder / self.card[side]
         if path.exists():
@@ -195,7 +195,7 @@ class Job:
         return found[0]
 
     def keep(self) -> None:
-        """Store it, with any uploads, unless that is done."""
+        """Store the job's card and any uploads, unless they are stored already."""
         if self.folder is None:
             return
         stored, sides = _stored_card(self.folder), vars(self.originals())
@@ -212,7 +212,7 @@ class Job:
         self._was_kept = True
 
     def events(self) -> list[Event]:
-        """Those from another tab too. A line that a crash cut short is passed over."""
+        """Return all logged events, including those from other tabs. A line that a crash cut short is skipped."""
         if not self.folder:
             return self._events
         path = self.folder / LOG
@@ -237,7 +237,7 @@ class Job:
         return self._events
 
     def add(self, event: Event) -> None:
-        """It is on the disk when this returns. An event with a known id has been added before."""
+        """Append an event to the log, and flush it to the disk. An event whose id is logged already is ignored."""
         if any(event["id"] == each["id"] for each in self.events()):
             return
         if self.folder is None:
@@ -256,7 +256,7 @@ class Job:
             ) from error
 
     def delete(self) -> None:
-        """Its answers and uploads. Pictures that it only points to stay."""
+        """Delete the job's answers and uploads. Pictures that it only points to are kept."""
         if self.folder:
             shutil.rmtree(self.folder, ignore_errors=True)
 
@@ -266,7 +266,7 @@ def jobs_dir() -> Path:
 
 
 def stored_jobs() -> tuple[list[Job], list[str]]:
-    """The jobs, with the one that was last worked on first, and why each of the others cannot be opened."""
+    """Return the stored jobs, most recently changed first, and an error message for each that cannot be opened."""
     jobs, faults, changed = [], [], dict[str, float]()
     for path in jobs_dir().glob("*/*"):
         with suppress(OSError):
@@ -281,7 +281,7 @@ def stored_jobs() -> tuple[list[Job], list[str]]:
 
 
 def _stored_card(folder: Path) -> dict[str, Any]:
-    """Empty if it is missing or damaged."""
+    """Read a job's card. Return an empty dict if it is missing or damaged."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         card = json.loads((folder / CARD).read_bytes())
         if card["format_version"] <= FORMAT_VERSION:
@@ -316,7 +316,7 @@ def _holds(stored: Files | None, files: Files) -> bool:
 
 
 def _has_most(files: Files, marks: list[Mark]) -> bool:
-    """True too if there is nothing to compare."""
+    """Return whether `files` has most of the marked files unchanged. It is True if there are no marks."""
     found = 0
     for name, content in marks:
         with suppress(FslvizError, KeyError):
@@ -325,7 +325,7 @@ def _has_most(files: Files, marks: list[Mark]) -> bool:
 
 
 def _checked(event: Event) -> Event:
-    """Raises if a part is missing or of another kind."""
+    """Return the event, or raise an error if a field is missing or has the wrong type."""
     texts = [event["id"], event.get("skip", "")]
     for each in event.get("answers", ()):
         texts += [each["file"], each["digest"], each["label"] or ""]

@@ -1,4 +1,4 @@
-"""Tables of labels: the one that fslviz writes, and what a person has plainly said in any of them."""
+"""Build fslviz's table of labels, and read a person's answers from any table of labels."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ LEADING = (
     "answer",
     "digest",
 )
-_SURENESS = re.compile("prob|conf|score|certain")  # in a heading
+_SURENESS = re.compile("prob|conf|score|certain")  # matches the heading of a column of confidences
 
 
 class Answer(NamedTuple):
@@ -45,7 +45,10 @@ def table_of(
     belongs: np.ndarray,
     by_person: np.ndarray | bool = False,
 ) -> pd.DataFrame:
-    """`pictures` has `name` and `digest`. There may be many millions of probabilities, so they are copied only once."""
+    """Build the table of labels for `pictures`, which has `name` and `digest`.
+
+    There may be many millions of probabilities, so they are copied only once.
+    """
     rows, names, values = (
         np.arange(len(pictures)),
         np.array(classes, dtype=object),
@@ -75,7 +78,7 @@ def table_of(
 
 
 def answers_of(table: Table) -> list[Answer]:
-    """In a plain table, every row with a label. In one of fslviz's, only what a person gave or typed."""
+    """Return a table's answers: every labelled row of a plain table, but only a person's own in one with guesses."""
     table.require_whole()
     roles, own = recognise(table, {}).roles, {heading_key(each): each for each in reversed(table.headings)}
     if "path" not in roles or not ("label" in roles or "answer" in own):
@@ -114,7 +117,10 @@ def answers_of(table: Table) -> list[Answer]:
 def _by_a_person(
     table: Table, rows: pd.DataFrame, own: dict[str, str], classes: dict[str, str]
 ) -> pd.DataFrame:
-    """`own` has the headings by their keys, and `classes` those of the classes' probabilities."""
+    """Return the rows whose label a person gave, confirmed or typed over.
+
+    `own` maps keys to the table's headings, and `classes` maps class keys to the headings of their probabilities.
+    """
     labels, said, unsealed = rows["label"], rows["answer"], rows["seal"] == ""
 
     def as_written(column: pd.Series, origin: str) -> pd.Series:
@@ -165,7 +171,7 @@ def _require_no_further_answers(table: Table, headings: list[str], names: set[st
 def _typed_over_by_probabilities(
     table: Table, labels: pd.Series, own: dict[str, str], classes: dict[str, str]
 ) -> pd.Series:
-    """For rows without a seal. A label that fslviz wrote is the class whose probability stands beside it."""
+    """Return which labels were typed over, judging by the probabilities beside them. It serves rows without a seal."""
     keys = labels.map(value_key)
     if not classes and not own.keys() & {"byperson", "answer"}:
         raise FslvizError(
@@ -186,7 +192,7 @@ def _typed_over_by_probabilities(
 
 
 def _numbers(table: Table, heading: str) -> pd.Series:
-    """Shares from 0 to 1, also if they were saved in percent or with a decimal comma."""
+    """Read a column as shares from 0 to 1, even if it was saved in percent or with a decimal comma."""
     text = table.text(heading)
     values = pd.to_numeric(text.str.replace(",", ".").str.rstrip("% \u00a0\u202f"), errors="coerce")
     return values / 100 if text.str.endswith("%").any() or values.max() > 1 else values

@@ -1,4 +1,4 @@
-"""From examples or class names, and new pictures, to a first classification."""
+"""Make a first classification of new pictures from examples or class names."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -86,7 +86,7 @@ def classify(
 
 
 def workspace_for(given: ToClassify, support: object = None, **features: Any) -> Workspace:
-    """Senses that were changed for the folder `support` apply."""
+    """Make the workspace for a classification, with any senses that were edited for the folder `support`."""
     dataset = with_senses(given.dataset)
     if is_path(support):
         dataset = sense_edits(existing(support, "folder of examples")).apply(dataset)
@@ -101,7 +101,7 @@ def begin(
     best_space: bool = True,
     **options: Any,
 ) -> Classification:
-    """Whatever can be refused is, before any picture is embedded."""
+    """Start a classification. The method and the classes are checked before any picture is embedded."""
     bound = workspace.method(method, **options)
     entry = entry_of(bound.name)
     if entry and entry.transductive and "@" not in bound.name:
@@ -115,13 +115,16 @@ def begin(
 
 
 def _aligns_cheaply(workspace: Workspace) -> bool:
-    """Styles are found on DINOv2-S's features, and on ResNet-18's first layers, which a class's server cannot fetch."""
+    """Return whether the aligned space can be used without loading another large backbone.
+
+    Finding styles needs DINOv2-S and ResNet-18's first layers, which a classroom's server cannot download.
+    """
     able = CONTENT in workspace.backbones and "aligned" in workspace.spaces and not workspace.models
     return able and not (SEALED.is_set() and download_notice([find_backbone("resnet18", 0)]))
 
 
 def _require_known(bound: BoundMethod, episode: Episode) -> None:
-    """Each class, by an example or by a name that says something."""
+    """Raise an error unless each class has an example, or a name that a text encoder and the method can use."""
     dataset, bare = bound.workspace.dataset, np.delete(episode.classes, episode.support_labels)
     if not len(bare):
         return

@@ -1,4 +1,4 @@
-"""Replacing an earlier table of labels, without losing what a person typed into it."""
+"""Replace an earlier table of labels without losing what a person typed into it."""
 
 import os
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ from fslviz.errors import FslvizError
 def require_no_answer_lost(
     path: PathLike, kind: outputs.OutputKind, kept: Iterable[Answer], originals: Originals | None = None
 ) -> Path:
-    """`outputs.require_writable`, and every answer in an earlier table there must be among `kept`."""
+    """Do as `outputs.require_writable`, and also refuse to replace a table with answers that are not among `kept`."""
     target = outputs.require_writable(path, kind)
     if not target.is_file() or not target.stat().st_size:
         return target

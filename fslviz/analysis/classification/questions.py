@@ -1,4 +1,4 @@
-"""Which pictures to ask a person about: some at random, to measure the error, and some that teach most."""
+"""Choose the pictures to ask a person about: some at random, to measure the error, and some that teach most."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ _WORTH_ASKING = (
 
 @dataclass(frozen=True)
 class Inquiry:
-    """What has been asked so far. Only `asked` ever changes, as further questions are handed out."""
+    """A record of the questions so far. Only `asked` changes in place, as further questions are handed out."""
 
     checks: tuple[Check, ...] = ()
     lessons: int = 0  # answers to questions that were chosen to teach
@@ -28,7 +28,7 @@ class Inquiry:
         return list(questions)
 
     def counts(self, scored: int, waiting: Collection[str]) -> tuple[int, int]:
-        """The numbers of random and of other questions, with those that are `waiting` for an answer."""
+        """Return the numbers of random and of teaching questions, including those that are `waiting` for an answer."""
         skipped = {each.file for each in self.checks}
         kinds = [self.asked[name] for name in waiting if name in self.asked and name not in skipped]
         return scored + kinds.count(True), self.lessons + kinds.count(False)
@@ -42,7 +42,7 @@ class Inquiry:
 
 
 class Lessons:
-    """Offers pictures that are in doubt, among others that are. No two are close neighbours."""
+    """Choose teaching questions: doubtful pictures with doubtful neighbours. Neighbours of a chosen one rank lower."""
 
     def __init__(self, neighbours: Neighbours, doubt: Tensor, askable: Tensor) -> None:
         self._neighbours, self._doubt = neighbours, doubt
@@ -55,9 +55,9 @@ class Lessons:
         self._worth[row] = -1
 
     def mixed_with(self, at_random: Sequence[int], checks: int, lessons: int) -> Iterator[tuple[int, bool]]:
-        """Yield rows, each with whether it is the next of `at_random`. So many of each kind were asked before.
+        """Yield rows to ask about, each with whether it is from `at_random`. `checks` and `lessons` count earlier ones.
 
-        Every second question is random until the error can be told, and then every third.
+        Every second question is random until the error can be estimated, and then every third.
         """
         unasked = (row for row in at_random if self._worth[row] >= 0)
         while self._worth[best := int(self._worth.argmax())] >= 0:

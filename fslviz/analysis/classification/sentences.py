@@ -1,4 +1,4 @@
-"""What a labelling job says of itself, on the page and on the command line."""
+"""The sentences that describe a labelling job, on the page and on the command line."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ def of_counts(result: Result, answered: int) -> str:
 
 
 def of_error(audit: Audit, unanswered: int, needed: tuple[float, int] | None) -> list[str]:
-    """`needed` is a goal in percent, and the random answers that it takes to show that the error is under it."""
+    """Describe the measured error. `needed` is a goal in percent, and the random answers still needed to show it."""
     if not audit.open_share:
         return ["Every picture has been answered."]
     if audit.scored + unanswered < FEWEST_CHECKS:

@@ -30,16 +30,17 @@ class LabellingSession:
             pd.DataFrame(columns=["file", "before", "after"]),
         )
         self.inquiry = Inquiry()
-        self.news: list[Event] = []  # that made `changes`
+        self.news: list[Event] = []  # the events that caused `changes`
         self.lapsed = 0  # answers whose pictures are gone or have changed
-        self.refused: dict[str, str] = {}  # why, by the event's id
+        self.refused: dict[str, str] = {}  # the reason for each refused event, by its id
         self._shown: tuple[Classification, int, Classification] | None = (
             None  # the start, the events, the result
         )
 
     def record(self, event: Mapping[str, Any]) -> None:
-        """One from the page, with an `id`: `answers` by file and any `new` classes, a file to `skip`, or a step to
-        `undo`.
+        """Log an event from the page, or note why it is refused.
+
+        It has an `id`, and either `answers` by file with any `new` classes, a file to `skip`, or a step to `undo`.
         """
         logged: dict[str, Any] = {"id": str(event["id"])[:40]}
         if any(each["id"] == logged["id"] for each in self.job.events()):
@@ -62,7 +63,7 @@ class LabellingSession:
         self.job.add(logged | self._what_it_measures(logged))
 
     def _what_it_measures(self, step: Event) -> Event:
-        """A random question is scored against the guess that was on screen, which had not learnt from the answer."""
+        """Return the `checks` and `lessons` to log with a step. Checks score the guess from before the answer."""
         if not self._shown or "answers" not in step:
             return {}
         files = _files_of(step)
@@ -76,7 +77,7 @@ class LabellingSession:
         }
 
     def refusals_to_tell(self) -> list[str]:
-        """Each is told once."""
+        """Return the reasons for refused events that have not been returned before."""
         reasons = list(filter(None, self.refused.values()))
         self.refused = dict.fromkeys(self.refused, "")
         return reasons
@@ -89,7 +90,10 @@ class LabellingSession:
         return []
 
     def record_table(self, said: Said, new_classes: Collection[str] = ()) -> tuple[int, int]:
-        """Return how many answers were taken, and how many have lapsed. Those are logged too, if they have a digest."""
+        """Log a table's answers, and return how many were taken and how many lapsed.
+
+        A lapsed answer is logged too if it has a digest, in case its picture returns.
+        """
         entries, lapsed = self._entries(said, new_classes)
         waiting = [
             {"file": each.file, "digest": each.digest, "label": each.label} for each in lapsed if each.digest
@@ -98,11 +102,11 @@ class LabellingSession:
         return len(entries), len(lapsed)
 
     def record_meaning(self, kind: str, label: str, text: str | None) -> None:
-        """`kind` is `senses` or `wordings`. None undoes the change."""
+        """Log a class's new sense or wording. `kind` is `senses` or `wordings`, and None undoes the change."""
         self.job.add({"id": uuid.uuid4().hex[:12], kind: {label: text if kind == "senses" else text or ""}})
 
     def classification(self, start: Classification) -> Classification:
-        """`start`, with all that the log holds. Questions that were on screen keep their places."""
+        """Return `start` with the whole log applied. Questions that were on screen keep their places."""
         events = self.job.events()
         if self._shown and self._shown[0] is start and self._shown[1] == len(events):
             return self._shown[2]
@@ -160,7 +164,7 @@ class LabellingSession:
         ], lapsed
 
     def _answers(self, progress: Progress) -> Verdicts:
-        """An answer follows its picture to another name, and lapses if the picture has changed."""
+        """Return the logged answers by picture. An answer follows a renamed picture, and lapses for a changed one."""
         answers, lapsed = dict[str, str | None](), set[str]()
         for each in (each for step in progress.steps for each in step.get("answers", ())):
             if name := self._pictures.find(each["file"], each["digest"]):

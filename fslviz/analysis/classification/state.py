@@ -66,7 +66,7 @@ class Classification:
 
     @cached_property
     def workspace(self) -> Workspace:
-        """With `episode`, it opens in every figure. It has any classes that answers brought."""
+        """The workspace, with any classes that answers added. Pass it to a figure together with `episode`."""
         first = self._evidence.method.workspace
         added = [
             each for each in dict.fromkeys(self.answers.values()) if each and each not in first.dataset.labels
@@ -81,7 +81,7 @@ class Classification:
 
     @cached_property
     def episode(self) -> Episode:
-        """The examples as support, and all the new pictures as queries."""
+        """The episode whose support is the examples, and whose queries are all the new pictures."""
         dataset = self.workspace.dataset
         return replace(self._evidence.episode, classes=np.arange(len(dataset.labels)), dataset=dataset)
 
@@ -126,7 +126,7 @@ class Classification:
         return [note for source in readers for note in of_misread_names(self.workspace.dataset, source)]
 
     def questions(self, n: int = 5, besides: Collection[str] = ()) -> list[str]:
-        """The next `n` files to ask a person about. Some are random and measure the error, and the others teach most.
+        """Return the next `n` files to ask a person about. Some are random and measure the error; the rest teach most.
 
         Args:
             n: Fewer come if fewer are left.
@@ -142,7 +142,7 @@ class Classification:
         return self._inquiry.ask({evidence.files[row - first]: is_random for row, is_random in mixed})
 
     def audit(self, n: int = 10, besides: Collection[str] = ()) -> list[str]:
-        """The next `n` files of a random sample, whose answers measure the error. `besides` is as for `questions`."""
+        """Return the next `n` files of a random sample that measures the error. `besides` is as for `questions`."""
         return self._inquiry.ask(dict.fromkeys(self._unasked(n, besides)[:n], True))
 
     def answer(
@@ -214,7 +214,7 @@ class Classification:
         return self._audit.interval
 
     def answers_needed(self, goal: float) -> int:
-        """How many more random answers, all as guessed, would show that the error is under `goal` percent."""
+        """Return how many more random answers, all as guessed, would show that the error is under `goal` percent."""
         require_range("The goal, in percent,", goal, 0.1, 100)
         return self._audit.answers_to_show(goal, len(self._evidence.files))
 
@@ -248,7 +248,7 @@ class Classification:
         )
 
     def classifier(self) -> Classifier:
-        """A classifier that has learnt from this job, and labels each new picture alone."""
+        """Return a classifier that has learnt from this job, and labels each new picture alone."""
         return distilled(self._evidence, self.workspace, self._known, self.result, self._mixture)
 
     def save(self, path: PathLike) -> None:
@@ -265,27 +265,28 @@ class Classification:
 
     @cached_property
     def by_person(self) -> np.ndarray:
-        """(queries,), whether a person answered."""
+        """A mask (queries,) of the pictures that a person answered."""
         return self._given[self.episode.query].numpy() != UNKNOWN
 
     @cached_property
     def verdicts(self) -> pd.Series:
-        """By file: its label, or None if it is more likely of no class."""
+        """Each file's label, or None if the picture is more likely of no class."""
         names = np.array(self.workspace.dataset.labels, dtype=object)[self.result.labels]
         return pd.Series(np.where(self.result.aside, None, names), self._evidence.files, dtype=object)
 
     def changes_since(self, earlier: "Classification") -> pd.DataFrame:
-        """`file, before, after` for each picture whose verdict changed without being answered itself."""
+        """Return `file, before, after` for each unanswered picture whose verdict has changed."""
         require_kind(earlier, Classification, "an earlier classification of the same pictures")
         before, after = earlier.verdicts.reindex(self.verdicts.index).to_numpy(), self.verdicts.to_numpy()
         table = pd.DataFrame({"file": self._evidence.files, "before": before, "after": after}, dtype=object)
         return table[(before != after) & ~self.by_person & ~earlier.by_person].reset_index(drop=True)
 
     def table(self) -> pd.DataFrame:
-        """A row for each picture: `file, label, probability, second_label, second_probability, belongs, by_person`.
+        """Return a table with a row for each picture.
 
-        Then come `answer`, which is for a person to fill in, the picture's `digest`, and `p(CLASS)` for each class.
-        Probabilities hold if the picture is of any class. One whose `belongs` is under 0.5 is set aside, and has no
+        Its columns are `file, label, probability, second_label, second_probability, belongs, by_person`. Then come
+        `answer`, which is for a person to fill in, the picture's `digest`, and `p(CLASS)` for each class. Probabilities
+        assume that the picture is of one of the classes. One whose `belongs` is under 0.5 is set aside, and has no
         label.
         """
         result, labels = self.result, self.workspace.dataset.labels
@@ -299,11 +300,11 @@ class Classification:
         )
 
     def csv(self) -> str:
-        """`table()` as text that is safe to open in a spreadsheet."""
+        """Return `table()` as CSV text that is safe to open in a spreadsheet."""
         return to_csv(self.table())
 
     def manifest(self) -> pd.DataFrame:
-        """`path, label, by_person, digest` for the examples and the pictures. Those of no class have a blank label."""
+        """Return `path, label, by_person, digest` for the examples and pictures. Those of no class have no label."""
         return exports.manifest(self._sorted())
 
     def save_manifest(self, path: PathLike) -> None:
@@ -315,11 +316,14 @@ class Classification:
         exports.copy_to(self._sorted(), folder)
 
     def zipped(self) -> bytes:
-        """What `copy_to` writes, as the content of a zip."""
+        """Return the files that `copy_to` writes, as the bytes of a zip."""
         return exports.zipped(self._sorted())
 
     def unanswered(self) -> tuple[Workspace, Episode]:
-        """For figures: an episode with the answers in its support, and the other pictures that belong as queries."""
+        """Return a workspace and an episode for figures, in which the answered pictures have joined the support.
+
+        The queries are the other pictures, without those that are set aside.
+        """
         episode = self._answered(~self.by_person & ~self.result.aside)
         providers = self.workspace.providers
         if self.answers:
@@ -341,7 +345,7 @@ class Classification:
 
     @cached_property
     def _given(self) -> Tensor:
-        """For each row of the data set: its class, `NONE` or `UNKNOWN`."""
+        """The known class of each row of the data set, or else `NONE` or `UNKNOWN`."""
         episode, places = self.episode, self._evidence.places
         ways = {label: way for way, label in enumerate([None, *self.workspace.dataset.labels], start=NONE)}
         given = np.full(len(self.workspace.dataset), UNKNOWN)
@@ -358,12 +362,15 @@ class Classification:
 
     @cached_property
     def _mixture(self) -> Inference:
-        """For every row of the data set. Any method's questions come from this."""
+        """The mixture's inference for every row of the data set. It chooses the questions, whatever the method is."""
         return infer(self._evidence.pool(self.workspace, self._known), self._known, self._evidence.constants)
 
     @cached_property
     def _belongs(self) -> Tensor:
-        """A batch that is unlike the examples may be of the same classes or of others. Only a person can tell."""
+        """Each row's probability of being of one of the classes.
+
+        It is capped in a shifted batch, because only a person can tell whether that shows the same classes.
+        """
         belongs = self._mixture.belongs[0]
         if not self.shifted:
             return belongs
@@ -388,7 +395,7 @@ class Classification:
 
     @property
     def _confirmed(self) -> int:
-        """The answers that name one of the first classes."""
+        """The number of answers that name one of the original classes."""
         first = set(self._evidence.method.workspace.dataset.labels)
         return sum(each in first for each in self.answers.values())
 

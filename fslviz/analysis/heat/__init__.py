@@ -77,5 +77,5 @@ def heat_of(method: BoundMethod, episode: Episode, query: int, trace: BoundTrace
 
 
 def _spread(directions: Tensor) -> float:
-    """How much the rows differ, since only differences between scores decide."""
+    """Return how much the rows differ from their mean. Only differences between scores decide a label."""
     return float((directions - directions.mean(0)).norm())

@@ -1,4 +1,4 @@
-"""A method's scores for one query, as linear functions of that query's vectors."""
+"""Express a method's scores for one query as linear functions of that query's vectors."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -106,8 +106,9 @@ def evidence_of(method: BoundMethod, episode: Episode, query: int, trace: BoundT
 def _differentiated(
     scores_of: Callable[[Task], Tensor], task: Task, image: int
 ) -> tuple[list[Tensor], list[Tensor] | None, Tensor]:
-    """The gradients of scores that are linear in the image's features, in the task and in its `unweighed`, and the
-    scores.
+    """Return the gradients of scores that are linear in the image's features, and the scores themselves.
+
+    The first gradients are for the task's features, and the second for those of its `unweighed`, if it has one.
     """
     leaves: list[Tensor] = []
 
@@ -125,7 +126,7 @@ def _differentiated(
 
 
 def _of_gpn(method: gpn.GPN, task: Task, image: int) -> LinearScores:
-    """Its score is linear in the prototype, so the maps at λ = 1 and λ = 0 give the map at every λ."""
+    """Linearise GPN's scores. They are linear in the prototype, so the maps at λ = 1 and 0 give the map at any λ."""
     query, ends = image - task.n_support, torch.tensor([1.0, 0.0]).view(-1, 1, 1, 1)
     weighed, named, _ = _differentiated(
         lambda each: gpn.scores(each.rescaled(), ends)[:, 0, query].flatten(), task, image
@@ -133,7 +134,7 @@ def _of_gpn(method: gpn.GPN, task: Task, image: int) -> LinearScores:
     task, lams = task.rescaled(), LAMS.clone()
     own = float(method.lam_for(task))
     setting = int((lams - own).abs().argmin())
-    lams[setting] = own  # which need not be in hundredths
+    lams[setting] = own  # The method's own λ need not be in hundredths.
     factors = TEMPERATURE * gpn.sharpness(task, lams.view(-1, 1, 1, 1)).view(-1, 1)
     scores = factors * gpn.scores(task, lams.view(-1, 1, 1, 1))[:, 0, query]
     mixes = factors * torch.stack([lams, 1 - lams], dim=1)
@@ -141,7 +142,7 @@ def _of_gpn(method: gpn.GPN, task: Task, image: int) -> LinearScores:
 
 
 def _of_gml(trace: BoundTrace, task: Task, image: int) -> LinearScores:
-    """The centroid factors at the step that labels the image, and then the neighbour whose vote counted most."""
+    """Linearise GML's centroid factors at the step that labels the image. A last row is its strongest neighbour's."""
     number, step = next((place, each) for place, each in enumerate(trace.steps, 1) if each.variable == image)
     ways, images = task.n_way, task.n_support + task.n_query
     # By backbone and row, the weight that each image's cosine with the query has in the score.
@@ -187,7 +188,7 @@ def _of_gml(trace: BoundTrace, task: Task, image: int) -> LinearScores:
 
 
 def _cosines(trace: BoundTrace, task: Task) -> tuple[Tensor, Tensor | None]:
-    """Those that GML worked on. If it took out style, also how much of each image it subtracted from a query."""
+    """Return the cosines that GML used and, if it removed style, how much of each image it subtracted from a query."""
     method = trace.method.method
     if not (trace.flattened and isinstance(method, OurGML)):
         return task.grams()[0], None
@@ -196,7 +197,7 @@ def _cosines(trace: BoundTrace, task: Task) -> tuple[Tensor, Tensor | None]:
 
 
 def _strongest_neighbour(step: Step) -> tuple[int, float] | None:
-    """The image whose factors add most to the label given, and how much they add."""
+    """Return the image whose factors add most to the step's label, and how much they add. Return None if none adds."""
     votes: dict[int, float] = {}
     for link in step.links:
         votes[link.other] = votes.get(link.other, 0) + link.weight * float(link.membership[step.label])
@@ -205,9 +206,7 @@ def _strongest_neighbour(step: Step) -> tuple[int, float] | None:
 
 
 def _stand_in(method: BoundMethod, task: Task, image: int) -> LinearScores:
-    """For a method without prototypes: a ridge classifier that is fitted to the support and to the method's own
-    answers.
-    """
+    """Approximate a method without prototypes by a ridge classifier, fitted to the support and the method's labels."""
     prediction, features = method(task), task.normalised().joined()[0]
     answers = one_hot(torch.cat([task.support_labels[0], prediction.labels[0]]), task.n_way).float()
     directions = _fitted(features - features.mean(0), answers, _RIDGE_OF_STAND_IN)
@@ -227,7 +226,7 @@ def _by_backbone(directions: Tensor, features: Sequence[Tensor]) -> tuple[Tensor
 
 
 def _fitted(features: Tensor, targets: Tensor, ridge: float) -> Tensor:
-    """The directions (targets, dimensions) of a ridge regression."""
+    """Fit a ridge regression, and return its directions (targets, dimensions)."""
     if len(features) > (width := features.shape[1]):
         return torch.linalg.solve(features.T @ features + ridge * torch.eye(width), features.T @ targets).T
     return torch.linalg.solve(features @ features.T + ridge * torch.eye(len(features)), targets).T @ features

@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 
 
 class FrozenScales(TorchFunctionMode):
-    """Within it, gradients treat the lengths of vectors and the weights of a softmax as constants.
+    """A context in which gradients treat the lengths of vectors and the weights of a softmax as constants.
 
     Poolings, spaces and shrinking are then affine, so input times gradient is each input's exact term. This is the
     detach rule of Ali et al., "XAI for Transformers: Better Explanations through Conservative Propagation" (2022).
@@ -29,7 +29,7 @@ class FrozenScales(TorchFunctionMode):
 def gradients(
     outputs: Sequence[Tensor], inputs: Sequence[Tensor], directions: Sequence[Tensor]
 ) -> list[Tensor]:
-    """For each input, the gradient along each row of the outputs' `directions`: (rows, *its shape)."""
+    """Return each input's gradients along the rows of the outputs' `directions`, as (rows, *the input's shape)."""
     found = torch.autograd.grad(outputs, inputs, directions, True, allow_unused=True, is_grads_batched=True)
     return [
         each.new_zeros(len(directions[0]), *each.shape) if gradient is None else gradient

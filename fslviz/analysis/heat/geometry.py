@@ -1,4 +1,4 @@
-"""Where in a picture each of a network's inputs lies, and moving maps between the two."""
+"""Find where a network's inputs lie in a picture, and move maps from the inputs onto the picture."""
 
 from dataclasses import dataclass, replace
 
@@ -23,22 +23,20 @@ def picture_of(dataset: Dataset, row: int, size: int = FULL_SIZE) -> Image.Image
 
 
 def canvas_of(dataset: Dataset, row: int) -> tuple[int, int]:
-    """The height and width of the picture's maps."""
+    """Return the height and width of the picture's maps, in cells."""
     width, height = picture_of(dataset, row, CELLS).size
     short = min(width, height)
     return min(_MOST_CELLS, round(CELLS * height / short)), min(_MOST_CELLS, round(CELLS * width / short))
 
 
 def channels_first(inputs: Tensor) -> Tensor:
-    """fslviz's own networks take bytes (views, height, width, 3), and a user's takes (views, channels, height,
-    width).
-    """
+    """Return inputs as (views, channels, height, width). fslviz's own networks take bytes with the channels last."""
     return inputs.permute(0, 3, 1, 2) if inputs.dtype == torch.uint8 and inputs.shape[-1] == 3 else inputs
 
 
 @dataclass(frozen=True)
 class Framing:
-    """How one picture became a network's views."""
+    """The part of a picture that each of a network's input views covers."""
 
     # (views, 2, 2): where each view begins and ends, down and across, as shares of the picture. Padding lies
     # outside 0 to 1.
@@ -48,7 +46,7 @@ class Framing:
 
     @classmethod
     def of(cls, source: Source, dataset: Dataset, row: int, views: int) -> "Framing":
-        """Measure it by sending ramps of grey through the preprocessing, which may be any transform of the user's."""
+        """Measure the framing by sending grey ramps through the preprocessing, which may be the user's own."""
         whole = cls(torch.tensor([0.0, 1.0]).expand(views, 2, 2), canvas_of(dataset, row), None)
         size = picture_of(dataset, row, FULL_SIZE if isinstance(source, OwnModule) else _PROBE_PIXELS).size
         if not isinstance(source, OwnModule) and min(size) > _PROBE_PIXELS:  # Only the shape matters then.
@@ -79,7 +77,7 @@ class Framing:
         return replace(self, canvas=(height, width))
 
     def onto_picture(self, maps: Tensor) -> Tensor:
-        """From (..., views, rows, columns) to (..., height, width). The sum stays, and overlapping views add up."""
+        """Move maps (..., views, rows, columns) onto the picture, as (..., height, width). Their sum is preserved."""
         down, across = (
             _shares(self.spans[:, axis], maps.shape[axis - 2], self.canvas[axis]) for axis in (0, 1)
         )
@@ -95,7 +93,7 @@ def _span(places: Tensor, inside: Tensor) -> list[float]:
 
 
 def _shares(spans: Tensor, parts: int, cells: int) -> Tensor:
-    """(views, cells, parts): how each part of a view is shared among the cells. Padding goes to the nearest edge."""
+    """Return each cell's share of each part of a view, as (views, cells, parts). Padding goes to the nearest edge."""
     edges = spans[:, :1] + spans.diff() * torch.linspace(0, 1, parts + 1)
     low, high = (pick(edges[:, None, :-1], edges[:, None, 1:]) for pick in (torch.minimum, torch.maximum))
     borders = torch.linspace(0, 1, cells + 1)[:, None]

@@ -1,4 +1,4 @@
-"""Descriptions of the places in some pictures, by which a place in one finds its likes in the others."""
+"""Describe each place in some pictures by a vector, so that similar places can be matched across the pictures."""
 
 from collections.abc import Sequence
 
@@ -14,8 +14,9 @@ _DIMENSIONS, _MOST_CELLS = 16, 16  # the cells are those along a picture's short
 
 
 def place_vectors(workspace: Workspace, rows: Sequence[int]) -> tuple[str, list[np.ndarray]]:
-    """The title of the backbone with the finest patches, and for each row its unit vectors (height, width,
-    dimensions).
+    """Return the title of the backbone with the finest patches, and each row's unit vectors for its places.
+
+    The vectors are (height, width, dimensions). The title is empty if no backbone has maps, so colours are used.
     """
     first = {provider: seen_by(provider, rows[0]) for provider in workspace.in_use}
     provider = max(first, key=lambda each: (bool(first[each].maps), first[each].patches.shape[1]))

@@ -11,12 +11,13 @@ from fslviz.features.poolings import GLOBAL, patch_poolings
 from fslviz.features.provider import Provider
 from fslviz.workspace.joining import in_space
 
-_ROUNDING = 0.01  # of half precision, relative to the vector's length
+_ROUNDING = 0.01  # half precision's error, relative to the vector's length
 
 
 def is_sum_of_patches(seen: Seen, pooling: str) -> bool:
-    """Every pooling of patches is. A network's own vector is if it equals the mean of its last map, as a ResNet's
-    does.
+    """Return whether a pooling's vector is a sum over patches.
+
+    Every patch pooling's is. The global vector is if it equals the mean of the last map, as a ResNet's does.
     """
     if pooling != GLOBAL:
         return True
@@ -29,7 +30,7 @@ def is_sum_of_patches(seen: Seen, pooling: str) -> bool:
 def by_patches(
     seen: Seen, provider: Provider, row: int, pooling: str, space: str, directions: Tensor, totals: Tensor
 ) -> Tensor:
-    """Each patch's term. The terms of a row add up to its entry of `totals`.
+    """Return each patch's exact term in the scores. The terms of a row add up to its entry of `totals`.
 
     A space subtracts a mean from the pooled vector. Each patch bears that in proportion to its share of the vector.
     """
@@ -57,7 +58,7 @@ def by_patches(
 def by_occlusion(
     seen: Seen, provider: Provider, row: int, space: str, directions: Tensor, totals: Tensor
 ) -> Tensor:
-    """How far each score falls when a region is hidden, corrected so that the regions add up to `totals`.
+    """Return how far each score falls when a region is hidden, corrected so that the regions add up to `totals`.
 
     Several regions may each upset the whole vector, so the falls are first scaled down to account for it once. What
     is then still missing goes to the regions in proportion to how far hiding them moves the vector.

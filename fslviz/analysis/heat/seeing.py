@@ -1,4 +1,4 @@
-"""One picture's pass through one backbone, kept for the next map of it."""
+"""Run one picture through one backbone, and cache the result for further maps of that picture."""
 
 import threading
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class Seen:
 
     @cached_property
     def patches(self) -> Tensor:
-        """(views, rows, columns, any): descriptions by which places can be compared. Without maps, their colours."""
+        """The vectors (views, rows, columns, dimensions) that describe places. Without maps, they are colours."""
         if self.maps:
             return normalize(self.maps[-2:][0].permute(0, 2, 3, 1), dim=-1)
         pixels = channels_first(self.inputs).float()
