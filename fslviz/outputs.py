@@ -1,4 +1,4 @@
-"""Files that the user asks for. Each replaces an earlier output of its kind, and never any other file."""
+"""Write the files that the user asks for. Each replaces an earlier output of its kind, and never any other file."""
 
 import codecs
 import csv
@@ -26,7 +26,7 @@ _FORMULA_START = r"(?=[=+\-@\t\r])"
 
 @dataclass(frozen=True)
 class OutputKind:
-    """How an earlier output is known: a pattern for its first line, or for a table's headings."""
+    """A kind of output, with a pattern that recognises an earlier one by its first line or its headings."""
 
     title: str
     pattern: str
@@ -57,7 +57,10 @@ EXPERIMENT = OutputKind("table", "group,row,column,mean,ci95,against,difference,
 
 
 def require_writable(path: str | os.PathLike[str], kind: OutputKind) -> Path:
-    """Where the output will go. Call it before long work too, so that a refusal does not waste that."""
+    """Return the output's real path. Raise an error if it cannot be written, or would replace another kind of file.
+
+    Call it before long work too, so that a refusal comes early.
+    """
     require_kind(path, str | os.PathLike, "the path of a file to write")
     target = Path(os.path.realpath(Path(path).expanduser()))  # through a link, which then stays one
     try:
@@ -78,7 +81,7 @@ def require_writable(path: str | os.PathLike[str], kind: OutputKind) -> Path:
 
 @contextmanager
 def writing(path: str | os.PathLike[str], kind: OutputKind) -> Iterator[BinaryIO]:
-    """The one way in which an output reaches the disk: checked, then written whole or not at all."""
+    """Check the path, and open a file that replaces it only once the writing has succeeded."""
     with replacing(require_writable(path, kind)) as scratch, scratch.open("wb") as file:
         yield file
 
@@ -91,7 +94,7 @@ def write_text(text: str, path: str | os.PathLike[str], kind: OutputKind) -> Non
 def write_table(
     table: pd.DataFrame | Iterator[pd.DataFrame], path: str | os.PathLike[str], kind: OutputKind
 ) -> None:
-    """Parquet if the name says so, and otherwise CSV. A table may come in parts, with its text as categories."""
+    """Write a table as Parquet if the name says so, or else as CSV. It may come in parts, with text as categories."""
     parts = iter([table]) if isinstance(table, pd.DataFrame) else table
     first = next(parts)
     with writing(path, kind) as file:
@@ -106,7 +109,7 @@ def write_table(
 
 
 def spreadsheet_csv(table: pd.DataFrame, marked: bool = True) -> Iterator[bytes]:
-    """CSV in pieces. Excel needs a byte order mark to read UTF-8; ASCII goes without, as other readers prefer."""
+    """Yield a table as CSV in pieces. If `marked`, non-ASCII text gets the byte order mark that Excel needs."""
     columns = (table[name] for name in _text_columns(table))
     texts = [table.columns, *(getattr(each.dtype, "categories", each.unique()) for each in columns)]
     if marked and not all(str(text).isascii() for column in texts for text in column):
@@ -117,7 +120,7 @@ def spreadsheet_csv(table: pd.DataFrame, marked: bool = True) -> Iterator[bytes]
 
 
 def to_csv(table: pd.DataFrame, header: bool = True) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    """Return a table as CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
 
     def as_text(cell: object) -> object:
         return re.sub(f"^{_FORMULA_START}", "'", cell) if isinstance(cell, str) else cell
@@ -128,7 +131,7 @@ def to_csv(table: pd.DataFrame, header: bool = True) -> str:
 
 
 def unguarded(cell: str) -> str:
-    """Without the apostrophe that `to_csv` may have put before it."""
+    """Remove the apostrophe that `to_csv` may have put before a cell."""
     return re.sub(f"^'{_FORMULA_START}", "", cell)
 
 

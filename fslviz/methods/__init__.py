@@ -1,4 +1,4 @@
-"""Few-shot methods: a task in, a prediction out."""
+"""The registry of few-shot methods. A method takes a task and returns a prediction."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
@@ -152,7 +152,7 @@ TRAINED = {  # Each needs a model from the recipe of the same name.
 
 
 def entry_of(name: str) -> MethodEntry | None:
-    """A name may end in `@FEATURES`."""
+    """Return a method's entry, or None if it is not built in. Any `@FEATURES` after the name is ignored."""
     return (METHODS | TRAINED).get(name.partition("@")[0])
 
 
@@ -208,7 +208,7 @@ def preset_of(method: Any, name: str = "") -> tuple[str, dict[str, Any]] | None:
 
 
 def method_names_in(names: str, own_methods_by_name: Collection[str] = ()) -> list[str]:
-    """Checked as far as can be without a workspace, so that a slip does not wait for the data to open."""
+    """Parse a list of methods with commas between, and check the names before any data is opened."""
     listed = []
     for name in [names] if names in own_methods_by_name else filter(None, map(str.strip, names.split(","))):
         base, at, features = name.partition("@")

@@ -1,4 +1,4 @@
-"""The course and the explorer as static pages, which need no server."""
+"""Write the course and the explorer as static pages, which need no server."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -13,11 +13,11 @@ from fslviz.site.manual import add_manual
 from fslviz.site.pages import Anchor, Card, Pages
 from fslviz.workspace.joining import prepare_for_pictures
 
-_MAPPED = 3  # queries of each episode have heat maps
+_MAPPED = 3  # the number of queries in each episode that get heat maps
 
 
 def write_site(explorer: Explorer, out: Path, episodes: int, course: bool, umap: bool) -> Path:
-    """With `course`, the lessons and the manual too. Returns the first page."""
+    """Write a site of episodes, and return the path of its first page. `course` adds the lessons and the manual."""
     workspace, folder = explorer.workspace, SiteFolder(out)
     try:
         prepare_for_pictures(workspace)
@@ -47,7 +47,7 @@ def _add_lesson(pages: Pages, number: int, umap: bool) -> Card:
     here = Anchor(f"{number}. {title}", f"lesson-{number}.html")
 
     def static_link(link: str | None) -> str | None:
-        """Frames that differ only in λ or the step share one page."""
+        """Write the page for a link into the app, and return its address. Links that differ in λ or step share one."""
         if link is None:
             return None
         key, state, make = linked_view(link)

@@ -52,7 +52,7 @@ class Explorer:
         return accuracy_by_lam(self.workspace, _AVERAGED, **asdict(self.settings))
 
     def figure(self, view: str, index: int, mapped: int = 0) -> Widget:
-        """It carries the heat maps of `mapped` queries: ProtoNet's mistakes first."""
+        """Return one view of an episode, with the heat maps of `mapped` queries. ProtoNet's mistakes come first."""
         episode, figure = self.workspace.sampler(self.settings)[index], self._figure(view, index)
         wrong_first = np.argsort(self.workspace.run("protonet", episode).correct, kind="stable")
         return carrying(figure, episode.query[wrong_first[:mapped]])
@@ -79,7 +79,7 @@ class Explorer:
         return shift_map(workspace, selection, method, colour, points, spaces)
 
     def examples(self, index: int) -> list[dict[str, Any]]:
-        """One support image of each class."""
+        """Return the picture and class name of one support image of each class."""
         dataset, episode = self.workspace.dataset, self.workspace.sampler(self.settings)[index]
         firsts = episode.support[np.unique(episode.support_labels, return_index=True)[1]]
         return [
@@ -88,7 +88,7 @@ class Explorer:
 
 
 def linked_view(link: str) -> tuple[str, str, Callable[[], tuple[str, Widget]]]:
-    """From a lesson's link into the app: a key for its figure, its state, and a way to make its title and it."""
+    """Parse a lesson's link into the app. Return a key, the figure's state, and a function for its title and figure."""
     view, query = urlsplit(link).path.removeprefix("./") or "board", dict(parse_qsl(urlsplit(link).query))
     state = {name: query.pop(name) for name in _IN_THE_FIGURE if name in query}
 

@@ -22,7 +22,7 @@ class SiteFolder:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """If the work fails or is stopped, the earlier site is as it was."""
+        """Collect files in a draft, then move them into the folder. If the work fails, the earlier site stays."""
         try:
             earlier = self._earlier_files()
             with scratch_folder(self._path.resolve()) as self.draft:

@@ -1,4 +1,4 @@
-"""The manual, built from the repository's Markdown by Sphinx."""
+"""Build the manual from the repository's Markdown with Sphinx."""
 
 import re
 import shutil
@@ -43,7 +43,7 @@ def _without_app_links(markdown: str, to_site: str) -> str:
 
 
 def add_manual(folder: SiteFolder) -> bool:
-    """Whether it could be built. If not, the user is told why."""
+    """Build the manual into the site. If its sources or Sphinx are missing, tell the user and return False."""
     if not (_REPOSITORY / "docs" / "api.md").is_file():
         tell(
             "The manual is left out: its sources are in fslviz's repository, and not in the installed package."

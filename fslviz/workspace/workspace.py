@@ -53,7 +53,7 @@ class Workspace(FeatureView):
 
     @property
     def method_names(self) -> list[str]:
-        """Those that every workspace has, then the models' own."""
+        """The names of the methods that every workspace has, followed by those of its models."""
         return method_names_of(self)
 
     @property
@@ -73,12 +73,12 @@ class Workspace(FeatureView):
         return BoundMethod(**vars(bind(self, method, options)))
 
     def methods(self, methods: AnyMethods | None = None, **options: Any) -> dict[str, "BoundMethod"]:
-        """`method` for several: names with commas, a list, or a dict that names them. Each takes its own options."""
+        """Bind several methods, given as names with commas, a list or a dict by name. Each takes the options it has."""
         bound = bind_all(self, self.default_methods if methods is None else methods, options)
         return {name: BoundMethod(**vars(each)) for name, each in bound.items()}
 
     def offering(self, methods: AnyMethods) -> "Workspace":
-        # One that runs on this workspace's features follows it to other backbones and spaces.
+        # A method that runs on this workspace's features follows it to other backbones and spaces.
         named = self.methods(methods).items()
         own_methods_by_name = {name: each.method if each.workspace == self else each for name, each in named}
         return replace(
@@ -114,7 +114,7 @@ class Workspace(FeatureView):
 
 @dataclass(frozen=True, repr=False)
 class BoundMethod(Binding[Workspace]):
-    """What a name such as `gml@dinov2:raw` stands for. `Workspace.method` makes one.
+    """A method with the features that it runs on, as in `gml@dinov2:raw`. `Workspace.method` makes one.
 
     Attributes:
         name: What tables call it.
@@ -128,23 +128,23 @@ class BoundMethod(Binding[Workspace]):
 
     @property
     def title(self) -> str:
-        """What figures call it."""
+        """The method's name as figures show it."""
         return self.name if "@" in self.name else title_of(self.name)  # Programs read it in tables.
 
     @property
     def options(self) -> dict[str, Any]:
-        """Those that were changed from the method's defaults."""
+        """The options that differ from the method's defaults."""
         preset = preset_of(self.method, self.name.partition("@")[0])
         return preset[1] if preset else {}
 
     @property
     def can_rerun(self) -> bool:
-        """False for answers from elsewhere."""
+        """Whether the method can run on new episodes. Answers from elsewhere cannot."""
         return not isinstance(self.method, Answers)
 
     @property
     def needs_knowledge(self) -> bool:
-        """It uses GPN's knowledge prototypes."""
+        """Whether the method uses GPN's knowledge prototypes."""
         if isinstance(self.method, Answers):
             return False
         return self.method.needs_knowledge and (
@@ -157,7 +157,7 @@ class BoundMethod(Binding[Workspace]):
 
     @property
     def device(self) -> str:
-        """Where batches of episodes should be. A user's function is given what it asked for from there."""
+        """The device on which batches of episodes should be built. It is the CPU for a user's own function."""
         device = chosen_device()  # MPS lacks some of the methods' linear algebra.
         return str(device) if device.type == "cuda" and not isinstance(self.method, OwnMethod) else "cpu"
 
@@ -176,18 +176,18 @@ class BoundMethod(Binding[Workspace]):
         )
 
     def prepare(self) -> None:
-        """Do now the embedding and fitting that it needs."""
+        """Do the embedding and fitting that the method needs now, instead of at its first run."""
         if self.can_rerun:
             self.workspace.prepare(self.needs_knowledge)
 
     def task(self, episodes: Sequence[Episode]) -> Task:
-        """Equally sized episodes exactly as the method gets them."""
+        """Return equally sized episodes as one task, exactly as the method gets it."""
         task = self.workspace.task(episodes, self.needs_knowledge)
         self.require_examples(episodes[0])
         return self._fitting(task)
 
     def require_examples(self, episode: Episode) -> None:
-        """Only pictures to classify can have a class that is known by its name alone."""
+        """Raise an error if a class has no example, which only `classify` allows. Zero-shot needs only the names."""
         if self.workspace.dataset.labelled or (
             isinstance(self.method, ZeroShot) and self.workspace.reads_text
         ):
@@ -202,7 +202,7 @@ class BoundMethod(Binding[Workspace]):
         return self.method(self._fitting(task))
 
     def predict(self, episodes: Sequence[Episode]) -> Prediction:
-        """The labels (episodes, queries) and probabilities (episodes, queries, ways) of equally sized episodes.
+        """Predict labels (episodes, queries) and probabilities (episodes, queries, ways) for equally sized episodes.
 
         Outsiders count as queries here, in the order of `Episode.mixed`.
         """
@@ -214,7 +214,7 @@ class BoundMethod(Binding[Workspace]):
         return Prediction(torch.from_numpy(labels), torch.from_numpy(probabilities).float())
 
     def run(self, episode: Episode) -> Result:
-        """Its answer to one episode."""
+        """Run the method on one episode."""
         prediction = self.predict([episode])
         labels, probabilities = prediction.labels[0].numpy(), prediction.probabilities[0].numpy()
         belongs = None if prediction.belongs is None else prediction.belongs[0].numpy()
@@ -222,7 +222,7 @@ class BoundMethod(Binding[Workspace]):
         return whole if whole.episode is episode else whole.without_outsiders(episode)
 
     def trace(self, episode: Episode, corrected: Sequence[int] = ()) -> "BoundTrace":
-        """As `Workspace.trace`."""
+        """Run a GML preset on one episode and record every step, as `Workspace.trace` does."""
         if not isinstance(self.method, GML):
             raise FslvizError(f"Only GML's presets label step by step, and {self.name} is not one of them.")
         corrections = torch.full((1, len(episode.query)), -1)
@@ -238,7 +238,7 @@ class BoundMethod(Binding[Workspace]):
 
 @dataclass(frozen=True, repr=False)
 class BoundTrace(Trace):
-    """It knows what made it, so that what-ifs run on the same features."""
+    """A trace with the bound method that made it, so that what-ifs run on the same features."""
 
     method: BoundMethod
 

@@ -1,4 +1,4 @@
-"""Poolings: ways to make one vector from a picture's patches. A file here with a `POOLING` and a `RANK` is one more."""
+"""Poolings, which make one vector from a picture's patches. To add one, add a module with `POOLING` and `RANK`."""
 
 from fslviz.errors import FslvizError, kind_of, require_choice
 from fslviz.features.discovery import ranked_modules
@@ -12,7 +12,7 @@ ABOUT = {
 
 
 def patch_poolings() -> dict[str, Pooling]:
-    """All but `global`, which is the backbone's own output."""
+    """Return the poolings by name, except `global`, which is the backbone's own output."""
     return {module.POOLING.name: module.POOLING for module in ranked_modules(__name__)}
 
 
@@ -25,7 +25,7 @@ def about_pooling(name: str) -> str:
 
 
 def checked_pooling(given: object) -> str:
-    """Return `auto`, or names with commas between, in their usual order."""
+    """Validate a choice of poolings. Return `auto`, or their names in the usual order with commas between."""
     listed = given.split(",") if isinstance(given, str) else given
     if not isinstance(listed, list | tuple) or not all(isinstance(each, str) for each in listed):
         raise FslvizError(

@@ -1,4 +1,4 @@
-"""The middle of the picture, where a crop of one cell or part has its subject."""
+"""Pool the patches near the middle of the picture, where a crop of one cell or part has its subject."""
 
 import torch
 from torch import Tensor

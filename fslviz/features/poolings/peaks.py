@@ -1,4 +1,4 @@
-"""The strongest response of each channel, wherever in the picture it is."""
+"""Pool the patches by taking each channel's strongest response, wherever in the picture it is."""
 
 from torch import Tensor
 

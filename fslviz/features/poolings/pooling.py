@@ -1,4 +1,4 @@
-"""What a pooling is, and the arithmetic that poolings share."""
+"""The `Pooling` class, and the arithmetic that poolings share."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ A long picture has an odd number of squares, and any other has one.
 """
 
 Comparison = Callable[[Tensor, Tensor], Tensor]
-"""From summaries, and flags (pictures, references) for the references that each must pass over, to vectors."""
+"""A function from summaries, and a mask (pictures, references) of references to ignore, to pooled vectors."""
 
 
 @dataclass(frozen=True)

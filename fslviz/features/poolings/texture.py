@@ -1,4 +1,4 @@
-"""The surface of the picture, as the network's inner layers see it."""
+"""Pool the patches by averaging the network's inner layers, which respond to texture."""
 
 import torch
 from torch import Tensor

@@ -1,4 +1,4 @@
-"""The patches that are unlike those of other pictures, as a crack is among sound tiles.
+"""Pool the patches that are unlike those of other pictures, as a crack is among sound tiles.
 
 Which patches those are depends on the other pictures. So a picture's patches are first merged into a few clusters,
 which keep whatever stands out in it, and only those are cached. A new picture then changes no other's cache entry.
@@ -11,13 +11,13 @@ from torch.nn.functional import interpolate, normalize, one_hot
 from fslviz.features.poolings.pooling import Comparison, Layers, Pooling, narrowed
 
 _MOST_CLUSTERS, _PATCHES_A_CLUSTER, _WIDTH = 32, 4, 384
-# A cluster is usual if these shares of the references have one like it. The likest may have the same defect.
+# Clusters are compared with the references between these ranks of similarity. The nearest may have the same defect.
 _FROM_LIKEST, _UP_TO = 1 / 8, 1 / 2
 _SHARPNESS = 2.0  # for each standard deviation of unusualness
 
 
 def _summarise(layers: Layers) -> Tensor:
-    """(pictures, clusters, 1 + dimensions): each cluster's share of the patches, and its direction."""
+    """Cluster the patches. Return each cluster's share and direction, as (pictures, clusters, 1 + dimensions)."""
     patches = _deep_patches(layers)
     count = max(1, min(_MOST_CLUSTERS, layers[-2:][0][0, 0, ..., 0].numel() // _PATCHES_A_CLUSTER))
     members = one_hot(farthest_first(patches @ patches.mT, count).argmax(1), count).to(
@@ -28,7 +28,7 @@ def _summarise(layers: Layers) -> Tensor:
 
 
 def _deep_patches(layers: Layers) -> Tensor:
-    """The last two layers side by side, on the finer one's grid: (pictures, patches, channels)."""
+    """Join the last two layers on the finer one's grid, as (pictures, patches, channels)."""
     finer, *others = layers[-2:]
     for last in others:
         if last.shape[2:4] != finer.shape[2:4]:
