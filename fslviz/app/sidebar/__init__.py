@@ -44,6 +44,7 @@ class Scene:
     drawn: Episode  # before any edits
     all_backbones: tuple[str, ...]
     with_drawing: tuple[Workspace, Episode] | None = None
+    index: int = 0  # the episode's number
 
     @property
     def on_show(self) -> tuple[Workspace, Episode]:
@@ -111,7 +112,9 @@ def sidebar(link: Link, outsiders: bool) -> Scene:
             if private := with_drawing(workspace, shown):
                 drawing_notice()
     lam = _lam(link, workspace, settings.shot)
-    return Scene(data, workspace, settings, shown, lam, episode, offered_backbones(link, whole), private)
+    return Scene(
+        data, workspace, settings, shown, lam, episode, offered_backbones(link, whole), private, index
+    )
 
 
 def new_episode_button(place: DeltaGenerator, link: Link, **looks: Any) -> None:

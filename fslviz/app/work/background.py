@@ -17,7 +17,7 @@ from fslviz.app.work.jobs import JOBS, BackgroundJob
 from fslviz.app.work.turns import in_background, without_turn
 
 T = TypeVar("T")
-_LINGER = 1.5  # seconds
+_LINGER, _DRAWING = 1.5, 0.3  # seconds
 _IN_OTHER_PROCESSES = ("tsne", "umap")  # These lanes only wait, and so take no turns.
 _DOWNLOADS, _EMBEDDING = "downloads", "embedding"
 
@@ -115,6 +115,17 @@ def when_idle(key: Hashable, compute: Callable[[], T], show: Callable[[T], None]
                 show(job.future.result())
 
     watch()
+
+
+def ahead_of_time(key: Hashable, compute: Callable[[], object]) -> None:
+    """Fill a cache for the visitor's likely next click, once the browser has had a moment to draw this page."""
+
+    def run() -> None:
+        with without_turn():
+            time.sleep(_DRAWING)
+        compute()
+
+    _ask(_visitor(), "ahead", key, run, megabytes=2)
 
 
 def start_embedding(key: Hashable, prepare: Callable[[], None], checking: bool = False) -> BackgroundJob:
