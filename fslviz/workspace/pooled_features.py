@@ -75,7 +75,9 @@ class PooledFeatures:
         how = "weighed by each episode's support" if self.pooling == AUTO else named
         used = {name for names in self.names for name in names}
         comparing = [name for name, each in patch_poolings().items() if each.compare_with and name in used]
-        others = f". The pooling called {' and '.join(comparing)} compares each picture with others, without their labels"
+        others = (
+            f". The pooling called {' and '.join(comparing)} compares pictures, without using their labels"
+        )
         return f"{backbones}, {how}, {space}{others if comparing else ''}"
 
     def describe_choice(self, episode: Episode) -> str:
