@@ -148,7 +148,8 @@ def test_controls_offer_only_what_the_data_can_give(page, app):
     assert query_of(page)["queries"] == "13"
     page.keyboard.press("Escape")
     choose(page, "Query from", "sketch")
-    assert (query_of(page)["query_domain"], query_of(page)["queries"]) == ("clipart,sketch", "15")
+    page.wait_for_url("**queries=15*")
+    assert query_of(page)["query_domain"] == "clipart,sketch"
     page.keyboard.press("Escape")
     choose(page, "Shot", "5")
     expect(page.locator(".fv-board")).to_contain_text("λ = 0.7")
@@ -258,6 +259,7 @@ def test_back_after_a_drag_and_a_link_after_presenting(page, app):
 
 def test_the_first_stop_for_tab_leads_past_the_sidebar(page, app):
     visit(page, f"{app}/gpn")
-    for key in ("Tab", "Enter", *["Tab"] * 5, "End"):  # Export, Present, and two terms come before λ.
+    # The heading's help, Export, Present and two terms come before λ.
+    for key in ("Tab", "Enter", *["Tab"] * 6, "End"):
         page.keyboard.press(key)
     expect(page.locator(".fv-value")).to_have_text("λ = 1.00")

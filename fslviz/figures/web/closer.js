@@ -23,7 +23,8 @@ export function closerLook(root, data, /** @type {Host} */ host) {
     loupe.hidden = !pointed;
     if (!pointed) return;
     const frame = root.parentElement.getBoundingClientRect();
-    const outside = own.width < 3 * LOUPE ? LOUPE / 2 : -2; // It must not cover the middle of a small picture.
+    // It must not cover the middle of a small picture, where a click does something else.
+    const outside = own.width < 3 * LOUPE ? LOUPE - Math.min(LOUPE / 2, own.width / 4) : -2;
     fill(loupe, {
       style: { left: `${own.left - frame.left - outside}px`, top: `${own.top - frame.top - outside}px` },
     });
