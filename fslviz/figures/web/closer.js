@@ -84,7 +84,9 @@ export function closerLook(root, data, /** @type {Host} */ host) {
       const picture = pictureAt(event.target);
       // A finger's first tap shows the picture's tooltip and its magnifier.
       const waits = byTouch() && picture !== pointed && !picture?.dataset.look;
-      if (picture && !waits && (picture.opens || !picture.closest(ACTING))) open(picture);
+      // The click's own action may have redrawn the figure, so the picture may no longer have its parents.
+      const acts = event.composedPath().some((each) => each.matches?.(ACTING));
+      if (picture && !waits && (picture.opens || !acts)) open(picture);
       else if (byTouch() && !event.target.closest("[data-offers]")) follow(event);
     },
     onkeydown(event) {
