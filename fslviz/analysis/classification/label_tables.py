@@ -9,7 +9,15 @@ import pandas as pd
 
 from fslviz.data.names import shortened, value_key
 from fslviz.data.tables.columns import heading_key, recognise, ticks_in
-from fslviz.data.tables.seals import EXAMPLE, GUESS, NONE_OF_THESE, PERSON, sealed, sealed_columns, seals_for
+from fslviz.data.tables.seals import (
+    GUESS,
+    NONE_OF_THESE,
+    PERSON,
+    breaks_seal,
+    sealed,
+    sealed_columns,
+    seals_for,
+)
 from fslviz.data.tables.table import Table, line_of
 from fslviz.errors import FslvizError
 from fslviz.outputs import unguarded
@@ -126,8 +134,8 @@ def _by_a_person(
     def as_written(column: pd.Series, origin: str) -> pd.Series:
         return rows["seal"] == seals_for(column, origin)
 
-    guessed, earlier, example = (as_written(labels, origin) for origin in (GUESS, PERSON, EXAMPLE))
-    typed_over = ~(unsealed | guessed | earlier | example) & labels.ne("").any()
+    guessed, earlier = as_written(labels, GUESS), as_written(labels, PERSON)
+    typed_over = breaks_seal(labels, rows["seal"]) & labels.ne("").any()
     confirmed = unsealed | guessed
     confirmed &= ticks_in(table, own["byperson"], strict=unsealed.any()) if "byperson" in own else False
     if unsealed.any() and labels.ne("").any():
@@ -159,9 +167,11 @@ def _by_a_person(
 def _require_no_further_answers(table: Table, headings: list[str], names: set[str]) -> None:
     """Refuse a column of the person's own that holds classes, since their corrections would be passed over."""
     for heading in headings:
+        if re.fullmatch(r"(?is)p\(.*\)|unnamed.*|", heading):
+            continue
         cells = table.text(heading)
         keys = cells[cells != ""].map(value_key)
-        if not re.fullmatch(r"(?is)p\(.*\)|unnamed.*|", heading) and 2 * keys.isin(names).sum() > len(keys):
+        if 2 * keys.isin(names).sum() > len(keys):
             raise FslvizError(
                 f"The column {shortened(heading)!r} of {table.name} holds names of classes. If those are your answers, "
                 "move them to a column called answer. If they are not, remove that column."

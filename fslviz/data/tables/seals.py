@@ -32,6 +32,14 @@ def seals_for(labels: pd.Series, origin: str) -> pd.Series:
     return labels.map({text: _seal(text, origin) for text in labels.unique()})
 
 
+def breaks_seal(labels: pd.Series, seals: pd.Series) -> pd.Series:
+    """Return which rows have a seal, and a label other than the one that fslviz wrote."""
+    broken = seals != ""
+    for origin in (GUESS, PERSON, EXAMPLE):
+        broken &= seals != seals_for(labels, origin)
+    return broken
+
+
 def _seal(label: str, origin: str) -> str:
     return key_of("" if name_key(label) == NONE_OF_THESE else value_key(label), origin)[:6]
 
@@ -51,9 +59,7 @@ def sealed_columns(table: Table) -> pd.DataFrame:
 def typed_labels(table: Table, labels: pd.Series) -> pd.Series:
     """Return the label that a person answered or typed over, for each sealed row that has one."""
     answers, _, seals = (column for _, column in sealed_columns(table).items())
-    typed_over = pd.concat(
-        [seals != seals_for(labels, each) for each in (GUESS, PERSON, EXAMPLE)], axis=1
-    ).all(axis=1)
+    typed_over = breaks_seal(labels, seals)
     answered = (answers != "") & ~(typed_over & (seals == seals_for(answers, PERSON)))
     said = answers.where(answered, labels)[(seals != "") & (answered | typed_over)]
     return said.mask(said.map(name_key) == NONE_OF_THESE, "")
