@@ -420,3 +420,10 @@ def test_icons_that_share_a_number_with_other_pictures_are_kept(tmp_path, demo):
             for number, row in enumerate(demo.dataset.pool(demo.dataset.labels.index(label), domain)[:6]):
                 demo.dataset.picture(row, 128).save(tmp_path / label / f"{domain}-{number}.png")
     assert len(load_dataset(tmp_path)) == 54
+
+
+def test_a_wrapper_folder_does_not_turn_a_class_of_shapes_into_masks(tmp_path):
+    for number in range(1, 10):
+        photo(tmp_path / f"all/cat/{number}.png", number)
+        mask(tmp_path / f"all/moon/{number}.png", 5 * number // 4 + 1, 0, 255)
+    assert load_dataset(tmp_path).labels == ["cat", "moon"]

@@ -61,7 +61,8 @@ def masks_among(files: Files, names: Sequence[str], keep_folders: bool = False) 
             by_subject[subject].append(name)
         siblings[tuple(folders[:-1])].update(folders[-1:])
     classes = {f"{folder}/" for own in siblings.values() if len(own) > 2 for folder in own}
-    classes |= {word for folder in siblings[()] for word in words_in(folder) if len(siblings[()]) > 2}
+    tops = siblings.get((), set())
+    classes |= {word for folder in tops for word in words_in(folder) if len(tops) > 2}
     traits = {trait for trait, own in by_trait.items() if _LEAST_SHARE <= len(own) / len(names) < 1} - classes
     with cached_rows("masks", files.location) as known:
 
